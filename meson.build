@@ -1,0 +1,17 @@
+project(
+  'lowdim',
+  'c',
+  'cython',
+  meson_version: '>=1.3',
+  default_options: ['buildtype=release', 'c_std=c11'],
+)
+
+py = import('python').find_installation(pure: false)
+
+install_subdir(
+  'src/lowdim',
+  install_dir: py.get_install_dir(),
+  install_tag: 'python-runtime',
+  exclude_directories: ['_kernels'],
+)
+subdir('src/lowdim/_kernels')

@@ -1,0 +1,248 @@
+"""How well a map keeps each row's neighbours, at every size of neighbourhood."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lowdim._assess.reading import Sample, own_metric, read_data_and_map, sample_size
+from lowdim._core.docs import documented
+from lowdim._core.options import check_count
+from lowdim._core.threads import each, running, tick
+from lowdim._core.types import Data, Floats, Ints, Progress, Seed
+from lowdim._geometry.metrics import Curvilinear, Metric, straight
+from lowdim._geometry.reading import Source
+from lowdim._kernels import ranks
+from lowdim._pipeline.problem import EXACT_ROWS
+
+Part = TypeVar("Part")
+Keys = NDArray[np.uint64]
+
+# How many distances are held at once when all rows stream past a few queries.
+STREAMED_ENTRIES = 2**24
+
+
+class _Ranking:
+    """All rows of one source, in order of their distance from each query row."""
+
+    def __init__(self, source: Source, queries: Ints, rng: np.random.Generator) -> None:
+        self.table, n = source.table, source.table.n
+        self.streams = n > EXACT_ROWS and len(queries) < n
+        self.rows = np.arange(n)
+        if self.streams and not self.table.is_sparse:
+            self.rows = np.union1d(queries, self.table.sample(EXACT_ROWS, rng))
+        self.space = source.space(self.rows)
+
+    def __call__(self, queries: Ints) -> Keys:
+        if self.streams:
+            space = self.space.subset(np.searchsorted(self.rows, queries)).detached()
+            to_queries = self.table.map(
+                lambda rows: space.distances(rows, np.float64), cost=8 * space.cost
+            )
+            distances = np.ascontiguousarray(to_queries.T)
+        else:
+            distances = self.space.own_distances(queries, np.float64)
+        keys = distances.view(np.uint64)
+        ranks.make_keys(keys, queries)
+        each(np.ndarray.sort, list(keys) if self.streams else [keys])
+        return keys
+
+
+@dataclasses.dataclass(frozen=True)
+class _Rankings:
+    in_data: _Ranking
+    on_map: _Ranking
+    queries: Ints
+
+    def compare(
+        self, task: Callable[[Keys, Keys], Part], keep: Callable[[Part], Any]
+    ) -> None:
+        """Pass `keep` the task's result for each block of queries, in order."""
+        n, streams = self.in_data.table.n, self.in_data.streams
+        size = max(1, STREAMED_ENTRIES // n) if streams else 48
+        blocks = [
+            self.queries[at : at + size] for at in range(0, len(self.queries), size)
+        ]
+        # A streamed block has all the workers to itself, and so does the first block.
+        waves = [blocks[:1]] + [
+            blocks[at : at + (1 if streams else 32)]
+            for at in range(1, len(blocks), 1 if streams else 32)
+        ]
+        for done, wave in enumerate(waves, 1):
+            for part in each(
+                lambda own: task(self.in_data(own), self.on_map(own)), wave
+            ):
+                keep(part)
+            tick("ranking", done, len(waves))
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Quality:
+    """What `quality` found. Entry K − 1 of a curve is for neighbourhoods of K rows.
+
+    Attributes
+    ----------
+    auc : float
+        The area under `r_nx` on a logarithmic scale of K: 1 for a perfect map, and
+        about 0 for a random one.
+    standard_error : float
+        Of `auc`, if it was estimated from a sample. Otherwise 0.
+    q_nx : ndarray of shape (N − 1,)
+        The share of each row's K nearest neighbours that are so on the map too.
+    r_nx : ndarray of shape (N − 2,)
+        `q_nx`, rescaled so that a random map scores 0.
+    b_nx : ndarray of shape (N − 1,)
+        Positive where the map brings rows too close, and negative where it tears.
+    lcmc : ndarray of shape (N − 1,)
+        `q_nx` less what a random map scores.
+    sample : ndarray or None
+        The rows whose neighbourhoods were examined, if not all.
+    """
+
+    auc: float
+    standard_error: float
+    q_nx: Floats
+    r_nx: Floats
+    b_nx: Floats
+    lcmc: Floats
+    sample: Ints | None
+    _trustworthiness: Floats
+    _continuity: Floats
+    _rankings: _Rankings
+
+    def trustworthiness(self, k: int = 5) -> float:
+        """From 0 to 1: how far the k nearest on the map are truly near."""
+        return float(self._trustworthiness[self._check(k) - 1])
+
+    def continuity(self, k: int = 5) -> float:
+        """From 0 to 1: how far the k truly nearest stay near on the map."""
+        return float(self._continuity[self._check(k) - 1])
+
+    def pointwise(self, k: int = 5) -> Floats:
+        """For each row, or each in `sample`, the share of its k nearest that is kept."""
+        k, n = self._check(k), len(self.q_nx) + 1
+        kept = np.where(np.arange(n) <= k, 1.0, 0.0)
+        shares: list[Floats] = []
+        with running(progress="auto"):
+            self._rankings.compare(
+                lambda *keys: _tally(*keys, kept)[1] / k, shares.append
+            )
+        return np.concatenate(shares)
+
+    def _check(self, k: int) -> int:
+        n = len(self.q_nx) + 1
+        return check_count("k", k, most=n - 2, why=f"X has {n} rows")
+
+    def __repr__(self) -> str:
+        if self.sample is None:
+            return f"<Quality: auc={self.auc:.4f}>"
+        return (
+            f"<Quality: auc≈{self.auc:.4f} ± {self.standard_error:.4f}, "
+            f"estimated from {len(self.sample):,} rows>"
+        )
+
+
+@documented
+def quality(
+    X: Data,
+    Y: Data,
+    *,
+    metric: Metric | None = None,
+    sample: Sample = "auto",
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> Quality:
+    """Score a map by how well it keeps each row's neighbours.
+
+    The scores depend on ranks alone, so they can compare maps from any methods.
+
+    Parameters
+    ----------
+    X : array-like of shape (N, d)
+        The rows, or with ``metric="precomputed"`` their distances.
+    Y : array-like of shape (N, p), or Projection
+        Their map.
+    metric : str, Minkowski, Curvilinear or callable, optional
+        The metric on `X`. The default is a result's own, or the base of that if it
+        is curvilinear, and otherwise "euclidean".
+    sample : "auto", int or None, default "auto"
+        Examine the neighbourhoods of this many random rows, among all rows. "auto"
+        is exact up to 10,000 rows, and None is always exact.
+    $rng
+    $workers
+    $progress
+
+    Returns
+    -------
+    Quality
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> X = lowdim.datasets.swiss_roll(1000).data
+    >>> lowdim.quality(X, lowdim.isomap(X)).auc > lowdim.quality(X, X[:, :2]).auc
+    True
+    """
+    with running(workers, progress):
+        if metric is None:
+            metric = straight(own_metric(Y))
+            if metric == "precomputed" and hasattr(X, "nnz"):
+                metric = Curvilinear(base="precomputed")  # A graph has no other metric.
+        source, places = read_data_and_map(X, Y, metric)
+        n, generator = places.n, np.random.default_rng(rng)
+        if n < 3:
+            raise ValueError(
+                "X has 2 rows, whose ranks cannot differ. It needs at least 3."
+            )
+        size = sample_size(sample, n, auto=int(np.clip(1e8 // n, 100, 2000)))
+        queries = places.sample(size, generator)
+        in_data = _Ranking(source, queries, generator)
+        on_map = _Ranking(Source(places, "euclidean"), queries, generator)
+        return _assess(_Rankings(in_data, on_map, queries), n)
+
+
+def _tally(in_data: Keys, on_map: Keys, worth: Floats) -> tuple[Ints, Floats]:
+    counts, scores = np.zeros((len(worth), 4), np.int64), np.empty(len(in_data))
+    ranks.tally(in_data, on_map, worth, counts, scores)
+    return counts, scores
+
+
+def _assess(rankings: _Rankings, n: int) -> Quality:
+    K, size = np.arange(1.0, n), len(rankings.queries)
+    k = K[:-1]
+    # The area is linear in the counts, so each pair adds a known amount to it.
+    per_kept_pair = (n - 1) / (k * k * (n - 1 - k)) / np.sum(1 / k)
+    worth = np.pad(np.cumsum(per_kept_pair[::-1])[::-1], 1)
+    counts, areas = np.zeros((n, 4), np.int64), []
+
+    def keep(part: tuple[Ints, Floats]) -> None:
+        counts[:] += part[0]
+        areas.append(part[1])
+
+    rankings.compare(lambda *keys: _tally(*keys, worth), keep)
+    kept, balance, map_side, data_side = np.cumsum(counts[1:], axis=0).T
+    q_nx = kept / (K * size)
+    r_nx = ((n - 1) * q_nx[:-1] - k) / (n - 1 - k)
+
+    # Of the pairs within K on one side, those not kept each exceed K by M − K.
+    whole = np.arange(1, n)
+    no_excess = np.cumsum(whole * counts[1:, 0]) + whole * (whole * size - kept)
+    worst = (
+        size * np.where(k < n / 2, k * (2 * n - 3 * k - 1), (n - k) * (n - k - 1)) / 2
+    )
+    spread = np.std(np.concatenate(areas), ddof=1)
+    return Quality(
+        auc=float(np.sum(r_nx / k) / np.sum(1 / k)),
+        standard_error=float(spread * np.sqrt((1 - size / n) / size)),
+        q_nx=q_nx,
+        r_nx=r_nx,
+        b_nx=balance / (K * size),
+        lcmc=q_nx - K / (n - 1),
+        sample=None if size == n else rankings.queries,
+        _trustworthiness=1 - (map_side - no_excess)[:-1] / worst,
+        _continuity=1 - (data_side - no_excess)[:-1] / worst,
+        _rankings=rankings,
+    )

@@ -1,0 +1,44 @@
+"""The arguments that the diagnostics share."""
+
+from typing import Any, Literal, TypeAlias
+
+from lowdim._core.inputs import read_table
+from lowdim._core.options import check_choice, check_count
+from lowdim._core.projection import Projection
+from lowdim._core.table import Table
+from lowdim._core.types import Data
+from lowdim._geometry.metrics import Metric
+from lowdim._geometry.reading import Source, read_source
+from lowdim._pipeline.problem import EXACT_ROWS
+
+Sample: TypeAlias = Literal["auto"] | int | None
+
+
+def own_metric(Y: Data) -> Metric:
+    return setting(Y, "_metric") or "euclidean"
+
+
+def setting(Y: Data, name: str) -> Any:
+    """One of a result's own settings, or None if Y has no such thing."""
+    return getattr(Y, name, None) if isinstance(Y, Projection) else None
+
+
+def read_data_and_map(
+    X: Data, Y: Data, metric: Metric, *, missing: bool = False
+) -> tuple[Source, Table]:
+    source, places = read_source(X, metric, missing=missing), read_table(Y, name="Y")
+    if places.n != source.table.n:
+        raise ValueError(
+            f"X has {source.table.n} rows and Y has {places.n}. Y must be the map of "
+            "the same rows, in the same order."
+        )
+    return source, places
+
+
+def sample_size(sample: Sample, n: int, auto: int) -> int:
+    if sample is None:
+        return n
+    if isinstance(sample, str):
+        check_choice("sample, if not a count or None,", sample, ("auto",))
+        return n if n <= EXACT_ROWS else min(n, auto)
+    return min(n, check_count("sample", sample, least=3))

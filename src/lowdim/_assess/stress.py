@@ -1,0 +1,128 @@
+"""The stress of any map."""
+
+import numpy as np
+
+from lowdim._assess.reading import (
+    Sample,
+    own_metric,
+    read_data_and_map,
+    sample_size,
+    setting,
+)
+from lowdim._core.docs import documented
+from lowdim._core.options import check_choice
+from lowdim._core.threads import each, running
+from lowdim._core.types import Data, Floats, Ints, Progress, Seed
+from lowdim._geometry.metrics import Metric
+from lowdim._geometry.precomputed import read_weights
+from lowdim._geometry.space import Space
+from lowdim._kernels import stress as kernel
+from lowdim._pipeline.problem import sampled_space
+from lowdim._pipeline.stress import Kind
+from lowdim._solvers.pairs import Pairs, Sums
+
+
+class Estimate(float):
+    """A float that was estimated from a sample, with its `standard_error`."""
+
+    standard_error: float
+
+    def __repr__(self) -> str:
+        return f"{float(self):.6g} ± {self.standard_error:.2g}"
+
+
+@documented
+def stress(
+    X: Data,
+    Y: Data,
+    *,
+    kind: Kind | None = None,
+    metric: Metric | None = None,
+    weights: Data | None = None,
+    sample: Sample = "auto",
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> float:
+    """How far a map's distances d are from the data's distances δ.
+
+    If `Y` is a result, each option defaults to that result's own setting.
+
+    Parameters
+    ----------
+    X : array-like of shape (N, d)
+        The rows, or with ``metric="precomputed"`` their distances.
+    Y : array-like of shape (N, p), or Projection
+        Their map.
+    kind : "sammon" or "metric", optional
+        "sammon" is Σw(δ − d)²/δ ÷ Σwδ. "metric", the default for other maps, is
+        √(Σw(δ − d)² / Σwδ²).
+    metric : str, Minkowski, Curvilinear or callable, optional
+        The metric on `X`. The default for other maps is "euclidean".
+    $weights
+    sample : "auto", int or None, default "auto"
+        Use the pairs among this many random rows. "auto" is exact up to 10,000
+        rows, and None is always exact.
+    $rng
+    $workers
+    $progress
+
+    Returns
+    -------
+    float
+        If it was estimated from a sample, it also has a ``standard_error``.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> lowdim.stress([[0, 0], [3, 4]], [[0], [4]], kind="metric")
+    0.2
+    """
+    with running(workers, progress):
+        kind = setting(Y, "_stress_kind") or "metric" if kind is None else kind
+        check_choice("kind", kind, ("sammon", "metric"))
+        metric = own_metric(Y) if metric is None else metric
+        weights = setting(Y, "_weights") if weights is None else weights
+        source, places = read_data_and_map(X, Y, metric, missing=True)
+        size = sample_size(sample, places.n, auto=5000)
+        space, rows, _ = sampled_space(source, size, np.random.default_rng(rng))
+        if weights is not None:
+            weights = read_weights(weights, places.n)[np.ix_(rows, rows)]
+        weighting = kernel.INVERSE if kind == "sammon" else kernel.UNIFORM
+        sums = _sums(
+            space, places.take(rows).astype(np.float64) / space.unit, weighting, weights
+        )
+        if not sums.delta_squared.any():
+            raise ValueError(
+                "No pair of rows has both a distance and a weight above 0."
+            )
+        power = 1.0 if kind == "sammon" else 0.5
+        if size == places.n:
+            return sums.relative_error() ** power
+        return _estimate(sums.error, sums.delta_squared, power, size / places.n)
+
+
+def _sums(space: Space, places: Floats, weighting: int, weights: Floats | None) -> Sums:
+    """Block by block, with no N×N matrix."""
+    out = np.empty((len(Sums._fields), len(space)))
+
+    def add_up(own: Ints) -> None:
+        delta = space.own_distances(own, np.float64)
+        pairs = Pairs(delta, weighting, None if weights is None else weights[own])
+        out[:, own] = pairs.sums(places, points=places[own])
+
+    each(add_up, space.own_blocks(), "stress")
+    return Sums(*out)
+
+
+def _estimate(above: Floats, below: Floats, power: float, share: float) -> Estimate:
+    """(Σabove / Σbelow)^power, from sums by row over a random share of the rows."""
+    ratio = above.sum() / below.sum()
+    # Every pair has two rows, so a row's influence counts twice.
+    influence = 2 * (above - ratio * below) / below.mean()
+    error = influence.std(ddof=1) * np.sqrt((1 - share) / len(above))
+    estimate = Estimate(ratio**power)
+    estimate.standard_error = (
+        float(power * ratio ** (power - 1) * error) if ratio else 0.0
+    )
+    return estimate

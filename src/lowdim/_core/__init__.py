@@ -1,0 +1,1 @@
+"""What every layer stands on: input, results, threads, progress and storage."""

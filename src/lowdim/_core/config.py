@@ -1,0 +1,32 @@
+"""A report of the build in use."""
+
+import platform
+
+import numpy as np
+import scipy
+
+from lowdim import _kernels
+from lowdim._core.machine import available_cpus
+
+VERSION = "0.1.0"
+
+
+def show_config() -> None:
+    """Print the versions, the kernel build and the default number of workers.
+
+    The build is "avx2" on an x86-64 processor with AVX2 and FMA, and "baseline"
+    elsewhere. Setting ``LOWDIM_KERNELS=baseline`` before the import forces that one.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> lowdim.show_config()  # doctest: +ELLIPSIS
+    lowdim ...
+    kernels: ...
+    """
+    print(
+        f"lowdim {VERSION}, NumPy {np.__version__}, SciPy {scipy.__version__}, "
+        f"Python {platform.python_version()} on {platform.machine()}\n"
+        f"kernels: {_kernels.build}\n"
+        f"workers: {available_cpus()}"
+    )

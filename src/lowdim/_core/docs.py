@@ -1,0 +1,87 @@
+"""The descriptions of the shared options, written once."""
+
+import re
+import textwrap
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Documented = TypeVar("Documented", bound=Callable[..., Any])
+
+SHARED = {
+    "X": """
+        X : array-like of shape (N, d)
+            The rows to map. With ``metric="precomputed"``, their distances, square
+            or condensed.""",
+    "p": """
+        p : int, default 2
+            The dimension of the map.""",
+    "k": """
+        k : int, optional
+            How many nearest neighbours each row is linked to. The default is
+            min(10, N − 1).""",
+    "radius": """
+        radius : float, optional
+            Link all rows within this distance, in place of `k`.""",
+    "metric": """
+        metric : str, Minkowski, Curvilinear or callable, default "euclidean"
+            How to measure the distance between two rows: "manhattan", "chebyshev",
+            "cosine", "haversine", "braycurtis", "jaccard", any other name of SciPy's
+            ``cdist``, "precomputed", or a function of two rows.""",
+    "graph_metric": """
+        metric : str, Minkowski or callable, default "euclidean"
+            The metric that gives the links their lengths. With "precomputed", a
+            sparse `X` is the graph itself, and `k` and `radius` do not apply.""",
+    "correction": """
+        correction : None, "lingoes" or "cailliez"
+            Make the distances Euclidean by the least constant c that does so.
+            Lingoes adds 2c to each δ², and Cailliez adds c to each δ.""",
+    "distance_fields": """
+        exact : bool
+            False if the fit used landmarks, so that its figures are estimates.
+        landmarks : ndarray or None
+            The row numbers of the landmarks.""",
+    "weights": """
+        weights : array-like, optional
+            A weight for each pair of rows, square or condensed. Weight 0, like NaN
+            in a precomputed matrix, marks a pair as missing.""",
+    "landmarks": """
+        landmarks : "auto", int or None, default "auto"
+            Fit on this many sampled rows, and place the rest. "auto" is exact up to
+            10,000 rows and linear in N beyond. None is always exact.""",
+    "init": """
+        init : "auto", "random" or array-like, default "auto"
+            The map to start from, with one point for each row or prototype. "auto"
+            is classical scaling.""",
+    "n_init": """
+        n_init : int, optional
+            How many starts to try. By default, small problems get several.""",
+    "max_iter": """
+        max_iter : int
+            The most iterations from one start. Running out gives a warning.""",
+    "tol": """
+        tol : float
+            Stop once an iteration lowers the error by less than this share of it.""",
+    "rng": """
+        rng : int, numpy.random.Generator or None, default 0
+            The source of randomness. The same call gives the same result, and None
+            asks for fresh randomness.""",
+    "workers": """
+        workers : int, optional
+            How many threads to use, which never changes the result. The default is
+            all the CPUs that this process may use.""",
+    "progress": """
+        progress : "auto", bool or callable, default "auto"
+            "auto" shows a bar on a terminal or in a notebook after two seconds. A
+            callable receives each step, with ``stage``, ``done`` and ``total``.""",
+}
+
+
+def documented(function: Documented) -> Documented:
+    """Replace each line ``$option`` of a docstring with that option's description."""
+
+    def describe(line: re.Match[str]) -> str:
+        return textwrap.indent(textwrap.dedent(SHARED[line[2]]).strip(), line[1])
+
+    if function.__doc__:  # python -OO strips docstrings.
+        function.__doc__ = re.sub(r"(?m)^( *)\$(\w+)$", describe, function.__doc__)
+    return function

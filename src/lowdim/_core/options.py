@@ -1,0 +1,73 @@
+"""Checks of scalar arguments and starting arrays."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from lowdim._core.inputs import read_table
+from lowdim._core.types import Floats, Init
+
+Option = TypeVar("Option")
+
+
+def check_count(
+    name: str, value: Any, least: int = 1, most: int | None = None, why: str = ""
+) -> int:
+    """A whole number in range. `why` explains `most`, as in "X has 5 rows"."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}.")
+    if int(value) < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}.")
+    if most is not None and int(value) > most:
+        reason = f"{why}, so " if why else ""
+        raise ValueError(f"{reason}{name} must be at most {most}, not {value}.")
+    return int(value)
+
+
+def check_positive(name: str, value: Any, *, or_zero: bool = False) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}.")
+    number = float(value)
+    if not math.isfinite(number) or number < 0 or (number == 0 and not or_zero):
+        bound = "0 or more" if or_zero else "above 0"
+        raise ValueError(f"{name} must be finite and {bound}, not {value}.")
+    return number
+
+
+def check_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def check_choice(name: str, value: Option, choices: Collection[object]) -> Option:
+    if not isinstance(value, str | None) or value not in choices:
+        listed = ", ".join(map(repr, choices))
+        raise ValueError(f"{name} must be one of {listed}, not {value!r}.")
+    return value
+
+
+def check_stopping(
+    n_init: int | None, max_iter: int, tol: float
+) -> tuple[int | None, int, float]:
+    return (
+        None if n_init is None else check_count("n_init", n_init),
+        check_count("max_iter", max_iter),
+        check_positive("tol", tol, or_zero=True),
+    )
+
+
+def check_init(
+    init: Init, shape: tuple[int, int]
+) -> Literal["auto", "random"] | Floats:
+    """One of the two names, or a float64 copy of an array of the given shape."""
+    if isinstance(init, str):
+        check_choice("init, if not an array,", init, ("auto", "random"))
+        return "auto" if init == "auto" else "random"
+    start = read_table(init, name="init", min_rows=1).whole().astype(np.float64)
+    if start.shape != shape:
+        raise ValueError(f"init must have shape {shape}, not {start.shape}.")
+    return start

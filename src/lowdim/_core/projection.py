@@ -1,0 +1,156 @@
+"""The result that every method returns."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+
+from lowdim._core.docs import documented
+from lowdim._core.extras import import_extra
+from lowdim._core.frames import RowLabels
+from lowdim._core.inputs import read_table
+from lowdim._core.placer import Placer
+from lowdim._core.records import record
+from lowdim._core.storage import Saveable
+from lowdim._core.table import Table
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Floats, Progress
+
+
+@record()
+class Projection(Saveable):
+    """A map of the training rows, which can place new rows and map back.
+
+    Each method returns a frozen subclass with that method's own fields. A result
+    can be indexed, iterated and passed to NumPy as if it were its `embedding`.
+
+    Attributes
+    ----------
+    embedding : ndarray of shape (N, p)
+        Each training row's place on the map, in the input's order.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> X = lowdim.datasets.open_box().data
+    >>> fit = lowdim.pca(X, 2)
+    >>> fit[:, 0].shape, fit.inverse_transform(fit.transform(X[:4])).shape
+    ((316,), (4, 3))
+    """
+
+    embedding: Annotated[Floats, "n p"]
+    _method: str
+    _placer: Annotated[Placer, "d p"]
+    _columns: Annotated[tuple[str, ...] | None, "d"]
+    _index: Annotated[RowLabels | None, "n"]
+
+    # The fields that the printed form shows.
+    _figures: ClassVar[tuple[str, ...]] = ()
+
+    @documented
+    def transform(
+        self, X: Data, *, workers: int | None = None, progress: Progress = "auto"
+    ) -> Floats:
+        """Place new rows on this map, each independently of the others.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            Rows with the training columns, which a DataFrame may have in any order.
+            After ``metric="precomputed"``, distances to the N training rows.
+        $workers
+        $progress
+
+        Returns
+        -------
+        ndarray of shape (n, p)
+            For a Dask array, a lazy Dask array.
+        """
+        with running(workers, progress):
+            table = self._placer.read(X, self._columns)
+            return table.map_lazily(self._placer.place_all, self.shape[1])
+
+    @documented
+    def inverse_transform(
+        self, Y: Data, *, workers: int | None = None, progress: Progress = "auto"
+    ) -> Floats:
+        """Map points back into data space. The fit must have been given vectors.
+
+        Parameters
+        ----------
+        Y : array-like of shape (n, p)
+            Points on the map.
+        $workers
+        $progress
+
+        Returns
+        -------
+        ndarray of shape (n, d)
+            For a Dask array, a lazy Dask array.
+        """
+        with running(workers, progress):
+            table = read_table(Y, name="Y", min_rows=0, width=self.shape[1])
+            return table.map_lazily(self._placer.restore_all, self._placer.shape[0])
+
+    def to_frame(self) -> Any:
+        """The embedding as a pandas DataFrame, with the input's row labels.
+
+        Returns
+        -------
+        pandas.DataFrame
+            With the columns ``axis1``, ``axis2`` and so on.
+        """
+        return import_extra("pandas").DataFrame(
+            self.embedding,
+            index=None if self._index is None else self._index.to_pandas(),
+            columns=[f"axis{at + 1}" for at in range(self.shape[1])],
+            copy=True,
+        )
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the embedding, (N, p)."""
+        return self.embedding.shape
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.array(self.embedding, dtype=dtype, copy=copy)
+
+    def __len__(self) -> int:
+        return len(self.embedding)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.embedding)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.embedding[key]
+
+    def __repr__(self) -> str:
+        d, p = self._placer.shape
+        parts = [f"{len(self):,} rows, {d} -> {p} columns", *self._summary()]
+        return f"<{self._method}: {', '.join(parts)}>"
+
+    def _summary(self) -> list[str]:
+        parts = [f"{name}={_brief(getattr(self, name))}" for name in self._figures]
+        return parts + ["not converged"] * (not getattr(self, "converged", True))
+
+
+def common_fields(
+    method: str, table: Table, placer: Placer, embedding: Floats | None = None
+) -> dict[str, Any]:
+    """The fields of `Projection` itself. The embedding defaults to the placer's."""
+    if embedding is None:
+        embedding = placer.place_all(table)
+    return {
+        "embedding": np.ascontiguousarray(table.cast(embedding)),
+        "_method": method,
+        "_placer": placer,
+        "_columns": table.columns,
+        "_index": table.index,
+    }
+
+
+def _brief(value: Any) -> str:
+    if np.ndim(value) == 0:
+        return f"{value:.4g}"
+    shown = [f"{entry:.4g}" for entry in value[:4]] + ["..."] * (len(value) > 4)
+    return f"[{', '.join(shown)}]"

@@ -1,0 +1,1 @@
+"""Distances between rows: metrics, neighbour graphs, prototypes, interpolation."""

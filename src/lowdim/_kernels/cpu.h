@@ -1,0 +1,34 @@
+/* Whether the processor has AVX2 and FMA, and the system saves their registers. */
+#if defined(__x86_64__) || defined(_M_X64)
+
+#if defined(_MSC_VER) && !defined(__clang__)
+#include <intrin.h>
+static void read_cpuid(unsigned leaf, unsigned r[4]) { __cpuidex((int *)r, leaf, 0); }
+static unsigned read_xcr0(void) { return (unsigned)_xgetbv(0); }
+#else
+static void read_cpuid(unsigned leaf, unsigned r[4]) {
+    __asm__("cpuid" : "=a"(r[0]), "=b"(r[1]), "=c"(r[2]), "=d"(r[3]) : "a"(leaf), "c"(0));
+}
+static unsigned read_xcr0(void) {
+    unsigned low, high;
+    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    return low;
+}
+#endif
+
+static int cpu_has_avx2_and_fma(void) {
+    const unsigned fma_osxsave_avx = 1u << 12 | 1u << 27 | 1u << 28;
+    const unsigned xmm_ymm_saved = 6, avx2 = 1u << 5;
+    unsigned r[4];
+    read_cpuid(0, r);
+    if (r[0] < 7) return 0;
+    read_cpuid(1, r);
+    if ((r[2] & fma_osxsave_avx) != fma_osxsave_avx) return 0;
+    if ((read_xcr0() & xmm_ymm_saved) != xmm_ymm_saved) return 0;
+    read_cpuid(7, r);
+    return (r[1] & avx2) != 0;
+}
+
+#else
+static int cpu_has_avx2_and_fma(void) { return 0; }
+#endif

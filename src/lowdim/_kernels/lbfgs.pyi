@@ -1,0 +1,9 @@
+from typing import final
+
+from lowdim._core.types import Floats
+
+@final
+class Curvature:
+    def __init__(self, scaling: Floats) -> None: ...
+    def forget(self) -> None: ...
+    def direction(self, point: Floats, gradient: Floats, out: Floats) -> float: ...

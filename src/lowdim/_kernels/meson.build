@@ -1,0 +1,71 @@
+# Each kernel module, and the precisions that its `real` type is compiled for.
+kernels = {
+  'lbfgs': ['f64'],
+  'matrices': ['f32', 'f64'],
+  'pairwise': ['f32', 'f64'],
+  'paths': ['f32', 'f64'],
+  'pinning': ['f32', 'f64'],
+  'ranks': ['f64'],
+  'stress': ['f32', 'f64'],
+}
+
+cc = meson.get_compiler('c')
+package = 'lowdim/_kernels'
+libm = cc.find_library('m', required: false)
+
+# Never -ffast-math: linking with it turns subnormals off for the whole process.
+c_args = cc.get_supported_arguments('-fno-math-errno', '-fno-trapping-math')
+if cc.get_id() == 'clang-cl'
+  c_args += ['/clang:-ffp-contract=fast']
+elif cc.get_id() != 'msvc'
+  c_args += ['-ffp-contract=fast']
+endif
+
+builds = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  msvc_syntax = cc.get_argument_syntax() == 'msvc'
+  builds += {'avx2': msvc_syntax ? ['/arch:AVX2'] : ['-mavx2', '-mfma']}
+endif
+
+cython_args = [
+  '--shared=lowdim._kernels._cyutility',
+  '-I' + meson.current_source_dir(),
+  '-Xboundscheck=' + get_option('boundscheck').to_string('True', 'False'),
+  '-Xwraparound=False,cdivision=True,initializedcheck=False,auto_pickle=False',
+]
+
+# The memoryview machinery is compiled once, not into every module.
+shared_utility = custom_target(
+  output: '_cyutility.c',
+  command: [meson.get_compiler('cython').cmd_array(), '--generate-shared=@OUTPUT@'],
+)
+modules = {'_cyutility': [shared_utility, []], '_cpu': ['_cpu.pyx', []]}
+
+foreach kernel, precisions : kernels
+  py.install_sources(kernel + '.pyi', subdir: package)
+  foreach precision : precisions
+    foreach build, flags : builds
+      modules += {
+        f'_@kernel@_@precision@_@build@': [
+          kernel + '.pyx',
+          flags + ['-DLOWDIM_' + precision.to_upper()],
+        ],
+      }
+    endforeach
+  endforeach
+endforeach
+
+foreach name, recipe : modules
+  py.extension_module(
+    name,
+    recipe[0],
+    c_args: c_args + recipe[1],
+    cython_args: cython_args + ['--module-name', 'lowdim._kernels.' + name],
+    dependencies: libm,
+    limited_api: '3.11',
+    subdir: package,
+    install: true,
+  )
+endforeach
+
+py.install_sources('__init__.py', '_cpu.pyi', subdir: package)

@@ -1,0 +1,14 @@
+from lowdim._core.types import Floats, Ints
+
+EUCLIDEAN: int
+SQUARES: int
+MANHATTAN: int
+CHEBYSHEV: int
+ROOTS: int
+
+def panel_width(rows: Floats) -> int: ...
+def fill(rows: Floats, panels: Floats, norm: int, out: Floats, m: int) -> None: ...
+def fill_chosen(
+    rows: Floats, reference: Floats, norm: int, chosen: Ints, out: Floats
+) -> None: ...
+def smallest(distances: Floats, values: Floats, indices: Ints) -> None: ...

@@ -1,0 +1,26 @@
+from lowdim._core.types import Floats, Ints
+
+def record(
+    delta: Floats,
+    weights: Floats | None,
+    weighting: int,
+    pivots: Ints,
+    rates: Floats,
+    reaches: Floats,
+    pins: Floats,
+    Y: Floats,
+    start: int,
+    stop: int,
+) -> None: ...
+def replay(
+    delta: Floats,
+    weights: Floats | None,
+    weighting: int,
+    pivots: Ints,
+    rates: Floats,
+    reaches: Floats,
+    pins: Floats,
+    Y: Floats,
+    start: int,
+    stop: int,
+) -> None: ...

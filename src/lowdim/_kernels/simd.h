@@ -1,0 +1,163 @@
+/* `real`, the precision of this build, and `vec`, a register of LANES of them.
+ *
+ * GCC and Clang give a vec the arithmetic operators. With other compilers, on
+ * other processors, or under LOWDIM_SCALAR, a vec is a single real.
+ * simd.pxd says what each function does.
+ */
+#ifndef LOWDIM_SIMD_H
+#define LOWDIM_SIMD_H
+
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef LOWDIM_F32
+typedef float real;
+#define BY_PRECISION(f32, f64) f32
+#else
+typedef double real;
+#define BY_PRECISION(f32, f64) f64
+#endif
+
+#if defined(__GNUC__) || defined(__clang__)
+#define INLINE static inline __attribute__((always_inline))
+#if defined(LOWDIM_SCALAR)
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#define X86(op) BY_PRECISION(_mm256_##op##_ps, _mm256_##op##_pd)
+#elif defined(__x86_64__)
+#define VECTOR_BYTES 16
+#define X86(op) BY_PRECISION(_mm_##op##_ps, _mm_##op##_pd)
+#elif defined(__aarch64__)
+#define VECTOR_BYTES 16
+#define NEON(op) BY_PRECISION(v##op##q_f32, v##op##q_f64)
+#endif
+#else
+#define INLINE static __forceinline
+#endif
+
+/* The kernels specialise a loop by inlining it with constant arguments. */
+#undef CYTHON_INLINE
+#if defined(__GNUC__) || defined(__clang__)
+#define CYTHON_INLINE inline __attribute__((always_inline))
+#else
+#define CYTHON_INLINE __forceinline
+#endif
+
+#ifdef VECTOR_BYTES
+
+typedef real vec __attribute__((vector_size(VECTOR_BYTES)));
+typedef BY_PRECISION(int32_t, int64_t) bits __attribute__((vector_size(VECTOR_BYTES)));
+enum { LANES = VECTOR_BYTES / sizeof(real) };
+
+INLINE vec splat(real x) { return x - (vec){0}; }
+INLINE real lane(vec v, ptrdiff_t i) { return v[i]; }
+INLINE vec vabs(vec v) { return (vec)((bits)v & ~(bits)splat(-0.0f)); }
+INLINE vec if_less(vec a, vec b, vec v) { return (vec)((bits)(a < b) & (bits)v); }
+INLINE vec unless_less(vec a, vec b, vec v) { return (vec)(~(bits)(a < b) & (bits)v); }
+
+#ifdef X86
+#include <immintrin.h>
+INLINE vec vmin(vec a, vec b) { return X86(min)(a, b); }
+INLINE vec vmax(vec a, vec b) { return X86(max)(a, b); }
+INLINE vec vsqrt(vec v) { return X86(sqrt)(v); }
+INLINE int any_less(vec a, vec b) { return X86(movemask)((vec)(a < b)) != 0; }
+#else
+#include <arm_neon.h>
+INLINE vec vmin(vec a, vec b) { return NEON(min)(a, b); }
+INLINE vec vmax(vec a, vec b) { return NEON(max)(a, b); }
+INLINE vec vsqrt(vec v) { return NEON(sqrt)(v); }
+INLINE int any_less(vec a, vec b) { return vmaxvq_u32((uint32x4_t)(a < b)) != 0; }
+#endif
+
+/* exp(-x) = 2^-n · exp(r), with n a whole number and |r| ≤ ln(2) / 2. */
+INLINE vec vdecay(vec x) {
+    const real ln2 = (real)0.6931471805599453;
+    x = vmin(x, splat(60));
+    bits n = __builtin_convertvector(x * (1 / ln2) + 0.5f, bits);
+    vec r = __builtin_convertvector(n, vec) * ln2 - x, series = splat(1);
+    for (int k = BY_PRECISION(6, 12); k > 0; k--) series = 1 + series * (r * ((real)1 / k));
+    return (vec)((bits)series - (n << BY_PRECISION(23, 52)));
+}
+
+#else
+
+typedef real vec;
+enum { LANES = 1 };
+
+INLINE vec splat(real x) { return x; }
+INLINE real lane(vec v, ptrdiff_t i) { (void)i; return v; }
+INLINE vec vabs(vec v) { return BY_PRECISION(fabsf, fabs)(v); }
+INLINE vec if_less(vec a, vec b, vec v) { return a < b ? v : 0; }
+INLINE vec unless_less(vec a, vec b, vec v) { return a < b ? 0 : v; }
+INLINE vec vmin(vec a, vec b) { return a < b ? a : b; }
+INLINE vec vmax(vec a, vec b) { return a > b ? a : b; }
+INLINE vec vsqrt(vec v) { return BY_PRECISION(sqrtf, sqrt)(v); }
+INLINE int any_less(vec a, vec b) { return a < b; }
+INLINE vec vdecay(vec x) { return BY_PRECISION(expf, exp)(-vmin(x, 60)); }
+
+#endif
+
+INLINE vec vrsqrt(vec v) {
+#if defined(X86) && defined(LOWDIM_F32)
+    vec guess = X86(rsqrt)(v); /* 12 bits, which one Newton step doubles */
+    return guess * (1.5f - 0.5f * v * guess * guess);
+#else
+    return 1 / vsqrt(v);
+#endif
+}
+
+INLINE vec load(const real *from) {
+    vec v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+INLINE void store(real *to, vec v) { memcpy(to, &v, sizeof v); }
+
+#if defined(X86) && VECTOR_BYTES == 32
+
+INLINE bits first_lanes(ptrdiff_t count) {
+    const bits index = {0, 1, 2, 3,
+#ifdef LOWDIM_F32
+                        4, 5, 6, 7
+#endif
+    };
+    return (bits)(index < (int32_t)count);
+}
+
+INLINE vec load_some(const real *from, ptrdiff_t count, real padding) {
+    if (count >= LANES) return load(from);
+    bits mask = first_lanes(count);
+    return X86(blendv)(splat(padding), X86(maskload)(from, (__m256i)mask), (vec)mask);
+}
+
+INLINE void store_some(real *to, ptrdiff_t count, vec v) {
+    if (count >= LANES) store(to, v);
+    else X86(maskstore)(to, (__m256i)first_lanes(count), v);
+}
+
+#else
+
+INLINE vec load_some(const real *from, ptrdiff_t count, real padding) {
+    if (count >= LANES) return load(from);
+    real lanes[LANES];
+    for (int i = 0; i < LANES; i++) lanes[i] = i < count ? from[i] : padding;
+    return load(lanes);
+}
+
+INLINE void store_some(real *to, ptrdiff_t count, vec v) {
+    if (count >= LANES) store(to, v);
+    else for (int i = 0; i < LANES; i++) if (i < count) to[i] = lane(v, i);
+}
+
+#endif
+
+INLINE double vsum(vec v) {
+    double total = 0;
+    for (int i = 0; i < LANES; i++) total += lane(v, i);
+    return total;
+}
+
+#endif

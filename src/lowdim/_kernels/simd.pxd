@@ -1,0 +1,39 @@
+# Cython is told that both types are numbers, so that it writes `a * b + c` as it
+# stands and the C compiler applies the operators lane by lane. Turn a scalar into
+# a vec with splat() before mixing the two.
+cdef extern from "simd.h" nogil:
+    ctypedef double real
+    ctypedef double vec
+    enum: LANES
+
+    vec splat(real x)
+    real lane(vec v, Py_ssize_t i)
+    double vsum(vec v)
+
+    vec load(const real* source)
+    void store(real* target, vec v)
+    # These touch only the first `count` lanes: any count is safe, 0 or less too.
+    vec load_some(const real* source, Py_ssize_t count, real padding)
+    void store_some(real* target, Py_ssize_t count, vec v)
+
+    vec vabs(vec v)
+    vec vmin(vec a, vec b)
+    vec vmax(vec a, vec b)
+    vec vsqrt(vec v)
+    vec vrsqrt(vec v)  # 1 / √v, for v > 0
+    vec vdecay(vec x)  # exp(-x) for x ≥ 0, levelling off at x = 60
+
+    vec if_less(vec a, vec b, vec v)  # v where a < b, else 0
+    vec unless_less(vec a, vec b, vec v)  # 0 where a < b, else v
+    bint any_less(vec a, vec b)
+
+
+cdef inline int require(bint condition) except -1:
+    """The last guard before a loop that checks no index."""
+    if not condition:
+        raise ValueError("A kernel was given arrays that do not fit together.")
+    return 0
+
+
+cdef inline Py_ssize_t n_steps(Py_ssize_t count, Py_ssize_t step) noexcept nogil:
+    return (count + step - 1) // step

@@ -1,0 +1,28 @@
+from lowdim._core.types import Floats
+
+UNIFORM: int
+INVERSE: int
+STEP: int
+EXPONENTIAL: int
+
+def gradient(
+    delta: Floats,
+    weights: Floats | None,
+    weighting: int,
+    Y: Floats,
+    pulls: Floats,
+    start: int,
+    stop: int,
+) -> float: ...
+def row_sums(
+    delta: Floats,
+    weights: Floats | None,
+    weighting: int,
+    reach: float,
+    points: Floats,
+    Y: Floats,
+    out: Floats,
+) -> None: ...
+def place(
+    delta: Floats, weighting: int, reach: float, Y: Floats, points: Floats
+) -> None: ...

@@ -1,0 +1,207 @@
+"""Classical multidimensional scaling, or principal coordinates analysis."""
+
+from typing import Annotated, ClassVar
+
+import numpy as np
+
+from lowdim._core.docs import documented
+from lowdim._core.machine import require_memory
+from lowdim._core.options import check_choice
+from lowdim._core.projection import common_fields
+from lowdim._core.records import record
+from lowdim._core.table import Table
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
+from lowdim._geometry.metrics import Metric
+from lowdim._geometry.reading import read_source
+from lowdim._pipeline.problem import DistanceResult, check_size, pose, require_spread
+from lowdim._pipeline.spectral import (
+    AUTO_LANDMARKS,
+    full_eigenvalues,
+    nystrom,
+    reported,
+)
+from lowdim._placers.linear import Linear
+from lowdim._solvers.eigen import signs
+from lowdim._solvers.principal_axes import principal_axes
+from lowdim._solvers.scaling import (
+    Correction,
+    classical_scaling,
+    corrected,
+    correction_constant,
+)
+
+CORRECTIONS = (None, "lingoes", "cailliez")
+
+
+@record("classical_mds_result")
+class ClassicalMDSResult(DistanceResult):
+    """The map of `classical_mds`: a `Projection` with these fields.
+
+    Attributes
+    ----------
+    eigenvalues : ndarray of shape (p,)
+        The leading eigenvalues: each axis's sum of squares.
+    explained_variance_ratio : ndarray of shape (p,)
+        Their shares of the trace, which counts the negative eigenvalues too.
+    correction_constant : float
+        The c of the correction, or 0.
+    $distance_fields
+    """
+
+    eigenvalues: Annotated[Floats, "p"]
+    explained_variance_ratio: Annotated[Floats, "p"]
+    correction_constant: float
+
+    _figures: ClassVar[tuple[str, ...]] = ("explained_variance_ratio",)
+
+
+@documented
+def classical_mds(
+    X: Data,
+    p: int = 2,
+    *,
+    correction: Correction = None,
+    metric: Metric = "euclidean",
+    landmarks: Landmarks = "auto",
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> ClassicalMDSResult:
+    """Map rows by the leading eigenvectors of their doubly centred squared distances.
+
+    On vectors under the Euclidean metric this is PCA, which needs no N×N matrix and
+    is exact for any N.
+
+    Parameters
+    ----------
+    $X
+    $p
+    $correction
+    $metric
+    $landmarks
+    $rng
+    $workers
+    $progress
+
+    Returns
+    -------
+    ClassicalMDSResult
+
+    See Also
+    --------
+    spectrum : All the eigenvalues.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> condensed = [3, 4, 5]
+    >>> fit = lowdim.classical_mds(condensed, 2, metric="precomputed")
+    >>> lowdim.distances(fit.embedding)[0].round(6)
+    array([0., 3., 4.])
+    """
+    with running(workers, progress):
+        check_choice("correction", correction, CORRECTIONS)
+        source = read_source(X, metric)
+        if source.metric == "euclidean":
+            return _by_principal_axes(
+                source.table, check_size(source.table, p, landmarks)[0]
+            )
+        problem = pose(
+            source,
+            p,
+            landmarks=landmarks,
+            auto_landmarks=AUTO_LANDMARKS,
+            rng=rng,
+            shuffle=False,
+        )
+        delta = problem.space.matrix(source.table.dtype)
+        require_spread(delta)
+        constant = correction_constant(delta, correction)
+        scaling = classical_scaling(corrected(delta, correction, constant), p)
+        placer = nystrom(problem, scaling, correction, constant)
+        unit = problem.space.unit ** (2 if correction == "lingoes" else 1)
+        return ClassicalMDSResult(
+            **problem.fields("classical_mds", placer, scaling.places, rotate=False),
+            eigenvalues=full_eigenvalues(problem, scaling),
+            explained_variance_ratio=source.table.cast(
+                scaling.eigenvalues / scaling.trace
+            ),
+            correction_constant=constant * unit,
+        )
+
+
+def _by_principal_axes(table: Table, p: int) -> ClassicalMDSResult:
+    axes = principal_axes(table, p)
+    variances = np.pad(axes.variances, (0, p - len(axes.variances)))
+    components = np.zeros((p, table.d))
+    components[variances > 0] = axes.components[axes.variances > 0]
+    embedding = Linear(
+        mean=axes.mean, encoder=components, decoder=components
+    ).place_all(table)
+    flips = signs(embedding.T)
+    components = components * flips[:, None]
+    placer = Linear(mean=axes.mean, encoder=components, decoder=components)
+    return ClassicalMDSResult(
+        **common_fields("classical_mds", table, placer, embedding * flips),
+        exact=True,
+        landmarks=None,
+        _metric="euclidean",
+        eigenvalues=reported(table, variances * (table.n - 1)),
+        explained_variance_ratio=table.cast(variances / (axes.total_variance or 1)),
+        correction_constant=0.0,
+    )
+
+
+@documented
+def spectrum(
+    X: Data,
+    *,
+    metric: Metric = "euclidean",
+    correction: Correction = None,
+    workers: int | None = None,
+) -> Floats:
+    """All N eigenvalues of classical scaling, from the largest down.
+
+    Negative ones show how far the distances are from being Euclidean.
+
+    Parameters
+    ----------
+    $X
+    $metric
+    $correction
+    $workers
+
+    Returns
+    -------
+    ndarray of shape (N,)
+
+    Examples
+    --------
+    A hub at 1 from three leaves that are 2 apart fits in no Euclidean space.
+
+    >>> import lowdim
+    >>> lowdim.spectrum([1, 1, 1, 2, 2, 2], metric="precomputed")
+    array([ 2.  ,  2.  ,  0.  , -0.25])
+    """
+    with running(workers):
+        check_choice("correction", correction, CORRECTIONS)
+        source = read_source(X, metric)
+        table = source.table
+        if source.metric == "euclidean":
+            sums = principal_axes(table, table.d).variances * (table.n - 1)
+            return table.cast(np.pad(sums, (0, table.n - len(sums))))
+        require_memory(
+            24 * table.n**2, f"The spectrum of {table.n:,} rows", "Sample the rows."
+        )
+        space = source.space()
+        delta = space.matrix(np.float64)
+        products = (
+            -0.5
+            * corrected(delta, correction, correction_constant(delta, correction)) ** 2
+        )
+        products -= products.mean(axis=0)
+        products -= products.mean(axis=1, keepdims=True)
+        values = np.linalg.eigvalsh(products)[::-1]
+        values[np.abs(values) <= 1e-14 * values[0]] = 0
+        return table.cast(values * space.unit**2)

@@ -1,0 +1,75 @@
+"""A stress map of any number of rows, by replaying steps recorded on landmarks.
+
+Settling the landmarks first and then placing the other rows against them ends far
+above the optimum in high dimensions. Here every row lives through the same descent.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from lowdim._core.types import Floats
+from lowdim._pipeline.problem import Problem
+from lowdim._placers.by_distance import Replay, Weighting
+from lowdim._solvers.pairs import Pairs, Sums
+from lowdim._solvers.pinning import pin
+from lowdim._solvers.stress import pinning_rates
+
+LEAST_STEPS = 4000
+N_ANCHORS = 100
+N_JUDGES = 1000
+
+
+def fit_by_replay(
+    method: str,
+    problem: Problem,
+    pairs: Pairs,
+    weighting: Weighting,
+    start: Floats,
+    n_init: int,
+) -> tuple[dict[str, Any], Sums]:
+    """The result's fields, and every row's sums against some of the landmarks."""
+    coefficients, offset, start = _linear_start(pairs.delta, start)
+    rates = pinning_rates(pairs.sums(start, exact=False))
+    epochs = -(-LEAST_STEPS // len(pairs))
+    runs = (pin(pairs, start, problem.rng, epochs, rates) for _ in range(n_init))
+    places, steps = min(
+        runs, key=lambda run: pairs.sums(run[0], exact=False).relative_error()
+    )
+    placer = Replay(
+        space=problem.space.detached(),
+        coefficients=coefficients,
+        offset=offset,
+        weighting=weighting,
+        **steps._asdict(),
+    )
+
+    def place_and_judge(rows: Any) -> tuple[Floats, Floats]:
+        delta = placer.distances(rows)
+        points = placer.place_by(delta)
+        judged = Pairs(np.ascontiguousarray(delta[:N_JUDGES].T), pairs.weighting)
+        return points, np.column_stack(
+            judged.sums(places[:N_JUDGES], points=points, exact=False)
+        )
+
+    embedding, sums = problem.source.table.map(
+        place_and_judge,
+        cost=placer.cost,
+        least=placer.least_block,
+        stage="placing rows",
+    )
+    return problem.fields(method, placer, places, embedding=embedding), Sums(*sums.T)
+
+
+def _linear_start(delta: Floats, start: Floats) -> tuple[Floats, Floats, Floats]:
+    """Regress the start on the squared distances to a few anchors, and give the fit.
+
+    Under the Euclidean metric, this can express any projection within their span.
+    """
+    squares = delta[:, : min(N_ANCHORS, (len(delta) + 3) // 2)].astype(np.float64) ** 2
+    mean = squares.mean(axis=0)
+    squares -= mean
+    gram = squares.T @ squares
+    ridge = 1e-8 * np.trace(gram) * np.eye(len(gram))
+    coefficients = np.linalg.solve(gram + ridge, squares.T @ start)
+    return coefficients.T, -mean @ coefficients, squares @ coefficients

@@ -1,0 +1,1 @@
+"""The ways in which a fitted map places new rows, and maps back."""

@@ -1,0 +1,158 @@
+"""Placing a row by its distances to the reference rows of a space.
+
+Places are in the space's units.
+"""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from lowdim._core.placer import Placer
+from lowdim._core.records import record
+from lowdim._core.table import Table
+from lowdim._core.types import Data, Floats, Ints, Precision
+from lowdim._geometry.norms import smallest
+from lowdim._geometry.space import Space
+from lowdim._kernels import pinning, stress
+from lowdim._solvers.scaling import TWINS, Correction, corrected, product
+
+Weighting = Literal["uniform", "inverse", "step", "exponential"]
+
+WEIGHTINGS: dict[Weighting, int] = {
+    "uniform": stress.UNIFORM,
+    "inverse": stress.INVERSE,
+    "step": stress.STEP,
+    "exponential": stress.EXPONENTIAL,
+}
+
+
+def precision_of(array: Floats) -> Precision:
+    return np.float32 if array.dtype == np.float32 else np.float64
+
+
+@record()
+class ByDistance(Placer):
+    space: Annotated[Space, "m d"]
+
+    @property
+    def least_block(self) -> int:
+        return self.space.least_block
+
+    def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        return self.space.read(X, columns)
+
+
+@record("nystrom")
+class Nystrom(ByDistance):
+    """Classical scaling's closed form, y = δ² @ coefficients.T + offset."""
+
+    coefficients: Annotated[Floats, "p m"]
+    offset: Annotated[Floats, "p"]
+    correction: Correction = None
+    constant: float = 0.0
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.space.shape[1], len(self.offset)
+
+    @property
+    def cost(self) -> float:
+        return self.space.cost + len(self.space)
+
+    def place(self, rows: Any) -> Floats:
+        delta = self.space.distances(rows, precision_of(self.coefficients))
+        delta = corrected(delta, self.correction, self.constant)
+        return product(delta, self.coefficients, squared=True) + self.offset
+
+
+@record("descent")
+class OwnStress(ByDistance):
+    """Minimises a row's own stress against the fixed map, from its nearest row's place."""
+
+    places: Annotated[Floats, "p m"]
+    weighting: Weighting
+    reach: float = 1.0
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.space.shape[1], len(self.places)
+
+    @property
+    def cost(self) -> float:
+        return self.space.cost + 3 * self.places.size
+
+    def place(self, rows: Any) -> Floats:
+        delta = self.space.distances(rows, precision_of(self.places))
+        gaps, nearest = smallest(
+            np.where(delta < 0, np.inf, delta) if delta.min() < 0 else delta, 1
+        )
+        points = np.ascontiguousarray(self.places[:, nearest[:, 0]].T)
+        # A training row keeps its place, which weights and ties also had a say in.
+        new = gaps[:, 0] > TWINS
+        moved, targets = points[new], self.targets(delta if new.all() else delta[new])
+        stress.place(
+            targets, WEIGHTINGS[self.weighting], self.reach, self.places, moved
+        )
+        points[new] = moved
+        points[np.isinf(gaps[:, 0])] = np.nan  # Reported by the caller as too far.
+        return points
+
+    def targets(self, delta: Floats) -> Floats:
+        """The map distances that these data distances ask for."""
+        return delta
+
+
+@record("replay")
+class Replay(ByDistance):
+    """Sends a row through the pinned steps that were recorded among the landmarks.
+
+    It starts from a linear function of its squared distances to the first few.
+    """
+
+    coefficients: Annotated[Floats, "p a"]
+    offset: Annotated[Floats, "p"]
+    weighting: Weighting
+    pivots: Annotated[Ints, "t < m"]
+    rates: Annotated[Floats, "t"]
+    reaches: Annotated[Floats, "t"]
+    pins: Annotated[Floats, "t p"]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.space.shape[1], len(self.offset)
+
+    @property
+    def cost(self) -> float:
+        return self.space.cost + self.pins.size / 6
+
+    @property
+    def least_block(self) -> int:
+        return max(128, self.space.least_block)
+
+    def place(self, rows: Any) -> Floats:
+        return self.place_by(self.distances(rows))
+
+    def distances(self, rows: Any) -> Floats:
+        return self.space.distances_transposed(rows, precision_of(self.pins))
+
+    def place_by(self, delta: Floats) -> Floats:
+        """Places for the columns of an (m, n) block of distances."""
+        anchors = np.ascontiguousarray(
+            delta[: self.coefficients.shape[1]].T, np.float64
+        )
+        start = product(anchors, self.coefficients, squared=True) + self.offset
+        Y = np.ascontiguousarray(start.T, delta.dtype)
+        steps = (
+            self.pivots.astype(np.intp, copy=False),
+            self.rates,
+            self.reaches,
+            self.pins,
+        )
+        pinning.replay(
+            delta, None, WEIGHTINGS[self.weighting], *steps, Y, 0, Y.shape[1]
+        )
+        return Y.T
+
+    def _is_consistent(self) -> bool:
+        alike = self.rates.dtype == self.reaches.dtype == self.pins.dtype
+        return alike and 0 < self.coefficients.shape[1] <= len(self.space)

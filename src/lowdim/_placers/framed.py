@@ -1,0 +1,46 @@
+"""A solver's map, moved into the frame that the caller sees."""
+
+from typing import Annotated, Any
+
+import numpy as np
+
+from lowdim._core.placer import Placer
+from lowdim._core.records import record
+from lowdim._core.table import Table
+from lowdim._core.types import Data, Floats
+
+
+@record("framed")
+class Framed(Placer):
+    """y = (inner(x) − centre) @ turn, where `turn` rotates and restores the units.
+
+    `anchors` are rows whose `places` on the finished map are known. They are None
+    if the fit was given no vectors.
+    """
+
+    inner: Annotated[Placer, "d p"]
+    centre: Annotated[Floats, "p"]
+    turn: Annotated[Floats, "p p"]
+    anchors: Annotated[Floats | None, "m d"]
+    places: Annotated[Floats | None, "m p"]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.inner.shape
+
+    @property
+    def cost(self) -> float:
+        return self.inner.cost
+
+    @property
+    def least_block(self) -> int:
+        return self.inner.least_block
+
+    def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        return self.inner.read(X, columns)
+
+    def place(self, rows: Any) -> Floats:
+        return np.einsum("ij,jk->ik", self.inner.place(rows) - self.centre, self.turn)
+
+    def restore(self, points: Floats) -> Floats:
+        raise ValueError("This map has no inverse.")

@@ -1,0 +1,87 @@
+"""The leading eigenpairs of a symmetric operator."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lowdim._core.threads import tick
+from lowdim._core.types import Floats
+from lowdim._core.warnings import ConvergenceWarning, warn
+
+# Takes vectors as the rows of a (b, n) array, and returns their images likewise.
+Operator = Callable[[Floats], Floats]
+
+MAX_STEPS = 500
+
+
+def leading_eigenpairs(
+    operator: Operator, n: int, p: int, tol: float = 1e-9
+) -> tuple[Floats, Floats]:
+    """The p largest algebraic eigenvalues, descending, with eigenvectors as rows.
+
+    This is block Lanczos from a fixed start. Unlike ARPACK's single vector, a block
+    finds every copy of a repeated eigenvalue, and it needs fewer passes over a
+    matrix that does not fit in cache.
+    """
+    width = 4 * (p // 4 + 1)
+    if n <= max(64, 10 * width):
+        return _descending(operator(np.eye(n)), p)
+
+    rng = np.random.default_rng(0)
+    basis, images = np.empty((2, min(max(64, 6 * width), n - width), n))
+    block, size = rng.standard_normal((width, n)), 0
+    for step in range(MAX_STEPS):
+        tick("eigenvectors", step)
+        new = slice(size, size + width)
+        basis[new] = _orthonormal(block, basis[:size], rng)
+        images[new] = operator(basis[new])
+        size += width
+        values, mixes = _descending(basis[:size] @ images[:size].T, size)
+
+        # What an image has outside the basis is its Ritz vector's residual.
+        block = _without(mixes[:width] @ images[:size], basis[:size])
+        allowed = tol * np.maximum(np.abs(values[:p]), 1e-4 * np.abs(values).max())
+        converged = np.all(np.linalg.norm(block[:p], axis=1) <= allowed)
+        if converged or step == MAX_STEPS - 1:
+            break
+        if size + width > len(basis):
+            kept = mixes[: size // 2]
+            basis[: len(kept)], images[: len(kept)] = (
+                kept @ basis[:size],
+                kept @ images[:size],
+            )
+            size = len(kept)
+    if not converged:
+        warn(
+            "The leading eigenvalues lie so close together that their axes did not "
+            "settle. The result is as good as any other, but its axes are arbitrary.",
+            ConvergenceWarning,
+        )
+    return values[:p], mixes[:p] @ basis[:size]
+
+
+def signs(rows: Floats) -> Floats:
+    """±1 for each row, to make its entry of largest magnitude positive."""
+    largest = np.take_along_axis(rows, np.abs(rows).argmax(axis=1)[:, None], axis=1)
+    return np.where(largest[:, 0] < 0, -1.0, 1.0)
+
+
+def _descending(matrix: Floats, p: int) -> tuple[Floats, Floats]:
+    values, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
+    return values[::-1][:p].copy(), vectors.T[::-1][:p].copy()
+
+
+def _without(block: Floats, basis: Floats) -> Floats:
+    return block - (block @ basis.T) @ basis
+
+
+def _orthonormal(block: Floats, basis: Floats, rng: np.random.Generator) -> Floats:
+    """Orthonormal rows that span the block, and are orthogonal to the basis."""
+    if len(basis):
+        lengths = np.linalg.norm(block, axis=1)
+        block[lengths == 0] = rng.standard_normal(
+            (np.sum(lengths == 0), block.shape[1])
+        )
+    for _ in range(2):  # The second pass removes what rounding left after the first.
+        block = np.linalg.qr(_without(block, basis).T)[0].T
+    return block

@@ -1,0 +1,62 @@
+"""Preconditioned L-BFGS with a backtracking line search."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from lowdim._core.threads import tick
+from lowdim._core.types import Floats
+from lowdim._kernels import lbfgs
+
+# From a flat float64 point to its value, which is 0 at best, and its gradient.
+Objective = Callable[[Floats], tuple[float, Floats]]
+
+MAX_BACKTRACKS = 12
+ARMIJO = 1e-4
+
+
+class Minimum(NamedTuple):
+    point: Floats
+    history: list[float]
+    converged: bool
+
+
+def minimize(
+    objective: Objective, start: Floats, scaling: Floats, max_iter: int, tol: float
+) -> Minimum:
+    """Descend until the value falls by less than a share `tol` an iteration.
+
+    `scaling` estimates the diagonal of the inverse Hessian. The objective should be
+    of order 1 at worst, since tol² counts as a perfect fit. The history has the
+    value after each iteration.
+    """
+    curvature = lbfgs.Curvature(scaling)
+    point, step = start, np.empty_like(start)
+    value, gradient = objective(point)
+    values, fresh = [value], True
+    while len(values) <= max_iter:
+        tick("descent", len(values) - 1)
+        slope = curvature.direction(point, gradient, step)
+        for _ in range(MAX_BACKTRACKS):
+            trial = point + step
+            trial_value, trial_gradient = objective(trial)
+            if trial_value <= value + ARMIJO * min(slope, 0):
+                point, value, gradient = trial, trial_value, trial_gradient
+                break
+            step *= 0.3
+            slope *= 0.3
+        else:
+            if not fresh:  # The curvature misled: try the plain gradient once.
+                curvature.forget()
+                fresh = True
+                continue
+            return Minimum(point, [*values[1:], value], True)
+        values.append(value)
+        fresh = False
+        # One short step proves little, so the rule looks at the last three.
+        if value <= tol**2 or (
+            len(values) > 3 and values[-4] - value <= 3 * tol * value
+        ):
+            return Minimum(point, values[1:], True)
+    return Minimum(point, values[1:], False)
