@@ -10,6 +10,9 @@ def within(share):
     return lambda ours, theirs: ours <= theirs * (1 + share)
 
 
+AS_GOOD = within(0.001)
+
+
 def same(share=1e-6):
     return lambda ours, theirs: abs(ours - theirs) <= share * abs(theirs)
 
@@ -30,7 +33,7 @@ class Case:
     quality: Callable[[Any, Any], float]
     quality_name: str
     target: float
-    good_enough: Callable[[float, float], bool] = within(0.001)
+    good_enough: Callable[[float, float], bool] = AS_GOOD
     # The most extra memory that we may use, as a share of the peer's.
     memory_share: float | None = None
 

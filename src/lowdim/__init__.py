@@ -1,6 +1,9 @@
 """Fast dimensionality reduction, with maps that take new rows and map back."""
 
 from lowdim import datasets
+from lowdim._assess.compare import Comparison, compare
+from lowdim._assess.feature_scores import feature_scores
+from lowdim._assess.intrinsic_dimension import intrinsic_dimension
 from lowdim._assess.quality import Quality, quality
 from lowdim._assess.stress import stress
 from lowdim._core.config import VERSION as __version__
@@ -8,35 +11,81 @@ from lowdim._core.config import show_config
 from lowdim._core.projection import Projection
 from lowdim._core.storage import load
 from lowdim._core.warnings import ConvergenceWarning, DataWarning, LowdimWarning
+from lowdim._geometry.codebook import Codebook
 from lowdim._geometry.distances import distances
 from lowdim._geometry.metrics import Curvilinear, Minkowski
+from lowdim._methods.autoencoder import AutoencoderResult, autoencoder
+from lowdim._methods.cca import CCAResult, cca
+from lowdim._methods.cda import CDAResult, cda
 from lowdim._methods.classical_mds import ClassicalMDSResult, classical_mds, spectrum
 from lowdim._methods.isomap import IsomapResult, isomap
+from lowdim._methods.isotop import IsotopResult, isotop
+from lowdim._methods.kernel_pca import KernelPCAResult, kernel_pca
+from lowdim._methods.lda import LDAResult, lda
+from lowdim._methods.local_pca import LocalPCAResult, local_pca
 from lowdim._methods.metric_mds import metric_mds
+from lowdim._methods.nmf import NMFResult, nmf
+from lowdim._methods.nonmetric_mds import nonmetric_mds
+from lowdim._methods.pca import PCAResult, pca
+from lowdim._methods.quantize import quantize
 from lowdim._methods.sammon import sammon
+from lowdim._methods.select_features import SelectionResult, select_features
+from lowdim._methods.som import SOMResult, som
+from lowdim._methods.truncated_svd import SVDResult, truncated_svd
 from lowdim._pipeline.stress import StressResult
 
 __all__ = [
+    "AutoencoderResult",
+    "CCAResult",
+    "CDAResult",
     "ClassicalMDSResult",
+    "Codebook",
+    "Comparison",
     "ConvergenceWarning",
     "Curvilinear",
     "DataWarning",
     "IsomapResult",
+    "IsotopResult",
+    "KernelPCAResult",
+    "LDAResult",
+    "LocalPCAResult",
     "LowdimWarning",
     "Minkowski",
+    "NMFResult",
+    "PCAResult",
     "Projection",
     "Quality",
+    "SOMResult",
+    "SVDResult",
+    "SelectionResult",
     "StressResult",
     "__version__",
+    "autoencoder",
+    "cca",
+    "cda",
     "classical_mds",
+    "compare",
     "datasets",
     "distances",
+    "feature_scores",
+    "intrinsic_dimension",
     "isomap",
+    "isotop",
+    "kernel_pca",
+    "lda",
     "load",
+    "local_pca",
     "metric_mds",
+    "nmf",
+    "nonmetric_mds",
+    "pca",
     "quality",
+    "quantize",
     "sammon",
+    "select_features",
     "show_config",
+    "som",
     "spectrum",
     "stress",
+    "truncated_svd",
 ]

@@ -30,7 +30,7 @@ class _Ranking:
     def __init__(self, source: Source, queries: Ints, rng: np.random.Generator) -> None:
         self.table, n = source.table, source.table.n
         self.streams = n > EXACT_ROWS and len(queries) < n
-        self.rows = np.arange(n)
+        self.rows: Ints = np.arange(n)
         if self.streams and not self.table.is_sparse:
             self.rows = np.union1d(queries, self.table.sample(EXACT_ROWS, rng))
         self.space = source.space(self.rows)
@@ -121,13 +121,13 @@ class Quality:
         return float(self._continuity[self._check(k) - 1])
 
     def pointwise(self, k: int = 5) -> Floats:
-        """For each row, or each in `sample`, the share of its k nearest that is kept."""
+        """The share of its k nearest that each row, or each in `sample`, keeps."""
         k, n = self._check(k), len(self.q_nx) + 1
         kept = np.where(np.arange(n) <= k, 1.0, 0.0)
         shares: list[Floats] = []
         with running(progress="auto"):
             self._rankings.compare(
-                lambda *keys: _tally(*keys, kept)[1] / k, shares.append
+                lambda a, b: _tally(a, b, kept)[1] / k, shares.append
             )
         return np.concatenate(shares)
 
@@ -222,7 +222,7 @@ def _assess(rankings: _Rankings, n: int) -> Quality:
         counts[:] += part[0]
         areas.append(part[1])
 
-    rankings.compare(lambda *keys: _tally(*keys, worth), keep)
+    rankings.compare(lambda a, b: _tally(a, b, worth), keep)
     kept, balance, map_side, data_side = np.cumsum(counts[1:], axis=0).T
     q_nx = kept / (K * size)
     r_nx = ((n - 1) * q_nx[:-1] - k) / (n - 1 - k)

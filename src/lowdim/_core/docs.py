@@ -48,6 +48,18 @@ SHARED = {
         landmarks : "auto", int or None, default "auto"
             Fit on this many sampled rows, and place the rest. "auto" is exact up to
             10,000 rows and linear in N beyond. None is always exact.""",
+    "prototypes": """
+        prototypes : int or Codebook, optional
+            Quantize the rows into this many prototypes, map those, and interpolate
+            every row between them. `init`, and the result's figures, then refer to
+            the prototypes.""",
+    "links": """
+        links : "neighbors" or "data", default "neighbors"
+            "data" links the two nearest prototypes of each row, in place of `k`. It
+            needs `prototypes`.""",
+    "epochs": """
+        epochs : int
+            How many passes the schedule lasts.""",
     "init": """
         init : "auto", "random" or array-like, default "auto"
             The map to start from, with one point for each row or prototype. "auto"

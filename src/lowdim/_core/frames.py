@@ -23,7 +23,7 @@ def is_frame(X: object) -> bool:
 
 @record("index_level")
 class IndexLevel(Record):
-    values: Annotated[np.ndarray, "n"]  # type: ignore[type-arg]
+    values: Annotated[np.ndarray, "n"]
     dtype: str
     name: str | None
 

@@ -82,8 +82,8 @@ def _as_table(
         return Table(_numeric_matrix(as_array(X, name), name))
     if not sparse:
         raise TypeError(
-            f"{name} is sparse, and this method needs dense rows. Pass {name}.toarray(), "
-            "or reduce it with truncated_svd first."
+            f"{name} is sparse, and this method needs dense rows. Pass "
+            f"{name}.toarray(), or reduce it with truncated_svd first."
         )
     table = Table(_numeric_matrix(X, name))
     return dataclasses.replace(table, values=_canonical_csr(X, table.dtype, name))
@@ -196,5 +196,6 @@ def _refuse_underflow(table: Table, name: str) -> None:
         largest = max(table.values.max(), -table.values.min())
         if largest < SMALLEST:
             raise ValueError(
-                f"No value in {name} exceeds {largest:g}: too small to square. Rescale it."
+                f"No value in {name} exceeds {largest:g}: too small to square. "
+                "Rescale it."
             )

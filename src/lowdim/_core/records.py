@@ -90,10 +90,12 @@ def rebuild(kind: str, fields: dict[str, Any]) -> Record:
     return KINDS[kind](**fields)
 
 
-@functools.cache
-def schema(cls: type) -> tuple[Field, ...]:
+def _schema(cls: type) -> tuple[Field, ...]:
     hints = typing.get_type_hints(cls, include_extras=True)
     return tuple(_read_hint(f.name, hints[f.name]) for f in dataclasses.fields(cls))
+
+
+schema: Callable[[type], tuple[Field, ...]] = functools.cache(_schema)
 
 
 def _read_hint(name: str, hint: Any) -> Field:

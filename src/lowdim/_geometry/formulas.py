@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lowdim._core.inputs import first_cell
-from lowdim._core.types import Bools, Floats
+from lowdim._core.types import Floats
 from lowdim._geometry import norms
 from lowdim._kernels import pairwise
 
@@ -171,7 +171,7 @@ class BrayCurtis(Direct):
         return differences.T
 
 
-def _refuse(undefined: Bools, first_row: int, metric: str, fault: str) -> None:
+def _refuse(undefined: Any, first_row: int, metric: str, fault: str) -> None:
     if undefined.any():
         rows = (first_row + np.flatnonzero(undefined)).tolist()
         raise ValueError(

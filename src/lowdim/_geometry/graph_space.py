@@ -60,7 +60,7 @@ def linked_space(
 
 
 def given_graph_space(G: Data) -> tuple[Table, "GraphSpace"]:
-    """A sparse matrix as the graph: each stored entry is an edge, in both directions."""
+    """A sparse matrix as the graph: each stored entry is an edge, both ways."""
     table = read_table(G, sparse=True).checked(refuse_negative)
     if table.n != table.d:
         raise ValueError(f"A graph must be a square matrix, not {table.values.shape}.")
@@ -204,7 +204,7 @@ class GraphSpace(Space):
 
     @property
     def _few(self) -> bool:
-        """Whether the targets are landmarks, so that a table of paths is worth keeping."""
+        """Whether the targets are landmarks, so that a table of paths pays."""
         return 2 * len(self) <= len(self.base)
 
     @functools.cached_property

@@ -83,9 +83,7 @@ def _locality_order(graph: csr_array) -> Ints:
         return order
     reach, nearest_pivot = np.empty((N_PIVOTS, n)), np.full(n, np.inf)
     for distances in reach:
-        distances[:] = _dijkstra(
-            graph, nearest_pivot.argmax(keepdims=True), np.zeros(1)
-        )
+        distances[:] = _dijkstra(graph, np.array([nearest_pivot.argmax()]), np.zeros(1))
         np.minimum(nearest_pivot, distances, out=nearest_pivot)
 
     pending = [order]

@@ -60,8 +60,8 @@ def read_source(X: Data, metric: Metric, *, missing: bool = False) -> Source:
         table, given = given_graph_space(X)
     elif issparse(X):
         raise TypeError(
-            "A sparse precomputed matrix is a graph, which this metric does not follow. "
-            "Use metric=Curvilinear(base='precomputed'), or pass dense distances."
+            "A sparse precomputed matrix is a graph, which this metric does not "
+            "follow. Use metric=Curvilinear(base='precomputed'), or dense distances."
         )
     else:
         table, given = matrix_space(X, missing=missing and not curved)

@@ -89,7 +89,7 @@ class Space(Record):
         return [np.arange(rows.start, rows.stop) for rows in blocks]
 
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
-        """The float64 distances to each row's k nearest, ascending, and which they are."""
+        """Each row's k nearest: their float64 distances, ascending, and numbers."""
         return smallest(self.distances(rows, np.float64), k)
 
     def matrix(self, dtype: Precision) -> Floats:
@@ -116,7 +116,7 @@ class Space(Record):
         require_memory(
             m * m * np.dtype(dtype).itemsize,
             f"The {m:,} × {m:,} matrix of distances",
-            "Use fewer rows: in a method, landmarks='auto' or a smaller count avoids it.",
+            "Use fewer rows: in a method, landmarks='auto' or a count avoids it.",
         )
         return np.empty((m, m), dtype)
 

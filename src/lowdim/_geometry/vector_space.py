@@ -248,7 +248,7 @@ class NormSpace(VectorSpace):
 
     def _ranked(self, exact: Floats, candidates: Ints) -> tuple[Floats, Ints]:
         candidates = np.sort(candidates, axis=1).astype(np.intp, copy=False)
-        raw = np.empty(candidates.shape)
+        raw: Floats = np.empty(candidates.shape)
         own = self._coordinates(np.float64)
         pairwise.fill_chosen(exact, own, self.norm.norm, candidates, raw)
         raw, order = norms.smallest(raw, raw.shape[1])

@@ -7,6 +7,15 @@ kernels = {
   'pinning': ['f32', 'f64'],
   'ranks': ['f64'],
   'stress': ['f32', 'f64'],
+  'moments': ['f32', 'f64'],
+  'factors': ['f32', 'f64'],
+  'neurons': ['f32', 'f64'],
+  'cells': ['f32', 'f64'],
+  'competition': ['f32', 'f64'],
+  'monotone': ['f32', 'f64'],
+  'gram': ['f32', 'f64'],
+  'isotop': ['f32', 'f64'],
+  'blend': ['f32', 'f64'],
 }
 
 cc = meson.get_compiler('c')

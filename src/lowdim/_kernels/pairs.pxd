@@ -31,10 +31,12 @@ cdef inline vec inverse_root(vec squared) noexcept nogil:
     return vrsqrt(vmax(squared, splat(1e-20 if sizeof(real) == 4 else 1e-60)))
 
 
-cdef inline vec pair_weights(int weighting, vec delta, vec d, real reach) noexcept nogil:
-    cdef vec weights = splat(1)
+cdef inline vec pair_weights(
+    int weighting, vec delta, vec d, real reach
+) noexcept nogil:
+    cdef vec weights = splat(1), least = splat(1e-10 if sizeof(real) == 4 else 1e-30)
     if weighting == INVERSE:
-        return if_less(splat(1e-10 if sizeof(real) == 4 else 1e-30), delta, weights / delta)
+        return if_less(least, delta, weights / delta)
     if weighting == STEP:
         weights = unless_less(splat(reach), d, weights)
     elif weighting == EXPONENTIAL:

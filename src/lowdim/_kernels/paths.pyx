@@ -155,7 +155,7 @@ def extend(
     const real[:, ::1] table, const Py_ssize_t[:, ::1] entries,
     const real[:, ::1] entry_lengths, real[:, ::1] out,
 ):
-    """Set out[s] to the minimum over a of entry_lengths[s, a] + table[entries[s, a]]."""
+    """Set out[s] to the least entry_lengths[s, a] + table[entries[s, a]] over a."""
     cdef Py_ssize_t n = entries.shape[0], k = entries.shape[1], m = table.shape[1]
     cdef Py_ssize_t s, a, step, t
     cdef vec best

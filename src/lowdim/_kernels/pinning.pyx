@@ -87,7 +87,8 @@ cdef int _run(
     cdef bint weighted = weights is not None
     require(0 <= start < stop <= n == delta.shape[1] and pins.shape[1] == p > 0)
     require(pivots.shape[0] == rates.shape[0] == reaches.shape[0] == pins.shape[0])
-    require(not weighted or weights.shape[0] == delta.shape[0] and weights.shape[1] == n)
+    if weighted:
+        require(weights.shape[0] == delta.shape[0] and weights.shape[1] == n)
     for t in range(pivots.shape[0]):
         require(0 <= pivots[t] < delta.shape[0])
         require(pins_to_record == NULL or start <= pivots[t] < stop)

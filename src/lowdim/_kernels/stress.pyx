@@ -52,7 +52,8 @@ cdef inline vec _pull(
         )
         store(on_point + axis * LANES, load(on_point + axis * LANES) - pull)
         if on_others != NULL:
-            store_some(on_others + at, count, load_some(on_others + at, count, 0) + pull)
+            pull += load_some(on_others + at, count, 0)
+            store_some(on_others + at, count, pull)
     return tension * excess
 
 
@@ -226,7 +227,7 @@ def place(
     drawn across a tear.
     """
     cdef Py_ssize_t p = Y.shape[0], m = Y.shape[1], i, j, step
-    cdef vec w, d, total
+    cdef vec target, w, d, total
     _require_pairs(delta, None, Y)
     require(points.shape[0] == delta.shape[0] and points.shape[1] == p)
     cdef real* weights = _scratch(m + 2 * p + p * LANES)
@@ -237,7 +238,8 @@ def place(
             for step in range(n_steps(m, LANES)):
                 j = step * LANES
                 d = vsqrt(squared_gaps(&points[i, 0], &Y[0, j], p, m, m - j))
-                w = pair_weights(weighting, load_some(row.delta + j, m - j, -1), d, reach)
+                target = load_some(row.delta + j, m - j, -1)
+                w = pair_weights(weighting, target, d, reach)
                 store_some(weights + j, m - j, w)
                 total += w
             if vsum(total) > 0:

@@ -43,7 +43,7 @@ def reported(table: Table, eigenvalues: Floats) -> Floats:
     """Eigenvalues for a result, with a warning if some give no axis."""
     if (usable := int(np.sum(eigenvalues > 0))) < len(eigenvalues):
         warn(
-            f"Only {usable} of the {len(eigenvalues)} leading eigenvalues are positive, "
-            "so the map's last columns are zero. Lower p."
+            f"Only {usable} of the {len(eigenvalues)} leading eigenvalues are "
+            "positive, so the map's last columns are zero. Lower p."
         )
     return table.cast(eigenvalues)

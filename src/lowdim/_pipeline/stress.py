@@ -103,8 +103,9 @@ def pose_stress(
         count, labels = components(pairs.delta >= 0)
         if count > 1:
             raise ValueError(
-                f"The known pairs do not connect the rows: they leave {describe_parts(labels)}. "
-                "Give some distances between the parts, or map each by itself."
+                "The known pairs do not connect the rows: they leave "
+                f"{describe_parts(labels)}. Give some distances between the parts, "
+                "or map each by itself."
             )
     require_spread(pairs.delta)
     return posed

@@ -67,7 +67,7 @@ class Nystrom(ByDistance):
 
 @record("descent")
 class OwnStress(ByDistance):
-    """Minimises a row's own stress against the fixed map, from its nearest row's place."""
+    """Minimises a row's own stress against the fixed map, from the nearest row."""
 
     places: Annotated[Floats, "p m"]
     weighting: Weighting

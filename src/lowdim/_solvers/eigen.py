@@ -29,7 +29,8 @@ def leading_eigenpairs(
 
     rng = np.random.default_rng(0)
     basis, images = np.empty((2, min(max(64, 6 * width), n - width), n))
-    block, size = rng.standard_normal((width, n)), 0
+    block: Floats = rng.standard_normal((width, n))
+    size = 0
     for step in range(MAX_STEPS):
         tick("eigenvectors", step)
         new = slice(size, size + width)

@@ -122,7 +122,7 @@ def correction_constant(delta: Floats, correction: Correction) -> float:
 
 
 def corrected(delta: Floats, correction: Correction, constant: float) -> Floats:
-    """Lingoes adds 2c to each δ², and Cailliez c to each δ. Works in place if it may."""
+    """Lingoes adds 2c to each δ², and Cailliez c to each δ, in place if it may."""
     if not constant:
         return delta
     out, apart = (delta if delta.flags.writeable else delta.copy()), delta > TWINS

@@ -1,0 +1,2 @@
+Comparison = NotImplemented
+compare = NotImplemented

@@ -1,0 +1,1 @@
+intrinsic_dimension = NotImplemented

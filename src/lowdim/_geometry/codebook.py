@@ -1,0 +1,1 @@
+Codebook = NotImplemented

@@ -1,0 +1,2 @@
+AutoencoderResult = NotImplemented
+autoencoder = NotImplemented

@@ -1,0 +1,2 @@
+CCAResult = NotImplemented
+cca = NotImplemented

@@ -1,0 +1,2 @@
+CDAResult = NotImplemented
+cda = NotImplemented

@@ -1,0 +1,2 @@
+IsotopResult = NotImplemented
+isotop = NotImplemented

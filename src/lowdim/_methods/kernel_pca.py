@@ -1,0 +1,2 @@
+KernelPCAResult = NotImplemented
+kernel_pca = NotImplemented

@@ -1,0 +1,2 @@
+LDAResult = NotImplemented
+lda = NotImplemented

@@ -1,0 +1,2 @@
+LocalPCAResult = NotImplemented
+local_pca = NotImplemented

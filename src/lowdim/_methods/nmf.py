@@ -1,0 +1,2 @@
+NMFResult = NotImplemented
+nmf = NotImplemented

@@ -1,0 +1,1 @@
+nonmetric_mds = NotImplemented

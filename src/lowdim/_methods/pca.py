@@ -1,0 +1,2 @@
+PCAResult = NotImplemented
+pca = NotImplemented

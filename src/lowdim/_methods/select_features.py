@@ -1,0 +1,2 @@
+SelectionResult = NotImplemented
+select_features = NotImplemented

@@ -1,0 +1,2 @@
+SOMResult = NotImplemented
+som = NotImplemented

@@ -1,0 +1,2 @@
+SVDResult = NotImplemented
+truncated_svd = NotImplemented
