@@ -1,2 +1,122 @@
-PCAResult = NotImplemented
-pca = NotImplemented
+"""Principal component analysis."""
+
+from numbers import Integral, Real
+from typing import Annotated, ClassVar
+
+import numpy as np
+
+from lowdim._core.docs import documented
+from lowdim._core.inputs import read_table
+from lowdim._core.options import check_count, check_flag
+from lowdim._core.projection import Projection, common_fields
+from lowdim._core.records import record
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Floats, Progress
+from lowdim._placers.linear import Linear
+from lowdim._solvers.principal_axes import axes_explaining, principal_axes
+
+
+@record("pca_result")
+class PCAResult(Projection):
+    """The map of `pca`: a `Projection` with these fields.
+
+    Attributes
+    ----------
+    components : ndarray of shape (p, d)
+        The axes, as orthonormal rows. Those beyond the rank of X are arbitrary.
+    mean : ndarray of shape (d,)
+        What is subtracted from each row: zeros with ``center=False``.
+    scale : ndarray of shape (d,)
+        What each column is then divided by: ones with ``scale=False``.
+    explained_variance : ndarray of shape (p,)
+        The variance along each axis, with the divisor N − 1.
+    explained_variance_ratio : ndarray of shape (p,)
+        Its share of the variance of all columns.
+    """
+
+    components: Annotated[Floats, "p d"]
+    mean: Annotated[Floats, "d"]
+    scale: Annotated[Floats, "d"]
+    explained_variance: Annotated[Floats, "p"]
+    explained_variance_ratio: Annotated[Floats, "p"]
+
+    _figures: ClassVar[tuple[str, ...]] = ("explained_variance_ratio",)
+
+
+@documented
+def pca(
+    X: Data,
+    p: int | float = 2,
+    *,
+    center: bool = True,
+    scale: bool = False,
+    whiten: bool = False,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> PCAResult:
+    """Project rows onto the orthogonal axes along which they vary most.
+
+    The result is exact for a table of any shape, under any offset, and for columns
+    in any units. Sparse input stays sparse.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (N, d)
+        The rows to map.
+    p : int or float, default 2
+        The dimension of the map, at most min(N, d). A float between 0 and 1 asks
+        for the fewest axes that keep this share of the variance.
+    center : bool, default True
+        False analyses second moments about the origin, in place of variances.
+    scale : bool, default False
+        Give each column unit variance first. A constant one is left as it is.
+    whiten : bool, default False
+        Give each axis of the map unit variance. Axes beyond the rank of X are zero.
+    $workers
+    $progress
+
+    Returns
+    -------
+    PCAResult
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> X = lowdim.datasets.abalone().data
+    >>> lowdim.pca(X, 2, scale=True).explained_variance_ratio.round(2)
+    array([0.91, 0.04])
+    >>> lowdim.pca(X, 0.95, scale=True).shape
+    (4177, 3)
+    """
+    with running(workers, progress):
+        center, scale = check_flag("center", center), check_flag("scale", scale)
+        whiten = check_flag("whiten", whiten)
+        table = read_table(X, sparse=True)
+        if isinstance(p, Real) and not isinstance(p, Integral):
+            if not 0 < p < 1:
+                raise ValueError(
+                    f"A float p is the share of variance to keep, above 0 and below "
+                    f"1, not {p}. For a number of axes, pass an int."
+                )
+            axes = axes_explaining(table, float(p), center=center, scale=scale)
+        else:
+            why = f"X has {table.n} rows and {table.d} columns"
+            p = check_count("p", p, most=min(table.n, table.d), why=why)
+            axes = principal_axes(table, p, center=center, scale=scale)
+
+        encoder, decoder = axes.components / axes.scale, axes.components * axes.scale
+        if whiten:
+            spread = np.sqrt(axes.variances)[:, None]
+            encoder /= np.where(spread > 0, spread, np.inf)
+            decoder *= spread
+        placer = Linear(mean=axes.mean, encoder=encoder, decoder=decoder)
+        return PCAResult(
+            **common_fields("pca", table, placer),
+            components=table.cast(axes.components),
+            mean=table.cast(axes.mean),
+            scale=table.cast(axes.scale),
+            explained_variance=table.cast(axes.variances),
+            explained_variance_ratio=table.cast(
+                axes.variances / (axes.total_variance or 1)
+            ),
+        )

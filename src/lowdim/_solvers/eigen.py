@@ -61,6 +61,13 @@ def leading_eigenpairs(
     return values[:p], mixes[:p] @ basis[:size]
 
 
+def of_matrix(matrix: Floats, p: int, tol: float = 1e-9) -> tuple[Floats, Floats]:
+    """As `leading_eigenpairs`, for a matrix at hand, which LAPACK may solve sooner."""
+    if len(matrix) <= 250 + 20 * p:
+        return _descending(matrix, p)
+    return leading_eigenpairs(lambda v: v @ matrix, len(matrix), p, tol)
+
+
 def signs(rows: Floats) -> Floats:
     """±1 for each row, to make its entry of largest magnitude positive."""
     largest = np.take_along_axis(rows, np.abs(rows).argmax(axis=1)[:, None], axis=1)

@@ -1,0 +1,118 @@
+"""Means and sums of squares in one pass, right under any offset."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim._core.table import Table
+from lowdim._core.types import Floats, Ints
+from lowdim._kernels import moments as kernel
+
+
+class Moments(NamedTuple):
+    """The size and mean of each group of rows, and the spread about those means.
+
+    A mean is origin + offset, kept apart so that the difference of two loses
+    nothing. `squares` has each column's sum of squared deviations, and `products`
+    the d×d sums of their products, if those were asked for.
+    """
+
+    counts: Floats
+    origins: Floats
+    offsets: Floats
+    squares: Floats
+    products: Floats | None
+
+    @property
+    def means(self) -> Floats:
+        return self.origins + self.offsets
+
+    def between(self) -> tuple[Floats, Floats]:
+        """The mean of all rows, and B such that BᵀB is the between-group scatter."""
+        gaps = (self.origins - self.origins[0]) + (self.offsets - self.offsets[0])
+        centre = self.counts @ gaps / self.counts.sum()
+        return self.means[0] + centre, np.sqrt(self.counts)[:, None] * (gaps - centre)
+
+
+def moments(
+    table: Table, groups: Ints | None = None, *, products: bool = False
+) -> Moments:
+    """The moments of a table whose rows are in the `groups` 0, 1, …, or all in one.
+
+    Only a dense table gives `products`.
+    """
+    n_groups = 1 if groups is None else int(groups.max()) + 1
+    summarize = functools.partial(_of_block, groups, n_groups, products)
+    if table.is_sparse:
+        stored = table.values.nnz / table.n + 1
+        cost, least = 20 * stored, int(4 * n_groups * table.d / stored) + 1
+    else:
+        # A block must outweigh its summary, and should stay in cache if it can.
+        cost = 4 * table.d
+        least = max(16 * min(n_groups, 256), products * min(4 * table.d, 2048))
+    return table.reduce(
+        summarize, _merge, cost=cost, least=least, threaded=not products, stage="sums"
+    )
+
+
+def centred(rows: Floats) -> tuple[Moments, Floats]:
+    """The moments of a C-contiguous block, and its float64 deviations."""
+    deviations = np.empty(rows.shape)
+    return _of_dense(rows, np.zeros(len(rows), np.intp), 1, deviations), deviations
+
+
+def _of_block(
+    groups: Ints | None, n_groups: int, products: bool, block: Any, rows: slice
+) -> Moments:
+    codes = np.zeros(block.shape[0], np.intp) if groups is None else groups[rows]
+    if issparse(block):
+        return _of_sparse(block, codes, n_groups)
+    if not products:
+        return _of_dense(block, codes, n_groups, None)
+    deviations = np.empty(block.shape)
+    summary = _of_dense(block, codes, n_groups, deviations)
+    return summary._replace(products=deviations.T @ deviations)
+
+
+def _of_dense(
+    block: Floats, codes: Ints, n_groups: int, deviations: Floats | None
+) -> Moments:
+    counts, squares = np.zeros(n_groups), np.zeros(block.shape[1])
+    origins, offsets = np.zeros((2, n_groups, block.shape[1]))
+    kernel.centre(block, codes, counts, origins, offsets, squares, deviations)
+    return Moments(counts, origins, offsets, squares, None)
+
+
+def _of_sparse(block: Any, codes: Ints, n_groups: int) -> Moments:
+    d = block.shape[1]
+    cells = np.repeat(codes * d, np.diff(block.indptr)) + block.indices
+
+    def sums(values: Floats | None) -> Any:
+        return np.bincount(cells, values, n_groups * d).reshape(n_groups, d)
+
+    counts = np.bincount(codes, minlength=n_groups).astype(np.float64)
+    sizes, zeros = np.maximum(counts, 1)[:, None], counts[:, None] - sums(None)
+    origins = sums(block.data) / sizes
+    gaps = block.data - origins.ravel()[cells]
+    offsets = (sums(gaps) - zeros * origins) / sizes
+    gaps -= offsets.ravel()[cells]
+    squares = sums(gaps**2) + zeros * (origins + offsets) ** 2
+    return Moments(counts, origins, offsets, squares.sum(axis=0), None)
+
+
+def _merge(a: Moments, b: Moments) -> Moments:
+    """Chan's rule: a union has the spread of its parts, and that of their means."""
+    counts = a.counts + b.counts
+    origins = np.where(a.counts[:, None] > 0, a.origins, b.origins)
+    gaps = (b.origins - origins) + (b.offsets - a.offsets)
+    shares = (b.counts / np.maximum(counts, 1))[:, None]
+    between = np.sqrt(a.counts[:, None] * shares) * gaps
+    squares = a.squares + b.squares + np.einsum("gj,gj->j", between, between)
+    products = None
+    if a.products is not None and b.products is not None:
+        products = np.dot(between.T, between.copy())  # A copy avoids the slower syrk.
+        products += a.products
+        products += b.products
+    return Moments(counts, origins, a.offsets + shares * gaps, squares, products)

@@ -1,0 +1,160 @@
+"""The scatter AᵀA of a centred table A, in whichever form is cheapest to hold.
+
+A tall table gives the d×d matrix itself, and a wide one the N×N matrix AAᵀ, which
+has the same eigenvalues. If both are large, the table is only multiplied by vectors.
+"""
+
+import dataclasses
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from lowdim._core.machine import require_memory
+from lowdim._core.table import Table
+from lowdim._core.threads import one_by_one, spans
+from lowdim._core.types import Floats
+from lowdim._solvers.eigen import Operator
+from lowdim._solvers.moments import centred, moments
+
+# Up to these sizes, forming the matrix costs less than Lanczos's passes would.
+DENSE_SIDE = 4000
+SPARSE_SIDE = 300
+
+
+@dataclasses.dataclass(frozen=True)
+class Scatter:
+    """`mean` was subtracted from the rows, and `squares` is the diagonal of AᵀA."""
+
+    mean: Floats
+    squares: Floats
+
+
+@dataclasses.dataclass(frozen=True)
+class ByColumns(Scatter):
+    """`times` takes V to V·AᵀA. `matrix` is AᵀA, if it was formed."""
+
+    times: Operator
+    matrix: Floats | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class ByRows(Scatter):
+    """`loadings` takes U to U·A, and `gram` takes column weights w to A·diag(w)²·Aᵀ."""
+
+    loadings: Operator
+    gram: Callable[[Floats], Floats | Operator]
+
+
+def scatter_of(table: Table, p: int, center: bool = True) -> Scatter:
+    """The form that suits finding p axes."""
+    side = min(table.n, table.d) if table.in_memory else table.d
+    formed = side <= max(SPARSE_SIDE if table.is_sparse else DENSE_SIDE, 12 * (p + 4))
+    if formed:
+        require_memory(
+            40 * side**2, f"Finding {p:,} axes among {side:,}", "Ask for a lower p."
+        )
+    if table.is_sparse:
+        return _of_sparse(table, center, formed)
+    if not formed:
+        return _by_passes(table, center)
+    return _of_tall(table, center) if side == table.d else _of_wide(table, center)
+
+
+def _mean_and_squares(table: Table, center: bool) -> tuple[Floats, Floats]:
+    summary = moments(table)
+    mean = summary.means[0]
+    if center:
+        return mean, summary.squares
+    return np.zeros(table.d), summary.squares + table.n * mean**2
+
+
+def _of_tall(table: Table, center: bool) -> ByColumns:
+    summary = moments(table, products=True)
+    mean, matrix = summary.means[0], summary.products
+    assert matrix is not None
+    if not center:
+        matrix, mean = matrix + np.outer(table.n * mean, mean), np.zeros(table.d)
+    return ByColumns(mean, matrix.diagonal(), lambda v: v @ matrix, matrix)
+
+
+def _of_wide(table: Table, center: bool) -> ByRows:
+    strips = spans(table.d, 4 * table.n, least=min(4 * table.n, 2048))
+    mean, squares = _mean_and_squares(table, center)
+
+    def strip(columns: slice) -> Floats:
+        if not center:
+            return np.array(table.values[:, columns], np.float64, order="C")
+        return centred(Table(table.values[:, columns]).whole())[1]
+
+    def gram(weights: Floats) -> Floats:
+        total = np.zeros((table.n, table.n))
+
+        def add(columns: slice) -> None:
+            part = strip(columns)
+            part *= weights[columns]
+            np.add(total, part @ part.T, out=total)
+
+        one_by_one(add, strips, "sums")
+        return total
+
+    def loadings(scores: Floats) -> Floats:
+        return np.hstack(one_by_one(lambda c: scores @ strip(c), strips, "axes"))
+
+    return ByRows(mean, squares, loadings, gram)
+
+
+def _by_passes(table: Table, center: bool) -> ByColumns:
+    mean, squares = _mean_and_squares(table, center)
+
+    def times(vectors: Floats) -> Floats:
+        def part(block: Floats, _: slice) -> Floats:
+            block = block - mean
+            return (vectors @ block.T) @ block
+
+        return table.reduce(
+            part, operator.add, cost=4 * table.d, least=64, threaded=False
+        )
+
+    return ByColumns(mean, squares, times)
+
+
+def _of_sparse(table: Table, center: bool, formed: bool) -> Scatter:
+    """A is X − 1·restᵀ, and the second term is applied to the products."""
+    mean, squares = _mean_and_squares(table, center)
+    X = table.whole().astype(np.float64, copy=False)
+    # Only a column without zeros can have a mean that dwarfs its spread, and such
+    # a column can be centred as it stands.
+    full = np.bincount(X.indices, minlength=table.d) == table.n
+    rest = np.where(full, 0, mean)
+    if mean[full].any():
+        X = _with_data(X, X.data - (mean - rest)[X.indices])
+
+    def scores(vectors: Floats) -> Floats:
+        return (X @ vectors.T - vectors @ rest).T
+
+    def loadings(scores: Floats) -> Floats:
+        return (X.T @ scores.T).T - np.outer(scores.sum(axis=1), rest)
+
+    def gram(weights: Floats) -> Floats | Operator:
+        if not formed:
+            return lambda u: scores(loadings(u) * weights * weights)
+        weighted = _with_data(X, X.data * weights[X.indices])
+        matrix = (weighted @ weighted.T).toarray()
+        if center:
+            matrix -= matrix.mean(axis=0)
+            matrix -= matrix.mean(axis=1, keepdims=True)
+        return matrix
+
+    if table.n < table.d:
+        return ByRows(mean, squares, loadings, gram)
+    if not formed:
+        return ByColumns(mean, squares, lambda v: loadings(scores(v)))
+    sums = X.sum(axis=0) * center
+    matrix = (X.T @ X).toarray() - np.outer(sums / table.n, sums)
+    return ByColumns(mean, squares, lambda v: v @ matrix, matrix)
+
+
+def _with_data(X: Any, data: Floats) -> Any:
+    return type(X)((data, X.indices, X.indptr), shape=X.shape)

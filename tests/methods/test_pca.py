@@ -1,0 +1,148 @@
+import tracemalloc
+
+import dask.array as da
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.linalg.lapack import dgejsv
+from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
+from support import assert_same_up_to_sign, cloud
+
+import lowdim
+from lowdim._solvers import scatter
+
+FORMS = {
+    "dense": np.asarray,
+    "sparse": sparse.csr_array,
+    "dask": lambda X: da.from_array(X, chunks=((3, 0, 1, len(X) - 4), -1)),
+}
+
+
+@pytest.fixture(params=["formed", "by products"])
+def route(request, monkeypatch):
+    if request.param == "by products":
+        monkeypatch.setattr(scatter, "DENSE_SIDE", 0)
+        monkeypatch.setattr(scatter, "SPARSE_SIDE", 0)
+
+
+def test_iris_has_the_variances_that_r_finds():
+    expected = [4.228241706, 0.2426707479, 0.07820950004, 0.02383509297]
+    assert_allclose(lowdim.pca(load_iris().data, 4).explained_variance, expected, 1e-9)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("shape", [(300, 110), (110, 300)])
+@pytest.mark.parametrize("center", [True, False])
+@pytest.mark.parametrize("scale", [True, False])
+def test_every_route_equals_a_plain_svd(route, form, shape, center, scale):
+    X = np.maximum(cloud(*shape), 0)
+    X[:, 0] += 5
+    A = X - center * X.mean(axis=0)
+    A /= np.sqrt(np.sum(A**2, axis=0) / (len(A) - 1)) if scale else 1
+    U, s, _ = np.linalg.svd(A, full_matrices=False)
+    fit = lowdim.pca(FORMS[form](X), 3, center=center, scale=scale)
+    assert_same_up_to_sign(fit, U[:, :3] * s[:3], 1e-6)
+    assert_allclose(fit.explained_variance, s[:3] ** 2 / (len(A) - 1), 1e-10)
+    assert_allclose(fit.explained_variance_ratio, s[:3] ** 2 / np.sum(s**2), 1e-10)
+    assert_allclose((X - fit.mean) / fit.scale @ fit.components.T, fit, atol=1e-10)
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+def test_agrees_with_scikit_learn_both_ways(whiten):
+    X, new = cloud(), cloud(seed=1)
+    fit, peer = lowdim.pca(X, 3, whiten=whiten), PCA(3, whiten=whiten).fit(X)
+    assert_allclose(fit.components, peer.components_, atol=1e-10)
+    assert_allclose(fit.transform(new), peer.transform(new), atol=1e-10)
+    assert_allclose(fit.inverse_transform(fit), peer.inverse_transform(fit.embedding))
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("shape", [(200_000, 3), (20, 50)])
+@pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 1e4), (np.float64, 1e9)])
+def test_an_offset_changes_nothing(form, shape, dtype, offset):
+    X = (cloud(*shape) + offset).astype(dtype)
+    fit, plain = lowdim.pca(FORMS[form](X), 3), lowdim.pca(X - dtype(offset), 3)
+    assert fit.embedding.dtype == fit.components.dtype == dtype
+    assert_allclose(fit.explained_variance, plain.explained_variance, 1e-6)
+    assert_allclose(fit, plain, atol=1e-5)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("shape", [(300, 130), (130, 300), (40, 6)])
+@pytest.mark.parametrize("step", [1e2, 1e5, 1e12])
+def test_columns_in_very_different_units_keep_their_variances(route, form, shape, step):
+    X = cloud(*shape) + cloud(shape[0], 1, seed=1)
+    X[:, [4, 1, 2]] *= [step**2, step**2, step]
+    A = X - X.mean(axis=0)
+    # Jacobi's SVD is accurate for each singular value, however small.
+    s, *_, work, _, _ = dgejsv(A if len(A) > A.shape[1] else A.T, joba=2)
+    fit = lowdim.pca(FORMS[form](X), 6, whiten=True)
+    expected = (s[:6] * work[0] / work[1]) ** 2 / (len(X) - 1)
+    assert_allclose(fit.explained_variance, expected, 1e-6)
+    assert_allclose(np.cov(fit.embedding.T), np.eye(6), atol=1e-6)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("shape", [(300, 110), (110, 300), (9, 5)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_whitened_axes_beyond_the_rank_are_zero(route, form, shape, dtype):
+    X = (cloud(shape[0], 2) @ cloud(2, shape[1], seed=1) + 100).astype(dtype)
+    fit = lowdim.pca(FORMS[form](X), 4, whiten=True)
+    assert_allclose(fit.embedding.var(axis=0, ddof=1), [1, 1, 0, 0], 1e-5)
+    assert not fit.transform(X + 1)[:, 2:].any()
+    assert_allclose(fit.components @ fit.components.T, np.eye(4), atol=1e-6)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("shape", [(30, 3), (5, 30)])
+def test_constant_columns_and_equal_rows(form, shape):
+    X = np.full(shape, 0.1)
+    flat = lowdim.pca(FORMS[form](X), scale=True, whiten=True)
+    assert not flat.embedding.any() and not flat.explained_variance_ratio.any()
+    assert lowdim.pca(FORMS[form](X), 0.5).shape == (len(X), 1)
+    X[:, 1] = np.arange(len(X))
+    assert_allclose(lowdim.pca(FORMS[form](X), scale=True).explained_variance, [1, 0])
+
+
+@pytest.mark.parametrize("form", ["dense", "sparse"])
+@pytest.mark.parametrize("share", [0.1, 0.9, 0.999])
+def test_a_float_p_keeps_the_fewest_axes_with_that_share(form, share):
+    X = cloud(400, 320)
+    expected = PCA(share, svd_solver="full").fit(X).n_components_
+    assert lowdim.pca(FORMS[form](X), share).shape[1] == expected
+
+
+@pytest.mark.parametrize("unit", [1e-90, 1e90])
+def test_extreme_units_change_nothing(route, unit):
+    X = cloud(200, 100)
+    assert_allclose(lowdim.pca(X * unit).embedding / unit, lowdim.pca(X), atol=1e-6)
+
+
+def test_wide_and_sparse_tables_take_little_memory():
+    wide = cloud(40, 100_000)
+    thin = sparse.random(
+        20_000, 2_000, 1e-3, "csr", random_state=np.random.default_rng(0)
+    )
+    for X in (wide, thin):
+        tracemalloc.start()
+        lowdim.pca(X)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 50e6
+
+
+def test_a_saved_fit_transforms_as_before(tmp_path):
+    fit = lowdim.pca(cloud(), 2, scale=True, whiten=True)
+    fit.save(tmp_path / "pca.npz")
+    assert_array_equal(lowdim.load(tmp_path / "pca.npz").transform(cloud()), fit)
+
+
+@pytest.mark.parametrize(
+    ("p", "message"),
+    [(6, "5 columns"), (0, "at least 1"), (1.0, "share"), (2.0, "pass an int")],
+)
+def test_a_bad_p_is_refused(p, message):
+    with pytest.raises(ValueError, match=message):
+        lowdim.pca(cloud(), p)
