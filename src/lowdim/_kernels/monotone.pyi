@@ -1,0 +1,28 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from lowdim._core.types import Floats, Ints
+
+def pool(
+    d: Floats,
+    weights: Floats | None,
+    ends: Ints,
+    primary: bool,
+    offset: int,
+    out: Floats,
+) -> int: ...
+def merge(pools: Floats) -> int: ...
+def spread(d: Floats, ends: Ints, offset: int, pools: Floats, out: Floats) -> None: ...
+def lengths(Y: Floats, rows: NDArray[np.uint32], out: Floats) -> None: ...
+def gradient(
+    Y: Floats,
+    rows: NDArray[np.uint32],
+    weights: Floats | None,
+    d: Floats,
+    fitted: Floats,
+    keep: float,
+    pulls: Floats,
+) -> float: ...
+def bend(
+    delta: Floats, knots: Floats, slopes: Floats, first: float, out: Floats
+) -> None: ...

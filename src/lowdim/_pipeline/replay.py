@@ -29,7 +29,7 @@ def fit_by_replay(
     n_init: int,
 ) -> tuple[dict[str, Any], Sums]:
     """The result's fields, and every row's sums against some of the landmarks."""
-    coefficients, offset, start = _linear_start(pairs.delta, start)
+    coefficients, offset, start = linear_start(pairs.delta, start)
     rates = pinning_rates(pairs.sums(start, exact=False))
     epochs = -(-LEAST_STEPS // len(pairs))
     runs = (pin(pairs, start, problem.rng, epochs, rates) for _ in range(n_init))
@@ -61,7 +61,7 @@ def fit_by_replay(
     return problem.fields(method, placer, places, embedding=embedding), Sums(*sums.T)
 
 
-def _linear_start(delta: Floats, start: Floats) -> tuple[Floats, Floats, Floats]:
+def linear_start(delta: Floats, start: Floats) -> tuple[Floats, Floats, Floats]:
     """Regress the start on the squared distances to a few anchors, and give the fit.
 
     Under the Euclidean metric, this can express any projection within their span.

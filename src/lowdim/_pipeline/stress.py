@@ -16,12 +16,13 @@ from lowdim._geometry.reading import read_source
 from lowdim._pipeline.problem import DistanceResult, Problem, pose, require_spread
 from lowdim._pipeline.replay import fit_by_replay
 from lowdim._placers.by_distance import WEIGHTINGS, OwnStress, Weighting
+from lowdim._solvers.monotone import Ties
 from lowdim._solvers.pairs import Pairs
 from lowdim._solvers.stress import default_starts, minimize_stress, starting_map
 
 AUTO_LANDMARKS = 4000
 
-Kind = Literal["sammon", "metric"]
+Kind = Literal["sammon", "metric", "interval", "kruskal"]
 
 
 @record("stress_result")
@@ -49,6 +50,7 @@ class StressResult(DistanceResult):
     n_iter: int
     history: Annotated[Floats, "i"]
     _stress_kind: Kind
+    _ties: Ties | None
     _weights: Annotated[Floats | None, "pairs", PER_ROW]
 
     _figures: ClassVar[tuple[str, ...]] = ("stress",)
@@ -167,6 +169,7 @@ def fit_stress(
         n_iter=len(history),
         history=cast(np.array(history) ** power),
         _stress_kind=kind,
+        _ties=None,
         _weights=None if posed.weights is None else _condensed(posed.weights),
     )
 
