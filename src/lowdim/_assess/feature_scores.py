@@ -1,1 +1,114 @@
-feature_scores = NotImplemented
+"""Where the features lie on a map."""
+
+from typing import Any, Literal
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim._core.docs import documented
+from lowdim._core.inputs import entries, first_cell, read_table
+from lowdim._core.options import check_choice
+from lowdim._core.table import Table
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Floats, Progress
+
+ScoreKind = Literal["correlation", "weighted"]
+
+
+@documented
+def feature_scores(
+    X: Data,
+    Y: Data,
+    *,
+    kind: ScoreKind = "correlation",
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> Floats:
+    """Give each feature a direction, or a place, on any map.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (N, d)
+        Features of the mapped rows. They need not be those that made the map.
+    Y : array-like of shape (N, p), or Projection
+        The map.
+    kind : "correlation" or "weighted", default "correlation"
+        "correlation" is Pearson's, with each axis: an arrow along which the feature
+        grows. It is 0 for a constant feature or axis. "weighted" is the mean of the
+        rows' places, weighted by the feature's amounts, as in the species scores of
+        an ordination. A feature that is 0 throughout lies at the map's mean.
+    $workers
+    $progress
+
+    Returns
+    -------
+    ndarray of shape (d, p)
+
+    See Also
+    --------
+    lowdim.plot.biplot : Draws them.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> counts = [[3, 0], [1, 1], [0, 3]]
+    >>> lowdim.feature_scores(counts, [[0], [4], [8]], kind="weighted")
+    array([[1.],
+           [7.]])
+    """
+    with running(workers, progress):
+        check_choice("kind", kind, ("correlation", "weighted"))
+        table, points = read_table(X, sparse=True), read_table(Y, name="Y")
+        if points.n != table.n:
+            raise ValueError(
+                f"X has {table.n} rows and Y has {points.n}. Y must be the map of "
+                "the same rows, in the same order."
+            )
+        places = points.whole().astype(np.float64)
+        origin = places[0].copy()
+        places -= origin  # Unlike the mean, this leaves a constant axis exactly 0.
+        shift = places.mean(axis=0)
+        places -= shift
+        if kind == "correlation":
+            return table.cast(_correlations(table, places))
+        amounts = table.checked(_refuse_negative)
+        totals, _, *products = _sums(amounts, places, np.zeros(table.d))
+        offsets = _ratio(np.transpose(products), totals[:, None])
+        return table.cast(offsets + shift + origin)
+
+
+def _correlations(table: Table, places: Floats) -> Floats:
+    # Measured from a row of their own, the sums survive any offset.
+    origin = np.zeros(table.d) if table.is_sparse else table.take(slice(0, 1))[0]
+    totals, squares, *products = _sums(table, places, origin)
+    scatter = squares - totals**2 / table.n
+    scatter[scatter <= 1e-12 * squares] = 0
+    lengths = np.outer(np.sqrt(scatter), np.linalg.norm(places, axis=0))
+    return np.clip(_ratio(np.transpose(products), lengths), -1, 1)
+
+
+def _sums(table: Table, places: Floats, origin: Floats) -> Floats:
+    """For each feature x, less its origin: Σx, Σx², and Σxy for each axis y."""
+
+    def of_block(block: Any, rows: slice) -> Floats:
+        block = block.astype(np.float64)
+        if not issparse(block):
+            block -= origin
+        squares = (block * block).sum(axis=0)
+        return np.vstack([block.sum(axis=0), squares, places[rows].T @ block])
+
+    cost = 0 if table.is_sparse else 4 * table.d
+    return table.reduce(of_block, np.add, cost=cost, threaded=False, stage="scoring")
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    return np.divide(above, below, out=np.zeros(above.shape), where=below > 0)
+
+
+def _refuse_negative(block: Any, first_row: int) -> None:
+    if (negative := entries(block) < 0).any():
+        row, column = first_cell(block, negative)
+        raise ValueError(
+            f"X is negative at row {first_row + row}, column {column}, so it cannot "
+            "weigh an average. Pass amounts, or use kind='correlation'."
+        )

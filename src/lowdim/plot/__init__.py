@@ -1,0 +1,22 @@
+"""Pictures of maps and of their quality, drawn with Matplotlib.
+
+Each function takes ``ax=`` and returns what it drew on. None calls ``show``.
+"""
+
+from lowdim._core.extras import import_extra
+
+import_extra("matplotlib")
+
+from lowdim.plot._curves import rnx, shepard, spectrum  # noqa: E402
+from lowdim.plot._maps import biplot, graph, scatter  # noqa: E402
+from lowdim.plot._panels import basis_images  # noqa: E402
+
+__all__ = [
+    "basis_images",
+    "biplot",
+    "graph",
+    "rnx",
+    "scatter",
+    "shepard",
+    "spectrum",
+]

@@ -1,0 +1,213 @@
+"""Pictures that judge a map."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from lowdim._assess.quality import Quality
+from lowdim._assess.reading import own_metric, read_data_and_map, setting
+from lowdim._core.options import check_count
+from lowdim._core.projection import Projection
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Floats, Seed
+from lowdim._geometry import norms
+from lowdim._geometry.metrics import Metric
+from lowdim._geometry.precomputed import read_weights
+from lowdim._pipeline.problem import sampled_space
+from lowdim._solvers.monotone import disparities
+from lowdim.plot._canvas import PLAIN, plain_legend, single_axes
+from lowdim.plot._colors import Coloring
+from lowdim.plot._points import draw_dots
+
+MOST_BARS = 100
+MOST_CURVE_POINTS = 1000
+
+# The field that holds a result's spectrum, and what to call it.
+SPECTRA = {
+    "eigenvalues": "eigenvalue",
+    "explained_variance": "variance",
+    "singular_values": "singular value",
+    "explained_variance_ratio": "share of the variance",
+}
+
+
+def shepard(
+    X: Data,
+    Y: Data,
+    *,
+    metric: Metric | None = None,
+    sample: int = 500,
+    rng: Seed = 0,
+    ax: Any = None,
+    **style: Any,
+) -> Any:
+    """Draw each pair's distance on the map against its distance in the data.
+
+    A line shows what the method aimed for: the monotone fit of `lowdim.nonmetric_mds`,
+    the affine one of interval MDS, and otherwise equality. Pairs below it are
+    squeezed together, and those above it are torn apart.
+
+    Parameters
+    ----------
+    X : array-like of shape (N, d)
+        The rows, or with ``metric="precomputed"`` their distances.
+    Y : array-like of shape (N, p), or Projection
+        Their map.
+    metric : str, Minkowski, Curvilinear or callable, optional
+        The metric on `X`. The default is a result's own, and otherwise "euclidean".
+    sample : int, default 500
+        Use the pairs among at most this many random rows.
+    rng : int, numpy.random.Generator or None, default 0
+        The source of that sample.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+    **style
+        Passed to Matplotlib's ``scatter``.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> X = lowdim.datasets.open_box().data
+    >>> ax = lowdim.plot.shepard(X, lowdim.sammon(X))
+    """
+    if isinstance(X, Projection) and not isinstance(Y, Projection) and metric is None:
+        raise TypeError("The data comes first, and then its map: shepard(X, fit).")
+    size = check_count("sample", sample, least=2)
+    with running(progress="auto"):
+        delta, d, weights = _pairs(X, Y, metric, size, np.random.default_rng(rng))
+    ax = single_axes(ax)
+    faint = {"alpha": float(np.clip(3000 / len(d), 0.2, 0.8))}
+    draw_dots(ax, np.column_stack([delta, d]), Coloring(), faint | style)
+    label, line = _aim(Y, delta, d, weights)
+    handles = ax.plot(*line, color="black", linewidth=1.2, zorder=3)
+    plain_legend(ax, handles, [label], loc="upper left")
+    ax.set(xlabel="distance in the data", ylabel="distance on the map")
+    return ax
+
+
+def _pairs(
+    X: Data, Y: Data, metric: Metric | None, size: int, rng: np.random.Generator
+) -> tuple[Floats, Floats, Floats]:
+    """δ, d and the weight of each known pair among some random rows."""
+    metric = own_metric(Y) if metric is None else metric
+    source, places = read_data_and_map(X, Y, metric, missing=True)
+    space, rows, _ = sampled_space(source, size, rng)
+    delta, points = space.matrix(np.float64), places.take(rows).astype(np.float64)
+    weights = np.ones(delta.shape)
+    if (own := setting(Y, "_weights")) is not None:
+        weights = read_weights(own, places.n)[np.ix_(rows, rows)]
+    known = np.triu((delta >= 0) & (weights > 0), 1)
+    if not known.any():
+        raise ValueError("No pair of the sampled rows has a distance. Raise sample.")
+    d = norms.between(points, points)
+    return delta[known] * space.unit, d[known], weights[known]
+
+
+def _aim(
+    Y: Data, delta: Floats, d: Floats, weights: Floats
+) -> tuple[str, tuple[Floats, Floats]]:
+    """The name and the vertices of the line on which a perfect map's pairs lie."""
+    kind = setting(Y, "_stress_kind")
+    if kind == "kruskal":
+        fitted = disparities(delta, d, weights, setting(Y, "_ties") or "primary")
+        order = np.lexsort((fitted, delta))
+        return "monotone fit", (delta[order], fitted[order])
+    if kind == "interval" and np.ptp(delta) > 0:
+        line = np.polynomial.Polynomial.fit(delta, d, 1, w=np.sqrt(weights))
+        return "affine fit", line.linspace(2)
+    ends = np.array([0, min(delta.max(), 1.2 * d.max())])
+    return "equal distances", (ends, ends)
+
+
+def spectrum(values: Any, *, ax: Any = None) -> Any:
+    """Draw eigenvalues in order. Where they level off, further axes add little.
+
+    Parameters
+    ----------
+    values : array-like of shape (n,), or Projection
+        What `lowdim.spectrum` returns, or a result that has eigenvalues, variances
+        or singular values. Negative ones are drawn in red.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> X = lowdim.datasets.cities().data[:30]
+    >>> ax = lowdim.plot.spectrum(lowdim.spectrum(X, metric="haversine"))
+    """
+    field = next((name for name in SPECTRA if hasattr(values, name)), "eigenvalues")
+    heights = np.asarray(getattr(values, field, values))
+    if heights.ndim != 1 or heights.dtype.kind not in "iuf" or not len(heights):
+        raise ValueError(
+            "values must be a list of eigenvalues, such as lowdim.spectrum(X), or a "
+            "result that has some, such as that of pca or classical_mds."
+        )
+    ax, numbers = single_axes(ax), np.arange(1, len(heights) + 1)
+    if len(heights) <= MOST_BARS:
+        ax.bar(numbers, heights, color=np.where(heights < 0, "C3", "C0"))
+    else:
+        for side, color in ((heights >= 0, "C0"), (heights < 0, "C3")):
+            ax.plot(numbers[side], heights[side], ".-", color=color)
+    ax.axhline(0, color="black", linewidth=0.6)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set(xlabel="axis", ylabel=SPECTRA[field])
+    return ax
+
+
+def rnx(scores: Any, *, ax: Any = None) -> Any:
+    """Draw how well maps keep neighbourhoods, from the smallest to the largest.
+
+    The curve is R_NX, which is 1 for a perfect map and 0 for a random one. The area
+    under it is the ``auc`` in the legend.
+
+    Parameters
+    ----------
+    scores : Quality, dict of label to Quality, or Comparison
+        What `lowdim.quality` or `lowdim.compare` returns.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> X = lowdim.datasets.open_box().data
+    >>> ax = lowdim.plot.rnx({"Sammon": lowdim.quality(X, lowdim.sammon(X))})
+    """
+    named = {"": scores} if isinstance(scores, Quality) else scores
+    named = getattr(named, "quality", named)
+    if not (
+        isinstance(named, Mapping)
+        and named
+        and all(isinstance(each, Quality) for each in named.values())
+    ):
+        raise TypeError(
+            "scores must be what lowdim.quality(X, Y) returns, a dict of those, or a "
+            "Comparison."
+        )
+    ax, handles, labels = single_axes(ax), [], []
+    for name, score in named.items():
+        K = np.arange(1, len(score.r_nx) + 1)
+        if len(K) > MOST_CURVE_POINTS:
+            K = np.unique(np.geomspace(1, len(K), MOST_CURVE_POINTS).astype(int))
+        handles += ax.plot(K, score.r_nx[K - 1])
+        labels.append(f"{name}  AUC {score.auc:.3f}".strip())
+    lowest = min(line.get_ydata().min() for line in handles)
+    ax.set(xscale="log", ylim=(min(0, lowest), 1.02), xlabel="neighbourhood size K")
+    ax.set_ylabel("neighbours kept, above chance (R_NX)", **PLAIN)
+    plain_legend(ax, handles, labels, loc="best")
+    return ax
