@@ -89,7 +89,7 @@ def read_color(color: Any, n: int) -> Coloring:
     name = getattr(color, "name", None)
     title = None if name is None else str(name) or None
     dtype = getattr(color, "dtype", values.dtype)
-    if hasattr(declared := getattr(dtype, "categories", None), "to_list"):
+    if hasattr(declared := getattr(dtype, "categories", ()), "to_list"):
         return _categories(title, _entries(color), declared.to_list())
     # NumPy reads a frame's integers as floats if some are missing.
     if values.dtype.kind == "f" and "int" not in str(dtype).lower():

@@ -111,7 +111,7 @@ def _pairs(
 
 def _aim(
     Y: Data, delta: Floats, d: Floats, weights: Floats
-) -> tuple[str, tuple[Floats, Floats]]:
+) -> tuple[str, tuple[Any, Any]]:
     """The name and the vertices of the line on which a perfect map's pairs lie."""
     kind = setting(Y, "_stress_kind")
     if kind == "kruskal":
