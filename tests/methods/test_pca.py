@@ -130,7 +130,7 @@ def test_wide_and_sparse_tables_take_little_memory():
         lowdim.pca(X)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        assert peak < 50e6
+        assert peak < 30e6
 
 
 def test_a_saved_fit_transforms_as_before(tmp_path):

@@ -1,11 +1,13 @@
 from lowdim._core.types import Floats, Ints
 
-def centre(
-    rows: Floats,
-    groups: Ints,
-    counts: Floats,
-    origins: Floats,
-    offsets: Floats,
-    squares: Floats,
-    deviations: Floats | None,
+DEVIATIONS: int
+SQUARES: int
+PRODUCTS: int
+
+def group_means(
+    counts: Floats, origins: Floats, offsets: Floats, rows: Floats, groups: Ints
 ) -> None: ...
+def spread(
+    out: Floats, kind: int, rows: Floats, groups: Ints, origins: Floats, offsets: Floats
+) -> None: ...
+def project(out: Floats, rows: Floats, mean: Floats, weights: Floats) -> None: ...

@@ -1,35 +1,87 @@
-"""Means and deviations of a block of rows, in float64 whatever the input.
+"""Means, scatter and projections of centred rows.
 
-A mean is kept in two parts: an origin, which is one of the rows, and the mean
-offset from it. Differences from the origin are exact where a large offset would
-swallow a plain sum, and a constant column has deviations of exactly 0.
+The first argument of each function is float64, and so is all the arithmetic. Rows
+may be of either precision. They are centred a few at a time into a buffer that
+stays in cache, where BLAS would need a centred copy and a second pass.
 """
 
-from simd cimport real, require
+from cython cimport floating
+from libc.stdlib cimport calloc, free
+from simd cimport LANES, load, load_some, n_steps, real, require, splat, store_some, vec
+
+cdef enum:
+    TALL = 4
+    WIDE = 3 * LANES
+    BUFFERED_ROWS = 96
 
 
-def centre(
-    const real[:, ::1] rows, const Py_ssize_t[::1] groups, double[::1] counts,
-    double[:, ::1] origins, double[:, ::1] offsets, double[::1] squares,
-    double[:, ::1] deviations,
+cdef inline void _tile_of(
+    int n_vectors, const real* a, Py_ssize_t across, Py_ssize_t along, const real* b,
+    Py_ssize_t b_stride, Py_ssize_t depth, real* out, Py_ssize_t out_stride,
+    Py_ssize_t height, Py_ssize_t width,
+) noexcept nogil:
+    cdef vec[TALL][3] sums
+    cdef vec x
+    cdef real* cell
+    cdef Py_ssize_t r, v, k, count
+    for r in range(TALL):
+        for v in range(n_vectors):
+            sums[r][v] = splat(0)
+    for k in range(depth):
+        for r in range(TALL):
+            x = splat(a[r * across + k * along])
+            for v in range(n_vectors):
+                sums[r][v] += x * load(b + k * b_stride + v * LANES)
+    for r in range(TALL):
+        for v in range(n_vectors):
+            if r < height:
+                cell, count = out + r * out_stride + v * LANES, width - v * LANES
+                store_some(cell, count, load_some(cell, count, 0) + sums[r][v])
+
+
+cdef void _tile(
+    const real* a, Py_ssize_t across, Py_ssize_t along, const real* b,
+    Py_ssize_t b_stride, Py_ssize_t depth, real* out, Py_ssize_t out_stride,
+    Py_ssize_t height, Py_ssize_t width,
+) noexcept nogil:
+    """out[r, c] += Σ a[r·across + k·along] · b[k, c], over one tile in registers.
+
+    It reads TALL rows of a and whole vectors of b, so both must be padded.
+    """
+    if width > 2 * LANES:
+        _tile_of(3, a, across, along, b, b_stride, depth, out, out_stride, height,
+                 width)
+    elif width > LANES:
+        _tile_of(2, a, across, along, b, b_stride, depth, out, out_stride, height,
+                 width)
+    else:
+        _tile_of(1, a, across, along, b, b_stride, depth, out, out_stride, height,
+                 width)
+
+
+cdef real* _zeros(Py_ssize_t count) except NULL:
+    cdef real* memory = <real*>calloc(count, sizeof(real))
+    if memory == NULL:
+        raise MemoryError
+    return memory
+
+
+def group_means(
+    real[::1] counts, real[:, ::1] origins, real[:, ::1] offsets,
+    const floating[:, ::1] rows, const Py_ssize_t[::1] groups,
 ):
-    """Describe each group of rows. All outputs but the last must come in as zeros.
+    """Fill three arrays of zeros with each group's size and mean.
 
-    `squares` gets each column's sum of squared deviations from the groups' means.
-    `deviations` gets the deviations themselves, unless it is None.
+    A mean is kept in two parts: an origin, which is one of the rows, and the mean
+    offset from it. Differences from the origin are exact where a large offset would
+    swallow a plain sum, and a constant column has deviations of exactly 0.
     """
     cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], i, j, g
-    cdef bint keep = deviations is not None
-    cdef const real* row
-    cdef double* origin
-    cdef double* offset
-    cdef double* out
-    cdef double* total
-    cdef double t
-    require(groups.shape[0] == n and squares.shape[0] == d > 0)
+    cdef const floating* row
+    cdef real* origin
+    cdef real* offset
+    require(groups.shape[0] == n and origins.shape[1] == offsets.shape[1] == d > 0)
     require(counts.shape[0] == origins.shape[0] == offsets.shape[0])
-    require(origins.shape[1] == offsets.shape[1] == d)
-    require(not keep or (deviations.shape[0] == n and deviations.shape[1] == d))
     for i in range(n):
         require(0 <= groups[i] < counts.shape[0])
     with nogil:
@@ -46,17 +98,83 @@ def centre(
             if counts[g] > 0:
                 for j in range(d):
                     offsets[g, j] /= counts[g]
-        total = &squares[0]
+
+
+cpdef enum:
+    DEVIATIONS  # out is (n, d), and is set
+    SQUARES  # out is (1, d), and gains each column's Σt²
+    PRODUCTS  # out is (d, d), and comes in as zeros
+
+
+def spread(
+    real[:, ::1] out, int kind, const floating[:, ::1] rows,
+    const Py_ssize_t[::1] groups, const real[:, ::1] origins,
+    const real[:, ::1] offsets,
+):
+    """The deviations t of rows from their groups' means, or their sums of products."""
+    cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], i, j, a, b, held = 0
+    cdef Py_ssize_t stride = (n_steps(d, 8) | 1) * 8  # Odd, to spread over cache sets.
+    cdef const floating* row
+    cdef const real* origin
+    cdef const real* offset
+    cdef real* target
+    cdef real t
+    require(groups.shape[0] == n and origins.shape[0] == offsets.shape[0])
+    require(out.shape[1] == origins.shape[1] == offsets.shape[1] == d > 0)
+    require(out.shape[0] == (d if kind == PRODUCTS else 1 if kind == SQUARES else n))
+    for i in range(n):
+        require(0 <= groups[i] < origins.shape[0])
+    cdef real* memory = _zeros(8 + (kind == PRODUCTS) * BUFFERED_ROWS * stride)
+    cdef real* buffer = <real*>((<size_t>memory + 31) & ~<size_t>31)
+    with nogil:
         for i in range(n):
-            g = groups[i]
-            row, origin, offset = &rows[i, 0], &origins[g, 0], &offsets[g, 0]
-            if keep:
-                out = &deviations[i, 0]
+            row = &rows[i, 0]
+            origin, offset = &origins[groups[i], 0], &offsets[groups[i], 0]
+            if kind == SQUARES:
+                target = &out[0, 0]
                 for j in range(d):
                     t = (row[j] - origin[j]) - offset[j]
-                    out[j] = t
-                    total[j] += t * t
-            else:
+                    target[j] += t * t
+                continue
+            target = buffer + held * stride if kind == PRODUCTS else &out[i, 0]
+            for j in range(d):
+                target[j] = (row[j] - origin[j]) - offset[j]
+            held += 1
+            if kind == PRODUCTS and (held == BUFFERED_ROWS or i == n - 1):
+                for b in range(n_steps(d, WIDE)):
+                    j = b * WIDE
+                    for a in range(n_steps(min(j + WIDE, d), TALL)):
+                        _tile(buffer + a * TALL, 1, stride, buffer + j, stride, held,
+                              &out[a * TALL, j], d, d - a * TALL, d - j)
+                held = 0
+        if kind == PRODUCTS:
+            for i in range(d):
+                for j in range(i):
+                    out[i, j] = out[j, i]
+    free(memory)
+
+
+def project(
+    real[:, ::1] out, const floating[:, ::1] rows, const real[::1] mean,
+    const real[:, ::1] weights,
+):
+    """out += (rows − mean) @ weights, whose columns are padded to whole vectors."""
+    cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], p = out.shape[1]
+    cdef Py_ssize_t step, i, r, j, b
+    cdef const floating* row
+    require(out.shape[0] == n and mean.shape[0] == weights.shape[0] == d > 0)
+    require(weights.shape[1] >= n_steps(p, LANES) * LANES)
+    cdef const real* centre = &mean[0]
+    cdef real* buffer = _zeros(TALL * d)
+    with nogil:
+        for step in range(n_steps(n, TALL)):
+            i = step * TALL
+            for r in range(min(TALL, n - i)):
+                row = &rows[i + r, 0]
                 for j in range(d):
-                    t = (row[j] - origin[j]) - offset[j]
-                    total[j] += t * t
+                    buffer[r * d + j] = row[j] - centre[j]
+            for b in range(n_steps(p, WIDE)):
+                j = b * WIDE
+                _tile(buffer, d, 1, &weights[0, j], weights.shape[1], d, &out[i, j], p,
+                      n - i, p - j)
+    free(buffer)

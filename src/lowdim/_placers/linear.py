@@ -1,5 +1,6 @@
 """Placing rows by an affine map."""
 
+import functools
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,10 @@ from lowdim._core.placer import Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
+from lowdim._kernels import moments
+
+# Up to this many axes, our kernel on all threads is quicker than BLAS.
+FEW_AXES = 48
 
 
 @record("linear")
@@ -28,8 +33,7 @@ class Linear(Placer):
 
     @property
     def cost(self) -> float:
-        # The first term keeps a block of centred rows in cache.
-        return 8 * self.shape[0] + self.encoder.size / 50
+        return 2 * self.shape[0] + self.encoder.size / 50
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return read_table(
@@ -37,34 +41,58 @@ class Linear(Placer):
         )
 
     def place(self, rows: Any) -> Floats:
+        p = self.shape[1]
         if issparse(rows):
-            return _SparseLinear(self, Table(rows)).place(rows)
-        return np.subtract(rows, self.mean, dtype=np.float64) @ self.encoder.T
+            return (rows @ self._weights)[:, :p] - self._place_of_mean
+        mean = self.mean.astype(np.float64, copy=False)
+        if p > FEW_AXES:
+            return (rows - mean) @ self.encoder.T
+        places = np.zeros((len(rows), p))
+        moments.project(places, Table(rows).whole(), mean, self._weights)
+        return places
 
     def place_all(self, table: Table) -> Floats:
-        if table.is_sparse:
-            return _SparseLinear(self, table).place_all(table)
+        if table.is_sparse or self.shape[1] <= FEW_AXES:
+            return _WithoutBLAS(self, table).place_all(table)
         return super().place_all(table)
 
     def restore(self, points: Floats) -> Floats:
         return points @ self.decoder + self.mean
 
+    @functools.cached_property
+    def _weights(self) -> Floats:
+        """The encoder's transpose, padded to whole vectors."""
+        d, p = self.shape
+        weights = np.zeros((d, p + -p % 4))
+        weights[:, :p] = self.encoder.T
+        return weights
 
-class _SparseLinear(Placer):
-    """A `Linear` laid out for one sparse table, whose rows must not be centred."""
+    @functools.cached_property
+    def _place_of_mean(self) -> Floats:
+        return self.encoder @ self.mean
+
+
+class _WithoutBLAS(Placer):
+    """A `Linear` on all workers, in blocks that suit one table."""
 
     def __init__(self, linear: Linear, table: Table) -> None:
-        self._weights = np.ascontiguousarray(linear.encoder.T)
-        self._shift = linear.encoder @ linear.mean
-        self._stored = table.values.nnz / max(table.n, 1)
+        self._linear, self._table = linear, table
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self._weights), len(self._shift)
+        return self._linear.shape
 
     @property
     def cost(self) -> float:
-        return (self._stored + 1) * (len(self._shift) + 4) / 4
+        if self._table.is_sparse:
+            return (self._table.values.nnz / self._table.n + 1) * (
+                self.shape[1] / 2 + 2
+            )
+        return self._linear.encoder.size / 20
+
+    @property
+    def least_block(self) -> int:
+        return 8
 
     def place(self, rows: Any) -> Floats:
-        return rows @ self._weights - self._shift
+        return self._linear.place(rows)

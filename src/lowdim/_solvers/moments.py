@@ -10,6 +10,9 @@ from lowdim._core.table import Table
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import moments as kernel
 
+# Up to this many columns, our kernel on all threads is quicker than BLAS.
+NARROW = 400
+
 
 class Moments(NamedTuple):
     """The size and mean of each group of rows, and the spread about those means.
@@ -45,44 +48,57 @@ def moments(
     """
     n_groups = 1 if groups is None else int(groups.max()) + 1
     summarize = functools.partial(_of_block, groups, n_groups, products)
+    by_blas = products and table.d > NARROW
     if table.is_sparse:
         stored = table.values.nnz / table.n + 1
         cost, least = 20 * stored, int(4 * n_groups * table.d / stored) + 1
     else:
         # A block must outweigh its summary, and should stay in cache if it can.
-        cost = 4 * table.d
+        cost = table.d * (1 + products * table.d / 50)
         least = max(16 * min(n_groups, 256), products * min(4 * table.d, 2048))
     return table.reduce(
-        summarize, _merge, cost=cost, least=least, threaded=not products, stage="sums"
+        summarize, _merge, cost=cost, least=least, threaded=not by_blas, stage="sums"
     )
 
 
-def centred(rows: Floats) -> tuple[Moments, Floats]:
-    """The moments of a C-contiguous block, and its float64 deviations."""
-    deviations = np.empty(rows.shape)
-    return _of_dense(rows, np.zeros(len(rows), np.intp), 1, deviations), deviations
+def centred(rows: Floats, groups: Ints | None = None) -> Floats:
+    """The float64 deviations of a C-contiguous block from its groups' means."""
+    codes = np.zeros(len(rows), np.intp) if groups is None else groups
+    _, *means = _means(rows, codes, int(codes.max()) + 1)
+    return _spread(kernel.DEVIATIONS, len(rows), rows, codes, *means)
 
 
 def _of_block(
     groups: Ints | None, n_groups: int, products: bool, block: Any, rows: slice
 ) -> Moments:
-    codes = np.zeros(block.shape[0], np.intp) if groups is None else groups[rows]
+    n, d = block.shape
+    codes = np.zeros(n, np.intp) if groups is None else groups[rows]
     if issparse(block):
         return _of_sparse(block, codes, n_groups)
+    counts, origins, offsets = _means(block, codes, n_groups)
     if not products:
-        return _of_dense(block, codes, n_groups, None)
-    deviations = np.empty(block.shape)
-    summary = _of_dense(block, codes, n_groups, deviations)
-    return summary._replace(products=deviations.T @ deviations)
+        squares = _spread(kernel.SQUARES, 1, block, codes, origins, offsets)[0]
+        return Moments(counts, origins, offsets, squares, None)
+    if d <= NARROW:
+        matrix = _spread(kernel.PRODUCTS, d, block, codes, origins, offsets)
+    else:
+        deviations = _spread(kernel.DEVIATIONS, n, block, codes, origins, offsets)
+        matrix = deviations.T @ deviations
+    return Moments(counts, origins, offsets, matrix.diagonal().copy(), matrix)
 
 
-def _of_dense(
-    block: Floats, codes: Ints, n_groups: int, deviations: Floats | None
-) -> Moments:
-    counts, squares = np.zeros(n_groups), np.zeros(block.shape[1])
+def _means(block: Floats, codes: Ints, n_groups: int) -> tuple[Floats, Floats, Floats]:
+    counts = np.zeros(n_groups)
     origins, offsets = np.zeros((2, n_groups, block.shape[1]))
-    kernel.centre(block, codes, counts, origins, offsets, squares, deviations)
-    return Moments(counts, origins, offsets, squares, None)
+    kernel.group_means(counts, origins, offsets, block, codes)
+    return counts, origins, offsets
+
+
+def _spread(kind: int, height: int, block: Floats, *grouping: Any) -> Floats:
+    allocate = np.empty if kind == kernel.DEVIATIONS else np.zeros
+    out = allocate((height, block.shape[1]))
+    kernel.spread(out, kind, block, *grouping)
+    return out
 
 
 def _of_sparse(block: Any, codes: Ints, n_groups: int) -> Moments:
@@ -112,7 +128,7 @@ def _merge(a: Moments, b: Moments) -> Moments:
     squares = a.squares + b.squares + np.einsum("gj,gj->j", between, between)
     products = None
     if a.products is not None and b.products is not None:
-        products = np.dot(between.T, between.copy())  # A copy avoids the slower syrk.
+        products = between.T * between if len(counts) == 1 else between.T @ between
         products += a.products
         products += b.products
     return Moments(counts, origins, a.offsets + shares * gaps, squares, products)

@@ -86,7 +86,7 @@ def _of_wide(table: Table, center: bool) -> ByRows:
     def strip(columns: slice) -> Floats:
         if not center:
             return np.array(table.values[:, columns], np.float64, order="C")
-        return centred(Table(table.values[:, columns]).whole())[1]
+        return centred(Table(table.values[:, columns]).whole())
 
     def gram(weights: Floats) -> Floats:
         total = np.zeros((table.n, table.n))
