@@ -7,13 +7,17 @@ import numpy as np
 
 from lowdim._core.docs import documented
 from lowdim._core.inputs import read_table
-from lowdim._core.options import check_count, check_flag
+from lowdim._core.options import check_flag
 from lowdim._core.projection import Projection, common_fields
 from lowdim._core.records import record
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Progress
 from lowdim._placers.linear import Linear
-from lowdim._solvers.principal_axes import axes_explaining, principal_axes
+from lowdim._solvers.principal_axes import (
+    axes_explaining,
+    check_axis_count,
+    principal_axes,
+)
 
 
 @record("pca_result")
@@ -100,9 +104,8 @@ def pca(
                 )
             axes = axes_explaining(table, float(p), center=center, scale=scale)
         else:
-            why = f"X has {table.n} rows and {table.d} columns"
-            p = check_count("p", p, most=min(table.n, table.d), why=why)
-            axes = principal_axes(table, p, center=center, scale=scale)
+            count = check_axis_count(p, table)
+            axes = principal_axes(table, count, center=center, scale=scale)
 
         encoder, decoder = axes.components / axes.scale, axes.components * axes.scale
         if whiten:

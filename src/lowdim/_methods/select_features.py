@@ -1,2 +1,107 @@
-SelectionResult = NotImplemented
-select_features = NotImplemented
+"""Feature selection, by a score for each column on its own."""
+
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+
+from lowdim._core.docs import documented
+from lowdim._core.inputs import read_table
+from lowdim._core.labels import label_vector, read_labels
+from lowdim._core.options import check_choice, check_count
+from lowdim._core.projection import Projection, common_fields
+from lowdim._core.records import record
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Floats, Ints, Progress
+from lowdim._placers.selection import Selection
+from lowdim._solvers.moments import moments
+
+# Stands for infinity, which float32 arithmetic and saved files would not survive.
+BEST_SCORE = 1e30
+
+
+@record("selection_result")
+class SelectionResult(Projection):
+    """The map of `select_features`: a `Projection` with these fields.
+
+    Attributes
+    ----------
+    indices : ndarray of shape (p,)
+        The columns that were kept, best first. The embedding is ``X[:, indices]``.
+    scores : ndarray of shape (d,)
+        The score of every column.
+    """
+
+    indices: Annotated[Ints, "p < d"]
+    scores: Annotated[Floats, "d"]
+
+    _figures: ClassVar[tuple[str, ...]] = ("indices",)
+
+
+@documented
+def select_features(
+    X: Data,
+    y: Data,
+    p: int = 2,
+    *,
+    criterion: Literal["fisher", "variance"] = "fisher",
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> SelectionResult:
+    """Keep the p columns that score best, each judged on its own.
+
+    Ties go to the earlier column, and constant columns come last. The inverse fills
+    the other columns with their means. Of sparse input, only the kept columns are
+    made dense.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (N, d)
+        The rows to map.
+    y : array-like of shape (N,), or None
+        Each row's class: numbers, text or any other labels, matched by position.
+        "variance" needs none.
+    p : int, default 2
+        How many columns to keep.
+    criterion : "fisher" or "variance", default "fisher"
+        Fisher's score is the sum of squares between classes over that within them.
+        It is 0 for a constant column, and 1e30 for one that varies only between
+        classes. The variance has the divisor N − 1.
+    $workers
+    $progress
+
+    Returns
+    -------
+    SelectionResult
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> X = [[0, 1, 7], [9, 2, 7], [1, 5, 7], [8, 6, 7]]
+    >>> fit = lowdim.select_features(X, ["a", "a", "b", "b"], 1)
+    >>> fit.indices, fit.scores.round(6)
+    (array([1]), array([ 0., 16.,  0.]))
+    """
+    with running(workers, progress):
+        check_choice("criterion", criterion, ("fisher", "variance"))
+        table = read_table(X, sparse=True)
+        p = check_count("p", p, most=table.d, why=f"X has {table.d} columns")
+        if y is not None:
+            y = label_vector(y, table.n)  # Even if unused: it may be a misplaced p.
+        codes = read_labels(y, table.n).codes if criterion == "fisher" else None
+
+        summary = moments(table, codes)
+        mean, gaps = summary.between()
+        between, within = np.sum(gaps**2, axis=0), summary.squares
+        varied = between + within > 0
+        if criterion == "fisher":
+            floor = np.maximum(within, between / BEST_SCORE)
+            scores = between / np.where(floor > 0, floor, 1)
+        else:
+            scores = within / (table.n - 1)
+        indices = np.lexsort((~varied, -scores))[:p].copy()
+        placer = Selection(indices=indices, mean=mean)
+        return SelectionResult(
+            **common_fields("select_features", table, placer),
+            indices=indices,
+            scores=table.cast(scores),
+        )

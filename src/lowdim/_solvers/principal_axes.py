@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lowdim._core.options import check_count
 from lowdim._core.table import Table
 from lowdim._core.types import Floats
 from lowdim._solvers.eigen import Operator, leading_eigenpairs, of_matrix, signs
-from lowdim._solvers.scatter import ByColumns, ByRows, Scatter, scatter_of
+from lowdim._solvers.scatter import ByColumns, ByRows, Scatter, reflected, scatter_of
 
 # Shares of a sum of squares: what a round resolves well, and what is only rounding.
 CLEAR = 1e-7
@@ -40,19 +41,24 @@ class Axes(NamedTuple):
     scale: Floats
 
 
+def check_axis_count(p: object, table: Table) -> int:
+    why = f"X has {table.n} rows and {table.d} columns"
+    return check_count("p", p, most=min(table.n, table.d), why=why)
+
+
 def principal_axes(
     table: Table, p: int, *, center: bool = True, scale: bool = False
 ) -> Axes:
     """The first min(p, N, d) axes. Variances beyond the rank are exactly 0."""
     p = min(p, table.n, table.d)
-    return _axes(table, scatter_of(table, p, center), p, scale)
+    return _axes(table, scatter_of(table, p, center, scale), p, scale)
 
 
 def axes_explaining(table: Table, share: float, *, center: bool, scale: bool) -> Axes:
     """The fewest axes that hold this share of the variance."""
     most = min(table.n, table.d)
     p = most if most <= 256 else 32
-    scatter = scatter_of(table, p, center)
+    scatter = scatter_of(table, p, center, scale)
     while True:
         axes = _axes(table, scatter, p, scale)
         wanted = share * axes.total_variance * (1 - ROUNDING)
@@ -67,7 +73,7 @@ def axes_explaining(table: Table, share: float, *, center: bool, scale: bool) ->
         if table.is_sparse or (
             isinstance(scatter, ByColumns) and scatter.matrix is None
         ):
-            scatter = scatter_of(table, p, center)
+            scatter = scatter_of(table, p, center, scale)
 
 
 def _axes(table: Table, scatter: Scatter, p: int, scale: bool) -> Axes:
@@ -93,6 +99,8 @@ def _axes(table: Table, scatter: Scatter, p: int, scale: bool) -> Axes:
 
     sums = np.einsum("kj,kj->k", found, found)
     components = _completed(found / np.sqrt(sums)[:, None], p)
+    if isinstance(scatter, ByColumns) and scatter.mirror is not None:
+        components = reflected(components, scatter.mirror)
     variances = np.zeros(p)
     variances[: len(sums)] = np.minimum.accumulate(sums) / divisor
     components *= signs(components)[:, None]

@@ -16,7 +16,7 @@ from lowdim._core.table import Table
 from lowdim._core.threads import one_by_one, spans
 from lowdim._core.types import Floats
 from lowdim._solvers.eigen import Operator
-from lowdim._solvers.moments import centred, moments
+from lowdim._solvers.moments import Moments, centred, moments
 
 # Up to these sizes, forming the matrix costs less than Lanczos's passes would.
 DENSE_SIDE = 4000
@@ -33,10 +33,14 @@ class Scatter:
 
 @dataclasses.dataclass(frozen=True)
 class ByColumns(Scatter):
-    """`times` takes V to V·AᵀA. `matrix` is AᵀA, if it was formed."""
+    """`times` takes V to V·AᵀA. `matrix` is AᵀA, if it was formed.
+
+    With a `mirror`, the rows of A were reflected along that unit vector.
+    """
 
     times: Operator
     matrix: Floats | None = None
+    mirror: Floats | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,8 +51,8 @@ class ByRows(Scatter):
     gram: Callable[[Floats], Floats | Operator]
 
 
-def scatter_of(table: Table, p: int, center: bool = True) -> Scatter:
-    """The form that suits finding p axes."""
+def scatter_of(table: Table, p: int, center: bool, scale: bool) -> Scatter:
+    """The form that suits finding p axes. `scale` says if columns will be weighted."""
     side = min(table.n, table.d) if table.in_memory else table.d
     formed = side <= max(SPARSE_SIDE if table.is_sparse else DENSE_SIDE, 12 * (p + 4))
     if formed:
@@ -59,7 +63,18 @@ def scatter_of(table: Table, p: int, center: bool = True) -> Scatter:
         return _of_sparse(table, center, formed)
     if not formed:
         return _by_passes(table, center)
-    return _of_tall(table, center) if side == table.d else _of_wide(table, center)
+    may_mirror = not (center or scale) and table.d <= DENSE_SIDE
+    if side == table.d or (may_mirror and _is_far_out(moments(table))):
+        return _of_tall(table, center, may_mirror)
+    return of_wide(table, center)
+
+
+def reflected(rows: Floats, mirror: Floats) -> Floats:
+    return rows - np.outer(rows @ mirror, 2 * mirror)
+
+
+def _is_far_out(summary: Moments) -> bool:
+    return summary.counts[0] * np.sum(summary.means**2) > 1e4 * summary.squares.sum()
 
 
 def _mean_and_squares(table: Table, center: bool) -> tuple[Floats, Floats]:
@@ -70,16 +85,27 @@ def _mean_and_squares(table: Table, center: bool) -> tuple[Floats, Floats]:
     return np.zeros(table.d), summary.squares + table.n * mean**2
 
 
-def _of_tall(table: Table, center: bool) -> ByColumns:
+def _of_tall(table: Table, center: bool, may_mirror: bool) -> ByColumns:
     summary = moments(table, products=True)
-    mean, matrix = summary.means[0], summary.products
+    mean, matrix, mirror = summary.means[0], summary.products, None
     assert matrix is not None
-    if not center:
-        matrix, mean = matrix + np.outer(table.n * mean, mean), np.zeros(table.d)
-    return ByColumns(mean, matrix.diagonal(), lambda v: v @ matrix, matrix)
+    if may_mirror and _is_far_out(summary):
+        # Adding N·mean·meanᵀ would round the spread away. Reflected onto one column,
+        # the mean touches a single entry.
+        column, length = np.abs(mean).argmax(), np.linalg.norm(mean)
+        mirror = mean.copy()
+        mirror[column] += np.copysign(length, mean[column])
+        mirror /= np.linalg.norm(mirror)
+        matrix = reflected(reflected(matrix, mirror).T, mirror)
+        matrix[column, column] += table.n * length**2
+    elif not center:
+        matrix += np.outer(table.n * mean, mean)
+    squares = np.maximum(matrix.diagonal(), 0)
+    mean = mean if center else np.zeros(table.d)
+    return ByColumns(mean, squares, lambda v: v @ matrix, matrix, mirror)
 
 
-def _of_wide(table: Table, center: bool) -> ByRows:
+def of_wide(table: Table, center: bool) -> ByRows:
     strips = spans(table.d, 4 * table.n, least=min(4 * table.n, 2048))
     mean, squares = _mean_and_squares(table, center)
 

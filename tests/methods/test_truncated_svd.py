@@ -1,0 +1,47 @@
+import dask.array as da
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.sparse import csc_matrix
+from sklearn.decomposition import TruncatedSVD
+from support import cloud
+
+import lowdim
+
+
+def in_chunks(X):
+    return da.from_array(X, chunks=(17, -1))
+
+
+@pytest.mark.parametrize("form", [np.asarray, csc_matrix, in_chunks])
+@pytest.mark.parametrize("shape", [(60, 9), (9, 60), (400, 350)])
+def test_agrees_with_scikit_learn(form, shape):
+    X = np.maximum(cloud(*shape), 0)
+    fit, peer = lowdim.truncated_svd(form(X), 3), TruncatedSVD(3, algorithm="arpack")
+    assert_allclose(fit, peer.fit_transform(X), atol=1e-6)
+    assert_allclose(fit.components, peer.components_, atol=1e-7)
+    assert_allclose(fit.singular_values, peer.singular_values_)
+    residual = X - fit.inverse_transform(fit.embedding)
+    assert_allclose(fit.relative_error, np.linalg.norm(residual) / np.linalg.norm(X))
+
+
+@pytest.mark.parametrize("form", [np.asarray, in_chunks])
+@pytest.mark.parametrize("shape", [(200, 5), (20, 50)])
+@pytest.mark.parametrize("offset", [1e3, -1e9])
+def test_small_singular_values_survive_an_offset(form, shape, offset):
+    X = cloud(*shape) + offset
+    s = np.linalg.svd(X, compute_uv=False)
+    fit = lowdim.truncated_svd(form(X), 3)
+    assert_allclose(fit.singular_values, s[:3], 1e-6)
+    assert_allclose(np.linalg.norm(fit, axis=0), s[:3], 1e-6)
+    assert_allclose(fit.relative_error, np.linalg.norm(s[3:]) / np.linalg.norm(s), 1e-5)
+
+
+@pytest.mark.parametrize("form", [np.asarray, csc_matrix])
+def test_tables_of_low_rank_are_kept_whole(form):
+    fit = lowdim.truncated_svd(form(cloud(30, 2) @ cloud(2, 9)), 3)
+    assert fit.relative_error < 1e-14 and fit.singular_values[2] == 0
+    assert fit.compression_ratio == 270 / 120
+    assert lowdim.truncated_svd(form(np.zeros((4, 3)))).relative_error == 0
+    equal = lowdim.truncated_svd(form(np.full((4, 4), 0.1)))
+    assert_allclose(equal.singular_values, [0.4, 0])
