@@ -1,0 +1,33 @@
+from lowdim._core.types import Floats, Ints
+
+TILE: int
+
+def nearest(
+    rows: Floats,
+    prototypes: Floats,
+    centre: Floats,
+    zoom: float,
+    panels: Floats,
+    scratch: Floats,
+    labels: Ints,
+    squares: Floats,
+) -> None: ...
+def nearest_from_hints(
+    rows: Floats,
+    prototypes: Floats,
+    zoom: float,
+    neighbours: Ints,
+    gaps: Floats,
+    labels: Ints,
+    squares: Floats,
+) -> None: ...
+def add_offsets(rows: Floats, origins: Floats, labels: Ints, sums: Floats) -> None: ...
+def seed(
+    panels: Floats,
+    n: int,
+    squared: bool,
+    draws: Floats,
+    costs: Floats,
+    trials: Floats,
+    seeds: Ints,
+) -> None: ...

@@ -1,0 +1,351 @@
+"""Euclidean Voronoi cells: each row's nearest prototypes, sums by cell, and seeds.
+
+Half of |x − c|² is |x|²/2 + (|c|²/2 − x·c), so prototypes rank by the score in
+brackets, at one multiply-add a column. Scores suffer cancellation, so they only
+shortlist: whatever lies within rounding of the lowest is measured directly. The
+winner is thus that of a brute-force search, with ties going to the lower number.
+
+Differences are multiplied by `zoom`, a power of two that keeps their squares in
+range whatever the data's units.
+"""
+
+from libc.float cimport DBL_EPSILON, FLT_EPSILON
+from libc.math cimport INFINITY, NAN
+from simd cimport (
+    LANES, any_less, lane, load, load_some, n_steps, real, require, splat, store,
+    store_some, vec, vmin, vsqrt, vsum,
+)
+
+cpdef enum:
+    TILE = 6  # Rows that are scored together, and candidates for a seed.
+
+cdef enum:
+    PANEL = 2 * LANES
+
+cdef struct Search:
+    const real* prototypes
+    Py_ssize_t m, d
+    real zoom
+    real rounding  # Bounds the relative error of a sum of d products.
+
+cdef struct Winner:
+    Py_ssize_t label
+    real square
+
+
+cdef inline Search _search(const real[:, ::1] prototypes, real zoom) noexcept nogil:
+    cdef Py_ssize_t m = prototypes.shape[0], d = prototypes.shape[1]
+    cdef real epsilon = FLT_EPSILON if sizeof(real) == 4 else DBL_EPSILON
+    return Search(&prototypes[0, 0], m, d, zoom, (d + 8) * epsilon)
+
+
+cdef inline real _total(vec v) noexcept nogil:
+    """The sum of the lanes, added as a tree so that the additions overlap."""
+    cdef real[LANES] parts
+    cdef int width = LANES, at
+    store(parts, v)
+    while width > 1:
+        width //= 2
+        for at in range(width):
+            parts[at] += parts[at + width]
+    return parts[0]
+
+
+cdef inline real _square(Search s, const real* row, Py_ssize_t label) noexcept nogil:
+    cdef const real* c = s.prototypes + label * s.d
+    cdef vec t, total = splat(0), zoom = splat(s.zoom)
+    cdef Py_ssize_t at = 0
+    while at + LANES <= s.d:
+        t = (load(row + at) - load(c + at)) * zoom
+        total += t * t
+        at += LANES
+    if at < s.d:
+        t = (load_some(row + at, s.d - at, 0) - load_some(c + at, s.d - at, 0)) * zoom
+        total += t * t
+    return _total(total)
+
+
+cdef double _precise_square(Search s, const real* row, Py_ssize_t label) noexcept nogil:
+    cdef double t, total = 0
+    cdef Py_ssize_t at
+    for at in range(s.d):
+        t = (<double>row[at] - s.prototypes[label * s.d + at]) * s.zoom
+        total += t * t
+    return total
+
+
+cdef inline void _challenge(
+    Search s, const real* row, Py_ssize_t label, Winner* best
+) noexcept nogil:
+    cdef real square = _square(s, row, label)
+    cdef double lead
+    if not square <= best.square * (1 + s.rounding):
+        return
+    if square >= best.square * (1 - s.rounding):
+        lead = _precise_square(s, row, best.label) - _precise_square(s, row, label)
+        if lead < 0 or (lead == 0 and best.label < label):
+            return
+    best[0] = Winner(label, square)
+
+
+cdef inline real _shift(
+    Search s, const real* row, const real* centre, real* out
+) noexcept nogil:
+    """Write (row − centre) · zoom, and return its squared length."""
+    cdef vec t, total = splat(0)
+    cdef Py_ssize_t step, at
+    for step in range(n_steps(s.d, LANES)):
+        at = step * LANES
+        t = load_some(row + at, s.d - at, 0) - load_some(centre + at, s.d - at, 0)
+        t *= splat(s.zoom)
+        store_some(out + at, s.d - at, t)
+        total += t * t
+    return _total(total)
+
+
+cdef inline void _score(
+    int n_rows, Search s, const real* shifted, const real* panel, real* scores,
+    Py_ssize_t stride,
+) noexcept nogil:
+    """Score a tile of rows against every panel, with the running totals in registers.
+
+    A panel has d lines of −c, and then one of |c|²/2.
+    """
+    cdef vec[TILE] left, right
+    cdef vec x
+    cdef Py_ssize_t j, r, c
+    for j in range(n_steps(s.m, PANEL)):
+        for r in range(n_rows):
+            left[r] = load(panel + s.d * PANEL)
+            right[r] = load(panel + s.d * PANEL + LANES)
+        for c in range(s.d):
+            for r in range(n_rows):
+                x = splat(shifted[r * s.d + c])
+                left[r] += x * load(panel + c * PANEL)
+                right[r] += x * load(panel + c * PANEL + LANES)
+        for r in range(n_rows):
+            store(scores + r * stride + j * PANEL, left[r])
+            store(scores + r * stride + j * PANEL + LANES, right[r])
+        panel += (s.d + 1) * PANEL
+
+
+cdef inline Winner _pick(
+    Search s, const real* row, real length, real* scores
+) noexcept nogil:
+    """The nearest prototype, whose score is then struck out. `length` is |x|²."""
+    cdef vec left = splat(INFINITY), right = left
+    cdef real limit = INFINITY
+    cdef Winner best = Winner(0, INFINITY)
+    cdef Py_ssize_t j, at
+    for j in range(n_steps(s.m, PANEL)):
+        left = vmin(left, load(scores + j * PANEL))
+        right = vmin(right, load(scores + j * PANEL + LANES))
+    left = vmin(left, right)
+    for at in range(LANES):
+        limit = min(limit, lane(left, at))
+    # A rival has |c| ≤ |x| + |x − c|, which bounds the terms of its score. The last
+    # term covers products that underflow.
+    limit += s.rounding * (4 * length + 4 * max(length + 2 * limit, 0)) + <real>1e-36
+    for j in range(n_steps(s.m, LANES)):
+        if any_less(load(scores + j * LANES), splat(limit)):
+            for at in range(j * LANES, min((j + 1) * LANES, s.m)):
+                if scores[at] < limit:
+                    _challenge(s, row, at, &best)
+    scores[best.label] = INFINITY
+    return best
+
+
+def nearest(
+    const real[:, ::1] rows, const real[:, ::1] prototypes, const real[::1] centre,
+    real zoom, const real[:, :, ::1] panels, real[::1] scratch,
+    Py_ssize_t[:, ::1] labels, double[:, ::1] squares,
+):
+    """Find the nearest prototypes, and their zoomed squared distances, in order.
+
+    Only rows whose first label is negative are searched. One that holds NaN, or
+    overflows, gets a square that is not finite. Panels hold the prototypes as
+    (c − centre) · zoom, and their padding must score infinity.
+    """
+    cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], m = prototypes.shape[0]
+    cdef Py_ssize_t k = labels.shape[1], stride = panels.shape[0] * PANEL
+    require(prototypes.shape[1] == centre.shape[0] == d > 0 and 0 < k <= m <= stride)
+    require(panels.shape[1] == d + 1 and panels.shape[2] == PANEL)
+    require(labels.shape[0] == squares.shape[0] == n and squares.shape[1] == k)
+    require(scratch.shape[0] >= TILE * (stride + d))
+    cdef Search s = _search(prototypes, zoom)
+    cdef real* scores = &scratch[0]
+    cdef real* shifted = scores + TILE * stride
+    cdef Py_ssize_t[TILE] waiting
+    cdef real[TILE] lengths
+    cdef Py_ssize_t i, r, place, count = 0
+    cdef Winner best
+    with nogil:
+        for i in range(n):
+            if labels[i, 0] < 0:
+                lengths[count] = _shift(s, &rows[i, 0], &centre[0], shifted + count * d)
+                if lengths[count] < 1e30:
+                    waiting[count] = i
+                    count += 1
+                else:
+                    for place in range(k):
+                        labels[i, place], squares[i, place] = 0, NAN
+            if count == TILE:
+                _score(TILE, s, shifted, &panels[0, 0, 0], scores, stride)
+            elif i == n - 1:
+                for r in range(count):
+                    _score(1, s, shifted + r * d, &panels[0, 0, 0],
+                           scores + r * stride, stride)
+            else:
+                continue
+            for r in range(count):
+                for place in range(k):
+                    best = _pick(
+                        s, &rows[waiting[r], 0], lengths[r], scores + r * stride
+                    )
+                    labels[waiting[r], place] = best.label
+                    squares[waiting[r], place] = best.square
+            count = 0
+
+
+def nearest_from_hints(
+    const real[:, ::1] rows, const real[:, ::1] prototypes, real zoom,
+    const Py_ssize_t[:, ::1] neighbours, const real[:, ::1] gaps,
+    Py_ssize_t[:, ::1] labels, double[:, ::1] squares,
+):
+    """Turn a guess at each row's label into the true one, or into −1 if that is dear.
+
+    By the triangle inequality, a prototype that beats the guess g lies within
+    2|x − g| of g. So only g's first few `neighbours` need measuring: `gaps` has their
+    zoomed squared distances from g, ascending.
+    """
+    cdef Py_ssize_t n = rows.shape[0], m = prototypes.shape[0], k = gaps.shape[1]
+    cdef Py_ssize_t i, at, guess
+    require(prototypes.shape[1] == rows.shape[1] > 0 and m > 0)
+    require(neighbours.shape[0] == gaps.shape[0] == m and neighbours.shape[1] == k > 0)
+    require(labels.shape[0] == squares.shape[0] == n)
+    require(labels.shape[1] == squares.shape[1] == 1)
+    cdef Search s = _search(prototypes, zoom)
+    cdef Winner best
+    cdef real reach
+    with nogil:
+        for i in range(n):
+            guess, labels[i, 0] = labels[i, 0], -1
+            if not 0 <= guess < m:
+                continue
+            best = Winner(guess, _square(s, &rows[i, 0], guess))
+            reach = 4 * best.square * (1 + 4 * s.rounding)
+            if not reach < gaps[guess, k - 1]:
+                continue
+            for at in range(k):
+                if gaps[guess, at] > reach:
+                    break
+                if neighbours[guess, at] != guess and 0 <= neighbours[guess, at] < m:
+                    _challenge(s, &rows[i, 0], neighbours[guess, at], &best)
+            labels[i, 0], squares[i, 0] = best.label, best.square
+
+
+def add_offsets(
+    const real[:, ::1] rows, const real[:, ::1] origins, const Py_ssize_t[::1] labels,
+    double[:, ::1] sums,
+):
+    """Add rows[i] − origins[c] to sums[c], where c = labels[i]."""
+    cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], m = sums.shape[0], i, at
+    cdef const real* row
+    cdef const real* origin
+    cdef double* total
+    require(origins.shape[0] == m and origins.shape[1] == sums.shape[1] == d > 0)
+    require(labels.shape[0] == n)
+    for i in range(n):
+        require(0 <= labels[i] < m)
+    with nogil:
+        for i in range(n):
+            row, origin = &rows[i, 0], &origins[labels[i], 0]
+            total = &sums[labels[i], 0]
+            for at in range(d):
+                total[at] += <double>row[at] - origin[at]
+
+
+def seed(
+    const real[:, :, ::1] panels, Py_ssize_t n, bint squared,
+    const double[:, ::1] draws, real[::1] costs, real[:, ::1] trials,
+    Py_ssize_t[::1] seeds,
+):
+    """Greedy k-means++: add a seed for each row of `draws`, which are in [0, 1).
+
+    `costs` has each of the n packed rows' distance to its nearest seed, `squared` or
+    not, and 0 for the padding. TILE candidates are drawn with odds in proportion to
+    these, and the one that lowers their sum the most becomes the seed.
+    """
+    cdef Py_ssize_t n_panels = panels.shape[0], d = panels.shape[1]
+    require(panels.shape[2] == PANEL and 0 < n <= n_panels * PANEL and d > 0)
+    require(costs.shape[0] == trials.shape[1] == n_panels * PANEL)
+    require(draws.shape[1] == trials.shape[0] == TILE)
+    require(seeds.shape[0] == draws.shape[0])
+    cdef Py_ssize_t[TILE] drawn
+    cdef (const real*)[TILE] candidates
+    cdef double[TILE] totals
+    cdef Py_ssize_t step, t, j, best
+    with nogil:
+        for step in range(seeds.shape[0]):
+            _draw(&costs[0], n, &draws[step, 0], drawn)
+            for t in range(TILE):
+                candidates[t] = &panels[drawn[t] // PANEL, 0, drawn[t] % PANEL]
+            for j in range(n_panels):
+                _try(candidates, &panels[j, 0, 0], d, squared, &costs[j * PANEL],
+                     &trials[0, j * PANEL], trials.shape[1])
+            best = 0
+            for t in range(TILE):
+                totals[t] = _sum(&trials[t, 0], n_panels * PANEL)
+                best = t if totals[t] < totals[best] else best
+            seeds[step] = drawn[best]
+            for j in range(n):
+                costs[j] = trials[best, j]
+
+
+cdef inline double _sum(const real* values, Py_ssize_t count) noexcept nogil:
+    cdef vec left = splat(0), right = left
+    cdef Py_ssize_t j
+    for j in range(count // PANEL):
+        left += load(values + j * PANEL)
+        right += load(values + j * PANEL + LANES)
+    return vsum(left + right)
+
+
+cdef inline void _draw(
+    const real* odds, Py_ssize_t n, const double* draws, Py_ssize_t* drawn
+) noexcept nogil:
+    """Invert the running sum of the odds at ascending draws, a panel at a time."""
+    cdef double passed = 0, total = _sum(odds, n_steps(n, PANEL) * PANEL), part
+    cdef Py_ssize_t t, i = 0
+    for t in range(TILE):
+        while i < n - 1:
+            if i % PANEL == 0 and i + PANEL < n:
+                part = _total(load(odds + i) + load(odds + i + LANES))
+                if passed + part <= draws[t] * total:
+                    passed, i = passed + part, i + PANEL
+                    continue
+            if passed + odds[i] > draws[t] * total:
+                break
+            passed, i = passed + odds[i], i + 1
+        drawn[t] = i
+
+
+cdef inline void _try(
+    const real** candidates, const real* panel, Py_ssize_t d, bint squared,
+    const real* costs, real* trials, Py_ssize_t stride,
+) noexcept nogil:
+    """What a panel's rows would cost with each candidate as one more seed."""
+    cdef vec[TILE] totals
+    cdef vec offset
+    cdef Py_ssize_t half, t, c, at
+    for half in range(2):
+        at = half * LANES
+        for t in range(TILE):
+            totals[t] = splat(0)
+        for c in range(d):
+            for t in range(TILE):
+                offset = load(panel + c * PANEL + at) - splat(candidates[t][c * PANEL])
+                totals[t] += offset * offset
+        for t in range(TILE):
+            offset = totals[t] if squared else vsqrt(totals[t])
+            store(trials + t * stride + at, vmin(offset, load(costs + at)))

@@ -1,0 +1,210 @@
+"""What the centre of a cell is, under each kind of metric.
+
+Seeding and the online rules need coordinates in which rows can be averaged. Each
+kind of metric supplies those, and then its own `step` has the last word, so that
+the prototypes lower that metric's own error.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lowdim._core.table import Table
+from lowdim._core.types import Floats, Ints
+from lowdim._geometry import norms
+from lowdim._geometry.formulas import Cosine, Haversine, Norm, Standardized
+from lowdim._geometry.means import Means, Step, farthest
+from lowdim._geometry.metrics import Curvilinear, formula_of, straight
+from lowdim._geometry.reading import Source
+from lowdim._geometry.space import Space
+from lowdim._geometry.vector_space import NormSpace, vector_space
+from lowdim._geometry.voronoi import is_plain, search_norm
+from lowdim._geometry.winners import Winners
+from lowdim._kernels import pairwise
+
+# The rows that seed a fit, estimate a metric, form a graph, and can be medoids.
+SEED_ROWS = 4096
+METRIC_ROWS = 65_536
+GRAPH_ROWS = 10_000
+MEDOID_ROWS = 4096
+CALLABLE_MEDOID_ROWS = 1024
+
+
+def centres_for(
+    source: Source, m: int, rng: np.random.Generator, missing: bool = False
+) -> "Centres":
+    """The rule for m prototypes. `missing` admits NaN, under a plain norm."""
+    if source.given is not None:
+        raise ValueError(
+            "Prototypes are vectors, so they cannot be fitted to precomputed "
+            "distances. Pass the rows, with the metric that made the distances."
+        )
+    formula = formula_of(straight(source.metric))
+    if isinstance(source.metric, Curvilinear) or not isinstance(formula, Norm):
+        return Medoids(source, m, rng)
+    if search_norm(formula) != pairwise.EUCLIDEAN:
+        return Medoids(source, m, rng)
+    least = METRIC_ROWS if isinstance(formula, Standardized) else SEED_ROWS
+    return Centroids(source, max(least, 16 * m), rng, missing)
+
+
+class Centres:
+    """`points` are sampled rows in working coordinates, where `means` operates.
+
+    A state is the prototypes in whatever form suits `step`.
+    """
+
+    points: Floats
+    means: Means
+    # Whether `step` is that of `means`, which lowers the squared distances.
+    squared = False
+
+    def enter(self, prototypes: Floats) -> Floats:
+        """Working coordinates for vectors in the data's units."""
+        raise NotImplementedError
+
+    def adopt(self, points: Floats) -> Any:
+        """The state that is closest to these working coordinates."""
+        return self.means.confined(points)
+
+    def step(self, state: Any, smoothing: Floats | None = None) -> Step:
+        """As `Means.step`, with the metric's own error, in the data's units."""
+        raise NotImplementedError
+
+    def space(self, state: Any) -> Space:
+        """The prototypes, as reference rows under the fitted metric."""
+        raise NotImplementedError
+
+
+class Centroids(Centres):
+    """Means, for a metric that is Euclidean once the rows are lifted."""
+
+    squared = True
+
+    def __init__(
+        self, source: Source, size: int, rng: np.random.Generator, missing: bool
+    ) -> None:
+        table = source.table
+        rows = table.take(table.sample(size, rng))
+        space = vector_space(rows, straight(source.metric))
+        assert isinstance(space, NormSpace)
+        self._space, norm = space, search_norm(space.norm)
+        if is_plain(space.norm):
+            self.means = Means(table, space.scale, norm, missing=missing)
+        else:
+            on_sphere = isinstance(space.norm, Cosine | Haversine)
+            metric = space.subset(np.arange(1))  # Small enough to send to Dask.
+            lift = functools.partial(metric.coordinates, dtype=np.float64)
+            self.means = Means(
+                table, 1.0, norm, lift, 1 / space.scale if on_sphere else None
+            )
+        self.points = self.enter(rows)
+
+    def enter(self, prototypes: Floats) -> Floats:
+        if self.means.lift is None:
+            return prototypes.astype(self.means.table.dtype, copy=False)
+        return self.means.lift(prototypes)
+
+    def step(self, state: Floats, smoothing: Floats | None = None) -> Step:
+        error, improved, revived = self.means.step(state, smoothing)
+        unit, is_square = self._space.unit, self._space.norm.norm == pairwise.SQUARES
+        return Step(error * unit * (1 if is_square else unit), improved, revived)
+
+    def space(self, state: Floats) -> Space:
+        return self._space.over(self._leave(state).astype(self.means.table.dtype))
+
+    def _leave(self, points: Floats) -> Floats:
+        space = self._space
+        if self.means.lift is None:
+            return points
+        if isinstance(space.norm, Haversine):
+            x, y, z = points.T
+            angles = np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)
+            return np.degrees(np.column_stack(angles))
+        if space.whitening is None:
+            return points * space.scale
+        # Directions that the whitening ignores keep the value that all rows have.
+        offsets = (points - self.points[0]) * space.scale
+        spread = space.rows - space.rows[0].astype(np.float64)
+        whitened = (self.points - self.points[0]) * space.scale
+        return space.rows[0] + offsets @ np.linalg.lstsq(whitened, spread, 1e-9)[0]
+
+
+class Medoids(Centres):
+    """Sampled rows, each with the least total distance to the others of its cell.
+
+    A state is their numbers in the sample. The working coordinates are the
+    sample's classical scaling, which under a curvilinear metric unrolls it.
+    """
+
+    def __init__(self, source: Source, m: int, rng: np.random.Generator) -> None:
+        table, slow = source.table, callable(straight(source.metric))
+        least = CALLABLE_MEDOID_ROWS if slow else MEDOID_ROWS
+        size = min(table.n, max(least, min(8 * m, GRAPH_ROWS), m))
+        if isinstance(source.metric, Curvilinear):
+            space = source.space(table.sample(max(size, GRAPH_ROWS), rng))
+            space = space.subset(np.sort(rng.choice(len(space), size, replace=False)))
+        else:
+            space = source.space(table.sample(size, rng))
+        self._space, self._delta = space, space.matrix(space.descent_precision())
+        self.points = _landmark_scaling(self._delta, rng)
+        self.means = Means(Table(self.points), norms.power_of_two(self.points.max()))
+
+    def enter(self, prototypes: Floats) -> Floats:
+        return self.points[self._space.nearest(prototypes, 1)[1][:, 0]]
+
+    def adopt(self, points: Floats) -> Ints:
+        rows = Winners(self.points, self.means.scale, pairwise.EUCLIDEAN)
+        return rows.find(points)[1][:, 0]
+
+    def step(self, state: Ints, smoothing: Floats | None = None) -> Step:
+        delta, (m, n) = self._delta, (len(state), len(self._delta))
+        rows, reach = np.arange(n), delta[state]
+        labels = reach.argmin(axis=0)
+        distances = reach[labels, rows]
+        error = float(distances.mean(dtype=np.float64)) * self._space.unit
+        members = csr_array((np.ones(n, delta.dtype), (labels, rows)), (m, n))
+        totals = members @ delta
+        if smoothing is not None:
+            return Step(error, self._distinct(smoothing.astype(delta.dtype) @ totals))
+        order = np.lexsort((totals[labels, rows], labels))
+        occupied, firsts = np.unique(labels[order], return_index=True)
+        improved, empty = state.copy(), np.setdiff1d(np.arange(m), occupied)
+        improved[occupied] = order[firsts]
+        remote = farthest(distances * self._is_first, max(1, len(empty)))[: len(empty)]
+        improved[empty[: len(remote)]] = remote
+        return Step(error, improved, revived=len(remote) > 0)
+
+    def space(self, state: Ints) -> Space:
+        return self._space.subset(state).detached()
+
+    @functools.cached_property
+    def _is_first(self) -> Any:
+        return self._space.twins() == np.arange(len(self._space))
+
+    def _distinct(self, totals: Floats) -> Ints:
+        """The cheapest rows, with none taken twice while there are others.
+
+        Prototypes on one row would share all later steps, and one would stay empty.
+        """
+        from scipy.optimize import linear_sum_assignment
+
+        free, chosen = np.flatnonzero(self._is_first), totals.argmin(axis=1)
+        served, taken = linear_sum_assignment(totals[:, free])
+        chosen[served] = free[taken]
+        return chosen
+
+
+def _landmark_scaling(delta: Floats, rng: np.random.Generator) -> Floats:
+    """Up to 16 axes of classical scaling, from up to 100 landmarks."""
+    landmarks = rng.choice(len(delta), min(len(delta), 100), replace=False)
+    squares = delta[landmarks].astype(np.float64) ** 2
+    squares -= squares[:, landmarks].mean(axis=1, keepdims=True)
+    squares -= squares.mean(axis=0)
+    values, axes = np.linalg.eigh(squares[:, landmarks] / -2)
+    kept = np.flatnonzero(values > 1e-5 * values[-1])[::-1][:16]
+    if not len(kept):
+        return np.zeros((len(delta), 1))
+    return squares.T @ (axes[:, kept] / (-2 * np.sqrt(values[kept])))

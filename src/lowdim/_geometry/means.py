@@ -1,0 +1,131 @@
+"""Moving prototypes to the means of their cells, in one pass over a table."""
+
+import dataclasses
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lowdim._core.table import Table
+from lowdim._core.types import Floats, Ints
+from lowdim._geometry.space import LEAST_BLOCK, first_equal
+from lowdim._geometry.winners import Winners, offset_sums
+from lowdim._kernels import pairwise
+
+
+class Step(NamedTuple):
+    """The error of some prototypes, and better ones.
+
+    `revived` says that a prototype without rows was moved to where it has some.
+    """
+
+    error: float
+    improved: Any
+    revived: bool = False
+
+
+class Sums(NamedTuple):
+    """Of squared distances; and by cell, of offsets from its prototype, and of rows.
+
+    `counts` has one column, or where values are missing, one for each of the data's.
+    """
+
+    squares: float
+    offsets: Floats
+    counts: Floats
+
+    def merged(self, other: "Sums") -> "Sums":
+        return Sums(*map(operator.add, self, other))
+
+
+@dataclasses.dataclass
+class Means:
+    """Prototypes live among the rows of `table`, after `lift` if there is one.
+
+    If `radius` is set, lifted rows lie on that sphere, and so must the prototypes.
+    """
+
+    table: Table
+    scale: float
+    norm: int = pairwise.EUCLIDEAN
+    lift: Callable[[Floats], Floats] | None = None
+    radius: float | None = None
+    missing: bool = False
+    _labels: Ints | None = None
+
+    def step(self, prototypes: Floats, smoothing: Floats | None = None) -> Step:
+        """Lloyd's step, whose error is the mean squared distance in units of `scale`.
+
+        With `smoothing`, prototype r gives the rows of cell s the weight [r, s].
+        """
+        winners = Winners(prototypes, self.scale, self.norm)
+        squares, offsets, counts = self._sums(winners)
+        error = squares / self.table.n
+        if smoothing is not None:
+            # Offsets from one common origin can be added across cells.
+            positions = prototypes - prototypes[0].astype(np.float64)
+            offsets = smoothing @ (offsets + counts * positions)
+            counts = smoothing @ counts
+            offsets -= counts * positions
+        moved = prototypes + offsets / np.maximum(counts, 1e-300)
+        improved = self.confined(moved.astype(prototypes.dtype, copy=False))
+        if smoothing is not None or error == 0 or counts.all():
+            return Step(error, improved)
+        empty = np.flatnonzero(counts == 0)
+        remote = self._remote_rows(winners, len(empty))
+        improved[empty[: len(remote)]] = remote
+        return Step(error, improved, revived=True)
+
+    def confined(self, points: Floats) -> Floats:
+        if self.radius is None:
+            return points
+        lengths = np.linalg.norm(points, axis=1, keepdims=True)
+        if not lengths.all():  # Rows that cancel out: any direction serves as well.
+            points = np.where(lengths > 0, points, np.eye(1, points.shape[1]))
+        return points * (self.radius / np.where(lengths > 0, lengths, 1))
+
+    def _sums(self, winners: Winners) -> Sums:
+        table, lift, missing = self.table, self.lift, self.missing
+        prototypes, hints = winners.prototypes, self._labels
+        m = len(prototypes)
+        if hints is not None:
+            winners.expect_hints()
+        elif table.in_memory and table.n >= max(20 * m, 2e5 / winners.cost):
+            self._labels = hints = np.full(table.n, -1)
+
+        def summarize(block: Floats, rows: slice) -> Sums:
+            block = block if lift is None else lift(block)
+            guesses = None if hints is None else hints[rows]
+            distances, found = winners.find(block, 1, guesses)
+            labels = found.ravel()
+            if hints is not None:
+                hints[rows] = labels
+            counts: Any = np.bincount(labels, minlength=m)[:, None]
+            if missing and (gaps := np.isnan(block)).any():
+                block = np.where(gaps, prototypes[labels], block)
+                zeros = np.zeros_like(prototypes)
+                counts = counts - offset_sums(gaps.astype(block.dtype), labels, zeros)
+            squares = float(np.einsum("ij,ij", distances, distances))
+            return Sums(squares, offset_sums(block, labels, prototypes), counts)
+
+        return table.reduce(
+            summarize, Sums.merged, cost=winners.cost, least=max(LEAST_BLOCK, m // 2)
+        )
+
+    def _remote_rows(self, winners: Winners, count: int) -> Floats:
+        """Up to `count` distinct rows, of those farthest from their prototypes."""
+        lift = self.lift or np.asarray
+        distances = self.table.map(
+            lambda block: winners.find(lift(block))[0].ravel(), cost=winners.cost
+        )
+        rows = lift(self.table.take(farthest(distances, 4 * count)))
+        return rows[first_equal(rows) == np.arange(len(rows))][:count]
+
+
+def farthest(distances: Floats, count: int) -> Ints:
+    """Where the `count` largest distances are, largest first, leaving out zeros."""
+    count = min(count, len(distances))
+    top = np.argpartition(distances, -count)[-count:]
+    top = top[np.argsort(-distances[top], kind="stable")]
+    return top[distances[top] > 0]

@@ -1,0 +1,84 @@
+"""Each row's nearest prototypes under one of the kernels' norms, on plain arrays."""
+
+import math
+
+import numpy as np
+
+from lowdim._core.types import Floats, Ints
+from lowdim._geometry import norms
+from lowdim._kernels import cells, pairwise
+
+
+class Winners:
+    """Prototypes, laid out for searching. NaN in a row is left out of its distances.
+
+    `scale` is a power of two, of the order of the data's spread. Distances come as
+    multiples of it.
+    """
+
+    def __init__(self, prototypes: Floats, scale: float, norm: int) -> None:
+        self.prototypes, self.scale, self.norm = prototypes, scale, norm
+        m, d = prototypes.shape
+        self.cost = 20 + d + m * (0.1 + d / 50)
+        self._neighbours: tuple[Ints, Floats] | None = None
+        # Scores are most precise near the centre, which an outlier must not drag off.
+        some = np.sort(prototypes[:: max(1, m // 7)], axis=0)
+        self._centre = some[len(some) // 2]
+        lines = np.empty((m, d + 1), prototypes.dtype)
+        self._zoom = 1 / scale
+        np.multiply(self._centre - prototypes, self._zoom, out=lines[:, :d])
+        lines[:, d] = np.einsum("ij,ij->i", lines[:, :d], lines[:, :d]) / 2
+        self._panels = norms.pack(lines)
+        self._panels[-1, d, (m - 1) % self._panels.shape[2] + 1 :] = math.inf
+
+    def expect_hints(self) -> None:
+        """List each prototype's neighbours, as far as they beat a full search."""
+        m, d = self.prototypes.shape
+        k = min(m, 64, int(self.cost / (4 + d / 8)))
+        zoomed = (self.prototypes - self._centre.astype(np.float64)) * self._zoom
+        gaps, neighbours = norms.smallest(
+            norms.between(zoomed, zoomed, pairwise.SQUARES), k
+        )
+        self._neighbours = neighbours, gaps.astype(self.prototypes.dtype)
+
+    def find(
+        self, rows: Floats, k: int = 1, hints: Ints | None = None
+    ) -> tuple[Floats, Ints]:
+        """The float64 distances of each row's k nearest, ascending, and their numbers.
+
+        `hints` are guesses at the nearest. They change only the time taken.
+        """
+        if self.norm != pairwise.EUCLIDEAN:
+            return self._measure_all(rows, k)
+        squares = np.empty((len(rows), k))
+        labels = np.full((len(rows), k), -1, np.intp)
+        search = rows, self.prototypes
+        if hints is not None and self._neighbours:
+            labels[:, 0] = hints
+            cells.nearest_from_hints(
+                *search, self._zoom, *self._neighbours, labels, squares
+            )
+        n_panels, lines, width = self._panels.shape
+        scratch = np.empty(cells.TILE * (n_panels * width + lines), rows.dtype)
+        cells.nearest(
+            *search, self._centre, self._zoom, self._panels, scratch, labels, squares
+        )
+        distances = np.sqrt(squares, out=squares)
+        if not math.isfinite(distances.sum()):
+            odd = ~np.isfinite(distances[:, -1])
+            distances[odd], labels[odd] = self._measure_all(rows[odd], k)
+        return distances, labels
+
+    def _measure_all(self, rows: Floats, k: int) -> tuple[Floats, Ints]:
+        rows, prototypes = (
+            np.multiply(each, self._zoom, dtype=np.float64)
+            for each in (rows, self.prototypes)
+        )
+        return norms.smallest(norms.between(rows, prototypes, self.norm), k)
+
+
+def offset_sums(rows: Floats, labels: Ints, origins: Floats) -> Floats:
+    """For each cell, the float64 sum of its rows' offsets from its origin."""
+    sums = np.zeros(origins.shape)
+    cells.add_offsets(rows, origins, labels, sums)
+    return sums
