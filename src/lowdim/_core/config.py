@@ -14,8 +14,8 @@ VERSION = "0.1.0"
 def show_config() -> None:
     """Print the versions, the kernel build and the default number of workers.
 
-    The build is "avx2" on an x86-64 processor with AVX2 and FMA, and "baseline"
-    elsewhere. Setting ``LOWDIM_KERNELS=baseline`` before the import forces that one.
+    The build is "avx512" or "avx2" on an x86-64 processor that has those instructions,
+    and "baseline" elsewhere. Set ``LOWDIM_KERNELS`` before the import to force one.
 
     Examples
     --------

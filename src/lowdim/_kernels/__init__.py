@@ -15,9 +15,9 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from lowdim._kernels._cpu import has_avx2_and_fma
+from lowdim._kernels._cpu import builds
 
-BUILDS = ("avx2", "baseline") if has_avx2_and_fma() else ("baseline",)
+BUILDS = builds()
 build = ""
 
 

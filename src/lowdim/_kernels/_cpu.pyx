@@ -1,8 +1,9 @@
 """Asks the processor what it can run. Compiled for the baseline only."""
 
 cdef extern from "cpu.h":
-    bint cpu_has_avx2_and_fma()
+    int cpu_vector_level()
 
 
-def has_avx2_and_fma():
-    return cpu_has_avx2_and_fma()
+def builds():
+    """Those that run here, the fastest first."""
+    return ("baseline", "avx2", "avx512")[cpu_vector_level()::-1]

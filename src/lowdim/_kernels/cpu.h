@@ -1,4 +1,5 @@
-/* Whether the processor has AVX2 and FMA, and the system saves their registers. */
+/* The widest vectors that the processor has and the system saves the registers of:
+ * 0 for the baseline, 1 for AVX2 with FMA, and 2 for AVX-512. */
 #if defined(__x86_64__) || defined(_M_X64)
 
 #if defined(_MSC_VER) && !defined(__clang__)
@@ -16,9 +17,10 @@ static unsigned read_xcr0(void) {
 }
 #endif
 
-static int cpu_has_avx2_and_fma(void) {
+static int cpu_vector_level(void) {
     const unsigned fma_osxsave_avx = 1u << 12 | 1u << 27 | 1u << 28;
     const unsigned xmm_ymm_saved = 6, avx2 = 1u << 5;
+    const unsigned zmm_saved = 0xE0, avx512_f_dq_bw_vl = 3u << 16 | 3u << 30;
     unsigned r[4];
     read_cpuid(0, r);
     if (r[0] < 7) return 0;
@@ -26,9 +28,11 @@ static int cpu_has_avx2_and_fma(void) {
     if ((r[2] & fma_osxsave_avx) != fma_osxsave_avx) return 0;
     if ((read_xcr0() & xmm_ymm_saved) != xmm_ymm_saved) return 0;
     read_cpuid(7, r);
-    return (r[1] & avx2) != 0;
+    if (!(r[1] & avx2)) return 0;
+    if ((r[1] & avx512_f_dq_bw_vl) != avx512_f_dq_bw_vl) return 1;
+    return (read_xcr0() & zmm_saved) == zmm_saved ? 2 : 1;
 }
 
 #else
-static int cpu_has_avx2_and_fma(void) { return 0; }
+static int cpu_vector_level(void) { return 0; }
 #endif

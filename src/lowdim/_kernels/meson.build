@@ -15,7 +15,7 @@ kernels = {
   'monotone': ['f32', 'f64'],
   'gram': ['f32', 'f64'],
   'isotop': ['f32', 'f64'],
-  'blend': ['f32', 'f64'],
+  'blend': ['f64'],
 }
 
 cc = meson.get_compiler('c')
@@ -33,7 +33,12 @@ endif
 builds = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
   msvc_syntax = cc.get_argument_syntax() == 'msvc'
-  builds += {'avx2': msvc_syntax ? ['/arch:AVX2'] : ['-mavx2', '-mfma']}
+  avx2 = ['-mavx2', '-mfma']
+  avx512 = avx2 + ['-mavx512f', '-mavx512dq', '-mavx512vl']
+  builds += {
+    'avx2': msvc_syntax ? ['/arch:AVX2'] : avx2,
+    'avx512': msvc_syntax ? ['/arch:AVX512'] : avx512,
+  }
 endif
 
 cython_args = [

@@ -23,6 +23,9 @@ typedef double real;
 #if defined(__GNUC__) || defined(__clang__)
 #define INLINE static inline __attribute__((always_inline))
 #if defined(LOWDIM_SCALAR)
+#elif defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#define X86(op) BY_PRECISION(_mm512_##op##_ps, _mm512_##op##_pd)
 #elif defined(__AVX2__)
 #define VECTOR_BYTES 32
 #define X86(op) BY_PRECISION(_mm256_##op##_ps, _mm256_##op##_pd)
@@ -54,21 +57,40 @@ enum { LANES = VECTOR_BYTES / sizeof(real) };
 INLINE vec splat(real x) { return x - (vec){0}; }
 INLINE real lane(vec v, ptrdiff_t i) { return v[i]; }
 INLINE vec vabs(vec v) { return (vec)((bits)v & ~(bits)splat(-0.0f)); }
-INLINE vec if_less(vec a, vec b, vec v) { return (vec)((bits)(a < b) & (bits)v); }
-INLINE vec unless_less(vec a, vec b, vec v) { return (vec)(~(bits)(a < b) & (bits)v); }
 
 #ifdef X86
 #include <immintrin.h>
 INLINE vec vmin(vec a, vec b) { return X86(min)(a, b); }
 INLINE vec vmax(vec a, vec b) { return X86(max)(a, b); }
 INLINE vec vsqrt(vec v) { return X86(sqrt)(v); }
-INLINE int any_less(vec a, vec b) { return X86(movemask)((vec)(a < b)) != 0; }
 #else
 #include <arm_neon.h>
 INLINE vec vmin(vec a, vec b) { return NEON(min)(a, b); }
 INLINE vec vmax(vec a, vec b) { return NEON(max)(a, b); }
 INLINE vec vsqrt(vec v) { return NEON(sqrt)(v); }
-INLINE int any_less(vec a, vec b) { return vmaxvq_u32((uint32x4_t)(a < b)) != 0; }
+#endif
+
+/* On x86, not the operator <, which can crash GCC 12 when a result has two uses. */
+#if VECTOR_BYTES == 64
+#define LESS(a, b) BY_PRECISION(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)(a, b, _CMP_LT_OQ)
+INLINE vec if_less(vec a, vec b, vec v) { return X86(maskz_mov)(LESS(a, b), v); }
+INLINE vec unless_less(vec a, vec b, vec v) { return X86(maskz_mov)(~LESS(a, b), v); }
+INLINE int any_less(vec a, vec b) { return LESS(a, b) != 0; }
+#else
+#ifdef NEON
+#define LESS(a, b) ((bits)((a) < (b)))
+#elif VECTOR_BYTES == 32
+#define LESS(a, b) ((bits)X86(cmp)(a, b, _CMP_LT_OQ))
+#else
+#define LESS(a, b) ((bits)X86(cmplt)(a, b))
+#endif
+INLINE vec if_less(vec a, vec b, vec v) { return (vec)(LESS(a, b) & (bits)v); }
+INLINE vec unless_less(vec a, vec b, vec v) { return (vec)(~LESS(a, b) & (bits)v); }
+#ifdef NEON
+INLINE int any_less(vec a, vec b) { return vmaxvq_u32((uint32x4_t)LESS(a, b)) != 0; }
+#else
+INLINE int any_less(vec a, vec b) { return X86(movemask)((vec)LESS(a, b)) != 0; }
+#endif
 #endif
 
 /* exp(-x) = 2^-n · exp(r), with n a whole number and |r| ≤ ln(2) / 2. */
@@ -101,8 +123,12 @@ INLINE vec vdecay(vec x) { return BY_PRECISION(expf, exp)(-vmin(x, 60)); }
 
 INLINE vec vrsqrt(vec v) {
 #if defined(X86) && defined(LOWDIM_F32)
-    vec guess = X86(rsqrt)(v); /* 12 bits, which one Newton step doubles */
-    return guess * (1.5f - 0.5f * v * guess * guess);
+#if VECTOR_BYTES == 64
+    vec guess = X86(rsqrt14)(v);
+#else
+    vec guess = X86(rsqrt)(v);
+#endif
+    return guess * (1.5f - 0.5f * v * guess * guess); /* Newton doubles its 12 bits. */
 #else
     return 1 / vsqrt(v);
 #endif
@@ -116,7 +142,21 @@ INLINE vec load(const real *from) {
 
 INLINE void store(real *to, vec v) { memcpy(to, &v, sizeof v); }
 
-#if defined(X86) && VECTOR_BYTES == 32
+#if defined(X86) && VECTOR_BYTES == 64
+
+INLINE unsigned first_lanes(ptrdiff_t count) { return count > 0 ? (1u << count) - 1 : 0; }
+
+INLINE vec load_some(const real *from, ptrdiff_t count, real padding) {
+    if (count >= LANES) return load(from);
+    return X86(mask_loadu)(splat(padding), first_lanes(count), from);
+}
+
+INLINE void store_some(real *to, ptrdiff_t count, vec v) {
+    if (count >= LANES) store(to, v);
+    else X86(mask_storeu)(to, first_lanes(count), v);
+}
+
+#elif defined(X86) && VECTOR_BYTES == 32
 
 INLINE bits first_lanes(ptrdiff_t count) {
     const bits index = {0, 1, 2, 3,
