@@ -1,5 +1,8 @@
 """Fast dimensionality reduction, with maps that take new rows and map back."""
 
+from importlib import import_module as _import_module
+from types import ModuleType as _ModuleType
+
 from lowdim import datasets
 from lowdim._assess.compare import Comparison, compare
 from lowdim._assess.feature_scores import feature_scores
@@ -15,7 +18,7 @@ from lowdim._geometry.codebook import Codebook
 from lowdim._geometry.distances import distances
 from lowdim._geometry.metrics import Curvilinear, Minkowski
 from lowdim._methods.autoencoder import AutoencoderResult, autoencoder
-from lowdim._methods.cca import CCAResult, cca
+from lowdim._methods.cca import cca
 from lowdim._methods.cda import CDAResult, cda
 from lowdim._methods.classical_mds import ClassicalMDSResult, classical_mds, spectrum
 from lowdim._methods.isomap import IsomapResult, isomap
@@ -33,6 +36,7 @@ from lowdim._methods.select_features import SelectionResult, select_features
 from lowdim._methods.som import SOMResult, som
 from lowdim._methods.truncated_svd import SVDResult, truncated_svd
 from lowdim._pipeline.stress import StressResult
+from lowdim._pipeline.unfolding import CCAResult
 
 __all__ = [
     "AutoencoderResult",
@@ -89,3 +93,10 @@ __all__ = [
     "stress",
     "truncated_svd",
 ]
+
+
+def __getattr__(name: str) -> _ModuleType:
+    """`plot` and `estimators` need extras, so they are imported on first use."""
+    if name not in ("estimators", "plot"):
+        raise AttributeError(f"module 'lowdim' has no attribute {name!r}")
+    return _import_module(f"lowdim.{name}")

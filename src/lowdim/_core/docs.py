@@ -37,9 +37,14 @@ SHARED = {
             Lingoes adds 2c to each δ², and Cailliez adds c to each δ.""",
     "distance_fields": """
         exact : bool
-            False if the fit used landmarks, so that its figures are estimates.
+            False if the fit used prototypes, or landmarks. With landmarks, its
+            figures are estimates for all rows.
         landmarks : ndarray or None
-            The row numbers of the landmarks.""",
+            The row numbers of the landmarks.
+        codebook : Codebook or None
+            The prototypes, if the fit used any.
+        prototype_embedding : ndarray of shape (m, p) or None
+            Their places on the map.""",
     "weights": """
         weights : array-like, optional
             A weight for each pair of rows, square or condensed. Weight 0, like NaN
@@ -57,6 +62,12 @@ SHARED = {
         links : "neighbors" or "data", default "neighbors"
             "data" links the two nearest prototypes of each row, in place of `k`. It
             needs `prototypes`.""",
+    "neighborhood": """
+        neighborhood : (float, float), default (1.2, 0.04)
+            The reach λ of F at the start and at the end, as fractions of the data's
+            robust diameter: the 90th percentile of its distances.
+        weighting : "step" or "exponential", default "step"
+            F(d) is 1 up to d = λ and 0 beyond, or else exp(−d/λ).""",
     "epochs": """
         epochs : int
             How many passes the schedule lasts.""",

@@ -22,6 +22,10 @@ class Formula:
     def check(self, rows: Floats, first_row: int) -> None:
         """Raise ValueError for rows on which the metric is undefined."""
 
+    def lift(self, rows: Floats) -> Floats:
+        """The rows, reduced to what the metric sees of them."""
+        return rows
+
 
 @dataclasses.dataclass(frozen=True)
 class Norm(Formula):
@@ -31,9 +35,6 @@ class Norm(Formula):
     """
 
     norm: int = pairwise.EUCLIDEAN
-
-    def lift(self, rows: Floats) -> Floats:
-        return rows
 
     def whitening(self, rows: Floats) -> Floats | None:
         """A matrix, or a diagonal, that the fit estimates and applies to all rows."""
@@ -150,6 +151,9 @@ class AnyMinkowski(Direct):
 
 class Presence(Direct):
     """A metric on presence and absence, whatever the amounts."""
+
+    def lift(self, rows: Floats) -> Floats:
+        return (rows != 0).astype(np.float64)
 
     def between(self, rows: Floats, reference: Floats, **options: float) -> Floats:
         return super().between(rows != 0, reference != 0)

@@ -32,10 +32,7 @@ def graph_space(base: Space, k: int | None, radius: float | None) -> "GraphSpace
         check_count(
             "k", k, most=len(base) - 1, why=f"There are {len(base)} rows to link"
         )
-    distinct, vertex_of = np.unique(base.twins(), return_inverse=True)
-    if len(distinct) < 2:
-        raise ValueError("All rows are equal, so there is no graph to follow.")
-    base = base if len(distinct) == len(base) else base.subset(distinct)
+    base, vertex_of = vertices(base)
     if radius is None:
         k = k or DEFAULT_K
         edges = graphs.nearest_edges(base, k)
@@ -43,6 +40,14 @@ def graph_space(base: Space, k: int | None, radius: float | None) -> "GraphSpace
         k, radius = MAX_ENTRIES, radius / base.unit
         edges = graphs.radius_edges(base, radius)
     return linked_space(base, edges, vertex_of, k, radius)
+
+
+def vertices(space: Space) -> tuple[Space, Ints]:
+    """The distinct rows of a space, and the vertex of each of its rows."""
+    base, vertex_of = space.distinct()
+    if len(base) < 2:
+        raise ValueError("All rows are equal, so there is no graph to follow.")
+    return base, vertex_of
 
 
 def linked_space(
@@ -147,6 +152,22 @@ class GraphSpace(Space):
     def twins(self) -> Ints:
         return first_of_each(self.targets)
 
+    def straight(self) -> Space:
+        """The reference rows under the base metric, unless only the graph is known."""
+        given = isinstance(self.base, MatrixSpace) and self.base.square is None
+        return self if given else self.base.subset(self.targets)
+
+    def in_locality_order(self) -> tuple[Self, Ints]:
+        """As `distinct`, in an order that gives neighbours close numbers."""
+        ranks = self._router.rank[self.targets]
+        _, firsts, position = np.unique(ranks, return_index=True, return_inverse=True)
+        return self.subset(firsts), position
+
+    def spacings(self) -> Floats:
+        """The mean length of each reference row's links."""
+        means = self.graph.sum(axis=1) / np.diff(self.graph.indptr)
+        return np.maximum(means[self.targets], 1e-9 * means.max() + 1e-30)
+
     def links(self) -> graphs.Edges:
         """The edges among the reference rows, which must include every vertex.
 
@@ -214,9 +235,9 @@ class GraphSpace(Space):
     def _table(self, dtype: Precision) -> Floats:
         """The paths from every vertex to every target."""
         if dtype not in self._tables:
-            vertices = np.arange(len(self.base))
-            table = np.empty((len(vertices), len(self)), dtype)
-            self._tables[dtype] = self._from_vertices(vertices, self.targets, table)
+            sources = np.arange(len(self.base))
+            table = np.empty((len(sources), len(self)), dtype)
+            self._tables[dtype] = self._from_vertices(sources, self.targets, table)
         return self._tables[dtype]
 
     def _is_consistent(self) -> bool:

@@ -13,7 +13,7 @@ from lowdim._core.types import Data, Floats, Ints, Precision
 from lowdim._geometry.norms import smallest
 
 # A whole number of the pairwise kernel's tiles and panels, in either precision.
-LEAST_BLOCK = 48
+LEAST_BLOCK = 96
 
 
 @record()
@@ -61,6 +61,10 @@ class Space(Record):
         """What a result may keep: enough for new rows, and nothing N×N."""
         return self
 
+    def straight(self) -> "Space":
+        """The reference rows under the metric that links them, if there is a graph."""
+        return self
+
     def own_rows(self, indices: Ints) -> Any:
         """Some reference rows, in the form that new rows take."""
         raise NotImplementedError
@@ -68,6 +72,22 @@ class Space(Record):
     def twins(self) -> Ints:
         """For each reference row, the first that is identical to it."""
         raise NotImplementedError
+
+    def distinct(self) -> tuple[Self, Ints]:
+        """The space without twins, and where in it each reference row is."""
+        firsts, position = np.unique(self.twins(), return_inverse=True)
+        return self if len(firsts) == len(self) else self.subset(firsts), position
+
+    def chart(self, rows: Any) -> Floats:
+        """Float64 coordinates of new rows, in which the metric is locally even.
+
+        Rows that are known only by their distances have one column of zeros.
+        """
+        return np.zeros((rows.shape[0], 1))
+
+    def own_chart(self) -> Floats:
+        rows = self.vectors
+        return np.zeros((len(self), 1)) if rows is None else self.chart(rows)
 
     def distances(self, rows: Any, dtype: Precision) -> Floats:
         """(n, m), from new rows."""
@@ -91,6 +111,21 @@ class Space(Record):
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
         """Each row's k nearest: their float64 distances, ascending, and numbers."""
         return smallest(self.distances(rows, np.float64), k)
+
+    def own_nearest(self, k: int) -> tuple[Floats, Ints]:
+        """As `nearest`, from each reference row to the others, if none has a twin."""
+        gaps, nearest = np.empty((len(self), k)), np.empty((len(self), k), np.intp)
+
+        def search(own: Ints) -> None:
+            found = self._own_nearest(own, k + 1)
+            gaps[own], nearest[own] = (part[:, 1:] for part in found)
+
+        self._own_nearest(np.arange(1), 1)  # Builds any index on all workers.
+        each(search, self.own_blocks(), "neighbours")
+        return gaps, nearest
+
+    def _own_nearest(self, indices: Ints, k: int) -> tuple[Floats, Ints]:
+        return smallest(self.own_distances(indices, np.float64), k)
 
     def matrix(self, dtype: Precision) -> Floats:
         """(m, m), computed on all workers. It may be read-only."""

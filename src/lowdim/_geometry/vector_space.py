@@ -93,6 +93,9 @@ class VectorSpace(Space):
     def twins(self) -> Ints:
         return first_equal(self.rows)
 
+    def _own_nearest(self, indices: Ints, k: int) -> tuple[Floats, Ints]:
+        return self.nearest(self.rows[indices], k)
+
     def _fill_lower(self, block: slice, out: Floats) -> None:
         """Fill a block of the square matrix's rows, at least up to the diagonal."""
         raise NotImplementedError
@@ -131,6 +134,9 @@ class DirectSpace(VectorSpace):
         reference = self.rows.astype(np.float64, copy=False).view()
         reference.flags.writeable = False  # A caller's function is handed these.
         return reference
+
+    def chart(self, rows: Any) -> Floats:
+        return np.ascontiguousarray(self.formula.lift(rows), np.float64)
 
     def distances(self, rows: Any, dtype: Precision) -> Floats:
         return self._between(rows, self._reference).astype(dtype, "C", copy=False)
@@ -186,6 +192,9 @@ class NormSpace(VectorSpace):
             lifted = lifted - self.centre
         out = np.empty(lifted.shape, dtype)
         return np.multiply(lifted, 1 / self.scale, out=out, dtype=np.float64)
+
+    def chart(self, rows: Any) -> Floats:
+        return self.coordinates(rows, np.float64)
 
     def distances(self, rows: Any, dtype: Precision) -> Floats:
         out = np.empty((len(rows), len(self)), dtype)

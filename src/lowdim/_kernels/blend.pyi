@@ -1,0 +1,12 @@
+from lowdim._core.types import Floats, Ints
+
+def interpolate(
+    points: Floats,
+    gaps: Floats,
+    nearest: Ints,
+    sources: Floats,
+    targets: Floats,
+    slopes: Floats,
+    tolerances: Floats,
+    out: Floats,
+) -> None: ...

@@ -1,2 +1,81 @@
-CCAResult = NotImplemented
-cca = NotImplemented
+"""Curvilinear component analysis."""
+
+from lowdim._core.docs import documented
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
+from lowdim._geometry.metrics import Metric
+from lowdim._geometry.prototypes import Prototypes
+from lowdim._geometry.reading import read_source
+from lowdim._pipeline.problem import pose
+from lowdim._pipeline.unfolding import (
+    AUTO_LANDMARKS,
+    CCAResult,
+    Falloff,
+    check_schedule,
+    fit_unfolding,
+)
+
+
+@documented
+def cca(
+    X: Data,
+    p: int = 2,
+    *,
+    neighborhood: tuple[float, float] = (1.2, 0.04),
+    weighting: Falloff = "step",
+    metric: Metric = "euclidean",
+    prototypes: Prototypes = None,
+    landmarks: Landmarks = "auto",
+    init: Init = "auto",
+    epochs: int = 30,
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> CCAResult:
+    """Map rows so that what is near on the map is at its true distance.
+
+    Curvilinear component analysis minimises ΣF(d)(δ − d)². Here δ is a distance in
+    the data, d the distance on the map, and F falls with d. Pairs that are far apart
+    on the map cost nothing, so a closed shape is torn open rather than flattened.
+
+    Parameters
+    ----------
+    $X
+    $p
+    $neighborhood
+    $metric
+    $prototypes
+    $landmarks
+    $init
+    $epochs
+    $rng
+    $workers
+    $progress
+
+    Returns
+    -------
+    CCAResult
+
+    See Also
+    --------
+    cda : The same, on distances along the data.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> X = lowdim.datasets.open_box().data
+    >>> lowdim.quality(X, lowdim.cca(X)).auc > lowdim.quality(X, lowdim.sammon(X)).auc
+    True
+    """
+    with running(workers, progress):
+        sizes = check_schedule(neighborhood, weighting, epochs)
+        problem = pose(
+            read_source(X, metric),
+            p,
+            prototypes=prototypes,
+            landmarks=landmarks,
+            auto_landmarks=AUTO_LANDMARKS,
+            rng=rng,
+        )
+        fields = fit_unfolding("cca", problem, sizes, weighting, init, epochs)
+        return CCAResult(**fields)

@@ -1,2 +1,106 @@
-CDAResult = NotImplemented
-cda = NotImplemented
+"""Curvilinear distance analysis: CCA of curvilinear distances."""
+
+from typing import Annotated
+
+from scipy.sparse import csr_array
+
+from lowdim._core.docs import documented
+from lowdim._core.records import PER_ROW, record
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
+from lowdim._geometry.metrics import StraightMetric
+from lowdim._geometry.prototypes import Links, Prototypes
+from lowdim._geometry.reading import read_source
+from lowdim._pipeline.problem import graph_metric, pose
+from lowdim._pipeline.unfolding import (
+    AUTO_LANDMARKS,
+    CCAResult,
+    Falloff,
+    check_schedule,
+    fit_unfolding,
+)
+
+
+@record("cda_result")
+class CDAResult(CCAResult):
+    """The map of `cda`: a `CCAResult` with one more field.
+
+    Attributes
+    ----------
+    graph : scipy.sparse.csr_array
+        The links between rows or prototypes, with their lengths.
+    """
+
+    graph: Annotated[csr_array, "g g", PER_ROW]
+
+
+@documented
+def cda(
+    X: Data,
+    k: int | None = None,
+    p: int = 2,
+    *,
+    neighborhood: tuple[float, float] = (1.2, 0.04),
+    weighting: Falloff = "step",
+    radius: float | None = None,
+    links: Links = "neighbors",
+    metric: StraightMetric = "euclidean",
+    prototypes: Prototypes = None,
+    landmarks: Landmarks = "auto",
+    init: Init = "auto",
+    epochs: int = 30,
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> CDAResult:
+    """Unfold a sheet, tearing it where it cannot lie flat.
+
+    Curvilinear distance analysis is `cca` on shortest paths through a graph of
+    neighbouring rows, as `Curvilinear` describes.
+
+    Parameters
+    ----------
+    $X
+    $k
+    $p
+    $neighborhood
+    $radius
+    $links
+    $graph_metric
+    $prototypes
+    $landmarks
+    $init
+    $epochs
+    $rng
+    $workers
+    $progress
+
+    Returns
+    -------
+    CDAResult
+
+    See Also
+    --------
+    isomap : Keeps all of these distances, and never tears.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> X = lowdim.datasets.swiss_roll(5000).data
+    >>> fit = lowdim.cda(X, prototypes=600)
+    >>> fit.embedding.shape, fit.prototype_embedding.shape
+    ((5000, 2), (600, 2))
+    """
+    with running(workers, progress):
+        sizes = check_schedule(neighborhood, weighting, epochs)
+        problem = pose(
+            read_source(X, graph_metric(k, radius, metric, p)),
+            p,
+            prototypes=prototypes,
+            links=links,
+            landmarks=landmarks,
+            auto_landmarks=AUTO_LANDMARKS,
+            rng=rng,
+        )
+        fields = fit_unfolding("cda", problem, sizes, weighting, init, epochs)
+        return CDAResult(**fields, graph=problem.graph)

@@ -13,6 +13,7 @@ from lowdim._core.table import Table
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
 from lowdim._geometry.metrics import Metric
+from lowdim._geometry.prototypes import Prototypes
 from lowdim._geometry.reading import read_source
 from lowdim._pipeline.problem import DistanceResult, check_size, pose, require_spread
 from lowdim._pipeline.spectral import (
@@ -63,6 +64,7 @@ def classical_mds(
     *,
     correction: Correction = None,
     metric: Metric = "euclidean",
+    prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",
     rng: Seed = 0,
     workers: int | None = None,
@@ -79,6 +81,7 @@ def classical_mds(
     $p
     $correction
     $metric
+    $prototypes
     $landmarks
     $rng
     $workers
@@ -103,7 +106,7 @@ def classical_mds(
     with running(workers, progress):
         check_choice("correction", correction, CORRECTIONS)
         source = read_source(X, metric)
-        if source.metric == "euclidean":
+        if source.metric == "euclidean" and prototypes is None:
             return _by_principal_axes(
                 source.table, check_size(source.table, p, landmarks)[0]
             )
@@ -113,6 +116,7 @@ def classical_mds(
             landmarks=landmarks,
             auto_landmarks=AUTO_LANDMARKS,
             rng=rng,
+            prototypes=prototypes,
             shuffle=False,
         )
         delta = problem.space.matrix(source.table.dtype)
@@ -146,6 +150,8 @@ def _by_principal_axes(table: Table, p: int) -> ClassicalMDSResult:
         **common_fields("classical_mds", table, placer, embedding * flips),
         exact=True,
         landmarks=None,
+        codebook=None,
+        prototype_embedding=None,
         _metric="euclidean",
         eigenvalues=reported(table, variances * (table.n - 1)),
         explained_variance_ratio=table.cast(variances / (axes.total_variance or 1)),

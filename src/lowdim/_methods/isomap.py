@@ -9,6 +9,7 @@ from lowdim._core.records import PER_ROW, record
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
 from lowdim._geometry.metrics import StraightMetric
+from lowdim._geometry.prototypes import Links, Prototypes
 from lowdim._geometry.reading import read_source
 from lowdim._pipeline.problem import DistanceResult, graph_metric, pose
 from lowdim._pipeline.spectral import AUTO_LANDMARKS, full_eigenvalues, nystrom
@@ -45,7 +46,9 @@ def isomap(
     p: int = 2,
     *,
     radius: float | None = None,
+    links: Links = "neighbors",
     metric: StraightMetric = "euclidean",
+    prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",
     rng: Seed = 0,
     workers: int | None = None,
@@ -62,7 +65,9 @@ def isomap(
     $k
     $p
     $radius
+    $links
     $graph_metric
+    $prototypes
     $landmarks
     $rng
     $workers
@@ -87,6 +92,8 @@ def isomap(
             landmarks=landmarks,
             auto_landmarks=AUTO_LANDMARKS,
             rng=rng,
+            prototypes=prototypes,
+            links=links,
             shuffle=False,
         )
         delta = problem.space.matrix(source.table.dtype)

@@ -1,2 +1,118 @@
-IsotopResult = NotImplemented
-isotop = NotImplemented
+"""Isotop: a self-organising map whose lattice is the data's own graph."""
+
+from typing import Annotated
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lowdim._core.docs import documented
+from lowdim._core.options import check_count
+from lowdim._core.records import PER_ROW, record
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
+from lowdim._geometry.graph_space import GraphSpace
+from lowdim._geometry.metrics import StraightMetric
+from lowdim._geometry.prototypes import Links, Prototypes
+from lowdim._geometry.reading import read_source
+from lowdim._pipeline.problem import DistanceResult, graph_metric, pose
+from lowdim._placers.interpolation import interpolation
+from lowdim._solvers.isotop import spread
+
+AUTO_LANDMARKS = 4000
+
+
+@record("isotop_result")
+class IsotopResult(DistanceResult):
+    """The map of `isotop`: a `Projection` with these fields.
+
+    Attributes
+    ----------
+    graph : scipy.sparse.csr_array
+        The links between rows or prototypes, with their lengths.
+    $distance_fields
+    """
+
+    graph: Annotated[csr_array, "g g", PER_ROW]
+
+
+@documented
+def isotop(
+    X: Data,
+    k: int | None = None,
+    p: int = 2,
+    *,
+    radius: float | None = None,
+    links: Links = "neighbors",
+    metric: StraightMetric = "euclidean",
+    prototypes: Prototypes = None,
+    landmarks: Landmarks = "auto",
+    init: Init = "auto",
+    epochs: int = 50,
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> IsotopResult:
+    """Unfold a sheet whole, keeping its neighbourhoods but not its distances.
+
+    Points are drawn from a standard Gaussian on the map. Each attracts the nearest
+    row, and less and less of that row's surroundings in the neighbour graph. The map
+    has no units.
+
+    Parameters
+    ----------
+    $X
+    $k
+    $p
+    $radius
+    $links
+    $graph_metric
+    $prototypes
+    $landmarks
+    init : "auto", "random" or array-like, default "auto"
+        The map to start from, with one point for each row or prototype. "auto" has
+        all of them at the origin. The first epochs move every point far.
+    $epochs
+    $rng
+    $workers
+    $progress
+
+    Returns
+    -------
+    IsotopResult
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> X = lowdim.datasets.open_box().data
+    >>> lowdim.quality(X, lowdim.isotop(X, 8)).auc > 0.7
+    True
+    """
+    with running(workers, progress):
+        check_count("epochs", epochs, most=10_000)
+        problem = pose(
+            read_source(X, graph_metric(k, radius, metric, p)),
+            p,
+            prototypes=prototypes,
+            links=links,
+            landmarks=landmarks,
+            auto_landmarks=AUTO_LANDMARKS,
+            rng=rng,
+            shuffle=False,
+        )
+        assert isinstance(problem.space, GraphSpace)
+        start = problem.start(init)
+        if isinstance(start, str):
+            size = (len(problem.space), problem.p)
+            start = problem.rng.standard_normal(size) * (start == "random")
+        start = (start - start.mean(axis=0)) / (start.std(axis=0).max() or 1)
+
+        space, position = problem.space.in_locality_order()
+        start = start[np.unique(position, return_index=True)[1]]
+        delta = space.matrix(space.descent_precision())
+        places = spread(delta, space.spacings(), start, epochs, problem.rng)[position]
+
+        places /= space.unit  # The pipeline expects places in the space's units.
+        placer = interpolation(problem.space.straight(), places)
+        return IsotopResult(
+            **problem.fields("isotop", placer, places), graph=problem.graph
+        )

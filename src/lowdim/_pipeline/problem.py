@@ -1,4 +1,4 @@
-"""rows → (sample) → distances → the method's map → (place the rest) → result."""
+"""rows → (quantize or sample) → distances → the method's map → (place the rest)."""
 
 import dataclasses
 from typing import Annotated, Any, Literal
@@ -13,12 +13,20 @@ from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Floats, Init, Ints, Landmarks, Seed
 from lowdim._core.warnings import warn
+from lowdim._geometry.codebook import Codebook
 from lowdim._geometry.graph_space import GraphSpace
 from lowdim._geometry.graphs import symmetric_graph
 from lowdim._geometry.metrics import Curvilinear, Metric
+from lowdim._geometry.prototypes import (
+    Links,
+    Prototypes,
+    prototype_space,
+    read_codebook,
+)
 from lowdim._geometry.reading import Source
 from lowdim._geometry.space import Space
 from lowdim._placers.framed import Framed
+from lowdim._placers.interpolation import Interpolation, interpolation
 from lowdim._solvers.eigen import signs
 
 # Up to this many rows, landmarks="auto" is exact, and a graph links every row.
@@ -31,9 +39,13 @@ class DistanceResult(Projection):
 
     exact: bool
     landmarks: Annotated[Ints | None, "l"]
+    codebook: Annotated[Codebook | None, "m d"]
+    prototype_embedding: Annotated[Floats | None, "m p"]
     _metric: Metric
 
     def _summary(self) -> list[str]:
+        if self.codebook is not None:
+            return [*super()._summary(), f"on {len(self.codebook):,} prototypes"]
         if self.landmarks is None:
             return super()._summary()
         estimates = [part.replace("=", "≈") for part in super()._summary()]
@@ -44,7 +56,7 @@ class DistanceResult(Projection):
 class Problem:
     """The rows that a method maps directly, as a space, and how the rest follow.
 
-    Row i of `space` is row chosen[i] of the input.
+    Row i of `space` is row chosen[i] of the input, or of the codebook if there is one.
     """
 
     source: Source
@@ -53,14 +65,21 @@ class Problem:
     p: int
     rng: np.random.Generator
     graph: csr_array | None
+    codebook: Codebook | None = None
+
+    @property
+    def n(self) -> int:
+        """How many rows, or prototypes, the method's figures speak of."""
+        return self.source.table.n if self.codebook is None else len(self.codebook)
 
     @property
     def exact(self) -> bool:
-        return len(self.chosen) == self.source.table.n
+        """Whether the space holds all of those, and not just landmarks."""
+        return len(self.chosen) == self.n
 
     def start(self, init: Init) -> Literal["auto", "random"] | Floats:
         """`init`, with an array brought into the space's order and units."""
-        start = check_init(init, (self.source.table.n, self.p))
+        start = check_init(init, (self.n, self.p))
         return start if isinstance(start, str) else start[self.chosen] / self.space.unit
 
     def in_input_order(self, values: Floats) -> Floats:
@@ -78,28 +97,37 @@ class Problem:
     ) -> dict[str, Any]:
         """The fields of a `DistanceResult`, given the map of the space's rows.
 
-        The remaining rows are placed, unless `embedding` has all rows already. The
-        map is centred, turned to its principal axes if `rotate`, and given its signs.
+        The remaining rows are placed, unless `embedding` has all rows already. Between
+        prototypes they are interpolated, whatever the method's own placer. The map is
+        centred, turned to its principal axes if `rotate`, and given its signs.
         """
-        table = self.source.table
-        if embedding is None:
+        table, quantized = self.source.table, self.codebook is not None
+        if quantized:
+            if not isinstance(placer, Interpolation):
+                placer = interpolation(self.space.straight(), places)
+            embedding = placer.place_all(table)
+        elif embedding is None:
             embedding = (
                 self.in_input_order(places) if self.exact else placer.place_all(table)
             )
         centre, turn = _frame(embedding, rotate)
         turn *= self.space.unit
-        anchors = self.space.vectors
+        anchors, places = self.space.vectors, (places - centre) @ turn
         framed = Framed(
             inner=placer,
             centre=centre,
             turn=turn,
             anchors=anchors,
-            places=None if anchors is None else (places - centre) @ turn,
+            places=None if anchors is None else places,
         )
         embedding = np.einsum("ij,jk->ik", embedding - centre, turn)
         return common_fields(method, table, framed, embedding) | {
-            "exact": self.exact,
+            "exact": self.exact and not quantized,
             "landmarks": None if self.exact else np.sort(self.chosen),
+            "codebook": self.codebook,
+            "prototype_embedding": (
+                table.cast(self.in_input_order(places)) if quantized else None
+            ),
             "_metric": self.source.metric,
         }
 
@@ -111,16 +139,28 @@ def pose(
     landmarks: Landmarks,
     auto_landmarks: int,
     rng: Seed,
+    prototypes: Prototypes = None,
+    links: Links = "neighbors",
     shuffle: bool = True,
 ) -> Problem:
     """Choose the rows to map. `shuffle` is for solvers that need a random order."""
     generator = np.random.default_rng(rng)
     p, m = check_size(source.table, p, landmarks, auto_landmarks)
-    space, rows, graph = sampled_space(source, m, generator)
+    _check_links(links, prototypes, source.metric)
+    codebook = None
+    if prototypes is None:
+        space, rows, graph = sampled_space(source, m, generator)
+    elif isinstance(landmarks, str | None):
+        codebook = read_codebook(source, prototypes, generator)
+        space = prototype_space(source, codebook, links, generator)
+        rows = np.arange(len(space))
+        graph = _graph(space, rows, len(rows), source.table)
+    else:
+        raise ValueError("prototypes replaces a count of landmarks. Give only one.")
     if shuffle:
-        order = generator.permutation(m)
+        order = generator.permutation(len(space))
         space, rows = space.subset(order), rows[order]
-    return Problem(source, space, rows, p, generator, graph)
+    return Problem(source, space, rows, p, generator, graph, codebook)
 
 
 def sampled_space(
@@ -134,9 +174,7 @@ def sampled_space(
     # A graph on a few landmarks alone would cut across the folds.
     rows = table.sample(table.n if table.is_sparse else max(m, EXACT_ROWS), rng)
     space = source.space(rows)
-    assert isinstance(space, GraphSpace)
-    tails, heads, lengths = space.links()
-    graph = symmetric_graph(table.n, (rows[tails], rows[heads], table.cast(lengths)))
+    graph = _graph(space, rows, table.n, table)
     if m < len(rows):
         chosen = np.sort(rng.choice(len(rows), m, replace=False))
         space, rows = space.subset(chosen), rows[chosen]
@@ -176,6 +214,25 @@ def check_size(
         check_choice("landmarks, if not a count or None,", landmarks, ("auto",))
         return p, n if n <= EXACT_ROWS else min(n, max(auto, 10 * p))
     return p, min(n, check_count("landmarks", landmarks, least=p + 1))
+
+
+def _check_links(links: Links, prototypes: Prototypes, metric: Metric) -> None:
+    if check_choice("links", links, ("neighbors", "data")) == "data":
+        if prototypes is None:
+            raise ValueError(
+                "links='data' joins prototypes, so it needs prototypes=, such as a "
+                "tenth of the rows."
+            )
+        if isinstance(metric, Curvilinear) and (metric.k or metric.radius):
+            raise ValueError("links='data' replaces k and radius. Give only one.")
+
+
+def _graph(space: Space, rows: Ints, size: int, table: Table) -> csr_array | None:
+    """A space's links, if it has any, with its rows numbered as the caller's are."""
+    if not isinstance(space, GraphSpace):
+        return None
+    tails, heads, lengths = space.links()
+    return symmetric_graph(size, (rows[tails], rows[heads], table.cast(lengths)))
 
 
 def _frame(embedding: Floats, rotate: bool) -> tuple[Floats, Floats]:

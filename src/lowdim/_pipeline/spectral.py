@@ -33,7 +33,7 @@ def nystrom(
 
 def full_eigenvalues(problem: Problem, scaling: Scaling) -> Floats:
     """The eigenvalues in the data's units, scaled from the landmarks to all rows."""
-    growth = problem.source.table.n / len(problem.space)
+    growth = problem.n / len(problem.space)
     return reported(
         problem.source.table, scaling.eigenvalues * growth * problem.space.unit**2
     )

@@ -1,5 +1,6 @@
 """A solver's map, moved into the frame that the caller sees."""
 
+import functools
 from typing import Annotated, Any
 
 import numpy as np
@@ -8,14 +9,16 @@ from lowdim._core.placer import Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
+from lowdim._geometry.vector_space import vector_space
+from lowdim._placers.interpolation import interpolation
 
 
 @record("framed")
 class Framed(Placer):
     """y = (inner(x) − centre) @ turn, where `turn` rotates and restores the units.
 
-    `anchors` are rows whose `places` on the finished map are known. They are None
-    if the fit was given no vectors.
+    `anchors` are rows whose `places` on the finished map are known, and the inverse
+    interpolates between them. They are None if the fit was given no vectors.
     """
 
     inner: Annotated[Placer, "d p"]
@@ -43,4 +46,18 @@ class Framed(Placer):
         return np.einsum("ij,jk->ik", self.inner.place(rows) - self.centre, self.turn)
 
     def restore(self, points: Floats) -> Floats:
-        raise ValueError("This map has no inverse.")
+        return self._inverse.place(points)
+
+    def restore_all(self, table: Table) -> Floats:
+        return self._inverse.place_all(table)
+
+    @functools.cached_property
+    def _inverse(self) -> Placer:
+        if self.anchors is None or self.places is None:
+            raise ValueError(
+                "This map was fitted to precomputed values, so it knows no features "
+                "to map back to. Fit it to the rows themselves."
+            )
+        # Neighbours on a map differ by all that it left out, which is no tear.
+        on_map = vector_space(self.places, "euclidean")
+        return interpolation(on_map, self.anchors, slack=6.0)
