@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+from sklearn.manifold import trustworthiness
+from support import cloud
+
+import lowdim
+
+
+def ranks(X):
+    D = cdist(X, X) - np.eye(len(X))
+    return np.argsort(np.argsort(D, kind="stable"))
+
+
+@given(n=st.sampled_from([3, 4, 17, 47, 48, 49, 100]), seed=st.integers(0, 999))
+def test_every_curve_equals_its_definition(build, n, seed):
+    X = cloud(n, seed=seed)
+    Y = X[:, 1:3]
+    found, rho, r = lowdim.quality(X, Y), ranks(X), ranks(Y)
+    K, larger = np.arange(1, n), np.maximum(rho, r)
+    inside = (larger > 0) & (larger <= K[:, None, None])
+    q_nx = inside.sum(axis=(1, 2)) / (K * n)
+    r_nx = (((n - 1) * q_nx - K) / np.maximum(n - 1 - K, 1))[:-1]
+    assert_allclose(found.q_nx, q_nx)
+    assert_allclose(found.r_nx, r_nx, atol=1e-12)
+    assert_allclose(found.lcmc, q_nx - K / (n - 1), atol=1e-12)
+    assert_allclose(found.b_nx, (inside * np.sign(rho - r)).sum(axis=(1, 2)) / (K * n))
+    assert found.auc == pytest.approx(np.average(r_nx, weights=1 / K[:-1]))
+    for k in {1, n // 2, n - 2}:
+        G = n * k * (2 * n - 3 * k - 1) if k < n / 2 else n * (n - k) * (n - k - 1)
+        for score, a, b in (
+            (found.trustworthiness, rho, r),
+            (found.continuity, r, rho),
+        ):
+            assert score(k) == pytest.approx(
+                1 - 2 / G * (a - k)[(b <= k) & (a > k)].sum()
+            )
+        assert_allclose(found.pointwise(k), inside[k - 1].sum(axis=1) / k)
+
+
+@pytest.mark.parametrize("d", [5, 300])
+def test_trustworthiness_equals_scikit_learns(d):
+    X = cloud(300, d)
+    found = lowdim.quality(X, X[:, :2])
+    assert found.trustworthiness(7) == pytest.approx(
+        trustworthiness(X, X[:, :2], n_neighbors=7), abs=1e-12
+    )
+
+
+@pytest.mark.parametrize("d", [2, 200])
+def test_a_grid_is_its_own_perfect_map(d):
+    grid = 0.1 * np.indices((6, 6)).reshape(2, -1).T
+    found = lowdim.quality(np.pad(grid, ((0, 0), (0, d - 2))), 3 * grid)
+    assert found.auc == 1
+    assert_array_equal(found.q_nx, 1)
+    assert {found.trustworthiness(k) for k in range(1, 35)} == {1}
+
+
+@pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 1e4), (np.float64, 1e9)])
+def test_an_offset_changes_nothing(dtype, offset):
+    X = (cloud(200, 3) + offset).astype(dtype)
+    plain = X.astype(float) - offset
+    assert lowdim.quality(X, X[:, :2]).auc == lowdim.quality(plain, plain[:, :2]).auc
+
+
+def test_a_result_brings_its_own_metric():
+    X = cloud()
+    fit = lowdim.isomap(X, metric="chebyshev")
+    own = lowdim.quality(X, fit.embedding, metric="chebyshev").auc
+    assert lowdim.quality(X, fit).auc == own != lowdim.quality(X, fit.embedding).auc
+
+
+def test_the_standard_error_is_the_spread_of_samples():
+    X = cloud(600)
+    samples = [lowdim.quality(X, X[:, :2], sample=50, rng=seed) for seed in range(40)]
+    errors = np.array([s.auc for s in samples]) - lowdim.quality(X, X[:, :2]).auc
+    claimed = np.mean([s.standard_error for s in samples])
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(claimed, rel=0.3)
+
+
+def test_large_inputs_are_sampled():
+    X = cloud(10_500, 3)
+    found = lowdim.quality(X, X[:, :2], sample=30)
+    nearest = (np.argsort(cdist(Z[found.sample], Z))[:, 1:11] for Z in (X, X[:, :2]))
+    kept = [len(np.intersect1d(a, b)) / 10 for a, b in zip(*nearest, strict=True)]
+    assert_allclose(found.pointwise(10), kept)
+    assert "estimated from 30 rows" in repr(found)
+
+
+def test_the_map_must_have_the_same_rows():
+    with pytest.raises(ValueError, match="X has 60 rows and Y has 59"):
+        lowdim.quality(cloud(), cloud(59))
