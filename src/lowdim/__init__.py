@@ -14,9 +14,9 @@ from lowdim._core.config import show_config
 from lowdim._core.projection import Projection
 from lowdim._core.storage import load
 from lowdim._core.warnings import ConvergenceWarning, DataWarning, LowdimWarning
-from lowdim._geometry.codebook import Codebook
 from lowdim._geometry.distances import distances
 from lowdim._geometry.metrics import Curvilinear, Minkowski
+from lowdim._geometry.quantization.codebook import Codebook
 from lowdim._methods.autoencoder import AutoencoderResult, autoencoder
 from lowdim._methods.cca import cca
 from lowdim._methods.cda import CDAResult, cda

@@ -7,10 +7,10 @@ import numpy as np
 from lowdim._core.options import check_count
 from lowdim._core.table import Table
 from lowdim._core.types import Floats
-from lowdim._geometry.codebook import Codebook
 from lowdim._geometry.graph_space import GraphSpace, graph_space, linked_space, vertices
 from lowdim._geometry.metrics import Curvilinear, straight
-from lowdim._geometry.quantization import fit_codebook
+from lowdim._geometry.quantization.codebook import Codebook
+from lowdim._geometry.quantization.fitting import fit_codebook
 from lowdim._geometry.reading import Source
 from lowdim._geometry.space import Space
 from lowdim._geometry.vector_space import VectorSpace

@@ -1,16 +1,25 @@
 """Vector quantization."""
 
+from typing import Literal
+
 import numpy as np
 
 from lowdim._core.docs import documented
-from lowdim._core.options import check_count, check_init, check_stopping
+from lowdim._core.options import check_choice, check_count, check_init, check_stopping
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Progress, Seed
 from lowdim._core.warnings import warn_unless_converged
-from lowdim._geometry.codebook import Codebook
 from lowdim._geometry.metrics import Metric
-from lowdim._geometry.quantization import MAX_ITER, TOL, fit_codebook
-from lowdim._geometry.reading import read_source
+from lowdim._geometry.quantization.codebook import Codebook
+from lowdim._geometry.quantization.fitting import MAX_ITER, TOL, fit_codebook
+from lowdim._geometry.quantization.online import competitive_learning, neural_gas
+from lowdim._geometry.quantization.voronoi import read_vectors
+
+SPREADS = {
+    "kmeans": None,
+    "competitive": competitive_learning,
+    "neural_gas": neural_gas,
+}
 
 
 @documented
@@ -18,6 +27,7 @@ def quantize(
     X: Data,
     m: int,
     *,
+    method: Literal["kmeans", "competitive", "neural_gas"] = "kmeans",
     metric: Metric = "euclidean",
     init: Init = "auto",
     n_init: int | None = None,
@@ -35,8 +45,14 @@ def quantize(
         The rows.
     m : int
         How many prototypes to fit, at most N.
+    method : "kmeans", "competitive" or "neural_gas", default "kmeans"
+        "kmeans" moves every prototype to the centre of its cell, again and again.
+        The other two first present 100 sampled rows for each prototype, one at a
+        time. "competitive" moves the nearest prototype toward the row. "neural_gas"
+        moves them all, by less at each rank, so it depends least on the start. Both
+        then settle by the steps of "kmeans", to which `max_iter` and `tol` apply.
     metric : str, Minkowski, Curvilinear or callable, default "euclidean"
-        Any metric on vectors, as in `distances`.
+        Any metric on vectors. It decides what a centre is: see the notes.
     init : "auto", "random" or array-like of shape (m, d), default "auto"
         The prototypes to start from. "auto" is greedy k-means++, and "random" picks
         rows.
@@ -51,6 +67,21 @@ def quantize(
     -------
     Codebook
 
+    Notes
+    -----
+    A centre is the mean of a cell under the Euclidean, standardised and Mahalanobis
+    metrics, and the mean direction under cosine, correlation and haversine. These
+    use all rows in each iteration, of a Dask array too.
+
+    Under the other metrics a centre lowers the cell's total distance. It is the
+    median of each column for Manhattan, and the best of the median, mean and medoid
+    for Chebyshev and Minkowski(0.5), all from a sample of 65,536 rows. For the rest
+    it is the medoid, one of the rows, from a sample of 4,096 (1,024 for a callable).
+    Samples grow if m is large.
+
+    Under `Curvilinear`, distances run along the graph of up to 10,000 rows, so that
+    no cell claims rows across a fold.
+
     Examples
     --------
     >>> import lowdim
@@ -60,11 +91,12 @@ def quantize(
     """
     with running(workers, progress):
         n_init, max_iter, tol = check_stopping(n_init, max_iter, tol)
-        source = read_source(X, metric)
+        source = read_vectors(X, metric)
         codebook = fit_codebook(
             source,
             m,
             np.random.default_rng(rng),
+            spread=SPREADS[check_choice("method", method, SPREADS)],
             init=check_init(init, (check_count("m", m), source.table.d)),
             n_init=n_init,
             max_iter=max_iter,

@@ -13,7 +13,6 @@ from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Floats, Init, Ints, Landmarks, Seed
 from lowdim._core.warnings import warn
-from lowdim._geometry.codebook import Codebook
 from lowdim._geometry.graph_space import GraphSpace
 from lowdim._geometry.graphs import symmetric_graph
 from lowdim._geometry.metrics import Curvilinear, Metric
@@ -23,6 +22,7 @@ from lowdim._geometry.prototypes import (
     prototype_space,
     read_codebook,
 )
+from lowdim._geometry.quantization.codebook import Codebook
 from lowdim._geometry.reading import Source
 from lowdim._geometry.space import Space
 from lowdim._placers.framed import Framed

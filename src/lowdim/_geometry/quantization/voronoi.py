@@ -5,15 +5,45 @@ from typing import Annotated
 
 import numpy as np
 
-from lowdim._core.inputs import read_table
+from lowdim._core.inputs import first_cell, read_table
 from lowdim._core.records import Record, record
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats, Ints
 from lowdim._geometry.formulas import Formula, Norm
+from lowdim._geometry.metrics import (
+    PRECOMPUTED,
+    Curvilinear,
+    Metric,
+    check_metric,
+    formula_of,
+    straight,
+)
+from lowdim._geometry.quantization.winners import Winners
+from lowdim._geometry.reading import Source
 from lowdim._geometry.space import Space
 from lowdim._geometry.vector_space import NormSpace
-from lowdim._geometry.winners import Winners
 from lowdim._kernels import pairwise
+
+
+def read_vectors(X: Data, metric: Metric, *, missing: bool = False) -> Source:
+    """Rows to fit prototypes to. `missing` admits NaN, if the metric can skip it."""
+    metric = check_metric(metric)
+    if straight(metric) == PRECOMPUTED:
+        raise ValueError(
+            "Prototypes are vectors, so they cannot be fitted to precomputed "
+            "distances. Pass the rows, with the metric that made the distances."
+        )
+    table = read_table(X, missing=missing)
+    if missing:
+        table = table.checked(
+            _refuse_blank_rows if skips_gaps(metric) else _refuse_gaps
+        )
+    return Source(table.checked(formula_of(straight(metric)).check), metric)
+
+
+def skips_gaps(metric: Metric) -> bool:
+    """Whether a distance can be taken over the known columns alone."""
+    return not isinstance(metric, Curvilinear) and is_plain(formula_of(metric))
 
 
 def is_plain(formula: Formula) -> bool:
@@ -47,7 +77,7 @@ class Voronoi(Record):
         table = read_table(
             X, min_rows=0, missing=True, columns=columns, width=self.shape[1]
         )
-        return table.checked(refuse_blank_rows)
+        return table.checked(_refuse_blank_rows)
 
     def nearest(self, rows: Floats, k: int = 1) -> tuple[Floats, Ints]:
         """Each row's k nearest: their distances in the data's units, and numbers."""
@@ -90,11 +120,20 @@ class Voronoi(Record):
 
     def _is_consistent(self) -> bool:
         space = self.space
-        skips_gaps = isinstance(space, NormSpace) and is_plain(space.norm)
-        return space.vectors is not None and (skips_gaps or not self.missing)
+        plain = isinstance(space, NormSpace) and is_plain(space.norm)
+        return space.vectors is not None and (plain or not self.missing)
 
 
-def refuse_blank_rows(rows: Floats, first_row: int) -> None:
+def _refuse_gaps(rows: Floats, first_row: int) -> None:
+    if (gaps := np.isnan(rows)).any():
+        row, column = first_cell(rows, gaps)
+        raise ValueError(
+            f"X has NaN at row {first_row + row}, column {column}, which this metric "
+            "cannot skip. Fill it in, or use 'euclidean', 'manhattan' or 'chebyshev'."
+        )
+
+
+def _refuse_blank_rows(rows: Floats, first_row: int) -> None:
     suspects = np.flatnonzero(np.isnan(rows[:, 0]))
     if len(suspects) and (blank := np.isnan(rows[suspects]).all(axis=1)).any():
         raise ValueError(

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from lowdim._core.table import Table
 from lowdim._core.types import Floats, Ints
 from lowdim._geometry import norms
-from lowdim._kernels import cells, pairwise
+from lowdim._kernels import cells, competition, pairwise
 
 
 class Winners:
@@ -19,7 +20,7 @@ class Winners:
     def __init__(self, prototypes: Floats, scale: float, norm: int) -> None:
         self.prototypes, self.scale, self.norm = prototypes, scale, norm
         m, d = prototypes.shape
-        self.cost = 20 + d + m * (0.1 + d / 50)
+        self.cost = 20 + d + m * (0.1 + d / 50) * (1 + 3 * (norm != pairwise.EUCLIDEAN))
         self._neighbours: tuple[Ints, Floats] | None = None
         # Scores are most precise near the centre, which an outlier must not drag off.
         some = np.sort(prototypes[:: max(1, m // 7)], axis=0)
@@ -36,8 +37,12 @@ class Winners:
         m, d = self.prototypes.shape
         k = min(m, 64, int(self.cost / (4 + d / 8)))
         zoomed = (self.prototypes - self._centre.astype(np.float64)) * self._zoom
-        gaps, neighbours = norms.smallest(
-            norms.between(zoomed, zoomed, pairwise.SQUARES), k
+        gaps, neighbours = Table(zoomed).map(
+            lambda some: norms.smallest(
+                norms.between(some, zoomed, pairwise.SQUARES), k
+            ),
+            cost=2 * self.cost,
+            least=192,
         )
         self._neighbours = neighbours, gaps.astype(self.prototypes.dtype)
 
@@ -70,11 +75,19 @@ class Winners:
         return distances, labels
 
     def _measure_all(self, rows: Floats, k: int) -> tuple[Floats, Ints]:
-        rows, prototypes = (
-            np.multiply(each, self._zoom, dtype=np.float64)
-            for each in (rows, self.prototypes)
-        )
-        return norms.smallest(norms.between(rows, prototypes, self.norm), k)
+        distances = distances_between(rows, self.prototypes, self.scale, self.norm)
+        return norms.smallest(distances, k)
+
+
+def distances_between(rows: Floats, others: Floats, scale: float, norm: int) -> Floats:
+    """(n, m) in float64 and in multiples of `scale`, over each row's known columns."""
+    rows, others = (np.multiply(x, 1 / scale, dtype=np.float64) for x in (rows, others))
+    if not math.isnan(rows.sum()):
+        return norms.between(rows, others, norm)
+    panels = norms.pack(others)
+    out = np.empty((len(rows), len(panels) * panels.shape[2]))
+    competition.partial_distances(rows, panels, len(others), norm, out)
+    return np.ascontiguousarray(out[:, : len(others)])
 
 
 def offset_sums(rows: Floats, labels: Ints, origins: Floats) -> Floats:

@@ -10,10 +10,10 @@ from lowdim._core.threads import spans, tick
 from lowdim._core.types import Floats, Ints
 from lowdim._core.warnings import warn
 from lowdim._geometry import norms
-from lowdim._geometry.centres import Centres, centres_for
-from lowdim._geometry.codebook import Codebook, codebook_of
+from lowdim._geometry.quantization.centres import Centres, centres_for, filled
+from lowdim._geometry.quantization.codebook import Codebook, codebook_of
+from lowdim._geometry.quantization.voronoi import Voronoi
 from lowdim._geometry.reading import Source
-from lowdim._geometry.voronoi import Voronoi
 from lowdim._kernels import cells
 
 MAX_ITER = 300
@@ -80,7 +80,8 @@ def starting_points(
     if not isinstance(init, str):
         return centres.enter(init)
     if init == "random":
-        return points[rng.choice(len(points), m, replace=m > len(points))]
+        rows = rng.choice(len(points), m, replace=m > len(points))
+        return filled(points[rows], centres.origin)
     return points[greedy_seeds(points, centres.means.scale, m, centres.squared, rng)]
 
 

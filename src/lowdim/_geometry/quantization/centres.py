@@ -6,6 +6,7 @@ the prototypes lower that metric's own error.
 """
 
 import functools
+import operator
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,19 @@ from lowdim._core.table import Table
 from lowdim._core.types import Floats, Ints
 from lowdim._geometry import norms
 from lowdim._geometry.formulas import Cosine, Haversine, Norm, Standardized
-from lowdim._geometry.means import Means, Step, farthest
 from lowdim._geometry.metrics import Curvilinear, formula_of, straight
+from lowdim._geometry.quantization.grid import Neighbourhood
+from lowdim._geometry.quantization.means import Means, Step, farthest
+from lowdim._geometry.quantization.medians import Medians
+from lowdim._geometry.quantization.voronoi import is_plain, search_norm
+from lowdim._geometry.quantization.winners import Winners
 from lowdim._geometry.reading import Source
 from lowdim._geometry.space import Space
 from lowdim._geometry.vector_space import NormSpace, vector_space
-from lowdim._geometry.voronoi import is_plain, search_norm
-from lowdim._geometry.winners import Winners
 from lowdim._kernels import pairwise
 
-# The rows that seed a fit, estimate a metric, form a graph, and can be medoids.
+# How many rows seed a fit, give medians or a whitening, form a graph, and can be
+# medoids.
 SEED_ROWS = 4096
 METRIC_ROWS = 65_536
 GRAPH_ROWS = 10_000
@@ -33,21 +37,41 @@ CALLABLE_MEDOID_ROWS = 1024
 
 
 def centres_for(
-    source: Source, m: int, rng: np.random.Generator, missing: bool = False
+    source: Source,
+    m: int,
+    rng: np.random.Generator,
+    missing: bool = False,
+    least_sample: int = 0,
 ) -> "Centres":
     """The rule for m prototypes. `missing` admits NaN, under a plain norm."""
-    if source.given is not None:
-        raise ValueError(
-            "Prototypes are vectors, so they cannot be fitted to precomputed "
-            "distances. Pass the rows, with the metric that made the distances."
-        )
     formula = formula_of(straight(source.metric))
     if isinstance(source.metric, Curvilinear) or not isinstance(formula, Norm):
         return Medoids(source, m, rng)
-    if search_norm(formula) != pairwise.EUCLIDEAN:
-        return Medoids(source, m, rng)
-    least = METRIC_ROWS if isinstance(formula, Standardized) else SEED_ROWS
-    return Centroids(source, max(least, 16 * m), rng, missing)
+    squared = search_norm(formula) == pairwise.EUCLIDEAN
+    only_seeds = squared and not isinstance(formula, Standardized)
+    size = max(SEED_ROWS if only_seeds else METRIC_ROWS, 16 * m, least_sample)
+    return (Centroids if squared else MedianCentres)(source, size, rng, missing)
+
+
+def filled(rows: Floats, values: Floats) -> Floats:
+    """The rows, with these values in place of those that are missing."""
+    gaps = np.isnan(rows)
+    return np.where(gaps, values, rows) if gaps.any() else rows
+
+
+def _known_means(rows: Floats, table: Table) -> Floats:
+    """The mean of each column's known values in a sample of the table."""
+
+    def totals(block: Floats, _: object = None) -> Floats:
+        known = ~np.isnan(block)
+        return np.array([block.sum(0, np.float64, where=known), known.sum(axis=0)])
+
+    sums, counts = totals(rows)
+    if not counts.all():
+        sums, counts = table.reduce(totals, operator.add, cost=4 * table.d)
+    if not counts.all():
+        raise ValueError(f"Column {counts.argmin()} of X is all NaN. Drop it.")
+    return (sums / counts).astype(rows.dtype)
 
 
 class Centres:
@@ -57,6 +81,8 @@ class Centres:
     """
 
     points: Floats
+    # A point amid them, without gaps.
+    origin: Floats
     means: Means
     # Whether `step` is that of `means`, which lowers the squared distances.
     squared = False
@@ -69,7 +95,7 @@ class Centres:
         """The state that is closest to these working coordinates."""
         return self.means.confined(points)
 
-    def step(self, state: Any, smoothing: Floats | None = None) -> Step:
+    def step(self, state: Any, around: Neighbourhood | None = None) -> Step:
         """As `Means.step`, with the metric's own error, in the data's units."""
         raise NotImplementedError
 
@@ -88,7 +114,9 @@ class Centroids(Centres):
     ) -> None:
         table = source.table
         rows = table.take(table.sample(size, rng))
-        space = vector_space(rows, straight(source.metric))
+        gaps = _known_means(rows, table) if missing and np.isnan(rows).any() else None
+        whole = rows if gaps is None else filled(rows, gaps)
+        space = vector_space(whole, straight(source.metric))
         assert isinstance(space, NormSpace)
         self._space, norm = space, search_norm(space.norm)
         if is_plain(space.norm):
@@ -101,14 +129,16 @@ class Centroids(Centres):
                 table, 1.0, norm, lift, 1 / space.scale if on_sphere else None
             )
         self.points = self.enter(rows)
+        unit = 1 if self.means.lift is None else space.scale
+        self.origin = (space.centre / unit).astype(self.points.dtype)
 
     def enter(self, prototypes: Floats) -> Floats:
         if self.means.lift is None:
             return prototypes.astype(self.means.table.dtype, copy=False)
         return self.means.lift(prototypes)
 
-    def step(self, state: Floats, smoothing: Floats | None = None) -> Step:
-        error, improved, revived = self.means.step(state, smoothing)
+    def step(self, state: Floats, around: Neighbourhood | None = None) -> Step:
+        error, improved, revived = self.means.step(state, around)
         unit, is_square = self._space.unit, self._space.norm.norm == pairwise.SQUARES
         return Step(error * unit * (1 if is_square else unit), improved, revived)
 
@@ -132,6 +162,20 @@ class Centroids(Centres):
         return space.rows[0] + offsets @ np.linalg.lstsq(whitened, spread, 1e-9)[0]
 
 
+class MedianCentres(Centroids):
+    """The centres of a sample's cells, under a norm that is not Euclidean."""
+
+    squared = False
+
+    def step(self, state: Floats, around: Neighbourhood | None = None) -> Step:
+        error, improved, revived = self._medians.step(state, around)
+        return Step(error * self._space.unit, improved, revived)
+
+    @functools.cached_property
+    def _medians(self) -> Medians:
+        return Medians(self.points, self.means.scale, self.means.norm)
+
+
 class Medoids(Centres):
     """Sampled rows, each with the least total distance to the others of its cell.
 
@@ -150,6 +194,7 @@ class Medoids(Centres):
             space = source.space(table.sample(size, rng))
         self._space, self._delta = space, space.matrix(space.descent_precision())
         self.points = _landmark_scaling(self._delta, rng)
+        self.origin = self.points.mean(axis=0)
         self.means = Means(Table(self.points), norms.power_of_two(self.points.max()))
 
     def enter(self, prototypes: Floats) -> Floats:
@@ -159,7 +204,7 @@ class Medoids(Centres):
         rows = Winners(self.points, self.means.scale, pairwise.EUCLIDEAN)
         return rows.find(points)[1][:, 0]
 
-    def step(self, state: Ints, smoothing: Floats | None = None) -> Step:
+    def step(self, state: Ints, around: Neighbourhood | None = None) -> Step:
         delta, (m, n) = self._delta, (len(state), len(self._delta))
         rows, reach = np.arange(n), delta[state]
         labels = reach.argmin(axis=0)
@@ -167,8 +212,8 @@ class Medoids(Centres):
         error = float(distances.mean(dtype=np.float64)) * self._space.unit
         members = csr_array((np.ones(n, delta.dtype), (labels, rows)), (m, n))
         totals = members @ delta
-        if smoothing is not None:
-            return Step(error, self._distinct(smoothing.astype(delta.dtype) @ totals))
+        if around is not None:
+            return Step(error, self._distinct(around.smooth(totals)))
         order = np.lexsort((totals[labels, rows], labels))
         occupied, firsts = np.unique(labels[order], return_index=True)
         improved, empty = state.copy(), np.setdiff1d(np.arange(m), occupied)

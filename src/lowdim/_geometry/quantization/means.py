@@ -9,8 +9,9 @@ import numpy as np
 
 from lowdim._core.table import Table
 from lowdim._core.types import Floats, Ints
+from lowdim._geometry.quantization.grid import Neighbourhood
+from lowdim._geometry.quantization.winners import Winners, offset_sums
 from lowdim._geometry.space import LEAST_BLOCK, first_equal
-from lowdim._geometry.winners import Winners, offset_sums
 from lowdim._kernels import pairwise
 
 
@@ -54,23 +55,23 @@ class Means:
     missing: bool = False
     _labels: Ints | None = None
 
-    def step(self, prototypes: Floats, smoothing: Floats | None = None) -> Step:
+    def step(self, prototypes: Floats, around: Neighbourhood | None = None) -> Step:
         """Lloyd's step, whose error is the mean squared distance in units of `scale`.
 
-        With `smoothing`, prototype r gives the rows of cell s the weight [r, s].
+        With `around`, each prototype also takes in the cells of its neighbourhood.
         """
         winners = Winners(prototypes, self.scale, self.norm)
         squares, offsets, counts = self._sums(winners)
-        error = squares / self.table.n
-        if smoothing is not None:
+        error, d = squares / self.table.n, prototypes.shape[1]
+        if around is not None:
             # Offsets from one common origin can be added across cells.
             positions = prototypes - prototypes[0].astype(np.float64)
-            offsets = smoothing @ (offsets + counts * positions)
-            counts = smoothing @ counts
+            sums = around.smooth(np.hstack([offsets + counts * positions, counts]))
+            offsets, counts = sums[:, :d], sums[:, d:]
             offsets -= counts * positions
         moved = prototypes + offsets / np.maximum(counts, 1e-300)
         improved = self.confined(moved.astype(prototypes.dtype, copy=False))
-        if smoothing is not None or error == 0 or counts.all():
+        if around is not None or error == 0 or counts.all():
             return Step(error, improved)
         empty = np.flatnonzero(counts == 0)
         remote = self._remote_rows(winners, len(empty))
@@ -114,13 +115,19 @@ class Means:
         )
 
     def _remote_rows(self, winners: Winners, count: int) -> Floats:
-        """Up to `count` distinct rows, of those farthest from their prototypes."""
         lift = self.lift or np.asarray
         distances = self.table.map(
             lambda block: winners.find(lift(block))[0].ravel(), cost=winners.cost
         )
-        rows = lift(self.table.take(farthest(distances, 4 * count)))
-        return rows[first_equal(rows) == np.arange(len(rows))][:count]
+        return lift(farthest_distinct(self.table.take, distances, count))
+
+
+def farthest_distinct(
+    take: Callable[[Ints], Floats], distances: Floats, count: int
+) -> Floats:
+    """Up to `count` distinct rows, of those farthest from their prototypes."""
+    rows = take(farthest(distances, 4 * count))
+    return rows[first_equal(rows) == np.arange(len(rows))][:count]
 
 
 def farthest(distances: Floats, count: int) -> Ints:

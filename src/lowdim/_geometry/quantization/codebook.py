@@ -14,7 +14,7 @@ from lowdim._core.storage import Saveable
 from lowdim._core.table import Table
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Ints, Progress
-from lowdim._geometry.voronoi import Voronoi
+from lowdim._geometry.quantization.voronoi import Voronoi
 
 
 @record("codebook")
