@@ -11,8 +11,8 @@ itself, clipped between the means of the pools at its two ends.
 
 from libc.stdlib cimport calloc, free, qsort
 from simd cimport (
-    LANES, if_less, load_some, n_steps, real, require, splat, store_some, unless_less,
-    vec, vmax, vmin, vsqrt, vsum,
+    LANES, if_less, load_some, n_steps, real, require, splat, store_some, vec, vmax,
+    vmin, vsqrt, vsum,
 )
 
 cdef enum:
@@ -154,18 +154,32 @@ def merge(double[:, ::1] pools):
     return count
 
 
+def explained(const double[:, ::1] pools):
+    """Σwd̂², which is also Σwd̂d."""
+    cdef double total = 0
+    cdef Py_ssize_t k
+    require(pools.shape[1] == 3)
+    with nogil:
+        for k in range(pools.shape[0]):
+            total += pools[k, 0] * pools[k, 0] / pools[k, 1]
+    return total
+
+
 def spread(
     const real[::1] d, const Py_ssize_t[::1] ends, Py_ssize_t offset,
     const double[:, ::1] pools, real[::1] out,
 ):
-    """Set `out` to the d̂ of a part of the list, given the pools from there on."""
-    cdef Py_ssize_t n = d.shape[0], run, k, start = 0
+    """Set `out` to the d̂ of a part of the list, given the pools of all of it."""
+    cdef Py_ssize_t n = d.shape[0], run, k, start = 0, left = pools.shape[0]
     cdef real low, high
     _longest_run(ends, n)
     require(out.shape[0] == n and pools.shape[0] > 0 and pools.shape[1] == 3)
     require(pools[pools.shape[0] - 1, 2] >= offset + n)
     cdef const Pool* at = <const Pool*>&pools[0, 0]
     with nogil:
+        while left > 1:  # Bisect for the first pool of this part.
+            at += left // 2 * (at[left // 2 - 1].end <= offset)
+            left -= left // 2
         for run in range(ends.shape[0]):
             while at.end <= offset + start:
                 at += 1
@@ -178,10 +192,13 @@ def spread(
             start = ends[run]
 
 
-cdef int _require_rows(const unsigned int[:, ::1] rows, Py_ssize_t m) except -1:
+cdef int _require_pairs(
+    const unsigned int[:, ::1] rows, const real[::1] weights, Py_ssize_t m
+) except -1:
     cdef unsigned int largest = 0
     cdef Py_ssize_t k
     require(rows.shape[0] > 0 and rows.shape[1] == 2)
+    require(weights is None or weights.shape[0] == rows.shape[0])
     cdef const unsigned int* flat = &rows[0, 0]
     with nogil:
         for k in range(2 * rows.shape[0]):
@@ -202,10 +219,15 @@ cdef inline void _squares(
         out[k] = total
 
 
-def lengths(const real[:, ::1] Y, const unsigned int[:, ::1] rows, real[::1] out):
-    """Set `out` to the distance of each pair of rows on an (m, p) map."""
+def lengths(
+    const real[:, ::1] Y, const unsigned int[:, ::1] rows, const real[::1] weights,
+    real[::1] out,
+):
+    """Set `out` to the distance d of each pair of rows on an (m, p) map. Give Σwd²."""
     cdef Py_ssize_t n = rows.shape[0], p = Y.shape[1], step, k
-    _require_rows(rows, Y.shape[0])
+    cdef bint weighted = weights is not None
+    cdef vec squared, total = splat(0)
+    _require_pairs(rows, weights, Y.shape[0])
     require(out.shape[0] == n and p > 0)
     with nogil:
         if p == 2:
@@ -214,7 +236,10 @@ def lengths(const real[:, ::1] Y, const unsigned int[:, ::1] rows, real[::1] out
             _squares(p, &Y[0, 0], &rows[0, 0], n, &out[0])
         for step in range(n_steps(n, LANES)):
             k = step * LANES
-            store_some(&out[k], n - k, vsqrt(load_some(&out[k], n - k, 0)))
+            squared = load_some(&out[k], n - k, 0)
+            store_some(&out[k], n - k, vsqrt(squared))
+            total += squared * load_some(&weights[k], n - k, 0) if weighted else squared
+    return vsum(total)
 
 
 cdef inline void _pull(
@@ -243,9 +268,8 @@ def gradient(
     cdef Py_ssize_t n = rows.shape[0], p = Y.shape[1], step, k
     cdef bint weighted = weights is not None
     cdef vec w = splat(1), total = splat(0), length, fit
-    _require_rows(rows, Y.shape[0])
+    _require_pairs(rows, weights, Y.shape[0])
     require(d.shape[0] == fitted.shape[0] == n)
-    require(weights is None or weights.shape[0] == n)
     require(pulls.shape[0] == Y.shape[0] and pulls.shape[1] == p > 0)
     with nogil:
         for step in range(n_steps(n, LANES)):
@@ -263,13 +287,31 @@ def gradient(
     return vsum(total)
 
 
+def row_sums(
+    const real[::1] d, const real[::1] fitted, const unsigned int[:, ::1] rows,
+    const real[::1] weights, double[:, ::1] out,
+):
+    """Add each pair's w(d − d̂)² and wd² to both its rows of `out`."""
+    cdef Py_ssize_t k, side
+    cdef bint weighted = weights is not None
+    cdef double w
+    _require_pairs(rows, weights, out.shape[0])
+    require(d.shape[0] == fitted.shape[0] == rows.shape[0] and out.shape[1] == 2)
+    with nogil:
+        for k in range(d.shape[0]):
+            w = weights[k] if weighted else 1
+            for side in range(2):
+                out[rows[k, side], 0] += w * (d[k] - fitted[k]) * (d[k] - fitted[k])
+                out[rows[k, side], 1] += w * d[k] * d[k]
+
+
 def bend(
     const real[::1] delta, const real[::1] knots, const real[::1] slopes, double first,
     real[::1] out,
 ):
     """A broken line of δ that starts at `first`, with slopes[a] from knots[a] on.
 
-    It is a sum of clipped ramps, which needs no search. A negative δ is kept.
+    It is a sum of clipped ramps, which needs no search. A δ ≤ 0 is kept.
     """
     cdef Py_ssize_t n = delta.shape[0], last = knots.shape[0] - 1, step, k, a
     cdef vec x, y
@@ -283,5 +325,5 @@ def bend(
                 y += splat(slopes[a]) * vmax(
                     vmin(x, splat(knots[a + 1])) - splat(knots[a]), splat(0)
                 )
-            y = unless_less(x, splat(0), y + splat(first)) + if_less(x, splat(0), x)
+            y = if_less(splat(0), x, y + splat(first)) + vmin(x, splat(0))
             store_some(&out[k], n - k, y)

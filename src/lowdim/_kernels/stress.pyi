@@ -13,6 +13,8 @@ def gradient(
     pulls: Floats,
     start: int,
     stop: int,
+    intercept: float = 0,
+    slope: float = 1,
 ) -> float: ...
 def row_sums(
     delta: Floats,

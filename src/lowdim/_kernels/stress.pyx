@@ -30,6 +30,8 @@ cdef struct Row:
     const real* Y
     Py_ssize_t stride
     Py_ssize_t n
+    real intercept  # Under uniform weighting, the target is intercept + slope · δ.
+    real slope
 
 
 cdef inline vec _pull(
@@ -37,11 +39,13 @@ cdef inline vec _pull(
     real* on_point, real* on_others,
 ) noexcept nogil:
     """Add the pulls of a vector of pairs, and return their stress."""
-    cdef vec target = load_some(row.delta + j, count, -1)
+    cdef vec delta = load_some(row.delta + j, count, -1), target = delta
+    if weighting == pairs.UNIFORM:
+        target = splat(row.intercept) + splat(row.slope) * delta
     cdef vec squared = squared_gaps(row.point, row.Y + j, p, row.stride, count)
     cdef vec inverse = inverse_root(squared), pull
     cdef vec excess = squared * inverse - target
-    cdef vec tension = excess * pair_weights(weighting, target, splat(0), 1)
+    cdef vec tension = excess * pair_weights(weighting, delta, splat(0), 1)
     cdef Py_ssize_t axis, at
     if row.weights != NULL:
         tension *= load_some(row.weights + j, count, 0)
@@ -119,6 +123,7 @@ cdef int _require_pairs(
 def gradient(
     const real[:, ::1] delta, const real[:, ::1] weights, int weighting,
     const real[:, ::1] Y, real[:, ::1] pulls, Py_ssize_t start, Py_ssize_t stop,
+    double intercept=0, double slope=1,
 ):
     """The stress of the pairs j < i, start ≤ i < stop. Sets `pulls` to their pulls."""
     cdef Py_ssize_t p = Y.shape[0], n = Y.shape[1], i, axis
@@ -128,7 +133,7 @@ def gradient(
     require(0 <= start and stop <= n == delta.shape[0])
     require(pulls.shape[0] == p and pulls.shape[1] == n)
     cdef real* point = _scratch(p + p * LANES)
-    cdef Row row = Row(point, NULL, NULL, &Y[0, 0], n, 0)
+    cdef Row row = Row(point, NULL, NULL, &Y[0, 0], n, 0, intercept, slope)
     with nogil:
         for axis in range(p):
             for i in range(n):
@@ -231,7 +236,7 @@ def place(
     _require_pairs(delta, None, Y)
     require(points.shape[0] == delta.shape[0] and points.shape[1] == p)
     cdef real* weights = _scratch(m + 2 * p + p * LANES)
-    cdef Row row = Row(NULL, NULL, weights, &Y[0, 0], m, m)
+    cdef Row row = Row(NULL, NULL, weights, &Y[0, 0], m, m, 0, 1)
     with nogil:
         for i in range(delta.shape[0]):
             row.delta, total = &delta[i, 0], splat(0)

@@ -1,10 +1,15 @@
 """Metric multidimensional scaling."""
 
+from typing import Literal
+
 from lowdim._core.docs import documented
+from lowdim._core.options import check_choice
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._geometry.metrics import Metric
-from lowdim._pipeline.stress import StressResult, fit_stress, pose_stress
+from lowdim._geometry.prototypes import Prototypes
+from lowdim._pipeline.stress import Kind, StressResult, fit_stress
+from lowdim._pipeline.weighted import pose_weighted
 
 
 @documented
@@ -12,8 +17,10 @@ def metric_mds(
     X: Data,
     p: int = 2,
     *,
+    model: Literal["ratio", "interval"] = "ratio",
     weights: Data | None = None,
     metric: Metric = "euclidean",
+    prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",
     init: Init = "auto",
     n_init: int | None = None,
@@ -32,8 +39,13 @@ def metric_mds(
     ----------
     $X
     $p
+    model : "ratio" or "interval", default "ratio"
+        "interval" suits dissimilarities with an arbitrary zero. It minimises
+        √(Σw(d̂ − d)² / Σwd²), where d̂ = a + b·δ is the least-squares line, and scales
+        the map so that Σd² = Σδ².
     $weights
     $metric
+    $prototypes
     $landmarks
     $init
     $n_init
@@ -50,6 +62,7 @@ def metric_mds(
     See Also
     --------
     sammon : Gives small distances more weight.
+    nonmetric_mds : Keeps only the order of the distances.
     classical_mds : Has a closed form.
 
     Examples
@@ -60,13 +73,7 @@ def metric_mds(
     ((316, 2), 0.19)
     """
     with running(workers, progress):
-        posed = pose_stress(
-            X,
-            p,
-            "uniform",
-            weights=weights,
-            metric=metric,
-            landmarks=landmarks,
-            rng=rng,
-        )
-        return fit_stress("metric_mds", "metric", posed, init, n_init, max_iter, tol)
+        check_choice("model", model, ("ratio", "interval"))
+        kind: Kind = "metric" if model == "ratio" else "interval"
+        posed = pose_weighted(X, p, weights, metric, prototypes, landmarks, rng)
+        return fit_stress("metric_mds", kind, posed, init, n_init, max_iter, tol)

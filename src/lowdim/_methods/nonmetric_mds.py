@@ -1,1 +1,88 @@
-nonmetric_mds = NotImplemented
+"""Kruskal's non-metric multidimensional scaling."""
+
+from lowdim._core.docs import documented
+from lowdim._core.options import check_choice
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
+from lowdim._geometry.metrics import Metric
+from lowdim._geometry.prototypes import Prototypes
+from lowdim._pipeline.stress import StressResult, fit_stress
+from lowdim._pipeline.weighted import pose_weighted
+from lowdim._solvers.monotone import TIES, Ties
+
+
+@documented
+def nonmetric_mds(
+    X: Data,
+    p: int = 2,
+    *,
+    ties: Ties = "primary",
+    weights: Data | None = None,
+    metric: Metric = "euclidean",
+    prototypes: Prototypes = None,
+    landmarks: Landmarks = "auto",
+    init: Init = "auto",
+    n_init: int | None = None,
+    max_iter: int = 1000,
+    tol: float = 1e-6,
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> StressResult:
+    """Map rows so as to keep the order of their dissimilarities (NMDS).
+
+    Minimises Kruskal's stress-1, √(Σw(d̂ − d)² / Σwd²). Here d is a distance on the
+    map, w the pair's weight, and d̂ the least-squares fit to d that never falls as the
+    dissimilarity δ rises. The map is scaled so that Σd² = Σδ².
+
+    Parameters
+    ----------
+    $X
+    $p
+    ties : "primary" or "secondary", default "primary"
+        Under "primary" (weak) ties, pairs of equal δ may lie at different distances
+        at no cost. "secondary" (strong) ties ask for one distance. Two δ count as
+        equal if they agree to 12 digits.
+    $weights
+    $metric
+    $prototypes
+    $landmarks
+    $init
+    $n_init
+    $max_iter
+    $tol
+    $rng
+    $workers
+    $progress
+
+    Returns
+    -------
+    StressResult
+
+    Warns
+    -----
+    DataWarning
+        If the solution collapses, heaping groups of rows on one spot each.
+
+    See Also
+    --------
+    metric_mds : Keeps the distances themselves.
+    feature_scores : Puts the species on a map of sites.
+
+    Examples
+    --------
+    Only the order matters, so cubed distances still give the plane back:
+
+    >>> import numpy as np
+    >>> import lowdim
+    >>> points = np.random.default_rng(0).random((20, 2))
+    >>> fit = lowdim.nonmetric_mds(lowdim.distances(points) ** 3, metric="precomputed")
+    >>> fit.stress < 1e-4
+    True
+    """
+    with running(workers, progress):
+        check_choice("ties", ties, TIES)
+        posed = pose_weighted(X, p, weights, metric, prototypes, landmarks, rng)
+        return fit_stress(
+            "nonmetric_mds", "kruskal", posed, init, n_init, max_iter, tol, ties
+        )

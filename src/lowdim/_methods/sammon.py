@@ -4,7 +4,9 @@ from lowdim._core.docs import documented
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._geometry.metrics import Metric
-from lowdim._pipeline.stress import StressResult, fit_stress, pose_stress
+from lowdim._geometry.prototypes import Prototypes
+from lowdim._pipeline.stress import StressResult, fit_stress
+from lowdim._pipeline.weighted import pose_weighted
 
 
 @documented
@@ -14,6 +16,7 @@ def sammon(
     *,
     weights: Data | None = None,
     metric: Metric = "euclidean",
+    prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",
     init: Init = "auto",
     n_init: int | None = None,
@@ -34,6 +37,7 @@ def sammon(
     $p
     $weights
     $metric
+    $prototypes
     $landmarks
     $init
     $n_init
@@ -59,13 +63,5 @@ def sammon(
     ((316, 2), 0.049)
     """
     with running(workers, progress):
-        posed = pose_stress(
-            X,
-            p,
-            "inverse",
-            weights=weights,
-            metric=metric,
-            landmarks=landmarks,
-            rng=rng,
-        )
+        posed = pose_weighted(X, p, weights, metric, prototypes, landmarks, rng)
         return fit_stress("sammon", "sammon", posed, init, n_init, max_iter, tol)

@@ -10,7 +10,7 @@ import numpy as np
 
 from lowdim._core.types import Floats
 from lowdim._pipeline.problem import Problem
-from lowdim._placers.by_distance import Replay, Weighting
+from lowdim._placers.by_distance import WEIGHTINGS, Replay, Weighting
 from lowdim._solvers.pairs import Pairs, Sums
 from lowdim._solvers.pinning import pin
 from lowdim._solvers.stress import pinning_rates
@@ -20,15 +20,10 @@ N_ANCHORS = 100
 N_JUDGES = 1000
 
 
-def fit_by_replay(
-    method: str,
-    problem: Problem,
-    pairs: Pairs,
-    weighting: Weighting,
-    start: Floats,
-    n_init: int,
-) -> tuple[dict[str, Any], Sums]:
-    """The result's fields, and every row's sums against some of the landmarks."""
+def record_replay(
+    problem: Problem, pairs: Pairs, weighting: Weighting, start: Floats, n_init: int
+) -> tuple[Replay, Floats]:
+    """Map the landmarks. Gives the placer that repeats their steps, and their map."""
     coefficients, offset, start = linear_start(pairs.delta, start)
     rates = pinning_rates(pairs.sums(start, exact=False))
     epochs = -(-LEAST_STEPS // len(pairs))
@@ -43,11 +38,20 @@ def fit_by_replay(
         weighting=weighting,
         **steps._asdict(),
     )
+    return placer, places
+
+
+def replay_all(
+    method: str, problem: Problem, placer: Replay, places: Floats
+) -> tuple[dict[str, Any], Sums]:
+    """The result's fields, and every row's sums against some of the landmarks."""
 
     def place_and_judge(rows: Any) -> tuple[Floats, Floats]:
         delta = placer.distances(rows)
         points = placer.place_by(delta)
-        judged = Pairs(np.ascontiguousarray(delta[:N_JUDGES].T), pairs.weighting)
+        judged = Pairs(
+            np.ascontiguousarray(delta[:N_JUDGES].T), WEIGHTINGS[placer.weighting]
+        )
         return points, np.column_stack(
             judged.sums(places[:N_JUDGES], points=points, exact=False)
         )
@@ -65,11 +69,14 @@ def linear_start(delta: Floats, start: Floats) -> tuple[Floats, Floats, Floats]:
     """Regress the start on the squared distances to a few anchors, and give the fit.
 
     Under the Euclidean metric, this can express any projection within their span.
+    The start may cover only the first rows.
     """
-    squares = delta[:, : min(N_ANCHORS, (len(delta) + 3) // 2)].astype(np.float64) ** 2
-    mean = squares.mean(axis=0)
+    n_anchors = min(N_ANCHORS, (len(start) + 3) // 2)
+    squares = delta[:, :n_anchors].astype(np.float64) ** 2
+    mean = squares[: len(start)].mean(axis=0)
     squares -= mean
-    gram = squares.T @ squares
+    known = squares[: len(start)]
+    gram = known.T @ known
     ridge = 1e-8 * np.trace(gram) * np.eye(len(gram))
-    coefficients = np.linalg.solve(gram + ridge, squares.T @ start)
+    coefficients = np.linalg.solve(gram + ridge, known.T @ start)
     return coefficients.T, -mean @ coefficients, squares @ coefficients

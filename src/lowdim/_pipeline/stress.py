@@ -1,33 +1,38 @@
 """Fitting a map to its distances, for the methods that minimise a stress."""
 
-import dataclasses
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from lowdim._core.options import check_stopping
 from lowdim._core.records import PER_ROW, record
-from lowdim._core.types import Data, Floats, Init, Landmarks, Seed
-from lowdim._core.warnings import warn_unless_converged
-from lowdim._geometry.graphs import components, describe_parts
-from lowdim._geometry.metrics import Metric
-from lowdim._geometry.precomputed import read_weights
-from lowdim._geometry.reading import read_source
-from lowdim._pipeline.problem import DistanceResult, Problem, pose, require_spread
-from lowdim._pipeline.replay import fit_by_replay
+from lowdim._core.types import Floats, Init
+from lowdim._core.warnings import warn, warn_unless_converged
+from lowdim._kernels import stress as kernel
+from lowdim._pipeline.problem import DistanceResult
+from lowdim._pipeline.replay import record_replay, replay_all
+from lowdim._pipeline.weighted import WeightedProblem
 from lowdim._placers.by_distance import WEIGHTINGS, OwnStress, Weighting
+from lowdim._placers.transformed import TransformedOwnStress, TransformedReplay
 from lowdim._solvers.monotone import Ties
-from lowdim._solvers.pairs import Pairs
-from lowdim._solvers.stress import default_starts, minimize_stress, starting_map
-
-AUTO_LANDMARKS = 4000
+from lowdim._solvers.pairs import Misfit, Pairs
+from lowdim._solvers.search import Search
+from lowdim._solvers.stress import Descent, starting_map
+from lowdim._solvers.transformed import Interval, Ordinal, true_size
 
 Kind = Literal["sammon", "metric", "interval", "kruskal"]
+
+Start: TypeAlias = Literal["auto", "random"] | Floats
+
+# How many landmarks it takes to learn d̂ as a function of δ.
+N_PILOTS = 1500
 
 
 @record("stress_result")
 class StressResult(DistanceResult):
-    """The map of `sammon` or `metric_mds`: a `Projection` with these fields.
+    """The map of `sammon`, `metric_mds` or `nonmetric_mds`.
+
+    It is a `Projection` with these fields.
 
     Attributes
     ----------
@@ -56,135 +61,134 @@ class StressResult(DistanceResult):
     _figures: ClassVar[tuple[str, ...]] = ("stress",)
 
 
-@dataclasses.dataclass(frozen=True)
-class StressProblem:
-    """A problem with its pairs. `weights` is the caller's matrix, in input order."""
+class Fit(NamedTuple):
+    """The fields of a `DistanceResult`, and what the stress figures come from."""
 
-    problem: Problem
-    pairs: Pairs
-    weights: Floats | None
-
-    @property
-    def complete(self) -> bool:
-        return self.weights is None and self.problem.source.complete
-
-
-def pose_stress(
-    X: Data,
-    p: int,
-    weighting: Weighting,
-    *,
-    weights: Data | None,
-    metric: Metric,
-    landmarks: Landmarks,
-    rng: Seed,
-) -> StressProblem:
-    source = read_source(X, metric, missing=True)
-    square = None if weights is None else read_weights(weights, source.table.n)
-    if square is not None or not source.complete:
-        if landmarks not in ("auto", None):
-            raise ValueError(
-                "Weights and missing pairs need an exact fit. Leave out landmarks."
-            )
-        landmarks = None
-    problem = pose(
-        source, p, landmarks=landmarks, auto_landmarks=AUTO_LANDMARKS, rng=rng
-    )
-    pairs = Pairs(
-        problem.space.matrix(problem.space.descent_precision()), WEIGHTINGS[weighting]
-    )
-    if square is not None:
-        shuffled = square[np.ix_(problem.chosen, problem.chosen)].astype(
-            pairs.delta.dtype
-        )
-        known = np.where(shuffled > 0, pairs.delta, -1)
-        np.fill_diagonal(known, 0)
-        pairs = Pairs(known, pairs.weighting, shuffled)
-    posed = StressProblem(problem, pairs, square)
-    if not posed.complete:
-        count, labels = components(pairs.delta >= 0)
-        if count > 1:
-            raise ValueError(
-                "The known pairs do not connect the rows: they leave "
-                f"{describe_parts(labels)}. Give some distances between the parts, "
-                "or map each by itself."
-            )
-    require_spread(pairs.delta)
-    return posed
+    fields: dict[str, Any]
+    misfit: Misfit
+    history: list[float]
+    converged: bool
 
 
 def fit_stress(
     method: str,
     kind: Kind,
-    posed: StressProblem,
+    posed: WeightedProblem,
     init: Init,
     n_init: int | None,
     max_iter: int,
     tol: float,
+    ties: Ties | None = None,
 ) -> StressResult:
-    n_init, max_iter, tol = check_stopping(n_init, max_iter, tol)
-    problem, pairs = posed.problem, posed.pairs
-    weighting: Weighting = "inverse" if kind == "sammon" else "uniform"
-    twins = problem.space.twins()
-    if posed.weights is not None:
-        twins = _equally_weighted(twins, pairs)
+    problem = posed.problem
+    search = Search(problem.rng, *check_stopping(n_init, max_iter, tol))
     given = problem.start(init)
+    if kind in ("sammon", "metric"):
+        weighting: Weighting = "inverse" if kind == "sammon" else "uniform"
+        fit = _fit_distances(method, posed, given, search, weighting)
+    else:
+        fit = _fit_transformed(method, posed, given, search, ties)
+
+    warn_unless_converged(fit.converged, max_iter)
+    power, cast = 1.0 if kind == "sammon" else 0.5, problem.source.table.cast
+    return StressResult(
+        **fit.fields,
+        stress=fit.misfit.relative_error() ** power,
+        point_stress=cast(fit.misfit.shares()),
+        converged=fit.converged,
+        n_iter=len(fit.history),
+        history=cast(np.array(fit.history) ** power),
+        _stress_kind=kind,
+        _ties=ties,
+        _weights=posed.condensed_weights(),
+    )
+
+
+def _fit_distances(
+    method: str,
+    posed: WeightedProblem,
+    given: Start,
+    search: Search,
+    weighting: Weighting,
+) -> Fit:
+    """Fit d to δ itself."""
+    problem, pairs = posed.problem, posed.pairs(WEIGHTINGS[weighting])
+    twins = posed.twins(pairs)
     start = starting_map(
         pairs.delta, problem.p, given, twins, problem.rng, complete=posed.complete
     )
-
-    fields: dict[str, Any]
-    if problem.exact:
-        keep_shape = isinstance(given, np.ndarray)
-        places, history, converged = minimize_stress(
-            pairs,
-            start,
-            twins,
-            problem.rng,
-            keep_shape=keep_shape,
-            n_init=n_init or (1 if keep_shape else default_starts(len(pairs))),
-            max_iter=max_iter,
-            tol=tol,
+    if not problem.exact:
+        replay, places = record_replay(
+            problem, pairs, weighting, start, search.n_init or 1
         )
-        placer = OwnStress(
+        fields, sums = replay_all(method, problem, replay, places)
+        return Fit(fields, sums.misfit(), [sums.relative_error()], True)
+
+    descent = Descent(pairs, twins)
+    places, history, converged = search.run(
+        descent, start, keep_shape=not isinstance(given, str)
+    )
+    placer = OwnStress(
+        space=problem.space.detached(),
+        places=pairs.by_axis(places),
+        weighting=weighting,
+    )
+    misfit = Misfit(*map(problem.in_input_order, descent.misfit(places)))
+    return Fit(problem.fields(method, placer, places), misfit, history, converged)
+
+
+def _fit_transformed(
+    method: str, posed: WeightedProblem, given: Start, search: Search, ties: Ties | None
+) -> Fit:
+    """Fit d to a monotone function of δ, or to an affine one if `ties` is None."""
+    problem = posed.problem
+    everything = posed.pairs(kernel.UNIFORM, double=ties is not None)
+    m = len(everything) if problem.exact else min(len(everything), N_PILOTS)
+    twins, dtype = posed.twins(everything), problem.space.descent_precision()
+    pairs = everything.among_first(m, dtype)
+    descent = (
+        Interval(pairs, twins[:m])
+        if ties is None
+        else Ordinal(pairs, twins[:m], everything.among_first(m), ties)
+    )
+    start = starting_map(
+        pairs.delta,
+        problem.p,
+        given if isinstance(given, str) else given[:m],
+        twins[:m],
+        problem.rng,
+        complete=posed.complete,
+    )
+    places, history, converged = search.run(
+        descent, start, keep_shape=not isinstance(given, str)
+    )
+    places *= true_size(pairs, places)
+    line, misfit = descent.line(places), descent.misfit(places)
+    if isinstance(descent, Ordinal) and descent.collapsed(places, misfit):
+        warn(
+            "The solution collapsed: the stress is near 0 only because whole groups "
+            "of rows lie on one spot each. That happens when all dissimilarities "
+            "between groups exceed all those within them. Map each group by itself, "
+            "leave out far outliers, or use metric_mds."
+        )
+    if problem.exact:
+        placer = TransformedOwnStress(
             space=problem.space.detached(),
             places=pairs.by_axis(places),
-            weighting=weighting,
+            weighting="uniform",
+            **line._asdict(),
         )
-        fields, sums = problem.fields(method, placer, places), pairs.sums(places)
-        shares = problem.in_input_order(sums.shares())
-    else:
-        fields, sums = fit_by_replay(
-            method, problem, pairs, weighting, start, n_init or 1
-        )
-        history, converged, shares = [sums.relative_error()], True, sums.shares()
+        misfit = Misfit(*map(problem.in_input_order, misfit))
+        return Fit(problem.fields(method, placer, places), misfit, history, converged)
 
-    warn_unless_converged(converged, max_iter)
-    power, cast = 1.0 if kind == "sammon" else 0.5, problem.source.table.cast
-    return StressResult(
-        **fields,
-        stress=sums.relative_error() ** power,
-        point_stress=cast(shares),
-        converged=converged,
-        n_iter=len(history),
-        history=cast(np.array(history) ** power),
-        _stress_kind=kind,
-        _ties=None,
-        _weights=None if posed.weights is None else _condensed(posed.weights),
+    # With d̂ known, what remains is a metric fit to it. The pilots' map is its start.
+    targets = Pairs(line(everything.delta.astype(dtype, copy=False)))
+    replay, places = record_replay(problem, targets, "uniform", places, 1)
+    size = true_size(everything, places)
+    fields, sums = replay_all(
+        method, problem, TransformedReplay.of(replay, line, size), size * places
     )
-
-
-def _equally_weighted(twins: Any, pairs: Pairs) -> Any:
-    """Only the twins whose weights agree too, since the others may rightly part."""
-    assert pairs.weights is not None
-    twins = twins.copy()
-    for row in np.flatnonzero(twins != np.arange(len(twins))):
-        differ = pairs.weights[row] != pairs.weights[twins[row]]
-        differ[[row, twins[row]]] = False
-        if differ.any():
-            twins[row] = row
-    return twins
-
-
-def _condensed(square: Floats) -> Floats:
-    return square[~np.tri(len(square), dtype=bool)]
+    # A line cannot follow primary ties, so correct by what that costs the pilots.
+    by_line = targets.among_first(m).sums(places[:m]).error.sum()
+    gain = descent.misfit(places[:m]).error.sum() / by_line if by_line > 0 else 1
+    return Fit(fields, Misfit(gain * sums.error, sums.d_squared), history, converged)

@@ -6,8 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats
+from lowdim._core.types import Floats, Precision
 from lowdim._kernels import stress
+
+
+class Misfit(NamedTuple):
+    """For each row, the squared error of its pairs, and what that is relative to."""
+
+    error: Floats
+    total: Floats
+
+    def relative_error(self) -> float:
+        total = self.total.sum()
+        return float(self.error.sum() / total) if total > 0 else 0.0
+
+    def shares(self) -> Floats:
+        """Each row's part of the error. They add up to 1."""
+        error = self.error if self.error.any() else np.ones_like(self.error)
+        return error / error.sum()
 
 
 class Sums(NamedTuple):
@@ -20,19 +36,33 @@ class Sums(NamedTuple):
     d: Floats
     weight: Floats
 
+    def misfit(self) -> Misfit:
+        return Misfit(self.error, self.delta_squared)
+
     def relative_error(self) -> float:
         """Σw(δ − d)² / Σwδ²."""
-        total = self.delta_squared.sum()
-        return float(self.error.sum() / total) if total > 0 else 0.0
+        return self.misfit().relative_error()
 
     def shares(self) -> Floats:
-        """Each row's part of the error. They add up to 1."""
-        total = self.error.sum()
-        return (
-            self.error / total
-            if total > 0
-            else np.full_like(self.error, 1 / len(self.error))
-        )
+        return self.misfit().shares()
+
+    def apart(self, weights: Floats | None) -> "Sums":
+        """Without each row's pair with itself, which counts if there are no weights."""
+        return self._replace(weight=self.weight - (weights is None))
+
+    def regression(self) -> tuple[float, float, float]:
+        """The intercept and the slope of the least-squares line d̂(δ), and Σwd̂²."""
+        error, xx, yy, x, y, n = (float(part.sum()) for part in self)
+        covariance, spread = (xx + yy - error) / 2 - x * y / n, xx - x * x / n
+        slope = covariance / spread if spread > 1e-13 * xx else 0.0
+        return (y - slope * x) / n, slope, y * y / n + slope * covariance
+
+    def affine_misfit(self) -> Misfit:
+        """Σw(d̂ − d)² and Σwd², for the d̂ of `regression`."""
+        a, b, _ = self.regression()
+        error, xx, yy, x, y, n = self
+        error = b * error + (1 - b) * (yy - b * xx) + a * (a * n + 2 * (b * x - y))
+        return Misfit(np.maximum(error, 0), yy)
 
     def correlation(self) -> float:
         """Pearson's r between δ and d, over the unweighted pairs of distinct rows."""
@@ -62,6 +92,14 @@ class Pairs:
     def by_axis(self, places: Floats) -> Floats:
         """A copy of an (m, p) map as the kernels take it: (p, m), in δ's precision."""
         return np.array(places.T, self.delta.dtype, order="C")
+
+    def among_first(self, m: int, dtype: Precision | None = None) -> "Pairs":
+        """The pairs of the first m rows, copied only if that or `dtype` needs it."""
+        delta = np.ascontiguousarray(self.delta[:m, :m], dtype)
+        if self.weights is None:
+            return Pairs(delta, self.weighting)
+        weights = np.ascontiguousarray(self.weights[:m, :m], dtype)
+        return Pairs(delta, self.weighting, weights)
 
     def sums(
         self,

@@ -1,6 +1,5 @@
 """Minimising Σw(δ − d)²: a few pinned epochs find the shape, and L-BFGS settles it."""
 
-import itertools
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
@@ -10,7 +9,7 @@ from lowdim._core.threads import each, tick
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import stress
 from lowdim._solvers.lbfgs import Objective, minimize
-from lowdim._solvers.pairs import Pairs, Sums
+from lowdim._solvers.pairs import Misfit, Pairs, Sums
 from lowdim._solvers.pinning import pin
 from lowdim._solvers.scaling import classical_scaling
 
@@ -61,106 +60,84 @@ def pinning_rates(sums: Sums) -> tuple[float, float]:
 
 
 class Descent:
-    """The stress of one set of pairs, relative to Σwδ², as a function of the map."""
+    """The stress of one set of pairs, relative to Σwδ², as a function of the map.
 
-    def __init__(self, pairs: Pairs) -> None:
-        self.pairs = pairs
+    Its points are flat, axis after axis. Twins move as one.
+    """
+
+    def __init__(self, pairs: Pairs, twins: Ints) -> None:
+        self.pairs, self.twins = pairs, twins
         sums = pairs.sums(np.zeros((len(pairs), 1)), exact=False)
         self.total = float(sums.delta_squared.sum()) / 2
         self.rates = pinning_rates(sums)
         # Majorisation bounds the curvature at a point by its total weight.
         self.scaling = self.total / 2 / np.where(sums.weight > 0, sums.weight, np.inf)
 
-    def objective(self, p: int) -> Objective:
-        delta, weights, weighting = (
-            self.pairs.delta,
-            self.pairs.weights,
-            self.pairs.weighting,
-        )
-        m = len(delta)
+    def against_line(self, p: int) -> Callable[..., tuple[float, Floats]]:
+        """The objective, which may also be given a line to apply to δ."""
+        pairs, m = self.pairs, len(self.pairs)
         # Row i has i pairs, so these blocks have equal work.
         n_blocks = int(np.clip(2 * (m * m * p // 4_000_000), 1, max(16, m // 500)))
         bounds = (m * np.sqrt(np.linspace(0, 1, n_blocks + 1))).round().astype(int)
-        blocks = list(enumerate(itertools.pairwise(bounds.tolist())))
-        Y, pulls = (
-            np.empty((p, m), delta.dtype),
-            np.empty((n_blocks, p, m), delta.dtype),
+        Y = np.empty((p, m), pairs.delta.dtype)
+        pulls = np.empty((n_blocks, p, m), pairs.delta.dtype)
+        blocks = list(
+            zip(pulls, bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
         )
+        given = (pairs.delta, pairs.weights, pairs.weighting, Y)
 
-        def of_block(block: tuple[int, tuple[int, int]]) -> float:
-            return stress.gradient(
-                delta, weights, weighting, Y, pulls[block[0]], *block[1]
-            )
-
-        def evaluate(point: Floats) -> tuple[float, Floats]:
+        def evaluate(point: Floats, *line: float) -> tuple[float, Floats]:
             Y.reshape(-1)[:] = point
             if n_blocks == 1:
-                value, total = of_block(blocks[0]), pulls
+                value, total = stress.gradient(*given, *blocks[0], *line), pulls
             else:
-                value, total = sum(each(of_block, blocks)), pulls.sum(axis=0)
+                value = sum(each(lambda b: stress.gradient(*given, *b, *line), blocks))
+                total = pulls.sum(axis=0)
             gradient = np.multiply(total.reshape(-1), 2 / self.total, dtype=np.float64)
             return value / self.total, gradient
 
         return evaluate
 
+    def objective(self, p: int) -> Objective:
+        return self.against_line(p)
+
+    def misfit(self, places: Floats) -> Misfit:
+        return self.pairs.sums(places).misfit()
+
     def settle(self, start: Floats, max_iter: int, tol: float) -> Solution:
-        p = start.shape[1]
-        found = minimize(
-            self.objective(p), start.T.ravel(), np.tile(self.scaling, p), max_iter, tol
-        )
-        return Solution(found.point.reshape(p, -1).T, found.history, found.converged)
+        return self.descend(self.objective(start.shape[1]), start, max_iter, tol)
+
+    def descend(
+        self, objective: Objective, start: Floats, max_iter: int, tol: float
+    ) -> Solution:
+        m, p = start.shape
+        if (self.twins != np.arange(m)).any():
+            objective = _joined(
+                objective, (self.twins + m * np.arange(p)[:, None]).ravel()
+            )
+        point, scaling = start[self.twins].T.ravel(), np.tile(self.scaling, p)
+        found = minimize(objective, point, scaling, max_iter, tol)
+        places = found.point.reshape(p, -1).T[self.twins]
+        return Solution(places, found.history, found.converged)
 
     def shaped(self, start: Floats, rng: np.random.Generator) -> Floats:
         """The start after some pinned epochs, unless it was better before them."""
         m, p = start.shape
-        pinned = pin(
-            self.pairs, start, rng, int(np.clip(12_000 // m, 3, 20)), self.rates
-        )[0]
-        evaluate = self.objective(p)
+        epochs = int(np.clip(12_000 // m, 3, 20))
+        pinned = pin(self.pairs, start, rng, epochs, self.rates)[0]
+        evaluate = self.against_line(p)
         return min(pinned, start, key=lambda places: evaluate(places.T.ravel())[0])
 
 
-def default_starts(m: int) -> int:
-    return int(np.clip(400_000 // m**2, 1, 20))
+def _joined(objective: Objective, leaders: Ints) -> Objective:
+    """The objective, with the gradient averaged over entries that share a leader."""
+    sizes = np.bincount(leaders)[leaders]
 
+    def evaluate(point: Floats) -> tuple[float, Floats]:
+        value, gradient = objective(point)
+        return value, np.bincount(leaders, gradient)[leaders] / sizes
 
-def best_of(n_init: int, attempt: Callable[[int], Solution]) -> Solution:
-    """The best of several attempts. Among near equals the first wins, not rounding."""
-    best = attempt(0)
-    for at in range(1, n_init):
-        tick("restarts", at, n_init)
-        other = attempt(at)
-        if other.history[-1] < best.history[-1] * (1 - 1e-4) - 1e-12:
-            best = other
-    return best
-
-
-def minimize_stress(
-    pairs: Pairs,
-    start: Floats,
-    twins: Ints,
-    rng: np.random.Generator,
-    *,
-    keep_shape: bool,
-    n_init: int,
-    max_iter: int,
-    tol: float,
-) -> Solution:
-    """Descend from `start`, and then from random maps. `keep_shape` only settles it."""
-    descent = Descent(pairs)
-
-    def attempt(at: int) -> Solution:
-        places = (
-            start
-            if at == 0
-            else starting_map(pairs.delta, start.shape[1], "random", twins, rng)
-        )
-        if at > 0 or not keep_shape:
-            places = descent.shaped(places, rng)
-        return descent.settle(places, max_iter, tol)
-
-    best = best_of(n_init, attempt)
-    return best._replace(places=best.places[twins])
+    return evaluate
 
 
 def _filled(delta: Floats) -> Floats:

@@ -1,0 +1,54 @@
+"""The fitted line of a Shepard diagram: the map distance that each δ asks for."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lowdim._core.types import Floats
+from lowdim._kernels import monotone
+
+MAX_KNOTS = 64
+
+
+class Line(NamedTuple):
+    """A broken line through (knots, heights), whose last piece goes on for ever."""
+
+    knots: Floats
+    heights: Floats
+
+    def __call__(self, delta: Floats) -> Floats:
+        """The heights at δ, in its precision. Twins and missing pairs keep their δ."""
+        slopes = np.diff(self.heights) / np.diff(self.knots)
+        knots, slopes = np.array([self.knots[:-1], slopes], delta.dtype)
+        out = np.empty(delta.shape, delta.dtype)
+        monotone.bend(delta.ravel(), knots, slopes, self.heights[0], out.ravel())
+        return out
+
+    def scaled(self, factor: float) -> "Line":
+        return Line(self.knots, factor * self.heights)
+
+
+def line_through(delta: Floats, fitted: Floats, tolerance: float) -> Line:
+    """A line of few knots within `tolerance` of some ascending points (δ, d̂).
+
+    Outside them, d̂ is in proportion to δ.
+    """
+    if delta[0] > 0:
+        delta, fitted = np.append(0, delta), np.append(0, fitted)
+    kept = [0, len(delta) - 1]
+    while len(kept) < MAX_KNOTS:
+        gaps = np.abs(np.interp(delta, delta[kept], fitted[kept]) - fitted)
+        if gaps.max() <= tolerance:
+            break
+        kept = sorted([*kept, int(gaps.argmax())])
+    return Line(
+        np.append(delta[kept], 2 * delta[-1]), np.append(fitted[kept], 2 * fitted[-1])
+    )
+
+
+def straight_line(intercept: float, slope: float) -> Line:
+    """intercept + slope · δ, as far as it asks for distances of 0 or more."""
+    if intercept < 0 < slope:
+        root = -intercept / slope
+        return Line(np.array([0, root, 2 * root]), np.array([0, 0, -intercept]))
+    return Line(np.array([0.0, 1]), max(intercept, 0) + np.array([0, max(slope, 0)]))
