@@ -38,7 +38,7 @@ def test_prototypes_unroll_new_rows_and_roll_them_back(unrolled):
     assert np.median(np.linalg.norm(unrolled.inverse_transform(Y) - X, axis=1)) < 0.25
 
 
-def test_both_directions_are_continuous(unrolled, build):
+def test_both_directions_are_continuous(unrolled):
     t = np.linspace(5, 14, 20_000)
     path = np.column_stack([t * np.cos(t), 3 + t, t * np.sin(t)])
     Y = unrolled.transform(path)
@@ -73,16 +73,19 @@ def test_a_flat_sheet_is_exact_everywhere(p, m, build):
 
 @pytest.mark.parametrize("p", [1, 2])
 def test_no_row_lands_inside_a_tear(p):
-    """A ring, or a tube, must be cut. Rows on the cut belong at either end."""
+    """A ring, or a tube, is slit open. Rows on the slit belong at either end."""
     angle, height = np.random.default_rng(0).uniform(0, (2 * np.pi, 2), (20_000, 2)).T
     X = np.column_stack([np.cos(angle), np.sin(angle), height * (p - 1)])
-    fit = lowdim.cca(X, p, prototypes=40 * p**3)
-    assert np.ptp(fit[:, 0]) > 4
+    codebook = lowdim.quantize(X, 40 * p**3)
+    x, y, z = codebook.prototypes.T
+    slit = np.column_stack([np.arctan2(y, x), z])[:, :p]
+    fit = lowdim.cca(X, p, prototypes=codebook, init=slit, neighborhood=(0.3, 0.1))
+    assert np.ptp(fit[:, 0]) > 6
     gaps = np.linalg.norm(
         fit.embedding - fit.prototype_embedding[fit.codebook.labels], axis=1
     )
     cell = np.linalg.norm(X - fit.codebook.decode(fit.codebook.labels), axis=1)
-    assert gaps.max() < 2.5 * cell.max()
+    assert gaps.max() < 1.5 * cell.max()
 
 
 def test_the_date_line_is_no_tear():

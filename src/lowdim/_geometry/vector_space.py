@@ -321,5 +321,6 @@ def _whiten(rows: Floats, whitening: Floats | None) -> Floats:
         return rows * whitening
     # Unlike BLAS, the kernel rounds a row the same way in any batch.
     out = np.empty(rows.shape)
-    matrices.product(rows.astype(np.float64), whitening.astype(np.float64), False, out)
+    a, b = (np.ascontiguousarray(each, np.float64) for each in (rows, whitening))
+    matrices.product(a, b, False, out)
     return out

@@ -41,6 +41,7 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
+cython = meson.get_compiler('cython').cmd_array()
 cython_args = [
   '--shared=lowdim._kernels._cyutility',
   '-I' + meson.current_source_dir(),
@@ -51,20 +52,29 @@ cython_args = [
 # The memoryview machinery is compiled once, not into every module.
 shared_utility = custom_target(
   output: '_cyutility.c',
-  command: [meson.get_compiler('cython').cmd_array(), '--generate-shared=@OUTPUT@'],
+  command: [cython, '--generate-shared=@OUTPUT@'],
 )
 modules = {'_cyutility': [shared_utility, []], '_cpu': ['_cpu.pyx', []]}
 
+# Cython translates a kernel once. Each build of that C file renames its entry point.
 foreach kernel, precisions : kernels
   py.install_sources(kernel + '.pyi', subdir: package)
+  translated = custom_target(
+    input: kernel + '.pyx',
+    output: kernel + '.c',
+    depfile: kernel + '.c.dep',
+    command: [
+      cython,
+      cython_args,
+      ['--depfile', '--module-name', f'lowdim._kernels._@kernel@'],
+      ['@INPUT@', '-o', '@OUTPUT@'],
+    ],
+  )
   foreach precision : precisions
     foreach build, flags : builds
-      modules += {
-        f'_@kernel@_@precision@_@build@': [
-          kernel + '.pyx',
-          flags + ['-DLOWDIM_' + precision.to_upper()],
-        ],
-      }
+      name = f'_@kernel@_@precision@_@build@'
+      defines = [f'-DPyInit__@kernel@=PyInit_@name@', '-DLOWDIM_' + precision.to_upper()]
+      modules += {name: [translated, flags + defines]}
     endforeach
   endforeach
 endforeach
