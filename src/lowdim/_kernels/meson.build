@@ -7,7 +7,7 @@ kernels = {
   'pinning': ['f32', 'f64'],
   'ranks': ['f64'],
   'stress': ['f32', 'f64'],
-  'moments': ['f32', 'f64'],
+  'moments': ['f64'],
   'factors': ['f32', 'f64'],
   'neurons': ['f32', 'f64'],
   'cells': ['f32', 'f64'],

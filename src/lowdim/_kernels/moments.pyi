@@ -1,5 +1,6 @@
 from lowdim._core.types import Floats, Ints
 
+PAD: int
 DEVIATIONS: int
 SQUARES: int
 PRODUCTS: int

@@ -6,64 +6,15 @@ stays in cache, where BLAS would need a centred copy and a second pass.
 """
 
 from cython cimport floating
-from libc.stdlib cimport calloc, free
-from simd cimport LANES, load, load_some, n_steps, real, require, splat, store_some, vec
+from libc.stdlib cimport free
+from simd cimport LANES, n_steps, real, require
+from tiles cimport TALL, WIDE, aligned, tile, zeros
+
+cpdef enum:
+    PAD = 8  # Whole vectors of float64, in every build.
 
 cdef enum:
-    TALL = 4
-    WIDE = 3 * LANES
     BUFFERED_ROWS = 96
-
-
-cdef inline void _tile_of(
-    int n_vectors, const real* a, Py_ssize_t across, Py_ssize_t along, const real* b,
-    Py_ssize_t b_stride, Py_ssize_t depth, real* out, Py_ssize_t out_stride,
-    Py_ssize_t height, Py_ssize_t width,
-) noexcept nogil:
-    cdef vec[TALL][3] sums
-    cdef vec x
-    cdef real* cell
-    cdef Py_ssize_t r, v, k, count
-    for r in range(TALL):
-        for v in range(n_vectors):
-            sums[r][v] = splat(0)
-    for k in range(depth):
-        for r in range(TALL):
-            x = splat(a[r * across + k * along])
-            for v in range(n_vectors):
-                sums[r][v] += x * load(b + k * b_stride + v * LANES)
-    for r in range(TALL):
-        for v in range(n_vectors):
-            if r < height:
-                cell, count = out + r * out_stride + v * LANES, width - v * LANES
-                store_some(cell, count, load_some(cell, count, 0) + sums[r][v])
-
-
-cdef void _tile(
-    const real* a, Py_ssize_t across, Py_ssize_t along, const real* b,
-    Py_ssize_t b_stride, Py_ssize_t depth, real* out, Py_ssize_t out_stride,
-    Py_ssize_t height, Py_ssize_t width,
-) noexcept nogil:
-    """out[r, c] += Σ a[r·across + k·along] · b[k, c], over one tile in registers.
-
-    It reads TALL rows of a and whole vectors of b, so both must be padded.
-    """
-    if width > 2 * LANES:
-        _tile_of(3, a, across, along, b, b_stride, depth, out, out_stride, height,
-                 width)
-    elif width > LANES:
-        _tile_of(2, a, across, along, b, b_stride, depth, out, out_stride, height,
-                 width)
-    else:
-        _tile_of(1, a, across, along, b, b_stride, depth, out, out_stride, height,
-                 width)
-
-
-cdef real* _zeros(Py_ssize_t count) except NULL:
-    cdef real* memory = <real*>calloc(count, sizeof(real))
-    if memory == NULL:
-        raise MemoryError
-    return memory
 
 
 def group_means(
@@ -113,7 +64,7 @@ def spread(
 ):
     """The deviations t of rows from their groups' means, or their sums of products."""
     cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], i, j, a, b, held = 0
-    cdef Py_ssize_t stride = (n_steps(d, 8) | 1) * 8  # Odd, to spread over cache sets.
+    cdef Py_ssize_t stride = (n_steps(d, PAD) | 1) * PAD  # Odd, to use all cache sets.
     cdef const floating* row
     cdef const real* origin
     cdef const real* offset
@@ -124,8 +75,8 @@ def spread(
     require(out.shape[0] == (d if kind == PRODUCTS else 1 if kind == SQUARES else n))
     for i in range(n):
         require(0 <= groups[i] < origins.shape[0])
-    cdef real* memory = _zeros(8 + (kind == PRODUCTS) * BUFFERED_ROWS * stride)
-    cdef real* buffer = <real*>((<size_t>memory + 31) & ~<size_t>31)
+    cdef real* memory = zeros((kind == PRODUCTS) * BUFFERED_ROWS * stride)
+    cdef real* buffer = aligned(memory)
     with nogil:
         for i in range(n):
             row = &rows[i, 0]
@@ -144,8 +95,8 @@ def spread(
                 for b in range(n_steps(d, WIDE)):
                     j = b * WIDE
                     for a in range(n_steps(min(j + WIDE, d), TALL)):
-                        _tile(buffer + a * TALL, 1, stride, buffer + j, stride, held,
-                              &out[a * TALL, j], d, d - a * TALL, d - j)
+                        tile(buffer + a * TALL, 1, stride, buffer + j, stride, held,
+                             &out[a * TALL, j], d, d - a * TALL, d - j)
                 held = 0
         if kind == PRODUCTS:
             for i in range(d):
@@ -158,14 +109,14 @@ def project(
     real[:, ::1] out, const floating[:, ::1] rows, const real[::1] mean,
     const real[:, ::1] weights,
 ):
-    """out += (rows − mean) @ weights, whose columns are padded to whole vectors."""
+    """out += (rows − mean) @ weights, whose columns are padded to a multiple of PAD."""
     cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], p = out.shape[1]
     cdef Py_ssize_t step, i, r, j, b
     cdef const floating* row
     require(out.shape[0] == n and mean.shape[0] == weights.shape[0] == d > 0)
     require(weights.shape[1] >= n_steps(p, LANES) * LANES)
     cdef const real* centre = &mean[0]
-    cdef real* buffer = _zeros(TALL * d)
+    cdef real* buffer = zeros(TALL * d)
     with nogil:
         for step in range(n_steps(n, TALL)):
             i = step * TALL
@@ -175,6 +126,6 @@ def project(
                     buffer[r * d + j] = row[j] - centre[j]
             for b in range(n_steps(p, WIDE)):
                 j = b * WIDE
-                _tile(buffer, d, 1, &weights[0, j], weights.shape[1], d, &out[i, j], p,
-                      n - i, p - j)
+                tile(buffer, d, 1, &weights[0, j], weights.shape[1], d, &out[i, j], p,
+                     n - i, p - j)
     free(buffer)

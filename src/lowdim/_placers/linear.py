@@ -63,7 +63,7 @@ class Linear(Placer):
     def _weights(self) -> Floats:
         """The encoder's transpose, padded to whole vectors."""
         d, p = self.shape
-        weights = np.zeros((d, p + -p % 4))
+        weights = np.zeros((d, p + -p % moments.PAD))
         weights[:, :p] = self.encoder.T
         return weights
 
