@@ -4,6 +4,8 @@ Columns are first given unit variance, so that neither the test for a singular S
 nor the shrinkage that mends it depends on their units.
 """
 
+import operator
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from lowdim._core.machine import require_memory
 from lowdim._core.table import Table
 from lowdim._core.types import Floats, Ints
 from lowdim._solvers.eigen import of_matrix, signs
-from lowdim._solvers.moments import moments
+from lowdim._solvers.moments import Moments, moments
 from lowdim._solvers.scatter import of_wide
 
 Shrinkage = Literal["auto"] | float
@@ -28,6 +30,22 @@ class Discriminants(NamedTuple):
     directions: Floats
     patterns: Floats
     shares: Floats
+
+
+class _Within(NamedTuple):
+    """S_w, perhaps written in a subspace of its d columns, outside which it is 0.
+
+    `fourths` makes a pass for Σ|t|⁴, over the rows' deviations t from their classes.
+    """
+
+    matrix: Floats
+    d: int
+    classes: Moments
+    fourths: Callable[[], float]
+
+    @property
+    def freedom(self) -> int:
+        return int(self.classes.counts.sum()) - len(self.classes.counts)
 
 
 def discriminants(
@@ -57,8 +75,13 @@ def _of_tall(table: Table, codes: Ints, p: int, shrinkage: Shrinkage) -> Discrim
     sizes = sizes[varied]
     within = summary.products[varied][:, varied] / sizes
     within /= sizes[:, None]
+    weights = np.zeros(table.d)
+    weights[varied] = 1 / sizes
     found, regressions, shares = _solve(
-        within, between[:, varied] / sizes, table.n, len(varied), p, shrinkage
+        _Within(within, len(varied), summary, _fourths(table, codes, summary, weights)),
+        between[:, varied] / sizes,
+        p,
+        shrinkage,
     )
     directions, patterns = np.zeros((2, len(found), table.d))
     directions[:, varied], patterns[:, varied] = found / sizes, regressions * sizes
@@ -78,54 +101,68 @@ def _of_wide(table: Table, codes: Ints, p: int, shrinkage: Shrinkage) -> Discrim
         nothing = np.empty((0, table.d))
         return Discriminants(scatter.mean, nothing, nothing, np.empty(0))
     roots, vectors = np.sqrt(values[kept])[:, None], vectors[kept]
-    summary = moments(Table((vectors * roots).T), codes, products=True)
+    scores = Table((vectors * roots).T)
+    summary = moments(scores, codes, products=True)
     assert summary.products is not None
     d = int(np.count_nonzero(sizes))
+    fourths = _fourths(scores, codes, summary, np.ones(scores.d))
     found, regressions, shares = _solve(
-        summary.products, summary.between()[1], table.n, d, p, shrinkage
+        _Within(summary.products, d, summary, fourths),
+        summary.between()[1],
+        p,
+        shrinkage,
     )
     both = scatter.loadings(np.vstack([found, regressions]) @ (vectors / roots))
     directions, patterns = np.split(both, 2)
     return Discriminants(scatter.mean, directions * weights * weights, patterns, shares)
 
 
-def _solve(
-    within: Floats, between: Floats, n: int, d: int, p: int, shrinkage: Shrinkage
-) -> tuple[Floats, Floats, Floats]:
-    """With S_w = LLᵀ and S_b = BᵀB, w is L⁻ᵀ times a left singular vector of L⁻¹Bᵀ.
+def _fourths(
+    table: Table, codes: Ints, summary: Moments, weights: Floats
+) -> Callable[[], float]:
+    means = summary.means
 
-    `within` may be written in a subspace of the d columns, outside which it is 0.
-    """
+    def of_block(block: Floats, rows: slice) -> float:
+        gaps = means[codes[rows]]
+        gaps -= block
+        gaps *= weights
+        return np.sum(np.einsum("ij,ij->i", gaps, gaps) ** 2)
+
+    return lambda: table.reduce(of_block, operator.add, cost=16 * table.d)
+
+
+def _solve(
+    within: _Within, between: Floats, p: int, shrinkage: Shrinkage
+) -> tuple[Floats, Floats, Floats]:
+    """With S_w = LLᵀ and S_b = BᵀB, w is L⁻ᵀ times a left singular vector of L⁻¹Bᵀ."""
     from scipy.linalg import solve_triangular
 
-    if d == 0:
+    if within.d == 0:
         return np.empty((0, 0)), np.empty((0, 0)), np.empty(0)
-    freedom = n - len(between)
-    lower = _regular_factor(within, freedom, d, shrinkage)
+    lower = _regular_factor(within, shrinkage)
     whitened = solve_triangular(lower, between.T, lower=True, check_finite=False)
     turns, roots, _ = np.linalg.svd(whitened, full_matrices=False)
     found = solve_triangular(lower.T, turns[:, :p], check_finite=False).T
-    found *= np.sqrt(freedom)
-    covariances = found @ within + (found @ between.T) @ between
+    found *= np.sqrt(within.freedom)
+    covariances = found @ within.matrix + (found @ between.T) @ between
     patterns = np.linalg.solve(covariances @ found.T, covariances)
     return found, patterns, roots[:p] ** 2 / (np.sum(roots**2) or 1)
 
 
-def _regular_factor(
-    within: Floats, freedom: int, d: int, shrinkage: Shrinkage
-) -> Floats:
+def _regular_factor(within: _Within, shrinkage: Shrinkage) -> Floats:
     """The Cholesky factor of (1 − s)·S_w + s·(its mean eigenvalue)·I."""
-    if shrinkage in ("auto", 0) and d <= min(freedom, len(within)):
-        lower = _cholesky(within)
+    matrix, d = within.matrix, within.d
+    if shrinkage in ("auto", 0) and d <= min(within.freedom, len(matrix)):
+        lower = _cholesky(matrix)
         if lower is not None and np.all(
-            lower.diagonal() ** 2 > SINGULAR * within.diagonal()
+            lower.diagonal() ** 2 > SINGULAR * matrix.diagonal()
         ):
             return lower
-    share = _oracle_share(within, freedom, d) if shrinkage == "auto" else shrinkage
-    level = np.trace(within) / d
-    shrunk = (1 - share) * within
+    share = _estimated_share(within) if shrinkage == "auto" else shrinkage
+    level = np.trace(matrix) / d
+    shrunk = (1 - share) * matrix
     # If each class is a single point, the spread of the columns stands in.
-    shrunk.flat[:: len(within) + 1] += share * (level if level > 1e-20 else 1)
+    shrunk.flat[:: len(matrix) + 1] += share * (level if level > 1e-20 else 1)
     lower = _cholesky(shrunk) if share else None
     if lower is None:
         raise ValueError(
@@ -142,8 +179,13 @@ def _cholesky(matrix: Floats) -> Floats | None:
         return None
 
 
-def _oracle_share(within: Floats, freedom: int, d: int) -> float:
-    """Oracle approximating shrinkage, which needs no second pass over the rows."""
-    trace, squares = np.trace(within), np.vdot(within, within)
-    excess = (freedom + 1) * (squares - trace**2 / d)
-    return 1.0 if excess <= squares + trace**2 else float((squares + trace**2) / excess)
+def _estimated_share(within: _Within) -> float:
+    """Ledoit and Wolf's: the sampling error of S_w over its distance from the target.
+
+    The error is floored near that of Gaussian rows, so that the share is never 0.
+    """
+    trace, squares = np.trace(within.matrix), np.vdot(within.matrix, within.matrix)
+    n = within.classes.counts.sum()
+    error = max(within.fourths() - squares / n, trace**2 / n)
+    distance = squares - trace**2 / within.d
+    return 1.0 if distance <= error else float(error / distance)

@@ -55,7 +55,7 @@ def moments(
     else:
         # A block must outweigh its summary, and should stay in cache if it can.
         cost = table.d * (1 + products * table.d / 50)
-        least = max(16 * min(n_groups, 256), products * min(4 * table.d, 2048))
+        least = max(16 * min(n_groups, 256), products * min(16 * table.d, 3072))
     return table.reduce(
         summarize, _merge, cost=cost, least=least, threaded=not by_blas, stage="sums"
     )
