@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lowdim._assess.reading import Sample, own_metric, read_data_and_map, sample_size
 from lowdim._core.docs import documented
-from lowdim._core.options import check_count
+from lowdim._core.options import check_count, check_rng
 from lowdim._core.threads import each, running, tick
 from lowdim._core.types import Data, Floats, Ints, Progress, Seed
 from lowdim._geometry.metrics import Curvilinear, Metric, straight
@@ -192,7 +192,7 @@ def quality(
             if metric == "precomputed" and hasattr(X, "nnz"):
                 metric = Curvilinear(base="precomputed")  # A graph has no other metric.
         source, places = read_data_and_map(X, Y, metric)
-        n, generator = places.n, np.random.default_rng(rng)
+        n, generator = places.n, check_rng(rng)
         if n < 3:
             raise ValueError(
                 "X has 2 rows, whose ranks cannot differ. It needs at least 3."

@@ -8,9 +8,12 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from lowdim._core.inputs import read_table
-from lowdim._core.types import Floats, Init
+from lowdim._core.types import Floats, Init, Seed
 
 Option = TypeVar("Option")
+
+# A schedule is laid out in memory before it runs.
+MOST_EPOCHS = 10_000
 
 
 def check_count(
@@ -48,6 +51,20 @@ def check_choice(name: str, value: Option, choices: Collection[object]) -> Optio
         listed = ", ".join(map(repr, choices))
         raise ValueError(f"{name} must be one of {listed}, not {value!r}.")
     return value
+
+
+def check_rng(rng: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(
+            "rng must be a whole number of 0 or more, a numpy.random.Generator, or "
+            f"None for fresh randomness, not {rng!r}."
+        ) from error
+
+
+def check_epochs(epochs: int) -> int:
+    return check_count("epochs", epochs, most=MOST_EPOCHS)
 
 
 def check_stopping(

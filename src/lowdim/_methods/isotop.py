@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lowdim._core.docs import documented
-from lowdim._core.options import check_count
+from lowdim._core.options import check_epochs
 from lowdim._core.records import PER_ROW, record
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
@@ -88,7 +88,7 @@ def isotop(
     True
     """
     with running(workers, progress):
-        check_count("epochs", epochs, most=10_000)
+        check_epochs(epochs)
         problem = pose(
             read_source(X, graph_metric(k, radius, metric, p)),
             p,

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.options import check_choice, check_count, check_init
+from lowdim._core.options import check_choice, check_count, check_init, check_rng
 from lowdim._core.placer import Placer
 from lowdim._core.projection import Projection, common_fields
 from lowdim._core.records import record
@@ -144,7 +144,7 @@ def pose(
     shuffle: bool = True,
 ) -> Problem:
     """Choose the rows to map. `shuffle` is for solvers that need a random order."""
-    generator = np.random.default_rng(rng)
+    generator = check_rng(rng)
     p, m = check_size(source.table, p, landmarks, auto_landmarks)
     _check_links(links, prototypes, source.metric)
     codebook = None

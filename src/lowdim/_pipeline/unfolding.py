@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
-from lowdim._core.options import check_choice, check_count, check_positive
+from lowdim._core.options import check_choice, check_epochs, check_positive
 from lowdim._core.records import PER_ROW, record
 from lowdim._core.types import Floats, Init
 from lowdim._pipeline.problem import DistanceResult, Problem, require_spread
@@ -47,7 +47,7 @@ def check_schedule(
 ) -> tuple[float, float]:
     """Check the options, and give the neighbourhood's first and last size."""
     check_choice("weighting", weighting, ("step", "exponential"))
-    check_count("epochs", epochs, most=10_000)
+    check_epochs(epochs)
     if np.shape(neighborhood) != (2,):
         raise TypeError(
             f"neighborhood must be a pair (start, end), not {neighborhood!r}."
