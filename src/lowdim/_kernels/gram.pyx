@@ -1,0 +1,121 @@
+"""A kernel matrix: its values, made in place, and its product with vectors."""
+
+from simd cimport (
+    LANES, load, load_some, real, require, splat, store, store_some, vdecay, vec,
+    vmax, vsum,
+)
+
+cpdef enum:
+    VECTORS = 4
+
+cdef enum:
+    ROWS = 4
+
+
+def gaussian(
+    real[:, ::1] block, real factor, const real[::1] row_terms,
+    const real[::1] column_terms,
+):
+    """Set each entry t to exp(−(factor · t + its row's term + its column's)).
+
+    As |a − b|² = −2·ab + |a|² + |b|², inner products take a factor of −2 and the
+    squared lengths for terms. Rounding may leave that sum just below 0.
+    """
+    cdef Py_ssize_t i, j, m = column_terms.shape[0]
+    cdef vec own, exponent
+    cdef real* row
+    require(row_terms.shape[0] == block.shape[0] and m == block.shape[1])
+    with nogil:
+        for i in range(block.shape[0]):
+            row, own, j = &block[i, 0], splat(row_terms[i]), 0
+            while j < m:
+                exponent = own + load_some(&column_terms[j], m - j, 0)
+                exponent += splat(factor) * load_some(row + j, m - j, 0)
+                store_some(row + j, m - j, vdecay(vmax(splat(0), exponent)))
+                j += LANES
+
+
+def polynomial(real[:, ::1] block, real constant, Py_ssize_t degree):
+    """Set each entry t to (t + constant)^degree, by repeated squaring."""
+    cdef Py_ssize_t i, j, left, m = block.shape[1]
+    cdef vec base, power
+    cdef real* row
+    require(degree > 0)
+    with nogil:
+        for i in range(block.shape[0]):
+            row, j = &block[i, 0], 0
+            while j < m:
+                base = load_some(row + j, m - j, 0) + splat(constant)
+                power, left = base, degree - 1
+                while left:
+                    if left & 1:
+                        power *= base
+                    base, left = base * base, left >> 1
+                store_some(row + j, m - j, power)
+                j += LANES
+
+
+cdef inline void _symmetric_tile(
+    int n_rows, const real[:, ::1] strip, Py_ssize_t i, const real* vectors,
+    Py_ssize_t stride, real* out, Py_ssize_t m,
+) noexcept nogil:
+    cdef Py_ssize_t r, c, j = 0, start = m - strip.shape[0]
+    cdef const real* row = &strip[i, 0]
+    cdef Py_ssize_t width = strip.shape[1]
+    cdef vec[ROWS][VECTORS] totals, weights
+    cdef vec[ROWS] entries
+    cdef vec x, mirrored
+    for r in range(n_rows):
+        for c in range(VECTORS):
+            totals[r][c] = splat(0)
+            weights[r][c] = splat(vectors[c * stride + start + i + r])
+    while j + LANES <= start:
+        for r in range(n_rows):
+            entries[r] = load(row + r * width + j)
+        for c in range(VECTORS):
+            x, mirrored = load(vectors + c * stride + j), load(out + c * m + j)
+            for r in range(n_rows):
+                totals[r][c] += entries[r] * x
+                mirrored += entries[r] * weights[r][c]
+            store(out + c * m + j, mirrored)
+        j += LANES
+    while j < m:  # The strip's own square is whole, so it is not mirrored.
+        for r in range(n_rows):
+            entries[r] = load_some(row + r * width + j, m - j, 0)
+            for c in range(VECTORS):
+                x = load_some(vectors + c * stride + j, m - j, 0)
+                totals[r][c] += entries[r] * x
+                if j < start:
+                    mirrored = load_some(out + c * m + j, start - j, 0)
+                    mirrored += entries[r] * weights[r][c]
+                    store_some(out + c * m + j, start - j, mirrored)
+        j += LANES
+    for r in range(n_rows):
+        for c in range(VECTORS):
+            out[c * m + start + i + r] += vsum(totals[r][c])
+
+
+def add_symmetric_product(
+    const real[:, ::1] strip, const real[:, ::1] vectors, real[:, ::1] out
+):
+    """Add to out, of shape (b, m), what one strip gives to vectors @ matrix.
+
+    The strip is the matrix's last rows before row m, of which the first m columns
+    are read. An entry left of the strip's own square stands for its mirror image
+    too, so the strips of a symmetric matrix give its product in half the traffic.
+    b must be a multiple of VECTORS.
+    """
+    cdef Py_ssize_t n = strip.shape[0], b = out.shape[0], m = out.shape[1]
+    cdef Py_ssize_t i = 0, v, stride = vectors.shape[1]
+    require(n <= m <= min(strip.shape[1], stride))
+    require(vectors.shape[0] == b and b % VECTORS == 0)
+    with nogil:
+        while i < n:
+            for v in range(b // VECTORS):
+                if i + ROWS <= n:
+                    _symmetric_tile(ROWS, strip, i, &vectors[v * VECTORS, 0], stride,
+                                    &out[v * VECTORS, 0], m)
+                else:
+                    _symmetric_tile(1, strip, i, &vectors[v * VECTORS, 0], stride,
+                                    &out[v * VECTORS, 0], m)
+            i += ROWS if i + ROWS <= n else 1

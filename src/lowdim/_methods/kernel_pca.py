@@ -1,2 +1,203 @@
-KernelPCAResult = NotImplemented
-kernel_pca = NotImplemented
+"""Kernel PCA: classical scaling of a matrix of similarities."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from numbers import Real
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+
+import numpy as np
+
+from lowdim._core.docs import documented
+from lowdim._core.inputs import read_table
+from lowdim._core.options import check_choice, check_count, check_positive
+from lowdim._core.projection import Projection, common_fields
+from lowdim._core.records import record
+from lowdim._core.table import Table
+from lowdim._core.threads import running, spans
+from lowdim._core.types import Data, Floats, Ints, Landmarks, Progress, Seed
+from lowdim._geometry.precomputed import read_square
+from lowdim._geometry.similarity import Function, Gaussian, Given, OfVectors, Polynomial
+from lowdim._methods.classical_mds import ClassicalMDSResult, classical_mds
+from lowdim._pipeline.problem import check_size
+from lowdim._pipeline.spectral import AUTO_LANDMARKS, reported
+from lowdim._placers.by_kernel import ByKernel
+from lowdim._placers.framed import Framed
+from lowdim._solvers.eigen import signs
+from lowdim._solvers.kernel_scaling import kernel_scaling
+
+Kernel: TypeAlias = (
+    Literal["gaussian", "polynomial", "linear", "precomputed"] | Callable[..., Any]
+)
+KERNELS = ("gaussian", "polynomial", "linear", "precomputed")
+
+
+@record("kernel_pca_result")
+class KernelPCAResult(Projection):
+    """The map of `kernel_pca`: a `Projection` with these fields.
+
+    Attributes
+    ----------
+    eigenvalues : ndarray of shape (p,)
+        The leading eigenvalues of the centred kernel matrix, divided by N: each
+        axis's mean square.
+    gamma : float or None
+        The one in use, for a kernel that has one.
+    exact : bool
+        False if the fit used landmarks, so that its eigenvalues are estimates.
+    landmarks : ndarray or None
+        The row numbers of the landmarks.
+    """
+
+    eigenvalues: Annotated[Floats, "p"]
+    gamma: float | None
+    exact: bool
+    landmarks: Annotated[Ints | None, "l"]
+
+    _figures: ClassVar[tuple[str, ...]] = ("eigenvalues",)
+
+    def _summary(self) -> list[str]:
+        if self.landmarks is None:
+            return super()._summary()
+        estimate = super()._summary()[0].replace("=", "≈")
+        return [estimate, f"estimated from {len(self.landmarks):,} landmarks"]
+
+
+@documented
+def kernel_pca(
+    X: Data,
+    p: int = 2,
+    *,
+    kernel: Kernel = "gaussian",
+    gamma: float | None = None,
+    degree: int = 3,
+    coef0: float = 1,
+    landmarks: Landmarks = "auto",
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> KernelPCAResult:
+    """Find principal components in the feature space of a kernel.
+
+    Parameters
+    ----------
+    X : array-like of shape (N, d)
+        The rows to map. With ``kernel="precomputed"``, their N × N kernel matrix, and
+        ``transform`` then takes a new row's values with the N training rows.
+    $p
+    kernel : str or callable, default "gaussian"
+        "gaussian" is exp(−γ‖a − b‖²), and "polynomial" is (γ a·b + coef0)^degree.
+        "linear" is a·b, which gives PCA and is exact for any N. Also "precomputed", or
+        a symmetric function of two rows.
+    gamma : float, optional
+        The γ of the first two kernels. The default makes the map independent of the
+        data's unit: 1 over the mean of ‖a − b‖² for "gaussian", and 1 over the mean
+        of ‖a‖² for "polynomial".
+    degree : int, default 3
+        The degree of the polynomial kernel.
+    coef0 : float, default 1
+        The constant of the polynomial kernel.
+    $landmarks
+    $rng
+    $workers
+    $progress
+
+    Returns
+    -------
+    KernelPCAResult
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> fit = lowdim.kernel_pca(lowdim.datasets.open_box().data, 4, gamma=0.2378)
+    >>> fit.eigenvalues.round(3)
+    array([0.137, 0.137, 0.099, 0.029])
+    """
+    gamma, degree, coef0 = _check_kernel(kernel, gamma, degree, coef0)
+    if kernel == "linear":
+        return _as_linear_kernel(
+            classical_mds(X, p, landmarks=landmarks, workers=workers, progress=progress)
+        )
+    with running(workers, progress):
+        table = _read_kernel_matrix(X) if kernel == "precomputed" else read_table(X)
+        p, m = check_size(table, p, landmarks, AUTO_LANDMARKS)
+        chosen, exact = table.sample(m, np.random.default_rng(rng)), m == table.n
+        similarity: Given | OfVectors
+        if kernel == "precomputed":
+            similarity, rows = Given(columns=chosen, width=table.n), None
+            matrix = table.values if exact else table.values[np.ix_(chosen, chosen)]
+            strips = [matrix[block] for block in spans(m, 4 * m)]
+        else:
+            rows = table.take(chosen)
+            similarity = _fit_kernel(rows, kernel, gamma, degree, coef0)
+            strips = similarity.strips()
+        scaling = kernel_scaling(strips, p)
+        del strips
+
+        placer = ByKernel(
+            similarity=similarity,
+            coefficients=scaling.coefficients,
+            offset=scaling.offset,
+        )
+        embedding = scaling.places if exact else placer.place_all(table)
+        centre = embedding.mean(axis=0, dtype=np.float64)
+        flips = signs((embedding - centre).T)
+        framed = Framed(
+            inner=placer,
+            centre=centre,
+            turn=np.diag(flips),
+            anchors=rows,
+            places=None if rows is None else (scaling.places - centre) * flips,
+        )
+        return KernelPCAResult(
+            **common_fields("kernel_pca", table, framed, (embedding - centre) * flips),
+            eigenvalues=reported(table, scaling.eigenvalues / m),
+            gamma=getattr(similarity, "gamma", None),
+            exact=exact,
+            landmarks=None if exact else chosen,
+        )
+
+
+def _fit_kernel(
+    rows: Floats, kernel: Kernel, gamma: float | None, degree: int, coef0: float
+) -> OfVectors:
+    if callable(kernel):
+        return Function(rows=rows, function=kernel)
+    if kernel == "polynomial":
+        return Polynomial.fit(rows, gamma, coef0, degree)
+    return Gaussian.fit(rows, gamma)
+
+
+def _as_linear_kernel(fit: ClassicalMDSResult) -> KernelPCAResult:
+    shared = {f.name: getattr(fit, f.name) for f in dataclasses.fields(Projection)}
+    shared["_method"] = "kernel_pca"
+    return KernelPCAResult(
+        **shared,
+        eigenvalues=fit.eigenvalues / len(fit),
+        gamma=None,
+        exact=True,
+        landmarks=None,
+    )
+
+
+def _read_kernel_matrix(X: Data) -> Table:
+    shape = np.shape(X)
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(
+            f"A precomputed kernel must be a square matrix, but X has shape {shape}. "
+            "To pass vectors, name their kernel."
+        )
+    return read_square(X)
+
+
+def _check_kernel(
+    kernel: Kernel, gamma: float | None, degree: int, coef0: float
+) -> tuple[float | None, int, float]:
+    if not callable(kernel):
+        check_choice("kernel, if not a function,", kernel, KERNELS)
+    if isinstance(coef0, bool) or not isinstance(coef0, Real):
+        raise TypeError(f"coef0 must be a number, not {coef0!r}.")
+    if not math.isfinite(coef0):
+        raise ValueError(f"coef0 must be finite, not {coef0}.")
+    gamma = None if gamma is None else check_positive("gamma", gamma)
+    return gamma, check_count("degree", degree, most=1000), float(coef0)
