@@ -1,0 +1,149 @@
+"""Dask arrays, on a real cluster of two worker processes."""
+
+import os
+import signal
+import sys
+
+import dask.array as da
+import numpy as np
+import pytest
+from catalogue import assert_close, every, rows
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose
+
+import lowdim
+from lowdim._core import threads
+from lowdim._core.dask_table import DaskTable
+
+pytestmark = [
+    pytest.mark.usefixtures("client"),
+    # Dask leaves its own sockets to the garbage collector.
+    pytest.mark.filterwarnings("ignore::ResourceWarning"),
+    pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning"),
+]
+
+X = rows(400)
+UNEVEN = ((0, 150, 1, 0, 249, 0), (2, 3))
+EXACT = {"classical_mds", "lda", "pca", "select_features", "truncated_svd"}
+
+
+@pytest.fixture(scope="module")
+def client():
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
+    with cluster, Client(cluster) as client:
+        yield client
+
+
+@every()
+def test_uneven_and_empty_chunks_give_the_result_of_the_array_in_memory(method):
+    chunked = da.from_array(X, UNEVEN)
+    quick = {"max_iter": 4, "n_init": 1} if method.takes("tol") else {}
+    fit, clean = (method.quietly(each, **quick) for each in (chunked, X))
+    assert type(fit.embedding) is np.ndarray
+    assert_close(fit, clean, 1e-7)
+
+    Y = fit.transform(chunked)
+    cells = [fit.assign(chunked)] if hasattr(fit, "assign") else []
+    back = fit.inverse_transform(Y, *cells)
+    assert isinstance(Y, da.Array)
+    assert isinstance(back, da.Array)
+    assert (Y.shape, back.shape) == ((400, 2), (400, 5))
+    assert_close(Y.compute(), fit.transform(X), 1e-9)
+    cells = [np.asarray(each) for each in cells]
+    assert_close(back.compute(), fit.inverse_transform(Y.compute(), *cells), 1e-9)
+
+
+@every(among=EXACT - {"truncated_svd"})
+def test_sums_over_chunks_survive_a_large_offset(method):
+    far = X + 1e9
+    fit, clean = method(da.from_array(far, (37, 5))), method(far - 1e9)
+    assert_close(fit - np.mean(fit, axis=0), clean - np.mean(clean, axis=0), 1e-6)
+
+
+@every()
+def test_a_large_array_is_never_gathered(method, monkeypatch):
+    n, taken, take = 150_000, [0], DaskTable.take
+
+    def counting(table, wanted):
+        block = take(table, wanted)
+        taken.append(len(block))
+        return block
+
+    monkeypatch.setattr(DaskTable, "take", counting)
+    monkeypatch.setattr(da.Array, "__array__", None)
+    tall = da.random.default_rng(0).uniform(size=(n, 3), chunks=(n // 4, 3))
+    quick = {"epochs": 1} if method.takes("epochs") else {}
+    quick |= {"max_iter": 2, "n_init": 1} if method.takes("tol") else {}
+    quick |= {"landmarks": 100} if method.takes("landmarks") else {}
+    assert method.quietly(tall * [3, 2, 1], **quick).shape == (n, 2)
+    assert max(taken) < n
+
+
+def test_the_sample_is_drawn_across_all_chunks():
+    fit = lowdim.sammon(da.from_array(X, (50, 5)), landmarks=100)
+    assert set(fit.landmarks // 50) == set(range(8))
+
+
+def test_labels_may_be_a_dask_array_too():
+    y = np.arange(400) % 3
+    for method in (lowdim.lda, lowdim.select_features):
+        chunked = method(da.from_array(X, UNEVEN), da.from_array(y, 70))
+        assert_close(chunked, method(X, y), 1e-9)
+
+
+def test_codebooks_and_scores_take_chunks():
+    chunked = da.from_array(X, UNEVEN)
+    codebook = lowdim.quantize(chunked, 8, n_init=1)
+    assert_allclose(codebook.prototypes, lowdim.quantize(X, 8, n_init=1).prototypes)
+    assert_allclose(codebook.encode(chunked), codebook.labels)
+    fit = lowdim.cda(chunked, prototypes=codebook, links="data")
+    assert_close(fit, lowdim.cda(X, prototypes=codebook, links="data"), 1e-7)
+    assert lowdim.quality(chunked, fit).auc == pytest.approx(lowdim.quality(X, fit).auc)
+    assert lowdim.stress(chunked, fit, kind="metric") == pytest.approx(
+        lowdim.stress(X, fit, kind="metric")
+    )
+
+
+def test_chunks_of_unknown_size_are_measured_without_changing_the_array():
+    chunked = da.from_array(X, (70, 5))
+    filtered = chunked[chunked[:, 0] > 15]
+    fit = lowdim.pca(filtered)
+    assert_close(fit, lowdim.pca(X[X[:, 0] > 15]), 1e-9)
+    assert_close(fit.transform(filtered).compute(), fit, 1e-9)
+    assert np.isnan(filtered.shape[0])
+
+
+@every(among={"pca", "sammon", "som"})
+def test_a_bad_value_is_reported_with_its_row_in_the_whole_array(method):
+    bad = X.copy()
+    bad[333, 4] = np.inf
+    chunked = da.from_array(bad, UNEVEN)
+    with pytest.raises(ValueError, match="infinity at row 333, column 4"):
+        method(chunked)
+    lazy = method(X).transform(chunked)
+    with pytest.raises(ValueError, match="infinity at row 333, column 4"):
+        lazy.compute()
+
+
+def test_a_chunks_task_starts_no_threads():
+    def workers(block):
+        return np.full(len(block), threads._CALL.get().workers)
+
+    assert set(DaskTable.of(da.from_array(X, 100)).map(workers, cost=1)) == {1}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGKILL.")
+def test_a_transform_survives_the_death_of_a_worker(client, tmp_path):
+    def die_once(block, block_id=None):
+        if block_id[0] == 5 and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return block
+
+    fit, before = lowdim.sammon(X), set(client.run(os.getpid).values())
+    chunked = da.from_array(X + 0.1, (40, 5)).map_blocks(die_once, meta=X[:0])
+    assert_close(fit.transform(chunked).compute(), fit.transform(X + 0.1), 1e-9)
+    client.wait_for_workers(2, timeout=60)
+    assert set(client.run(os.getpid).values()) != before

@@ -1,0 +1,52 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+
+import lowdim
+from lowdim import _kernels
+
+
+def run(code, **environment):
+    return subprocess.run(
+        [sys.executable, "-c", code],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def test_no_extra_is_loaded_by_importing_or_fitting():
+    loaded = run(
+        "import lowdim, sys; lowdim.sammon(lowdim.datasets.open_box().data);"
+        "print(*sys.modules)"
+    ).stdout.split()
+    assert "lowdim" in loaded
+    assert not {"dask", "matplotlib", "pandas", "polars", "sklearn"} & set(loaded)
+
+
+def test_a_missing_extra_names_the_command_that_installs_it():
+    for package, use, extra in (
+        ("matplotlib", "plot.scatter([[0, 1], [1, 0]])", "plot"),
+        ("sklearn", "estimators.Sammon", "sklearn"),
+    ):
+        code = f"import sys; sys.modules[{package!r}] = None; import lowdim; lowdim.{use}"
+        assert f'pip install "lowdim[{extra}]"' in run(code).stderr
+
+
+def test_the_environment_chooses_the_build():
+    code = "import lowdim; lowdim.show_config()"
+    assert "kernels: baseline" in run(code, LOWDIM_KERNELS="baseline").stdout
+    assert f"kernels: {_kernels.BUILDS[0]}" in run(code, LOWDIM_KERNELS="").stdout
+    assert "choose from" in run(code, LOWDIM_KERNELS="fastest").stderr
+
+
+def test_subnormal_numbers_survive_the_import():
+    assert np.float64(1e-308) / 100 > 0
+
+
+def test_every_public_name_is_listed():
+    public = {name for name in vars(lowdim) if name[0] != "_"}
+    assert public - {"estimators", "plot"} == set(lowdim.__all__) - {"__version__"}

@@ -1,0 +1,77 @@
+import io
+import sys
+import threading
+
+import pytest
+from support import cloud
+
+import lowdim
+from lowdim._core import machine, progress
+from lowdim._core.threads import each, running, spans
+
+
+def test_spans_cover_every_row_once():
+    for n in (0, 1, 95, 96, 97, 10_000):
+        blocks = spans(n, 1e5, 96)
+        assert [at for rows in blocks for at in range(n)[rows]] == list(range(n))
+        assert all(rows.start % 96 == 0 for rows in blocks)
+
+
+def test_work_is_shared_and_comes_back_in_order():
+    meeting = threading.Barrier(3, timeout=30)
+    with running(workers=3):
+        assert each(lambda x: (meeting.wait(), -x)[1], range(6)) == [*range(0, -6, -1)]
+
+
+def test_the_error_is_the_one_that_a_single_thread_would_meet():
+    later_failed = threading.Event()
+
+    def fail(at):
+        later_failed.set() if at else later_failed.wait(30)
+        raise ValueError(f"task {at}")
+
+    with pytest.raises(ValueError, match="task 0"), running(workers=2):
+        each(fail, range(2))
+
+
+def test_the_default_follows_the_environment_and_the_quota(monkeypatch):
+    monkeypatch.setattr(machine.os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(machine.os, "sched_getaffinity", lambda _: range(8), False)
+    monkeypatch.setattr(machine, "_control_group", lambda *_: [])
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    assert machine.available_cpus() == 8
+    monkeypatch.setenv("OMP_NUM_THREADS", "6,2")
+    assert machine.available_cpus() == 6
+    monkeypatch.setattr(machine, "_control_group", lambda *_: [250_000, 100_000])
+    assert machine.available_cpus() == 3
+
+
+def test_a_callable_receives_the_steps_on_the_calling_thread():
+    seen = []
+
+    def record(step):
+        seen.append((threading.get_ident(), step))
+
+    lowdim.cca(cloud(2500), epochs=3, workers=2, progress=record)
+    assert {thread for thread, _ in seen} == {threading.get_ident()}
+    assert {"distances", "pinning"} <= {step.stage for _, step in seen}
+    assert all(0 <= step.done <= (step.total or step.done) for _, step in seen)
+
+
+@pytest.mark.parametrize(
+    ("option", "terminal", "wait", "shown"),
+    [
+        ("auto", True, 0, True),
+        ("auto", True, 1000, False),
+        ("auto", False, 0, False),
+        (True, False, 1000, True),
+        (False, True, 0, False),
+    ],
+)
+def test_when_a_bar_is_shown(option, terminal, wait, shown, monkeypatch):
+    screen = io.StringIO()
+    screen.isatty = lambda: terminal
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", wait)
+    lowdim.cca(cloud(), progress=option)
+    assert ("pinning" in screen.getvalue()) == shown
