@@ -32,7 +32,9 @@ def test_a_missing_extra_names_the_command_that_installs_it():
         ("matplotlib", "plot.scatter([[0, 1], [1, 0]])", "plot"),
         ("sklearn", "estimators.Sammon", "sklearn"),
     ):
-        code = f"import sys; sys.modules[{package!r}] = None; import lowdim; lowdim.{use}"
+        code = (
+            f"import sys; sys.modules[{package!r}] = None; import lowdim; lowdim.{use}"
+        )
         assert f'pip install "lowdim[{extra}]"' in run(code).stderr
 
 

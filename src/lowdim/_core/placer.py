@@ -1,6 +1,7 @@
 """What a result holds in order to map new rows, and to map back."""
 
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,14 @@ from lowdim._core.inputs import read_table
 from lowdim._core.records import Record
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
+
+
+class Blocking(NamedTuple):
+    """How `Table.map` is to cut up and share out the rows."""
+
+    cost: float
+    least: int
+    threaded: bool
 
 
 class Placer(Record):
@@ -44,31 +53,38 @@ class Placer(Record):
     def restore(self, points: Floats) -> Floats:
         raise NotImplementedError
 
+    def blocking(self, table: Table) -> Blocking:
+        """For `place`, which may suit one kind of table better than another."""
+        return Blocking(self.cost, self.least_block, self.threaded)
+
     def place_all(self, table: Table) -> Floats:
-        return self._stream(self.place, table, self.shape[1], "placing rows")
+        blocking = self.blocking(table)
+        return _stream(self.place, table, self.shape[1], blocking, "placing rows")
 
     def restore_all(self, table: Table) -> Floats:
-        return self._stream(self.restore, table, self.shape[0], "restoring rows")
+        blocking = Blocking(self.cost, self.least_block, self.threaded)
+        return _stream(self.restore, table, self.shape[0], blocking, "restoring rows")
 
-    def _stream(self, step: Any, table: Table, width: int, stage: str) -> Floats:
-        dtype = table.dtype
-        if table.n == 0:
-            return np.empty((0, width), dtype)
 
-        def checked_step(block: Any) -> Floats:
-            with np.errstate(over="ignore", invalid="ignore"):
-                output = step(block).astype(dtype, copy=False)
-            if not np.isfinite(output).all():
-                raise ValueError(
-                    "Some rows lie so far from the training data that their places "
-                    "overflow. Check that they are in the same units."
-                )
-            return output
+def _stream(
+    step: Callable[[Any], Floats],
+    table: Table,
+    width: int,
+    blocking: Blocking,
+    stage: str,
+) -> Floats:
+    dtype = table.dtype
+    if table.n == 0:
+        return np.empty((0, width), dtype)
 
-        return table.map(
-            checked_step,
-            cost=self.cost,
-            least=self.least_block,
-            threaded=self.threaded,
-            stage=stage,
-        )
+    def checked_step(block: Any) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            output = step(block).astype(dtype, copy=False)
+        if not np.isfinite(output).all():
+            raise ValueError(
+                "Some rows lie so far from the training data that their places "
+                "overflow. Check that they are in the same units."
+            )
+        return output
+
+    return table.map(checked_step, **blocking._asdict(), stage=stage)

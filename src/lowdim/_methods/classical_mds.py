@@ -6,7 +6,7 @@ import numpy as np
 
 from lowdim._core.docs import documented
 from lowdim._core.machine import require_memory
-from lowdim._core.options import check_choice
+from lowdim._core.options import check_choice, check_rng
 from lowdim._core.projection import common_fields
 from lowdim._core.records import record
 from lowdim._core.table import Table
@@ -105,7 +105,7 @@ def classical_mds(
     """
     with running(workers, progress):
         check_choice("correction", correction, CORRECTIONS)
-        source = read_source(X, metric)
+        source, rng = read_source(X, metric), check_rng(rng)
         if source.metric == "euclidean" and prototypes is None:
             return _by_principal_axes(
                 source.table, check_size(source.table, p, landmarks)[0]

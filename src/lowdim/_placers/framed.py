@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from lowdim._core.placer import Placer
+from lowdim._core.placer import Blocking, Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
@@ -31,13 +31,8 @@ class Framed(Placer):
     def shape(self) -> tuple[int, int]:
         return self.inner.shape
 
-    @property
-    def cost(self) -> float:
-        return self.inner.cost
-
-    @property
-    def least_block(self) -> int:
-        return self.inner.least_block
+    def blocking(self, table: Table) -> Blocking:
+        return self.inner.blocking(table)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return self.inner.read(X, columns)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim._core.inputs import read_table
-from lowdim._core.placer import Placer
+from lowdim._core.placer import Blocking, Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
@@ -51,10 +51,14 @@ class Linear(Placer):
         moments.project(places, Table(rows).whole(), mean, self._weights)
         return places
 
-    def place_all(self, table: Table) -> Floats:
-        if table.is_sparse or self.shape[1] <= FEW_AXES:
-            return _WithoutBLAS(self, table).place_all(table)
-        return super().place_all(table)
+    def blocking(self, table: Table) -> Blocking:
+        p = self.shape[1]
+        if table.is_sparse:
+            entries = table.values.nnz / max(table.n, 1)
+            return Blocking((entries + 1) * (p / 2 + 2), least=8, threaded=True)
+        if p <= FEW_AXES:
+            return Blocking(self.encoder.size / 20, least=8, threaded=True)
+        return super().blocking(table)
 
     def restore(self, points: Floats) -> Floats:
         return points @ self.decoder + self.mean
@@ -70,29 +74,3 @@ class Linear(Placer):
     @functools.cached_property
     def _place_of_mean(self) -> Floats:
         return self.encoder @ self.mean
-
-
-class _WithoutBLAS(Placer):
-    """A `Linear` on all workers, in blocks that suit one table."""
-
-    def __init__(self, linear: Linear, table: Table) -> None:
-        self._linear, self._table = linear, table
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self._linear.shape
-
-    @property
-    def cost(self) -> float:
-        if self._table.is_sparse:
-            return (self._table.values.nnz / self._table.n + 1) * (
-                self.shape[1] / 2 + 2
-            )
-        return self._linear.encoder.size / 20
-
-    @property
-    def least_block(self) -> int:
-        return 8
-
-    def place(self, rows: Any) -> Floats:
-        return self._linear.place(rows)
