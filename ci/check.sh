@@ -2,17 +2,28 @@
 # Everything that must pass before a change lands, in a fresh virtual environment.
 set -eu
 cd "$(dirname "$0")/.."
+project=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+export MPLBACKEND=Agg
 
 python3 -m venv "$scratch/venv"
 . "$scratch/venv/bin/activate"
 pip install --quiet --upgrade pip
-pip install --quiet --group lint
+pip install --quiet --group lint --group docs
 
 ruff check
 ruff format --check
 cython-lint src/lowdim/_kernels/*.pyx src/lowdim/_kernels/*.pxd
+PYTHONPATH=src lint-imports --no-cache
 
-pip install --quiet ".[test]" && pytest
+pip install --quiet ".[test]"
+pytest
 mypy
+sphinx-build --quiet --fail-on-warning docs "$scratch/manual"
+
+cd "$scratch"
+for example in "$project"/docs/examples/*.py; do
+  python "$example"
+done
+stubtest lowdim._kernels --mypy-config-file "$project/pyproject.toml"
