@@ -10,7 +10,7 @@ import numpy as np
 
 from lowdim._core.docs import documented
 from lowdim._core.inputs import read_table
-from lowdim._core.options import check_choice, check_count, check_positive
+from lowdim._core.options import check_choice, check_count, check_positive, check_rng
 from lowdim._core.projection import Projection, common_fields
 from lowdim._core.records import record
 from lowdim._core.table import Table
@@ -121,7 +121,7 @@ def kernel_pca(
     with running(workers, progress):
         table = _read_kernel_matrix(X) if kernel == "precomputed" else read_table(X)
         p, m = check_size(table, p, landmarks, AUTO_LANDMARKS)
-        chosen, exact = table.sample(m, np.random.default_rng(rng)), m == table.n
+        chosen, exact = table.sample(m, check_rng(rng)), m == table.n
         similarity: Given | OfVectors
         if kernel == "precomputed":
             similarity, rows = Given(columns=chosen, width=table.n), None
