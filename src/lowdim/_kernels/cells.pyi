@@ -1,6 +1,6 @@
 from lowdim._core.types import Floats, Ints
 
-TILE: int
+TILE_ROWS: int
 
 def nearest(
     rows: Floats,

@@ -9,24 +9,21 @@ Differences are multiplied by `zoom`, a power of two that keeps their squares in
 range whatever the data's units.
 """
 
-from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from libc.math cimport INFINITY, NAN
+from scores cimport PANEL, TILE, least, rounding, score, shift, total
 from simd cimport (
-    LANES, any_less, lane, load, load_some, n_steps, real, require, splat, store,
-    store_some, vec, vmin, vsqrt, vsum,
+    LANES, any_less, load, load_some, n_steps, real, require, splat, store, vec, vmin,
+    vsqrt, vsum,
 )
 
-cpdef enum:
-    TILE = 6  # Rows that are scored together, and candidates for a seed.
-
-cdef enum:
-    PANEL = 2 * LANES
+# For the callers, who allocate the scratch. A seed also has this many candidates.
+TILE_ROWS = TILE
 
 cdef struct Search:
     const real* prototypes
     Py_ssize_t m, d
     real zoom
-    real rounding  # Bounds the relative error of a sum of d products.
+    real rounding
 
 cdef struct Winner:
     Py_ssize_t label
@@ -35,43 +32,30 @@ cdef struct Winner:
 
 cdef inline Search _search(const real[:, ::1] prototypes, real zoom) noexcept nogil:
     cdef Py_ssize_t m = prototypes.shape[0], d = prototypes.shape[1]
-    cdef real epsilon = FLT_EPSILON if sizeof(real) == 4 else DBL_EPSILON
-    return Search(&prototypes[0, 0], m, d, zoom, (d + 8) * epsilon)
-
-
-cdef inline real _total(vec v) noexcept nogil:
-    """The sum of the lanes, added as a tree so that the additions overlap."""
-    cdef real[LANES] parts
-    cdef int width = LANES, at
-    store(parts, v)
-    while width > 1:
-        width //= 2
-        for at in range(width):
-            parts[at] += parts[at + width]
-    return parts[0]
+    return Search(&prototypes[0, 0], m, d, zoom, rounding(d))
 
 
 cdef inline real _square(Search s, const real* row, Py_ssize_t label) noexcept nogil:
     cdef const real* c = s.prototypes + label * s.d
-    cdef vec t, total = splat(0), zoom = splat(s.zoom)
+    cdef vec t, tally = splat(0), zoom = splat(s.zoom)
     cdef Py_ssize_t at = 0
     while at + LANES <= s.d:
         t = (load(row + at) - load(c + at)) * zoom
-        total += t * t
+        tally += t * t
         at += LANES
     if at < s.d:
         t = (load_some(row + at, s.d - at, 0) - load_some(c + at, s.d - at, 0)) * zoom
-        total += t * t
-    return _total(total)
+        tally += t * t
+    return total(tally)
 
 
 cdef double _precise_square(Search s, const real* row, Py_ssize_t label) noexcept nogil:
-    cdef double t, total = 0
+    cdef double t, tally = 0
     cdef Py_ssize_t at
     for at in range(s.d):
         t = (<double>row[at] - s.prototypes[label * s.d + at]) * s.zoom
-        total += t * t
-    return total
+        tally += t * t
+    return tally
 
 
 cdef inline void _challenge(
@@ -88,61 +72,18 @@ cdef inline void _challenge(
     best[0] = Winner(label, square)
 
 
-cdef inline real _shift(
-    Search s, const real* row, const real* centre, real* out
-) noexcept nogil:
-    """Write (row − centre) · zoom, and return its squared length."""
-    cdef vec t, total = splat(0)
-    cdef Py_ssize_t step, at
-    for step in range(n_steps(s.d, LANES)):
-        at = step * LANES
-        t = load_some(row + at, s.d - at, 0) - load_some(centre + at, s.d - at, 0)
-        t *= splat(s.zoom)
-        store_some(out + at, s.d - at, t)
-        total += t * t
-    return _total(total)
-
-
-cdef inline void _score(
-    int n_rows, Search s, const real* shifted, const real* panel, real* scores,
-    Py_ssize_t stride,
-) noexcept nogil:
-    """Score a tile of rows against every panel, with the running totals in registers.
-
-    A panel has d lines of −c, and then one of |c|²/2.
-    """
-    cdef vec[TILE] left, right
-    cdef vec x
-    cdef Py_ssize_t j, r, c
-    for j in range(n_steps(s.m, PANEL)):
-        for r in range(n_rows):
-            left[r] = load(panel + s.d * PANEL)
-            right[r] = load(panel + s.d * PANEL + LANES)
-        for c in range(s.d):
-            for r in range(n_rows):
-                x = splat(shifted[r * s.d + c])
-                left[r] += x * load(panel + c * PANEL)
-                right[r] += x * load(panel + c * PANEL + LANES)
-        for r in range(n_rows):
-            store(scores + r * stride + j * PANEL, left[r])
-            store(scores + r * stride + j * PANEL + LANES, right[r])
-        panel += (s.d + 1) * PANEL
-
-
 cdef inline Winner _pick(
     Search s, const real* row, real length, real* scores
 ) noexcept nogil:
     """The nearest prototype, whose score is then struck out. `length` is |x|²."""
     cdef vec left = splat(INFINITY), right = left
-    cdef real limit = INFINITY
+    cdef real limit
     cdef Winner best = Winner(0, INFINITY)
     cdef Py_ssize_t j, at
     for j in range(n_steps(s.m, PANEL)):
         left = vmin(left, load(scores + j * PANEL))
         right = vmin(right, load(scores + j * PANEL + LANES))
-    left = vmin(left, right)
-    for at in range(LANES):
-        limit = min(limit, lane(left, at))
+    limit = least(vmin(left, right))
     # A rival has |c| ≤ |x| + |x − c|, which bounds the terms of its score. The last
     # term covers products that underflow.
     limit += s.rounding * (4 * length + 4 * max(length + 2 * limit, 0)) + <real>1e-36
@@ -163,8 +104,8 @@ def nearest(
     """Find the nearest prototypes, and their zoomed squared distances, in order.
 
     Only rows whose first label is negative are searched. One that holds NaN, or
-    overflows, gets a square that is not finite. Panels hold the prototypes as
-    (c − centre) · zoom, and their padding must score infinity.
+    overflows, gets a square that is not finite. With c measured from `centre` and
+    zoomed, the panels hold −c and |c|²/2, and their padding must score infinity.
     """
     cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], m = prototypes.shape[0]
     cdef Py_ssize_t k = labels.shape[1], stride = panels.shape[0] * PANEL
@@ -182,21 +123,18 @@ def nearest(
     with nogil:
         for i in range(n):
             if labels[i, 0] < 0:
-                lengths[count] = _shift(s, &rows[i, 0], &centre[0], shifted + count * d)
+                lengths[count] = shift(
+                    &rows[i, 0], &centre[0], d, zoom, shifted + count * d
+                )
                 if lengths[count] < 1e30:
                     waiting[count] = i
                     count += 1
                 else:
                     for place in range(k):
                         labels[i, place], squares[i, place] = 0, NAN
-            if count == TILE:
-                _score(TILE, s, shifted, &panels[0, 0, 0], scores, stride)
-            elif i == n - 1:
-                for r in range(count):
-                    _score(1, s, shifted + r * d, &panels[0, 0, 0],
-                           scores + r * stride, stride)
-            else:
+            if count < TILE and i < n - 1:
                 continue
+            score(count, shifted, d, &panels[0, 0, 0], stride, scores)
             for r in range(count):
                 for place in range(k):
                     best = _pick(
@@ -252,7 +190,7 @@ def add_offsets(
     cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], m = sums.shape[0], i, at
     cdef const real* row
     cdef const real* origin
-    cdef double* total
+    cdef double* tally
     require(origins.shape[0] == m and origins.shape[1] == sums.shape[1] == d > 0)
     require(labels.shape[0] == n)
     for i in range(n):
@@ -260,9 +198,9 @@ def add_offsets(
     with nogil:
         for i in range(n):
             row, origin = &rows[i, 0], &origins[labels[i], 0]
-            total = &sums[labels[i], 0]
+            tally = &sums[labels[i], 0]
             for at in range(d):
-                total[at] += <double>row[at] - origin[at]
+                tally[at] += <double>row[at] - origin[at]
 
 
 def seed(
@@ -315,16 +253,16 @@ cdef inline void _draw(
     const real* odds, Py_ssize_t n, const double* draws, Py_ssize_t* drawn
 ) noexcept nogil:
     """Invert the running sum of the odds at ascending draws, a panel at a time."""
-    cdef double passed = 0, total = _sum(odds, n_steps(n, PANEL) * PANEL), part
+    cdef double passed = 0, tally = _sum(odds, n_steps(n, PANEL) * PANEL), part
     cdef Py_ssize_t t, i = 0
     for t in range(TILE):
         while i < n - 1:
             if i % PANEL == 0 and i + PANEL < n:
-                part = _total(load(odds + i) + load(odds + i + LANES))
-                if passed + part <= draws[t] * total:
+                part = total(load(odds + i) + load(odds + i + LANES))
+                if passed + part <= draws[t] * tally:
                     passed, i = passed + part, i + PANEL
                     continue
-            if passed + odds[i] > draws[t] * total:
+            if passed + odds[i] > draws[t] * tally:
                 break
             passed, i = passed + odds[i], i + 1
         drawn[t] = i

@@ -12,6 +12,7 @@ kernels = {
   'neurons': ['f32', 'f64'],
   'cells': ['f32', 'f64'],
   'competition': ['f32', 'f64'],
+  'planes': ['f32', 'f64'],
   'monotone': ['f32', 'f64'],
   'gram': ['f32', 'f64'],
   'isotop': ['f32', 'f64'],

@@ -1,2 +1,290 @@
-LocalPCAResult = NotImplemented
-local_pca = NotImplemented
+"""Local principal component analysis: a mosaic of planes."""
+
+import functools
+from typing import Annotated, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lowdim._core.docs import documented
+from lowdim._core.inputs import read_table
+from lowdim._core.machine import require_memory
+from lowdim._core.options import (
+    check_choice,
+    check_count,
+    check_init,
+    check_rng,
+    check_stopping,
+)
+from lowdim._core.projection import Projection, common_fields
+from lowdim._core.records import record
+from lowdim._core.table import Table
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Floats, Init, Ints, Progress, Seed
+from lowdim._core.warnings import warn_unless_converged
+from lowdim._geometry.quantization.centres import Centres, centres_for
+from lowdim._geometry.quantization.codebook import check_labels
+from lowdim._geometry.quantization.fitting import (
+    MAX_ITER,
+    TOL,
+    Run,
+    default_starts,
+    settle,
+    starting_points,
+)
+from lowdim._geometry.quantization.voronoi import Voronoi
+from lowdim._geometry.reading import Source
+from lowdim._placers.mosaic import Mosaic
+from lowdim._solvers.mosaic import principal_planes, reconstruction_step
+from lowdim._solvers.principal_axes import check_axis_count
+
+SAMPLE_ROWS = 2**17
+# K-means only starts the reconstruction partition, so it need not settle as well.
+START_TOL = 1e-2
+
+
+@record("local_pca_result")
+class LocalPCAResult(Projection):
+    """The mosaic of `local_pca`: a `Projection` with these fields.
+
+    `embedding` and `transform` give coordinates on each row's own plane, so they
+    compare only within a cell.
+
+    Attributes
+    ----------
+    cells : ndarray of shape (N,)
+        Each row's cell.
+    mse : float
+        The squared error of the rows' reconstruction, as a mean over all entries.
+    means : ndarray of shape (m, d)
+        The origin of each cell's plane.
+    components : ndarray of shape (m, p, d)
+        Each plane's orthonormal axes, by falling variance.
+    converged : bool
+        False if the fit ran out of iterations.
+    n_iter : int
+        How many iterations the best start took.
+    history : ndarray of shape (n_iter,)
+        The error that the partition lowers, after each iteration: the sample's
+        `mse`, or for "euclidean" its mean squared distance to the cells' centres.
+    """
+
+    cells: Annotated[Ints, "n < m"]
+    mse: float
+    converged: bool
+    n_iter: int
+    history: Annotated[Floats, "t"]
+    means: Annotated[Floats, "m d"]
+    components: Annotated[Floats, "m p d"]
+    _placer: Annotated[Mosaic, "d p"]
+
+    _figures: ClassVar[tuple[str, ...]] = ("mse",)
+
+    @documented
+    def assign(
+        self, X: Data, *, workers: int | None = None, progress: Progress = "auto"
+    ) -> Ints:
+        """Find each row's cell, under the fit's partition.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            Rows with the training columns, which a DataFrame may have in any order.
+        $workers
+        $progress
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        with running(workers, progress):
+            mosaic = self._placer
+            table = mosaic.read(X, self._columns)
+            if table.n == 0:
+                return np.empty(0, np.intp)
+            return table.map(
+                lambda rows: mosaic.locate(rows)[0],
+                cost=mosaic.cost,
+                least=mosaic.least_block,
+                stage="assigning rows",
+            )
+
+    @documented
+    def inverse_transform(
+        self,
+        Y: Data,
+        cells: ArrayLike | None = None,
+        *,
+        workers: int | None = None,
+        progress: Progress = "auto",
+    ) -> Floats:
+        """Map local coordinates back into data space.
+
+        Parameters
+        ----------
+        Y : array-like of shape (n, p)
+            Coordinates, as from `transform`.
+        cells : array-like of shape (n,)
+            The cell of each point, as from `assign`. It is required.
+        $workers
+        $progress
+
+        Returns
+        -------
+        ndarray of shape (n, d)
+            For a Dask array, a lazy Dask array.
+        """
+        if cells is None:
+            raise TypeError(
+                "Local coordinates mean nothing without their cells. Call "
+                "inverse_transform(Y, cells), with fit.cells or fit.assign(X)."
+            )
+        with running(workers, progress):
+            m, p, d = self.components.shape
+            table = read_table(Y, name="Y", min_rows=0, width=p)
+            labels = check_labels("cells", cells, m)
+            if labels.shape != (table.n,):
+                raise ValueError(
+                    f"cells must have an entry for each of the {table.n} rows of Y, "
+                    f"but has shape {labels.shape}."
+                )
+            # As a last column, the cells reach every block and chunk with its points.
+            parts = table.values, labels[:, None].astype(table.dtype)
+            both = read_table(np.concatenate(parts, axis=1), name="Y", min_rows=0)
+            return both.map_lazily(self._placer.restore_all, d)
+
+    def _summary(self) -> list[str]:
+        return [f"{len(self.means):,} cells", *super()._summary()]
+
+    def _is_consistent(self) -> bool:
+        return self.components.shape == self._placer.axes.shape
+
+
+@documented
+def local_pca(
+    X: Data,
+    m: int,
+    p: int = 2,
+    *,
+    partition: Literal["reconstruction", "euclidean"] = "reconstruction",
+    init: Init = "auto",
+    n_init: int | None = None,
+    max_iter: int = MAX_ITER,
+    tol: float = TOL,
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> LocalPCAResult:
+    """Cut the rows into m cells, and fit a plane of p dimensions to each by PCA.
+
+    A curved sheet is nearly flat within a cell, so a row's cell and p coordinates
+    restore it far better than one global PCA can. The planes do not join into one
+    map. Beyond 131,072 rows they are fitted to a sample, which grows if m is large.
+
+    Parameters
+    ----------
+    X : array-like of shape (N, d)
+        The rows.
+    m : int
+        How many cells to make, at most N.
+    p : int, default 2
+        The dimension of each plane, at most d.
+    partition : "reconstruction" or "euclidean", default "reconstruction"
+        "euclidean" takes the cells of k-means. "reconstruction" starts from those,
+        then by turns gives each row to its nearest plane and refits the planes. Its
+        error is lower, but a cell may hold rows that lie far apart.
+    init : "auto", "random" or array-like of shape (m, d), default "auto"
+        The centres that k-means starts from. "auto" is greedy k-means++, and
+        "random" picks rows.
+    $n_init
+    $max_iter
+    $tol
+    $rng
+    $workers
+    $progress
+
+    Returns
+    -------
+    LocalPCAResult
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> X = lowdim.datasets.open_box().data
+    >>> fit = lowdim.local_pca(X, 12)
+    >>> restored = fit.inverse_transform(fit.transform(X), fit.assign(X))
+    >>> bool(((restored - X) ** 2).mean() < 0.001)
+    True
+    """
+    with running(workers, progress):
+        check_choice("partition", partition, ("reconstruction", "euclidean"))
+        n_init, max_iter, tol = check_stopping(n_init, max_iter, tol)
+        table, generator = read_table(X), check_rng(rng)
+        m = check_count("m", m, most=table.n, why=f"X has {table.n} rows")
+        p, start = check_axis_count(p, table), check_init(init, (m, table.d))
+        size = max(SAMPLE_ROWS, 16 * m * (p + 1))
+        require_memory(64 * m * (p + 1) * table.d, f"{m:,} planes", "Lower m or p.")
+        small = table.n <= size
+        rows = table.whole() if small else table.take(table.sample(size, generator))
+        centres = centres_for(Source(Table(rows), "euclidean"), m, generator)
+
+        def attempt() -> _Fit:
+            points = starting_points(centres, m, start, generator)
+            if partition == "euclidean":
+                return _by_distance(centres, points, p, max_iter, tol)
+            return _by_reconstruction(centres, points, p, max_iter, tol)
+
+        n_init = n_init or default_starts(rows.size * m * (p + 1))
+        fits = (attempt() for _ in range(n_init if isinstance(start, str) else 1))
+        mosaic, run, found = min(fits, key=lambda fit: fit.located[2].sum())
+        cells, embedding, squares = found if small else _locate_all(mosaic, table)
+        warn_unless_converged(run.converged, max_iter)
+        return LocalPCAResult(
+            **common_fields("local_pca", table, mosaic, embedding),
+            cells=cells,
+            mse=float(squares.mean()) / table.d,
+            converged=run.converged,
+            n_iter=len(run.history),
+            history=table.cast(np.array(run.history)),
+            means=mosaic.means,
+            components=mosaic.axes,
+        )
+
+
+class _Fit(NamedTuple):
+    mosaic: Mosaic
+    run: Run
+    located: tuple[Ints, Floats, Floats]
+
+
+def _by_distance(
+    centres: Centres, start: Floats, p: int, max_iter: int, tol: float
+) -> _Fit:
+    table, scale = centres.means.table, centres.means.scale
+    run = settle(centres.step, start, max_iter, tol)
+    voronoi = Voronoi(space=centres.space(run.state), missing=False)
+    labels = voronoi.nearest_all(table)[1].ravel()
+    planes = principal_planes(table.values, labels, run.state, p, scale)
+    mosaic = Mosaic(means=planes.means, axes=planes.axes, scale=scale, voronoi=voronoi)
+    return _Fit(mosaic, run, _locate_all(mosaic, table))
+
+
+def _by_reconstruction(
+    centres: Centres, start: Floats, p: int, max_iter: int, tol: float
+) -> _Fit:
+    table, scale = centres.means.table, centres.means.scale
+    prototypes = settle(centres.step, start, MAX_ITER, START_TOL).state
+    voronoi = Voronoi(space=centres.space(prototypes), missing=False)
+    labels = voronoi.nearest_all(table)[1].ravel()
+    planes = principal_planes(table.values, labels, prototypes, p, scale)
+    run = settle(functools.partial(reconstruction_step, table), planes, max_iter, tol)
+    labels = table.map(run.state.nearest, cost=planes.cost)
+    planes = principal_planes(table.values, labels, run.state.means, p, scale)
+    mosaic = Mosaic(means=planes.means, axes=planes.axes, scale=scale, voronoi=None)
+    return _Fit(mosaic, run, _locate_all(mosaic, table))
+
+
+def _locate_all(mosaic: Mosaic, table: Table) -> tuple[Ints, Floats, Floats]:
+    return table.map(
+        mosaic.locate, cost=mosaic.cost, least=mosaic.least_block, stage="placing rows"
+    )

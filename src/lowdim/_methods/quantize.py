@@ -2,10 +2,14 @@
 
 from typing import Literal
 
-import numpy as np
-
 from lowdim._core.docs import documented
-from lowdim._core.options import check_choice, check_count, check_init, check_stopping
+from lowdim._core.options import (
+    check_choice,
+    check_count,
+    check_init,
+    check_rng,
+    check_stopping,
+)
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Progress, Seed
 from lowdim._core.warnings import warn_unless_converged
@@ -95,7 +99,7 @@ def quantize(
         codebook = fit_codebook(
             source,
             m,
-            np.random.default_rng(rng),
+            check_rng(rng),
             spread=SPREADS[check_choice("method", method, SPREADS)],
             init=check_init(init, (check_count("m", m), source.table.d)),
             n_init=n_init,

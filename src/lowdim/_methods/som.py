@@ -7,7 +7,14 @@ import numpy as np
 
 from lowdim._core.docs import documented
 from lowdim._core.machine import require_memory
-from lowdim._core.options import check_choice, check_count, check_init, check_positive
+from lowdim._core.options import (
+    check_choice,
+    check_count,
+    check_epochs,
+    check_init,
+    check_positive,
+    check_rng,
+)
 from lowdim._core.projection import Projection, common_fields
 from lowdim._core.records import record
 from lowdim._core.threads import each, running
@@ -146,11 +153,11 @@ def som(
     """
     with running(workers, progress):
         online = check_choice("algorithm", algorithm, ("batch", "online")) == "online"
-        epochs = None if epochs is None else check_count("epochs", epochs)
+        epochs = None if epochs is None else check_epochs(epochs)
         sides = None if grid_shape is None else _check_sides(grid_shape)
         p = len(sides) if sides else 2
         hexagonal = _is_hexagonal(grid, p)
-        generator = np.random.default_rng(rng)
+        generator = check_rng(rng)
         source = read_vectors(X, metric, missing=True)
         table, missing = source.table, skips_gaps(source.metric)
         m = math.prod(sides) if sides else organizing.default_units(table.n)

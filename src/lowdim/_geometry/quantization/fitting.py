@@ -95,8 +95,8 @@ def greedy_seeds(
     panels = norms.pack(offsets)
     costs = np.zeros(len(panels) * panels.shape[2], np.float32)
     costs[:n] = np.einsum("ij,ij->i", offsets, offsets) ** (1 if squared else 0.5)
-    trials = np.empty((cells.TILE, len(costs)), np.float32)
-    draws = np.sort(rng.random((m - 1, cells.TILE)), axis=1)
+    trials = np.empty((cells.TILE_ROWS, len(costs)), np.float32)
+    draws = np.sort(rng.random((m - 1, cells.TILE_ROWS)), axis=1)
     for some in spans(m - 1, points.size / 10):
         cells.seed(panels, n, squared, draws[some], costs, trials, seeds[1:][some])
         tick("seeding", some.stop, m - 1)

@@ -22,9 +22,7 @@ class Winners:
         m, d = prototypes.shape
         self.cost = 20 + d + m * (0.1 + d / 50) * (1 + 3 * (norm != pairwise.EUCLIDEAN))
         self._neighbours: tuple[Ints, Floats] | None = None
-        # Scores are most precise near the centre, which an outlier must not drag off.
-        some = np.sort(prototypes[:: max(1, m // 7)], axis=0)
-        self._centre = some[len(some) // 2]
+        self._centre = middle_of(prototypes)
         lines = np.empty((m, d + 1), prototypes.dtype)
         self._zoom = 1 / scale
         np.multiply(self._centre - prototypes, self._zoom, out=lines[:, :d])
@@ -64,7 +62,7 @@ class Winners:
                 *search, self._zoom, *self._neighbours, labels, squares
             )
         n_panels, lines, width = self._panels.shape
-        scratch = np.empty(cells.TILE * (n_panels * width + lines), rows.dtype)
+        scratch = np.empty(cells.TILE_ROWS * (n_panels * width + lines), rows.dtype)
         cells.nearest(
             *search, self._centre, self._zoom, self._panels, scratch, labels, squares
         )
@@ -77,6 +75,12 @@ class Winners:
     def _measure_all(self, rows: Floats, k: int) -> tuple[Floats, Ints]:
         distances = distances_between(rows, self.prototypes, self.scale, self.norm)
         return norms.smallest(distances, k)
+
+
+def middle_of(points: Floats) -> Floats:
+    """Where scores are to be most precise. An outlier does not drag it off."""
+    some = np.sort(points[:: max(1, len(points) // 7)], axis=0)
+    return some[len(some) // 2]
 
 
 def distances_between(rows: Floats, others: Floats, scale: float, norm: int) -> Floats:

@@ -1,0 +1,26 @@
+from lowdim._core.types import Floats, Ints
+
+def nearest(
+    rows: Floats,
+    means: Floats,
+    axes: Floats,
+    zoom: float,
+    centre: Floats,
+    panels: Floats,
+    halves: Floats,
+    scratch: Floats,
+    labels: Ints,
+) -> None: ...
+def project(
+    rows: Floats,
+    means: Floats,
+    axes: Floats,
+    zoom: float,
+    labels: Ints,
+    scratch: Floats,
+    points: Floats,
+    squares: Floats,
+) -> None: ...
+def add_moments(
+    rows: Floats, means: Floats, zoom: float, labels: Ints, points: Floats, sums: Floats
+) -> None: ...
