@@ -1,0 +1,15 @@
+from lowdim._core.types import Floats, Ints
+
+PAD: int
+BATCH: int
+
+def descend(
+    weights: Floats,
+    means: Floats,
+    squares: Floats,
+    sizes: Ints,
+    inputs: Floats,
+    targets: Floats,
+    order: Ints,
+    rates: Floats,
+) -> None: ...

@@ -1,2 +1,163 @@
-AutoencoderResult = NotImplemented
-autoencoder = NotImplemented
+"""The five-layer autoassociative network."""
+
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from lowdim._core.docs import documented
+from lowdim._core.inputs import read_table
+from lowdim._core.machine import require_memory
+from lowdim._core.options import check_count, check_epochs, check_rng
+from lowdim._core.projection import Projection, common_fields
+from lowdim._core.records import record
+from lowdim._core.table import Table
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Floats, Progress, Seed
+from lowdim._placers.linear import Linear
+from lowdim._placers.network import Network
+from lowdim._solvers.eigen import signs
+from lowdim._solvers.network import linear_network, trained_network
+from lowdim._solvers.principal_axes import Axes, check_axis_count, principal_axes
+from lowdim._solvers.sampling import training_size
+
+# The default schedule, and the fewest and most rows that it presents in all.
+EPOCHS = 200
+PRESENTED = 30_000, 2_000_000
+
+
+@record("autoencoder_result")
+class AutoencoderResult(Projection):
+    """The map of `autoencoder`: a `Projection` with this field.
+
+    Attributes
+    ----------
+    mse : float
+        The mean squared difference between X and its reconstruction, over all
+        entries and in the units of X.
+    """
+
+    mse: float
+
+    _figures: ClassVar[tuple[str, ...]] = ("mse",)
+
+
+@documented
+def autoencoder(
+    X: Data,
+    p: int = 2,
+    *,
+    hidden: int | None = None,
+    epochs: int | None = None,
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> AutoencoderResult:
+    """Train a network to reproduce each row through a bottleneck of p numbers.
+
+    The layers have d, `hidden`, p, `hidden` and d units, with tanh in the two hidden
+    ones. The first half is `transform`, and the second `inverse_transform`. Training
+    starts from PCA, and if it does not end with a lower error, the result is PCA.
+
+    The network learns from the leading max(64, 2·hidden) principal components, and
+    from a sample if X has over 100,000 rows, or over 5,000 rows and 2²⁵ entries.
+
+    Parameters
+    ----------
+    X : array-like of shape (N, d)
+        The rows to map. Errors count in their units, so give the columns like ones.
+    $p
+    hidden : int, optional
+        The number of units in each hidden layer, at least p. The default is
+        max(32, 2p).
+    epochs : int, optional
+        How many passes over the rows to make. The default is 200, or the nearest
+        number that presents between 30,000 and 2,000,000 rows in all.
+    $rng
+    $workers
+    $progress
+
+    Returns
+    -------
+    AutoencoderResult
+
+    Examples
+    --------
+    One number is enough to place a point on a helix:
+
+    >>> import lowdim
+    >>> import numpy as np
+    >>> t = np.linspace(0, 5, 200)
+    >>> X = np.column_stack([np.cos(t), np.sin(t), t / 5])
+    >>> lowdim.autoencoder(X, 1).mse < 0.001
+    True
+    """
+    with running(workers, progress):
+        table, generator = read_table(X), check_rng(rng)
+        p = check_axis_count(p, table)
+        hidden = max(32, 2 * p) if hidden is None else check_count("hidden", hidden, p)
+        size = training_size(table)
+        epochs = _default_epochs(size) if epochs is None else check_epochs(epochs)
+        require_memory(
+            64 * hidden * (table.d + hidden + 1000),
+            f"A network with {hidden:,} hidden units",
+            "Lower hidden.",
+        )
+
+        axes = principal_axes(table, max(64, 2 * hidden))
+        rank = int(np.count_nonzero(axes.variances))
+        if rank > p:
+            unit = math.sqrt(axes.variances[:p].mean())
+            scores = _sampled_scores(table, axes, rank, size, generator) / unit
+            layers = trained_network(scores, p, hidden, epochs, generator)
+            fit = _result(table, _on_rows(layers, axes, unit))
+            left_by_pca = axes.total_variance - axes.variances[:p].sum()
+            if fit.mse * table.n * table.d < left_by_pca * (table.n - 1):
+                return fit
+        unit = math.sqrt(axes.variances[0]) or 1.0
+        return _result(table, _on_rows(linear_network(p, p, hidden), axes, unit))
+
+
+def _default_epochs(n: int) -> int:
+    fewest, most = PRESENTED
+    return math.ceil(min(max(EPOCHS, fewest / n), most / n))
+
+
+def _sampled_scores(
+    table: Table, axes: Axes, rank: int, size: int, rng: np.random.Generator
+) -> Floats:
+    rows = table.take(table.sample(size, rng)) if size < table.n else table.whole()
+    basis = axes.components[:rank]
+    placer = Linear(mean=axes.mean, encoder=basis, decoder=basis)
+    return placer.place_all(Table(rows.astype(np.float64, copy=False)))
+
+
+def _on_rows(layers: list[Floats], axes: Axes, unit: float) -> Network:
+    """From a network on scores / unit, one on the rows, with a map in their units."""
+    first, second, third, fourth = layers
+    basis = axes.components[: fourth.shape[1]]
+    return Network(
+        mean=axes.mean,
+        first=np.vstack([basis.T @ first[:-1] / unit, first[-1]]),
+        second=second * unit,
+        third=np.vstack([third[:-1] / unit, third[-1]]),
+        fourth=fourth @ basis * unit,
+    )
+
+
+def _result(table: Table, network: Network) -> AutoencoderResult:
+    """The map is centred and turned to its principal axes, which changes no error."""
+    points, squares = table.map(
+        network.place_and_measure,
+        **network.blocking(table)._asdict(),
+        stage="placing rows",
+    )
+    frame = principal_axes(Table(points), points.shape[1])
+    points = (points - frame.mean) @ frame.components.T
+    flips = signs(points.T)
+    points *= flips
+    network = network.turned(frame.mean, frame.components * flips[:, None])
+    return AutoencoderResult(
+        **common_fields("autoencoder", table, network, points),
+        mse=float(squares.mean()) / table.d,
+    )

@@ -18,10 +18,7 @@ from lowdim._solvers.factor_rows import read_nonnegative
 from lowdim._solvers.factor_steps import Loss
 from lowdim._solvers.factorization import Factorization, Factors
 from lowdim._solvers.principal_axes import check_axis_count
-
-# The parts of a dense table are learnt from at most this many rows, and entries.
-SAMPLE_ROWS = 100_000
-SAMPLE_ENTRIES = 2**25
+from lowdim._solvers.sampling import training_size
 
 
 @record("nmf_result")
@@ -151,8 +148,7 @@ def _factorize(
     rng: np.random.Generator,
 ) -> Factors:
     """The best of several descents, on the rows that shape the parts."""
-    size = max(min(SAMPLE_ROWS, SAMPLE_ENTRIES // table.d), 5000, 2 * p)
-    size = table.n if table.is_sparse else min(size, table.n)
+    size = table.n if table.is_sparse else max(training_size(table), p)
     require_memory(
         64.0 * (size + table.d) * (p + 8) + 8.0 * table.n * p,
         f"Finding {p:,} parts of {table.d:,} columns",
