@@ -3,8 +3,10 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_digits
 from sklearn.decomposition import KernelPCA
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.neighbors import KNeighborsRegressor
 from support import assert_same_up_to_sign, cloud
 
 import lowdim
@@ -162,3 +164,20 @@ def test_an_exact_fit_beyond_memory_is_refused():
 def test_a_function_cannot_be_saved(tmp_path):
     with pytest.raises((ValueError, TypeError), match="callable"):
         lowdim.kernel_pca(cloud(20), kernel=laplacian).save(tmp_path / "fit.npz")
+
+
+def test_the_inverse_of_a_folded_map_is_as_good_as_a_regression():
+    train, new = np.split(load_digits().data[:1200], [800])
+    fit = lowdim.kernel_pca(train)
+    Y = fit.transform(new)
+    regressed = KNeighborsRegressor(5).fit(fit.embedding, train).predict(Y)
+    ours, theirs = (
+        np.mean((B - new) ** 2) for B in (fit.inverse_transform(Y), regressed)
+    )
+    assert ours < theirs
+
+
+def test_the_inverse_of_an_unfolded_map_is_not_smoothed():
+    X = cloud(200, 2)
+    fit = lowdim.kernel_pca(X, kernel="polynomial", degree=1)
+    np.testing.assert_allclose(fit.inverse_transform(fit), X, atol=1e-8)

@@ -22,7 +22,7 @@ from lowdim._methods.classical_mds import ClassicalMDSResult, classical_mds
 from lowdim._pipeline.problem import check_size
 from lowdim._pipeline.spectral import AUTO_LANDMARKS, reported
 from lowdim._placers.by_kernel import ByKernel
-from lowdim._placers.framed import Framed
+from lowdim._placers.folded import Folded
 from lowdim._solvers.eigen import signs
 from lowdim._solvers.kernel_scaling import kernel_scaling
 
@@ -142,7 +142,7 @@ def kernel_pca(
         embedding = scaling.places if exact else placer.place_all(table)
         centre = embedding.mean(axis=0, dtype=np.float64)
         flips = signs((embedding - centre).T)
-        framed = Framed(
+        framed = Folded(
             inner=placer,
             centre=centre,
             turn=np.diag(flips),

@@ -53,6 +53,8 @@ class Framed(Placer):
                 "This map was fitted to precomputed values, so it knows no features "
                 "to map back to. Fit it to the rows themselves."
             )
+        return self._interpolate(self.places, self.anchors)
+
+    def _interpolate(self, places: Floats, anchors: Floats) -> Placer:
         # Neighbours on a map differ by all that it left out, which is no tear.
-        on_map = vector_space(self.places, "euclidean")
-        return interpolation(on_map, self.anchors, slack=6.0)
+        return interpolation(vector_space(places, "euclidean"), anchors, slack=6.0)
