@@ -3,9 +3,21 @@
 # A map is stored axis by axis, (p, n). δ is a distance in data space, negative
 # for a missing pair, and d the distance on the map. Both are of order 1.
 
-from simd cimport (
-    load_some, real, splat, unless_less, if_less, vdecay, vec, vmax, vrsqrt,
-)
+from simd cimport load_some, real, splat, unless_less, if_less, vdecay, vec
+
+
+cdef extern from * nogil:
+    """
+    #if defined(__GNUC__) || defined(__clang__)
+    #define lowdim_prefetch(from, offset) \\
+        __builtin_prefetch((void *)((uintptr_t)(from) + (offset) * sizeof(real)), 0, 2)
+    #else
+    #define lowdim_prefetch(from, offset)
+    #endif
+    """
+    # Start to fetch source[offset], which need not exist.
+    void prefetch "lowdim_prefetch"(const real* source, Py_ssize_t offset)
+
 
 # A pair's weight. `reach` is the λ of curvilinear component analysis.
 cdef enum:
@@ -26,9 +38,9 @@ cdef inline vec squared_gaps(
     return total
 
 
-cdef inline vec inverse_root(vec squared) noexcept nogil:
-    """1 / d, kept finite where two points coincide."""
-    return vrsqrt(vmax(squared, splat(1e-20 if sizeof(real) == 4 else 1e-60)))
+cdef inline vec least_square() noexcept nogil:
+    """What a sum of squared gaps starts from, so that 1 / d is always finite."""
+    return splat(1e-20 if sizeof(real) == 4 else 1e-60)
 
 
 cdef inline vec pair_weights(

@@ -6,75 +6,97 @@ independent of one another. `record` runs steps among the pinned points themselv
 and notes those places; `replay` sends any other points through the same steps.
 """
 
-from pairs cimport INVERSE, STEP, UNIFORM, inverse_root, pair_weights, squared_gaps
-from simd cimport LANES, load_some, real, require, splat, store_some, vec, vmin
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
+from pairs cimport INVERSE, STEP, UNIFORM, least_square, pair_weights, prefetch
+from simd cimport (
+    LANES, load_some, n_steps, real, require, splat, store_some, vec, vmin, vrsqrt,
+)
+
+cdef enum:
+    VECTORS = 4  # One vector's move is a long chain, so several go side by side.
+    LINE = 16  # Reals that fill whole cache lines.
+
+
+cdef struct Step:
+    # One pin against n points.
+    const real* pin
+    real rate
+    real reach
+    const real* delta
+    const real* weights  # May be NULL.
+    const real* next_delta
+    real* Y
+    Py_ssize_t stride
+    Py_ssize_t n
 
 
 cdef inline void _move(
-    int weighting, Py_ssize_t p, const real* pin, real rate, real reach,
-    const real* delta, const real* weights, real* Y, Py_ssize_t stride,
+    int weighting, Py_ssize_t p, Step step, Py_ssize_t j, int n_vectors,
     Py_ssize_t count,
 ) noexcept nogil:
-    cdef vec target = load_some(delta, count, -1)
-    cdef vec squared = squared_gaps(pin, Y, p, stride, count)
-    cdef vec inverse = inverse_root(squared), y
-    cdef vec step = splat(rate) * pair_weights(
-        weighting, target, squared * inverse, reach
-    )
-    cdef Py_ssize_t axis
-    if weights != NULL:
-        step *= load_some(weights, count, 0)
-    step = vmin(step, splat(1)) * (target * inverse - splat(1))
+    cdef vec[VECTORS] squared, stretch
+    cdef vec y, target, inverse, share
+    cdef Py_ssize_t v, axis, at
+    for v in range(n_vectors):
+        squared[v] = least_square()
     for axis in range(p):
-        y = load_some(Y + axis * stride, count, 0)
-        store_some(Y + axis * stride, count, y + step * (y - splat(pin[axis])))
+        for v in range(n_vectors):
+            y = load_some(step.Y + axis * step.stride + j + v * LANES, count, 0)
+            y -= splat(step.pin[axis])
+            squared[v] += y * y
+    for v in range(n_vectors):
+        at = j + v * LANES
+        prefetch(step.next_delta, at)
+        target, inverse = load_some(step.delta + at, count, -1), vrsqrt(squared[v])
+        share = splat(step.rate) * pair_weights(
+            weighting, target, squared[v] * inverse, step.reach
+        )
+        if step.weights != NULL:
+            share *= load_some(step.weights + at, count, 0)
+        stretch[v] = vmin(share, splat(1)) * (target * inverse - splat(1))
+    for axis in range(p):
+        for v in range(n_vectors):
+            at = axis * step.stride + j + v * LANES
+            y = load_some(step.Y + at, count, 0)
+            store_some(step.Y + at, count, y + stretch[v] * (y - splat(step.pin[axis])))
 
 
-cdef inline void _move_all(
-    int weighting, Py_ssize_t p, const real* pin, real rate, real reach,
-    const real* delta, const real* weights, real* Y, Py_ssize_t stride, Py_ssize_t n,
-) noexcept nogil:
+cdef inline void _move_all(int weighting, Py_ssize_t p, Step step) noexcept nogil:
     cdef real[3] held  # A copy that no store can alias stays in registers.
     cdef Py_ssize_t j
     if p <= 3:
         for j in range(p):
-            held[j] = pin[j]
-        pin = held
+            held[j] = step.pin[j]
+        step.pin = held
     j = 0
-    while j + LANES <= n:
-        _move(weighting, p, pin, rate, reach, delta + j,
-              weights + j if weights else NULL, Y + j, stride, LANES)
+    while j + VECTORS * LANES <= step.n:
+        _move(weighting, p, step, j, VECTORS, LANES)
+        j += VECTORS * LANES
+    while j < step.n:
+        _move(weighting, p, step, j, 1, step.n - j)
         j += LANES
-    if j < n:
-        _move(weighting, p, pin, rate, reach, delta + j,
-              weights + j if weights else NULL, Y + j, stride, n - j)
 
 
-cdef inline void _step_for_any_p(
-    int weighting, Py_ssize_t p, const real* pin, real rate, real reach,
-    const real* delta, real* Y, Py_ssize_t stride, Py_ssize_t n,
-) noexcept nogil:
+cdef inline void _step_for_any_p(int weighting, Py_ssize_t p, Step step) noexcept nogil:
     if p == 2:
-        _move_all(weighting, 2, pin, rate, reach, delta, NULL, Y, stride, n)
+        _move_all(weighting, 2, step)
     elif p == 3:
-        _move_all(weighting, 3, pin, rate, reach, delta, NULL, Y, stride, n)
+        _move_all(weighting, 3, step)
     else:
-        _move_all(weighting, p, pin, rate, reach, delta, NULL, Y, stride, n)
+        _move_all(weighting, p, step)
 
 
-cdef void _step(
-    int weighting, Py_ssize_t p, const real* pin, real rate, real reach,
-    const real* delta, const real* weights, real* Y, Py_ssize_t stride, Py_ssize_t n,
-) noexcept nogil:
+cdef void _step(int weighting, Py_ssize_t p, Step step) noexcept nogil:
     """One step, by a loop compiled for its weighting and dimension."""
-    if weights == NULL and weighting == UNIFORM:
-        _step_for_any_p(UNIFORM, p, pin, rate, reach, delta, Y, stride, n)
-    elif weights == NULL and weighting == INVERSE:
-        _step_for_any_p(INVERSE, p, pin, rate, reach, delta, Y, stride, n)
-    elif weights == NULL and weighting == STEP:
-        _step_for_any_p(STEP, p, pin, rate, reach, delta, Y, stride, n)
+    if step.weights == NULL and weighting == UNIFORM:
+        _step_for_any_p(UNIFORM, p, step)
+    elif step.weights == NULL and weighting == INVERSE:
+        _step_for_any_p(INVERSE, p, step)
+    elif step.weights == NULL and weighting == STEP:
+        _step_for_any_p(STEP, p, step)
     else:
-        _move_all(weighting, p, pin, rate, reach, delta, weights, Y, stride, n)
+        _move_all(weighting, p, step)
 
 
 cdef int _run(
@@ -84,22 +106,37 @@ cdef int _run(
     Py_ssize_t start, Py_ssize_t stop,
 ) except -1:
     cdef Py_ssize_t p = Y.shape[0], n = Y.shape[1], t, i, axis
-    cdef bint weighted = weights is not None
+    cdef bint weighted = weights is not None, has_reach = reaches is not None
+    cdef Step step
     require(0 <= start < stop <= n == delta.shape[1] and pins.shape[1] == p > 0)
-    require(pivots.shape[0] == rates.shape[0] == reaches.shape[0] == pins.shape[0])
+    require(pivots.shape[0] == rates.shape[0] == pins.shape[0])
+    require(not has_reach or reaches.shape[0] == rates.shape[0])
     if weighted:
         require(weights.shape[0] == delta.shape[0] and weights.shape[1] == n)
     for t in range(pivots.shape[0]):
         require(0 <= pivots[t] < delta.shape[0])
         require(pins_to_record == NULL or start <= pivots[t] < stop)
+    # Work on a copy that is aligned, and shares no cache line with another thread.
+    step.n, step.stride = stop - start, n_steps(stop - start, LINE) * LINE
+    cdef real* memory = <real*>malloc((p * step.stride + LINE) * sizeof(real))
+    if memory == NULL:
+        raise MemoryError
+    step.Y = memory + LINE - <size_t>memory // sizeof(real) % LINE
     with nogil:
+        for axis in range(p):
+            memcpy(step.Y + axis * step.stride, &Y[axis, start], step.n * sizeof(real))
         for t in range(pivots.shape[0]):
             i = pivots[t]
             for axis in range(p if pins_to_record else 0):
-                pins_to_record[t * p + axis] = Y[axis, i]
-            _step(weighting, p, &pins[t, 0], rates[t], reaches[t], &delta[i, start],
-                  &weights[i, start] if weighted else NULL, &Y[0, start], n,
-                  stop - start)
+                pins_to_record[t * p + axis] = step.Y[axis * step.stride + i - start]
+            step.pin, step.rate, step.delta = &pins[t, 0], rates[t], &delta[i, start]
+            step.reach = reaches[t] if has_reach else 1
+            step.weights = &weights[i, start] if weighted else NULL
+            step.next_delta = &delta[pivots[min(t + 2, pivots.shape[0] - 1)], start]
+            _step(weighting, p, step)
+        for axis in range(p):
+            memcpy(&Y[axis, start], step.Y + axis * step.stride, step.n * sizeof(real))
+        free(memory)
     return 0
 
 

@@ -25,6 +25,14 @@ def row_sums(
     Y: Floats,
     out: Floats,
 ) -> None: ...
+def column_sums(
+    delta: Floats, weighting: int, points: Floats, Y: Floats, out: Floats
+) -> None: ...
 def place(
-    delta: Floats, weighting: int, reach: float, Y: Floats, points: Floats
+    delta: Floats,
+    weights: Floats | None,
+    weighting: int,
+    Y: Floats,
+    points: Floats,
+    tol: float,
 ) -> None: ...

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from lowdim._core.types import Floats
+from lowdim._kernels import stress
 from lowdim._pipeline.problem import Problem
 from lowdim._placers.by_distance import WEIGHTINGS, Replay, Weighting
-from lowdim._solvers.pairs import Pairs, Sums
+from lowdim._solvers.pairs import Pairs
 from lowdim._solvers.pinning import pin
 from lowdim._solvers.stress import pinning_rates
 
@@ -43,18 +44,16 @@ def record_replay(
 
 def replay_all(
     method: str, problem: Problem, placer: Replay, places: Floats
-) -> tuple[dict[str, Any], Sums]:
-    """The result's fields, and every row's sums against some of the landmarks."""
+) -> tuple[dict[str, Any], Floats]:
+    """The result's fields, and each row's Σw(δ − d)², Σwδ² and Σwd² to some judges."""
+    judges = places[:N_JUDGES].astype(placer.pins.dtype, order="C")
 
     def place_and_judge(rows: Any) -> tuple[Floats, Floats]:
         delta = placer.distances(rows)
-        points = placer.place_by(delta)
-        judged = Pairs(
-            np.ascontiguousarray(delta[:N_JUDGES].T), WEIGHTINGS[placer.weighting]
-        )
-        return points, np.column_stack(
-            judged.sums(places[:N_JUDGES], points=points, exact=False)
-        )
+        points, sums = placer.place_by(delta), np.empty((3, len(rows)), delta.dtype)
+        weighting = WEIGHTINGS[placer.weighting]
+        stress.column_sums(delta[:N_JUDGES], weighting, judges, points.T, sums)
+        return points, sums.T
 
     embedding, sums = problem.source.table.map(
         place_and_judge,
@@ -62,7 +61,8 @@ def replay_all(
         least=placer.least_block,
         stage="placing rows",
     )
-    return problem.fields(method, placer, places, embedding=embedding), Sums(*sums.T)
+    fields = problem.fields(method, placer, places, embedding=embedding)
+    return fields, sums.T.astype(np.float64)
 
 
 def linear_start(delta: Floats, start: Floats) -> tuple[Floats, Floats, Floats]:

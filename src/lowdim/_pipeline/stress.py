@@ -121,11 +121,12 @@ def _fit_distances(
         replay, places = record_replay(
             problem, pairs, weighting, start, search.n_init or 1
         )
-        fields, sums = replay_all(method, problem, replay, places)
-        return Fit(fields, sums.misfit(), [sums.relative_error()], True)
+        fields, (error, delta_squared, _) = replay_all(method, problem, replay, places)
+        misfit = Misfit(error, delta_squared)
+        return Fit(fields, misfit, [misfit.relative_error()], True)
 
     descent = Descent(pairs, twins)
-    places, history, converged = search.run(
+    (places, history, converged), misfit = search.run(
         descent, start, keep_shape=not isinstance(given, str)
     )
     placer = OwnStress(
@@ -133,7 +134,7 @@ def _fit_distances(
         places=pairs.by_axis(places),
         weighting=weighting,
     )
-    misfit = Misfit(*map(problem.in_input_order, descent.misfit(places)))
+    misfit = Misfit(*map(problem.in_input_order, misfit))
     return Fit(problem.fields(method, placer, places), misfit, history, converged)
 
 
@@ -159,11 +160,11 @@ def _fit_transformed(
         problem.rng,
         complete=posed.complete,
     )
-    places, history, converged = search.run(
+    (places, history, converged), misfit = search.run(
         descent, start, keep_shape=not isinstance(given, str)
     )
     places *= true_size(pairs, places)
-    line, misfit = descent.line(places), descent.misfit(places)
+    line = descent.targets(places)
     if isinstance(descent, Ordinal) and descent.collapsed(places, misfit):
         warn(
             "The solution collapsed: the stress is near 0 only because whole groups "
@@ -185,10 +186,10 @@ def _fit_transformed(
     targets = Pairs(line(everything.delta.astype(dtype, copy=False)))
     replay, places = record_replay(problem, targets, "uniform", places, 1)
     size = true_size(everything, places)
-    fields, sums = replay_all(
+    fields, (error, _, d_squared) = replay_all(
         method, problem, TransformedReplay.of(replay, line, size), size * places
     )
     # A line cannot follow primary ties, so correct by what that costs the pilots.
     by_line = targets.among_first(m).sums(places[:m]).error.sum()
     gain = descent.misfit(places[:m]).error.sum() / by_line if by_line > 0 else 1
-    return Fit(fields, Misfit(gain * sums.error, sums.d_squared), history, converged)
+    return Fit(fields, Misfit(gain * error, d_squared), history, converged)

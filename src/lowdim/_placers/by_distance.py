@@ -16,9 +16,9 @@ from lowdim._geometry.space import Space
 from lowdim._kernels import pinning, stress
 from lowdim._solvers.scaling import TWINS, Correction, corrected, product
 
-Weighting = Literal["uniform", "inverse", "step", "exponential"]
+Weighting = Literal["uniform", "inverse"]
 
-WEIGHTINGS: dict[Weighting, int] = {
+WEIGHTINGS: dict[str, int] = {
     "uniform": stress.UNIFORM,
     "inverse": stress.INVERSE,
     "step": stress.STEP,
@@ -71,7 +71,6 @@ class OwnStress(ByDistance):
 
     places: Annotated[Floats, "p m"]
     weighting: Weighting
-    reach: float = 1.0
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -90,9 +89,8 @@ class OwnStress(ByDistance):
         # A training row keeps its place, which weights and ties also had a say in.
         new = gaps[:, 0] > TWINS
         moved, targets = points[new], self.targets(delta if new.all() else delta[new])
-        stress.place(
-            targets, WEIGHTINGS[self.weighting], self.reach, self.places, moved
-        )
+        tol = 1e-12 if delta.dtype == np.float32 else 1e-20
+        stress.place(targets, None, WEIGHTINGS[self.weighting], self.places, moved, tol)
         points[new] = moved
         points[np.isinf(gaps[:, 0])] = np.nan  # Reported by the caller as too far.
         return points
@@ -114,7 +112,6 @@ class Replay(ByDistance):
     weighting: Weighting
     pivots: Annotated[Ints, "t < m"]
     rates: Annotated[Floats, "t"]
-    reaches: Annotated[Floats, "t"]
     pins: Annotated[Floats, "t p"]
 
     @property
@@ -142,17 +139,12 @@ class Replay(ByDistance):
         )
         start = product(anchors, self.coefficients, squared=True) + self.offset
         Y = np.ascontiguousarray(start.T, delta.dtype)
-        steps = (
-            self.pivots.astype(np.intp, copy=False),
-            self.rates,
-            self.reaches,
-            self.pins,
-        )
+        steps = self.pivots.astype(np.intp, copy=False), self.rates, None, self.pins
         pinning.replay(
             delta, None, WEIGHTINGS[self.weighting], *steps, Y, 0, Y.shape[1]
         )
         return Y.T
 
     def _is_consistent(self) -> bool:
-        alike = self.rates.dtype == self.reaches.dtype == self.pins.dtype
+        alike = self.rates.dtype == self.pins.dtype
         return alike and 0 < self.coefficients.shape[1] <= len(self.space)

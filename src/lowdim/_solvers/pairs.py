@@ -129,5 +129,5 @@ class Pairs:
                 delta, weights, self.weighting, reach, own[rows], Y, out[rows]
             )
 
-        each(add_up, spans(len(self), 10 * Y.size))
+        each(add_up, spans(len(self), (1 if Y.itemsize == 4 else 4) * Y.size / 2))
         return Sums(*out.T)

@@ -12,23 +12,16 @@ from lowdim._kernels import pinning
 from lowdim._solvers.pairs import Pairs
 
 # Fewer rows than this take less time on one thread than it takes to share them out.
-LEAST_SHARED = 2000
-N_BLOCKS = 8
-ALIGNMENT = 16
+LEAST_SHARED = 2400
+ALIGNMENT = 64
 
 
 class Steps(NamedTuple):
-    """Which point was pinned at each step, how hard, how far, and where it stood."""
+    """Which point was pinned at each step, how hard, and where it stood."""
 
     pivots: Ints
     rates: Floats
-    reaches: Floats
     pins: Floats
-
-    def part(self, steps: slice) -> "Steps":
-        return Steps(
-            self.pivots[steps], self.rates[steps], self.reaches[steps], self.pins[steps]
-        )
 
 
 def geometric(start: float, end: float, n: int) -> Floats:
@@ -41,52 +34,55 @@ def pin(
     rng: np.random.Generator,
     epochs: int,
     rates: tuple[float, float],
-    reaches: tuple[float, float] = (1.0, 1.0),
+    reaches: tuple[float, float] | None = None,
 ) -> tuple[Floats, Steps]:
     """Pin every point once an epoch, with both schedules falling geometrically.
 
-    The rows must be in random order, because pivots are drawn from one block of
-    neighbouring rows at a time. A block's own points go first, which fixes its pins,
-    and then all other points replay those steps on all workers.
+    The rows must be in random order, because each turn draws its pivots from one block
+    of neighbouring rows. That block goes first, which fixes the pins, and then all
+    others replay its steps, on all workers.
     """
     m, dtype = len(pairs), pairs.delta.dtype
-    Y, blocks = pairs.by_axis(start), _cut(0, m, 1 if m < LEAST_SHARED else N_BLOCKS)
-    turns = [blocks[at] for _ in range(epochs) for at in rng.permutation(len(blocks))]
+    Y, blocks = pairs.by_axis(start), _blocks(m)
+    turns = blocks * epochs
     steps = Steps(
-        np.concatenate(
-            [first + rng.permutation(last - first) for first, last in turns]
-        ),
+        np.concatenate([low + rng.permutation(high - low) for low, high in turns]),
         geometric(*rates, epochs * m).astype(dtype),
-        geometric(*reaches, epochs * m).astype(dtype),
         np.empty((epochs * m, len(Y)), dtype),
     )
-    done = 0
-    for first, last in turns:
-        turn = steps.part(slice(done, done + last - first))
-        given = (pairs.delta, pairs.weights, pairs.weighting, *turn, Y)
-        pinning.record(*given, first, last)
-        if len(blocks) > 1:
-            each(functools.partial(_replay, given), _others(first, last, m))
-        done += last - first
-        tick("pinning", done, epochs * m)
+    reach = None if reaches is None else geometric(*reaches, epochs * m).astype(dtype)
+    ends = [0, *itertools.accumulate(high - low for low, high in turns)]
+
+    def move(turn: int, block: tuple[int, int]) -> None:
+        own = slice(ends[turn], ends[turn + 1])
+        (pinning.record if block == turns[turn] else pinning.replay)(
+            pairs.delta,
+            pairs.weights,
+            pairs.weighting,
+            steps.pivots[own],
+            steps.rates[own],
+            None if reach is None else reach[own],
+            steps.pins[own],
+            Y,
+            *block,
+        )
+
+    def follow(turn: int, block: tuple[int, int]) -> None:
+        if block != turns[turn]:
+            move(turn, block)
+        # The next turn's block goes straight on, so that no worker waits for its pins.
+        if turn + 1 < len(turns) and block == turns[turn + 1]:
+            move(turn + 1, block)
+
+    move(0, turns[0])
+    for turn in range(len(turns)):
+        at = turn % len(blocks)
+        each(functools.partial(follow, turn), blocks[at + 1 :] + blocks[:at] or blocks)
+        tick("pinning", ends[turn + 1], epochs * m)
     return Y.T.astype(np.float64), steps
 
 
-def _replay(given: tuple[object, ...], ranges: list[tuple[int, int]]) -> None:
-    for first, last in ranges:
-        pinning.replay(*given, first, last)  # type: ignore[arg-type, call-arg]
-
-
-def _others(first: int, last: int, m: int) -> list[list[tuple[int, int]]]:
-    """The points outside first…last, in equal shares of one or two ranges each."""
-    width = last - first
-    shares = []
-    for low, high in _cut(0, m - width, 2 * (1 + m // 6000)):
-        sides = ((low, min(high, first)), (max(low, first) + width, high + width))
-        shares.append([(a, b) for a, b in sides if a < b])
-    return shares
-
-
-def _cut(first: int, last: int, count: int) -> list[tuple[int, int]]:
-    size = -(-(last - first) // (count * ALIGNMENT)) * ALIGNMENT
-    return list(itertools.pairwise([*range(first, last, size), last]))
+def _blocks(m: int) -> list[tuple[int, int]]:
+    count = 1 if m < LEAST_SHARED else 2 * max(2, m // 2000)
+    size = -(-m // (count * ALIGNMENT)) * ALIGNMENT
+    return list(itertools.pairwise([*range(0, m, size), m]))

@@ -6,7 +6,17 @@ import numpy as np
 
 from lowdim._core.threads import tick
 from lowdim._core.types import Floats
+from lowdim._solvers.pairs import Misfit
+from lowdim._solvers.relocation import relocated
 from lowdim._solvers.stress import Descent, Solution, starting_map
+
+# Enough to tell one start's minimum from another's. Only the best is settled further.
+SCREENING_TOL = 1e-4
+
+# A map must be better by this share to count as another minimum, and not as rounding.
+MARGIN = 2e-4
+
+MAX_RELOCATIONS = 5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,23 +26,59 @@ class Search:
     max_iter: int
     tol: float
 
-    def run(self, descent: Descent, start: Floats, *, keep_shape: bool) -> Solution:
-        """Descend from `start`, and then from random maps."""
+    def run(
+        self, descent: Descent, start: Floats, *, keep_shape: bool
+    ) -> tuple[Solution, Misfit]:
+        """Descend from `start`, and then from random maps.
+
+        With `keep_shape`, the start goes downhill and nowhere else.
+        """
         m, p = start.shape
-        n_init = self.n_init or (
-            1 if keep_shape else int(np.clip(400_000 // m**2, 1, 20))
-        )
+        n_init = self.n_init or (1 if keep_shape else default_starts(m))
+        tol = self.tol if n_init == 1 else max(self.tol, SCREENING_TOL)
         start = start if keep_shape else descent.shaped(start, self.rng)
-        best = descent.settle(start, self.max_iter, self.tol)
+        best = descent.settle(start, self.max_iter, tol)
         for at in range(1, n_init):
             tick("restarts", at, n_init)
             start = starting_map(
                 descent.pairs.delta, p, "random", descent.twins, self.rng
             )
-            other = descent.settle(
-                descent.shaped(start, self.rng), self.max_iter, self.tol
+            other = descent.settle(descent.shaped(start, self.rng), self.max_iter, tol)
+            best = other if _is_lower(other, best) else best
+        if tol > self.tol:
+            best = self._continued(descent, best, best.places)
+        if keep_shape and n_init == 1:
+            return best, descent.misfit(best.places)
+        return self._improved(descent, best)
+
+    def _improved(self, descent: Descent, best: Solution) -> tuple[Solution, Misfit]:
+        """Move single rows to better minima, for as long as that pays."""
+        misfit = descent.misfit(best.places)
+        for _ in range(MAX_RELOCATIONS):
+            targets = descent.targets(best.places)
+            moved, gain = relocated(
+                descent.pairs, descent.twins, best.places, misfit.error, targets
             )
-            # Among near equals the first wins, not rounding.
-            if other.history[-1] < best.history[-1] * (1 - 1e-4) - 1e-12:
-                best = other
-        return best
+            if gain < MARGIN:
+                break
+            other = self._continued(descent, best, moved)
+            if not _is_lower(other, best):
+                break
+            best, misfit = other, descent.misfit(other.places)
+        return best, misfit
+
+    def _continued(self, descent: Descent, so_far: Solution, start: Floats) -> Solution:
+        """Settle `start` with the iterations that remain."""
+        left = self.max_iter - len(so_far.history)
+        if left == 0:
+            return so_far._replace(converged=False)
+        found = descent.settle(start, left, self.tol)
+        return found._replace(history=so_far.history + found.history)
+
+
+def default_starts(m: int) -> int:
+    return int(np.clip(400_000 // m**2, 1, 20))
+
+
+def _is_lower(one: Solution, other: Solution) -> bool:
+    return one.history[-1] < other.history[-1] * (1 - MARGIN) - 1e-12

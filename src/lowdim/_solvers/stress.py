@@ -11,10 +11,12 @@ from lowdim._kernels import stress
 from lowdim._solvers.lbfgs import Objective, minimize
 from lowdim._solvers.pairs import Misfit, Pairs, Sums
 from lowdim._solvers.pinning import pin
+from lowdim._solvers.relocation import relocated
 from lowdim._solvers.scaling import classical_scaling
 
 FIRST_STEP = 0.3
 JITTER = 1e-4
+N_SCALED = 400
 
 
 class Solution(NamedTuple):
@@ -39,12 +41,23 @@ def starting_map(
         places = init - init.mean(axis=0)
     elif init == "auto":
         known = delta if complete else _filled(delta)
-        places = classical_scaling(known, p, tol=0.02).places
+        places = _rough_scaling(known, p)
     else:
         places = np.zeros((len(delta), p))
     size = float(np.sqrt(np.mean(places**2)))
     noise = JITTER * size if size > 0 else typical_distance(delta) / np.sqrt(2 * p)
     return (places + noise * rng.standard_normal(places.shape))[twins]
+
+
+def _rough_scaling(delta: Floats, p: int) -> Floats:
+    """Classical scaling of the first rows, which are random ones, extended to all."""
+    first = delta[: max(N_SCALED, 10 * p)]
+    among = np.ascontiguousarray(first[:, : len(first)])
+    scaling = classical_scaling(among, p, tol=0.02)
+    if len(first) == len(delta):
+        return scaling.places
+    coefficients = scaling.coefficients.astype(delta.dtype)
+    return np.einsum("ai,ij->aj", coefficients, first * first).T + scaling.offset
 
 
 def typical_distance(delta: Floats) -> float:
@@ -77,7 +90,7 @@ class Descent:
         """The objective, which may also be given a line to apply to δ."""
         pairs, m = self.pairs, len(self.pairs)
         # Row i has i pairs, so these blocks have equal work.
-        n_blocks = int(np.clip(2 * (m * m * p // 4_000_000), 1, max(16, m // 500)))
+        n_blocks = int(np.clip(2 * round(m * m * p / 12e6), 1, max(16, m // 500)))
         bounds = (m * np.sqrt(np.linspace(0, 1, n_blocks + 1))).round().astype(int)
         Y = np.empty((p, m), pairs.delta.dtype)
         pulls = np.empty((n_blocks, p, m), pairs.delta.dtype)
@@ -102,7 +115,11 @@ class Descent:
         return self.against_line(p)
 
     def misfit(self, places: Floats) -> Misfit:
-        return self.pairs.sums(places).misfit()
+        return self.pairs.sums(places, exact=False).misfit()
+
+    def targets(self, places: Floats) -> Callable[[Floats], Floats] | None:
+        """The distances that a map aims for, as a function of δ. None is δ itself."""
+        return None
 
     def settle(self, start: Floats, max_iter: int, tol: float) -> Solution:
         return self.descend(self.objective(start.shape[1]), start, max_iter, tol)
@@ -125,8 +142,10 @@ class Descent:
         m, p = start.shape
         epochs = int(np.clip(12_000 // m, 3, 20))
         pinned = pin(self.pairs, start, rng, epochs, self.rates)[0]
-        evaluate = self.against_line(p)
-        return min(pinned, start, key=lambda places: evaluate(places.T.ravel())[0])
+        errors = self.pairs.sums(pinned, exact=False).error
+        if errors.sum() / 2 > self.total * self.against_line(p)(start.T.ravel())[0]:
+            return start
+        return relocated(self.pairs, self.twins, pinned, errors)[0]
 
 
 def _joined(objective: Objective, leaders: Ints) -> Objective:

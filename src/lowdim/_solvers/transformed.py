@@ -43,7 +43,7 @@ class Interval(Descent):
     def misfit(self, places: Floats) -> Misfit:
         return self.pairs.sums(places).apart(self.pairs.weights).affine_misfit()
 
-    def line(self, places: Floats) -> Line:
+    def targets(self, places: Floats) -> Line:
         sums = self.pairs.sums(places, exact=False).apart(self.pairs.weights)
         return straight_line(*sums.regression()[:2])
 
@@ -83,7 +83,7 @@ class Ordinal(Descent):
     def misfit(self, places: Floats) -> Misfit:
         return self.ranking.misfit(places)
 
-    def line(self, places: Floats) -> Line:
+    def targets(self, places: Floats) -> Line:
         """Only as true to the monotone fit as the scatter around it warrants."""
         delta, fitted, scatter = self.ranking.shepard_line(places)
         return line_through(delta, fitted, max(0.05 * scatter, 1e-6 * fitted[-1]))
