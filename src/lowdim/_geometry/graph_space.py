@@ -123,12 +123,9 @@ class GraphSpace(Space):
         # The larger a block, the closer together lie the sources of each sweep.
         return self.base.least_block if self._few else 16 * paths.GROUP
 
-    @functools.cached_property
+    @property
     def vectors(self) -> Floats | None:
-        rows = self.base.vectors
-        if rows is None or np.array_equal(self.targets, np.arange(len(rows))):
-            return rows
-        return rows[self.targets]
+        return None if self.base.vectors is None else self._targeted.vectors
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         if not (issparse(X) and isinstance(self.base, MatrixSpace)):
@@ -155,7 +152,7 @@ class GraphSpace(Space):
     def straight(self) -> Space:
         """The reference rows under the base metric, unless only the graph is known."""
         given = isinstance(self.base, MatrixSpace) and self.base.square is None
-        return self if given else self.base.subset(self.targets)
+        return self if given else self._targeted
 
     def in_locality_order(self) -> tuple[Self, Ints]:
         """As `distinct`, in an order that gives neighbours close numbers."""
@@ -218,6 +215,11 @@ class GraphSpace(Space):
     def _from_vertices(self, sources: Ints, targets: Ints, out: Floats) -> Floats:
         self._router.fill(sources[:, None], np.zeros((len(sources), 1)), targets, out)
         return out
+
+    @functools.cached_property
+    def _targeted(self) -> Space:
+        everything = np.array_equal(self.targets, np.arange(len(self.base)))
+        return self.base if everything else self.base.subset(self.targets)
 
     @functools.cached_property
     def _router(self) -> Router:

@@ -1,5 +1,7 @@
 """An affine patch around each anchor, fitted to its neighbours on the same side."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from lowdim._core.machine import require_memory
@@ -15,19 +17,24 @@ TEAR = 2.5
 STEEPEST = 4.0
 
 
-def fit_patches(
-    space: Space, sources: Floats, targets: Floats
-) -> tuple[Floats, Floats]:
+class Patches(NamedTuple):
     """Slopes of shape (m, targets, sources), and each anchor's usual stretch.
 
-    The anchors are the distinct rows of `space`, with the coordinates `sources`. A
-    stretch is a distance between targets, over the one in the space.
+    A stretch is a distance between targets, over the one between their anchors.
     """
+
+    slopes: Floats
+    stretches: Floats
+
+
+def fit_patches(space: Space, targets: Floats) -> Patches:
+    """The anchors are the rows of `space`, of which no two are the same."""
+    sources = space.own_chart()
     (m, d), width = sources.shape, targets.shape[1]
     require_memory(8 * m * d * width, "Interpolation", "Use fewer rows or prototypes.")
     slopes = np.zeros((m, width, d))
     if m == 1:
-        return slopes, np.ones(1)
+        return Patches(slopes, np.ones(1))
     k = min(m - 1, 2 * min(d, width) + 6)
     gaps, neighbours = space.own_nearest(k)
     gaps = np.maximum(gaps, 1e-30)
@@ -48,7 +55,7 @@ def fit_patches(
         slopes[own] = S * _credence(U @ S.mT, V, spare)[:, None, None]
 
     each(fit, spans(m, 3000 + 10 * k * (d + width)), "interpolation")
-    return slopes, stretches
+    return Patches(slopes, stretches)
 
 
 def _offsets(points: Floats, own: slice, neighbours: Ints, weights: Floats) -> Floats:

@@ -55,6 +55,9 @@ class Framed(Placer):
             )
         return self._interpolate(self.places, self.anchors)
 
+    def _is_consistent(self) -> bool:
+        return (self.anchors is None) == (self.places is None)
+
     def _interpolate(self, places: Floats, anchors: Floats) -> Placer:
         # Neighbours on a map differ by all that it left out, which is no tear.
         return interpolation(vector_space(places, "euclidean"), anchors, slack=6.0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from lowdim._core.records import record
 from lowdim._core.types import Floats
-from lowdim._geometry.patches import fit_patches
+from lowdim._geometry.patches import Patches, fit_patches
 from lowdim._geometry.space import Space
 from lowdim._kernels import blend
 from lowdim._placers.by_distance import ByDistance
@@ -20,22 +20,25 @@ def interpolation(space: Space, places: Floats, slack: float = 2.0) -> "Interpol
     """
     space, position = space.distinct()
     places = places[np.unique(position, return_index=True)[1]].astype(np.float64, "C")
-    slopes, stretches = fit_patches(space, space.own_chart(), places)
+    has_vectors = space.vectors is not None
+    stretches = None if has_vectors else fit_patches(space, places).stretches
     return Interpolation(
-        space=space.detached(),
-        places=places,
-        slopes=slopes,
-        tolerances=slack * stretches,
+        space=space.detached(), places=places, slack=slack, stretches=stretches
     )
 
 
 @record("interpolation")
 class Interpolation(ByDistance):
-    """Exact at the anchors and on a flat sheet, and continuous except at a tear."""
+    """Exact at the anchors and on a flat sheet, and continuous except at a tear.
+
+    The patches are larger than the anchors and dearer than many a map, so they are
+    fitted on first use. Anchors without vectors have patches without slopes, and
+    keep their `stretches`, which need the distances between them.
+    """
 
     places: Annotated[Floats, "m p"]
-    slopes: Annotated[Floats, "m p chart"]
-    tolerances: Annotated[Floats, "m"]
+    slack: float
+    stretches: Annotated[Floats | None, "m"]
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -43,7 +46,7 @@ class Interpolation(ByDistance):
 
     @property
     def cost(self) -> float:
-        return self.space.cost + 500 + 10 * self.slopes[0].size
+        return self.space.cost + 500 + 10 * self._sources[0].size * self.shape[1]
 
     def place(self, rows: Any) -> Floats:
         m = len(self.space)
@@ -58,8 +61,8 @@ class Interpolation(ByDistance):
             np.ascontiguousarray(nearest[:, :k]),
             self._sources,
             self.places,
-            self.slopes,
-            self.tolerances,
+            self._patches.slopes,
+            self.slack * self._patches.stretches,
             out,
         )
         return out
@@ -68,7 +71,13 @@ class Interpolation(ByDistance):
     def _sources(self) -> Floats:
         return self.space.own_chart()
 
+    @functools.cached_property
+    def _patches(self) -> Patches:
+        if self.stretches is None:
+            return fit_patches(self.space, self.places)
+        return Patches(np.zeros((*self.places.shape, 1)), self.stretches)
+
     def _is_consistent(self) -> bool:
-        arrays = (self.places, self.slopes, self.tolerances)
-        doubles = all(array.dtype == np.float64 for array in arrays)
-        return doubles and self.slopes.shape[2] == self._sources.shape[1]
+        arrays = [self.places] + [self.stretches] * (self.stretches is not None)
+        doubles = all(np.result_type(array) == np.float64 for array in arrays)
+        return doubles and (self.stretches is None) != (self.space.vectors is None)
