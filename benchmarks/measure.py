@@ -1,14 +1,16 @@
 """Time and peak memory of one call."""
 
 import gc
+import multiprocessing
 import statistics
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from case import Timed
 
 
-def _megabytes(field):
+def megabytes(field):
     status = Path("/proc/self/status").read_text()
     return int(status.split(f"{field}:")[1].split()[0]) / 1000
 
@@ -17,9 +19,9 @@ def once(call):
     """The output, the seconds, and the MB by which resident memory peaked (Linux)."""
     gc.collect()
     Path("/proc/self/clear_refs").write_text("5")
-    before, start = _megabytes("VmRSS"), time.perf_counter()
+    before, start = megabytes("VmRSS"), time.perf_counter()
     output = call()
-    seconds, extra = time.perf_counter() - start, _megabytes("VmHWM") - before
+    seconds, extra = time.perf_counter() - start, megabytes("VmHWM") - before
     if isinstance(output, Timed):
         return output.output, output.seconds, float("nan")
     return output, seconds, extra
@@ -39,3 +41,8 @@ def repeatedly(call, budget):
         times.append(seconds)
         peaks.append(extra)
     return output, statistics.median(times), max(peaks)
+
+
+def in_new_process(function, *args):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *args).result()

@@ -9,12 +9,10 @@ threads or memory.
 
 import argparse
 import importlib
-import multiprocessing
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from measure import repeatedly
+from measure import in_new_process, repeatedly
 
 HEADER = (
     "| Case | Peer | lowdim, s | Peer, s | Ratio | Target | Quality | lowdim | Peer "
@@ -35,11 +33,6 @@ def run_side(name, side, budget):
         warnings.simplefilter("ignore")
     output, seconds, megabytes = repeatedly(lambda: call(data), budget)
     return seconds, float(case.quality(data, output)), megabytes
-
-
-def in_new_process(function, *args):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *args).result()
 
 
 def row(case, budget, alone):

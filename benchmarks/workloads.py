@@ -27,10 +27,16 @@ def mnist():
     return labelled_mnist()[0]
 
 
-def roll(n):
+def roll_and_sheet(n):
+    """A swiss roll, and where its rows lay before it was rolled up."""
     from sklearn.datasets import make_swiss_roll
 
-    return make_swiss_roll(n, noise=0.05, random_state=0)[0]
+    X, t = make_swiss_roll(n, noise=0.05, random_state=0)
+    return X, np.column_stack([(t * np.hypot(t, 1) + np.arcsinh(t)) / 2, X[:, 1]])
+
+
+def roll(n):
+    return roll_and_sheet(n)[0]
 
 
 def labelled_mixture(n=100_000):
