@@ -1,59 +1,196 @@
 """Sammon's mapping, and metric and non-metric MDS."""
 
+import subprocess
+import tempfile
+import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import workloads
-from case import Case
+from case import Case, Timed, within
+from scipy.optimize import isotonic_regression, minimize
 from scipy.spatial.distance import pdist
 
 import lowdim
+from lowdim._solvers.search import default_starts
+
+N_JUDGED = 5000
+
+# The first start is PCA and the others are random.
+MONO_MDS = """
+suppressMessages(library(vegan))
+given <- commandArgs(TRUE)
+X <- as.matrix(read.table(given[1]))
+began <- Sys.time()
+set.seed(0)
+delta <- vegdist(X, given[2])
+best <- monoMDS(delta, prcomp(X, rank. = 2)$x)
+for (again in seq_len(as.integer(given[3]) - 1)) {
+    other <- monoMDS(delta)
+    if (other$stress < best$stress) best <- other
+}
+cat(as.numeric(Sys.time() - began, units = "secs"), t(best$points))
+"""
 
 
-def s_gd2_map(X, sammon):
-    import s_gd2
-
-    delta = pdist(X)
-    weights = 1 / np.maximum(delta, 1e-12) if sammon else None
-    return s_gd2.mds_direct(len(X), delta, weights, random_seed=0)
-
-
-def sammon_stress(X, Y):
-    delta, d = pdist(X), pdist(np.asarray(Y))
+def sammon_stress(delta, d):
     apart = delta > 0
     return np.sum((delta - d)[apart] ** 2 / delta[apart]) / delta.sum()
 
 
-def squared_stress(X, Y):
-    delta = pdist(X)
-    return np.sum((delta - pdist(np.asarray(Y))) ** 2) / np.sum(delta**2)
+def squared_stress(delta, d):
+    return np.sum((delta - d) ** 2) / np.sum(delta**2)
 
 
-def sammon_case(name, data, target):
+def kruskal_stress(delta, d):
+    d = d[np.lexsort((d, delta.round(11)))]
+    return np.linalg.norm(d - isotonic_regression(d).x) / np.linalg.norm(d)
+
+
+STRESSES = {
+    "sammon": (sammon_stress, "stress"),
+    "metric_mds": (squared_stress, "stress²"),
+    "nonmetric_mds": (kruskal_stress, "stress-1"),
+}
+
+
+def s_gd2_map(X, method, p=2, metric="euclidean"):
+    import s_gd2
+
+    delta = pdist(X, metric)
+    weights = 1 / np.maximum(delta, 1e-12) if method == "sammon" else None
+    maps = [
+        s_gd2.mds_direct(len(X), delta, weights, num_dimensions=p, random_seed=seed)
+        for seed in range(default_starts(len(X)))
+    ]
+    if len(maps) == 1:
+        return maps[0]
+    return min(maps, key=lambda Y: STRESSES[method][0](delta, pdist(Y)))
+
+
+def smacof_map(X, method, p, metric):
+    from sklearn.manifold import MDS
+
+    return MDS(p, metric=metric, init="classical_mds", n_init=1).fit_transform(X)
+
+
+def vegan_map(X, method, p, metric):
+    with tempfile.TemporaryDirectory() as folder:
+        script, table = Path(folder, "map.R"), Path(folder, "rows.txt")
+        script.write_text(MONO_MDS)
+        np.savetxt(table, X)
+        metric = metric.removesuffix("curtis")
+        command = ["Rscript", script, table, metric, str(default_starts(len(X)))]
+        seconds, *points = map(float, subprocess.check_output(command).split())
+    return Timed(np.reshape(points, (-1, p)), seconds)
+
+
+# Each peer gets as many starts as lowdim makes by default.
+PEERS = {"s_gd2": s_gd2_map, "scikit-learn": smacof_map, "vegan": vegan_map}
+
+
+def map_case(name, data, peer="s_gd2", target=1, p=2, metric="euclidean"):
+    method = name.split(",")[0].split()[-1]
+    stress, stress_name = STRESSES[method]
     return Case(
-        name=f"sammon, {name}",
+        name=name,
         data=data,
-        ours=lowdim.sammon,
-        peer=partial(s_gd2_map, sammon=True),
-        peer_name="s_gd2",
-        quality=sammon_stress,
-        quality_name="stress",
+        ours=partial(getattr(lowdim, method), p=p, metric=metric),
+        peer=partial(PEERS[peer], method=method, p=p, metric=metric),
+        peer_name=peer,
+        quality=lambda X, Y: stress(pdist(X, metric), pdist(np.asarray(Y))),
+        quality_name=stress_name,
         target=target,
     )
 
 
+def million_case(method):
+    """No peer maps so many rows, so the time and the stress have a yardstick each."""
+    stress, stress_name = STRESSES[method]
+
+    def yardsticks(X):
+        shells, began = workloads.abalone(), time.perf_counter()
+        s_gd2_map(shells, method)
+        seconds = time.perf_counter() - began
+        return Timed(getattr(lowdim, method)(X[:N_JUDGED]), seconds)
+
+    return Case(
+        name=f"million: {method}",
+        data=partial(workloads.mixture, 1_000_000),
+        ours=getattr(lowdim, method),
+        peer=yardsticks,
+        peer_name="s_gd2's time for abalone, and the stress of an exact fit",
+        quality=lambda X, Y: stress(pdist(X[:N_JUDGED]), pdist(Y[:N_JUDGED])),
+        quality_name=f"{stress_name} of {N_JUDGED:,} rows",
+        target=4,
+        good_enough=within(0.02),
+    )
+
+
+def one_row_case():
+    """No peer places new rows, so a user would hand the row's stress to SciPy."""
+
+    def data():
+        X = workloads.digits()
+        return X[1:], lowdim.sammon(X[1:]), X[:1]
+
+    def own_stress(point, delta, Y):
+        gaps = point - Y
+        d = np.maximum(np.linalg.norm(gaps, axis=1), 1e-12)
+        return np.sum((delta - d) ** 2 / delta), 2 * (1 / delta - 1 / d) @ gaps
+
+    def by_scipy(data):
+        X, fit, row = data
+        delta, Y = np.linalg.norm(X - row, axis=1), fit.embedding
+        start = Y[delta.argmin()]
+        return minimize(own_stress, start, (delta, Y), "L-BFGS-B", jac=True).x
+
+    def quality(data, point):
+        X, fit, row = data
+        return own_stress(point, np.linalg.norm(X - row, axis=1), fit.embedding)[0]
+
+    return Case(
+        name="small: sammon, transform of one row",
+        data=data,
+        ours=lambda data: data[1].transform(data[2]),
+        peer=by_scipy,
+        peer_name="SciPy's L-BFGS-B",
+        quality=quality,
+        quality_name="the row's stress",
+        target=1,
+    )
+
+
+def digits(n):
+    return lambda: workloads.digits()[:n]
+
+
+def wide():
+    """300 rows of 7,840 columns, each ten images side by side."""
+    return workloads.mnist()[:3000].reshape(300, -1)
+
+
 CASES = [
-    sammon_case("digits", workloads.digits, 50),
-    sammon_case("abalone", workloads.abalone, 100),
-    sammon_case("MNIST", workloads.mnist, 75),
-    Case(
-        name="metric_mds, digits",
-        data=workloads.digits,
-        ours=lowdim.metric_mds,
-        peer=partial(s_gd2_map, sammon=False),
-        peer_name="s_gd2",
-        quality=squared_stress,
-        quality_name="stress²",
-        target=50,
+    map_case("sammon, digits", workloads.digits, target=50),
+    map_case("sammon, abalone", workloads.abalone, target=100),
+    map_case("sammon, MNIST", workloads.mnist, target=75),
+    map_case("metric_mds, digits", workloads.digits, target=50),
+    map_case("nonmetric_mds, digits", workloads.digits, "vegan", target=15),
+    million_case("sammon"),
+    million_case("metric_mds"),
+    *(map_case(f"small: sammon, {n} rows", digits(n)) for n in (50, 150, 500)),
+    *(
+        map_case(f"small: nonmetric_mds, {n} rows", digits(n), "vegan")
+        for n in (50, 150, 500)
     ),
+    map_case("small: sammon, p = 3", digits(500), p=3),
+    map_case("small: metric_mds, p = 10", digits(500), "scikit-learn", p=10),
+    map_case("small: sammon, 7,840 columns", wide),
+    map_case("small: sammon, Manhattan", digits(500), metric="cityblock"),
+    map_case("small: sammon, cosine", digits(500), metric="cosine"),
+    map_case(
+        "small: nonmetric_mds, Bray-Curtis", digits(150), "vegan", metric="braycurtis"
+    ),
+    one_row_case(),
 ]

@@ -5,14 +5,13 @@ the other, and no descent carries it across them. Most of what separates one loc
 minimum of a stress from the next is a few such rows.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import pairwise, stress
 from lowdim._solvers.pairs import Pairs
+from lowdim._solvers.shepard import Line
 
 N_NEIGHBOURS = 8
 TOL = 1e-4
@@ -23,7 +22,7 @@ def relocated(
     twins: Ints,
     places: Floats,
     errors: Floats,
-    targets: Callable[[Floats], Floats] | None = None,
+    targets: Line | None = None,
 ) -> tuple[Floats, float]:
     """Mirror the worst rows through their neighbours, where that lowers their stress.
 

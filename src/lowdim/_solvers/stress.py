@@ -13,6 +13,7 @@ from lowdim._solvers.pairs import Misfit, Pairs, Sums
 from lowdim._solvers.pinning import pin
 from lowdim._solvers.relocation import relocated
 from lowdim._solvers.scaling import classical_scaling
+from lowdim._solvers.shepard import Line
 
 FIRST_STEP = 0.3
 JITTER = 1e-4
@@ -117,7 +118,7 @@ class Descent:
     def misfit(self, places: Floats) -> Misfit:
         return self.pairs.sums(places, exact=False).misfit()
 
-    def targets(self, places: Floats) -> Callable[[Floats], Floats] | None:
+    def targets(self, places: Floats) -> Line | None:
         """The distances that a map aims for, as a function of δ. None is δ itself."""
         return None
 
