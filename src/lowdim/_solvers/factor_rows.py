@@ -24,7 +24,7 @@ def read_nonnegative(X: Data, name: str = "X", **options: Any) -> Table:
         if negative.any():
             row, column = first_cell(block, negative)
             raise ValueError(
-                f"Negative values in {name}: it has {block[row, column]:g} at row "
+                f"Negative values in data: {name} has {block[row, column]:g} at row "
                 f"{first_row + row}, column {column}, and nmf needs non-negative "
                 "entries. Shift or clip them, or use truncated_svd."
             )

@@ -1,0 +1,265 @@
+"""One class for each method: its function, and its options with their defaults."""
+
+from dataclasses import KW_ONLY
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin
+from sklearn.utils.validation import check_is_fitted
+
+import lowdim
+from lowdim._core.types import Data, Floats, Init, Landmarks
+from lowdim._geometry.metrics import Metric
+from lowdim._methods.kernel_pca import Kernel
+from lowdim.estimators._base import Reducer, parameters
+
+
+@parameters
+class _Seeded(Reducer):
+    _: KW_ONLY
+    random_state: Any = 0
+
+
+@parameters
+class _OfDistances(_Seeded):
+    n_components: int = 2
+    _: KW_ONLY
+    metric: Metric = "euclidean"
+    prototypes: int | lowdim.Codebook | None = None
+    landmarks: Landmarks = "auto"
+
+
+@parameters
+class _OfGraph(_OfDistances):
+    _: KW_ONLY
+    n_neighbors: int | None = None
+    radius: float | None = None
+    links: str = "neighbors"
+
+
+@parameters
+class _OfStress(_OfDistances):
+    _: KW_ONLY
+    init: Init = "auto"
+    n_init: int | None = None
+    max_iter: int = 1000
+    tol: float = 1e-6
+
+    def fit(self, X: Data, y: Data = None, weights: Data = None) -> Self:
+        """Make the map of the rows X, with an optional weight for each pair of them."""
+        return self._fit(X, weights=weights)
+
+
+class _Supervised(Reducer):
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Make the map of the rows X, whose classes are y."""
+        if y is None and self.__sklearn_tags__().target_tags.required:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is "
+                "None. Give a class label for each row."
+            )
+        return self._fit(X, y=y)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = getattr(self, "criterion", None) != "variance"
+        return tags
+
+
+@parameters
+class PCA(Reducer):
+    """`lowdim.pca` as a transformer."""
+
+    _function = lowdim.pca
+    _inputs = ("sparse",)
+
+    n_components: int | float = 2
+    _: KW_ONLY
+    center: bool = True
+    scale: bool = False
+    whiten: bool = False
+
+
+@parameters
+class TruncatedSVD(Reducer):
+    """`lowdim.truncated_svd` as a transformer."""
+
+    _function = lowdim.truncated_svd
+    _inputs = ("sparse",)
+
+    n_components: int = 2
+
+
+@parameters
+class LDA(_Supervised):
+    """`lowdim.lda` as a transformer."""
+
+    _function = lowdim.lda
+
+    n_components: int | None = None
+    _: KW_ONLY
+    shrinkage: str | float | None = "auto"
+
+
+@parameters
+class SelectFeatures(_Supervised):
+    """`lowdim.select_features` as a transformer."""
+
+    _function = lowdim.select_features
+    _inputs = ("sparse",)
+
+    n_components: int = 2
+    _: KW_ONLY
+    criterion: str = "fisher"
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the chosen features, best first."""
+        check_is_fitted(self)
+        names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        return names[self.result_.indices]
+
+
+@parameters
+class NMF(_Seeded):
+    """`lowdim.nmf` as a transformer."""
+
+    _function = lowdim.nmf
+    _inputs = ("sparse", "allow_nan", "positive_only")
+
+    n_components: int = 2
+    _: KW_ONLY
+    loss: str = "frobenius"
+    init: Init = "auto"
+    n_init: int | None = None
+    max_iter: int = 2000
+    tol: float = 1e-5
+
+
+@parameters
+class KernelPCA(_Seeded):
+    """`lowdim.kernel_pca` as a transformer."""
+
+    _function = lowdim.kernel_pca
+
+    n_components: int = 2
+    _: KW_ONLY
+    kernel: Kernel = "gaussian"
+    gamma: float | None = None
+    degree: int = 3
+    coef0: float = 1
+    landmarks: Landmarks = "auto"
+
+
+@parameters
+class ClassicalMDS(_OfDistances):
+    """`lowdim.classical_mds` as a transformer."""
+
+    _function = lowdim.classical_mds
+
+    _: KW_ONLY
+    correction: str | None = None
+
+
+@parameters
+class MetricMDS(_OfStress):
+    """`lowdim.metric_mds` as a transformer."""
+
+    _function = lowdim.metric_mds
+
+    _: KW_ONLY
+    model: str = "ratio"
+
+
+@parameters
+class NonmetricMDS(_OfStress):
+    """`lowdim.nonmetric_mds` as a transformer."""
+
+    _function = lowdim.nonmetric_mds
+
+    _: KW_ONLY
+    ties: str = "primary"
+
+
+@parameters
+class Sammon(_OfStress):
+    """`lowdim.sammon` as a transformer."""
+
+    _function = lowdim.sammon
+
+
+@parameters
+class Isomap(_OfGraph):
+    """`lowdim.isomap` as a transformer."""
+
+    _function = lowdim.isomap
+
+
+@parameters
+class CCA(_OfDistances):
+    """`lowdim.cca`, curvilinear component analysis, as a transformer."""
+
+    _function = lowdim.cca
+
+    _: KW_ONLY
+    neighborhood: tuple[float, float] = (1.2, 0.04)
+    weighting: str = "step"
+    init: Init = "auto"
+    epochs: int = 30
+
+    # scikit-learn's checks pass y to any class named as its canonical correlation is.
+    def transform(self, X: Data, y: Data = None) -> Floats:
+        """Place new rows on the map."""
+        return super().transform(X)
+
+
+@parameters
+class CDA(_OfGraph):
+    """`lowdim.cda` as a transformer."""
+
+    _function = lowdim.cda
+
+    _: KW_ONLY
+    neighborhood: tuple[float, float] = (1.2, 0.04)
+    weighting: str = "step"
+    init: Init = "auto"
+    epochs: int = 30
+
+
+@parameters
+class Isotop(_OfGraph):
+    """`lowdim.isotop` as a transformer."""
+
+    _function = lowdim.isotop
+
+    _: KW_ONLY
+    init: Init = "auto"
+    epochs: int = 50
+
+
+@parameters
+class SOM(_Seeded):
+    """`lowdim.som` as a transformer. It has a component for each side of its grid."""
+
+    _function = lowdim.som
+    _inputs = ("allow_nan",)
+
+    grid_shape: tuple[int, ...] | None = None
+    _: KW_ONLY
+    grid: str = "auto"
+    algorithm: str = "batch"
+    sigma: float | tuple[float, float] | None = None
+    metric: Metric = "euclidean"
+    init: Init = "auto"
+    epochs: int | None = None
+
+
+@parameters
+class Autoencoder(_Seeded):
+    """`lowdim.autoencoder` as a transformer."""
+
+    _function = lowdim.autoencoder
+
+    n_components: int = 2
+    _: KW_ONLY
+    hidden: int | None = None
+    epochs: int | None = None

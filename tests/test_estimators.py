@@ -1,0 +1,143 @@
+import inspect
+import pickle
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+from catalogue import NAMES, rows
+from numpy.testing import assert_array_equal
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
+from sklearn.base import clone
+from sklearn.datasets import load_iris
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.utils import estimator_checks
+
+import lowdim
+from lowdim import estimators
+
+CLASSES = [getattr(estimators, name) for name in estimators.__all__]
+OWN_NAMES = {
+    "n_components": "p",
+    "n_neighbors": "k",
+    "random_state": "rng",
+    "n_jobs": "workers",
+}
+X, NEW, y = rows(), rows(30, seed=1), np.arange(60) % 3
+
+every = pytest.mark.parametrize("cls", CLASSES, ids=estimators.__all__)
+pytestmark = pytest.mark.filterwarnings("ignore::lowdim.LowdimWarning")
+
+
+def test_each_method_but_the_mosaic_has_a_class():
+    assert {cls._function.__name__ for cls in CLASSES} == set(NAMES) - {"local_pca"}
+
+
+@every
+def test_scikit_learns_own_checks(cls):
+    estimator_checks.check_estimator(cls(), on_skip=None)
+    estimator_checks.check_dataframe_column_names_consistency(cls.__name__, cls())
+    estimator_checks.check_transformer_get_feature_names_out(cls.__name__, cls())
+
+
+@every
+def test_the_parameters_are_the_functions_options_with_its_defaults(cls):
+    ours = {OWN_NAMES.get(name, name): v for name, v in cls().get_params().items()}
+    assert ours | {"workers": None} == {
+        name: parameter.default
+        for name, parameter in inspect.signature(cls._function).parameters.items()
+        if name not in ("X", "y", "weights")
+    }
+
+
+@every
+def test_the_answers_are_the_functions(cls):
+    labels = [y] * ("y" in inspect.signature(cls._function).parameters)
+    fit, model = cls._function(X, *labels), cls()
+    assert_array_equal(model.fit_transform(X, y), fit)
+    model, Y = pickle.loads(pickle.dumps(model)), fit.transform(NEW)
+    assert_array_equal(model.transform(NEW), Y)
+    assert_array_equal(model.inverse_transform(Y), fit.inverse_transform(Y))
+    assert model.score(NEW) == lowdim.quality(NEW, Y).auc
+
+
+@every
+def test_a_pipeline_gives_labelled_frames(cls):
+    frame = pd.DataFrame(X, index=np.arange(60) * 2, columns=list("abcde"))
+    pipeline = make_pipeline(MinMaxScaler(), cls()).set_output(transform="pandas")
+    for out in (pipeline.fit_transform(frame, y), pipeline.transform(frame)):
+        assert out.index.equals(frame.index)
+        assert list(out) == list(pipeline.get_feature_names_out())
+    assert pipeline[-1].result_.to_frame().index.equals(frame.index)
+
+
+def test_selected_features_keep_their_names():
+    frame = pd.DataFrame(X[:, ::-1], columns=list("edcba"))
+    model = estimators.SelectFeatures(criterion="variance")
+    out = model.set_output(transform="pandas").fit_transform(frame)
+    pd.testing.assert_frame_equal(out, frame[["a", "b"]])
+
+
+def test_a_search_tunes_a_map_by_a_classifier_or_by_its_own_score():
+    pipeline = make_pipeline(estimators.CDA(), KNeighborsClassifier())
+    search = GridSearchCV(pipeline, {"cda__n_neighbors": [8, 30]}, cv=3)
+    assert search.fit(*load_iris(return_X_y=True)).best_score_ > 0.9
+    search = GridSearchCV(estimators.Isomap(), {"n_neighbors": [100, 8]}, cv=3)
+    roll = lowdim.datasets.swiss_roll(1200).data
+    assert search.fit(roll).best_params_ == {"n_neighbors": 8}
+
+
+@pytest.mark.parametrize(
+    ("model", "option", "matrix"),
+    [
+        (estimators.ClassicalMDS(), "metric", cdist(X, X)),
+        (estimators.KernelPCA(kernel="linear"), "kernel", X @ X.T),
+    ],
+)
+def test_cross_validation_cuts_a_precomputed_matrix_both_ways(model, option, matrix):
+    given = clone(model).set_params(**{option: "precomputed"})
+    scores = [
+        cross_val_score(
+            make_pipeline(each, KNeighborsClassifier()), data, y, cv=KFold()
+        )
+        for each, data in ((model, X), (given, matrix))
+    ]
+    assert_array_equal(*scores)
+    with pytest.raises(ValueError, match="held-out"):
+        given.fit(matrix).score(matrix)
+
+
+def test_the_score_is_under_the_estimators_metric():
+    model = estimators.Sammon(metric=lowdim.Curvilinear(base="manhattan")).fit(X)
+    expected = lowdim.quality(NEW, model.transform(NEW), metric="manhattan")
+    assert model.score(NEW) == expected.auc
+
+
+def test_sparse_and_dask_rows():
+    model = estimators.TruncatedSVD().fit(csr_array(X))
+    assert model.score(csr_array(NEW)) == pytest.approx(model.score(NEW))
+    lazy = da.from_array(X, (20, 5))
+    assert isinstance(estimators.PCA().fit(lazy).transform(lazy), da.Array)
+
+
+def test_weights_are_given_to_fit():
+    weights = np.random.default_rng(0).random(60 * 59 // 2)
+    Y = estimators.MetricMDS().fit_transform(X, weights=weights)
+    assert_array_equal(Y, lowdim.metric_mds(X, weights=weights))
+
+
+def test_random_state_and_n_jobs_have_scikit_learns_meanings():
+    def fit(**options):
+        return estimators.CCA(**options).fit_transform(X)
+
+    assert_array_equal(fit(random_state=3), lowdim.cca(X, rng=3))
+    assert_array_equal(*(fit(random_state=np.random.RandomState(1)) for _ in "ab"))
+    assert not np.array_equal(fit(random_state=None), fit(random_state=None))
+    for n_jobs in (None, 2, -2, -99):
+        assert_array_equal(fit(n_jobs=n_jobs), fit())
+    with pytest.raises(ValueError, match="n_jobs"):
+        fit(n_jobs=0)
