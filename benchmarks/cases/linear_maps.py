@@ -2,7 +2,7 @@
 
 import numpy as np
 import workloads
-from case import Case, same, within
+from case import Case, same
 
 import lowdim
 
@@ -29,19 +29,90 @@ def svd_error(X, Y):
     return np.sqrt(1 - np.sum(np.square(Y)) / np.sum(X**2))
 
 
-def sklearn_lda(data):
+def sklearn_lda(X, y):
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
     # Its eigen solver fails on a singular scatter. A fixed shrinkage is its quickest.
     model = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.01)
-    return model.fit_transform(*data)
+    model.fit_transform(X, y)
+    return model
 
 
-def misplaced(data, Y):
-    """The share of rows that lie nearest to another class's mean."""
+def misplaced(data, fit):
+    """The share of held-out rows that land nearest to another class's mean.
+
+    On the training rows, whichever side shrinks less would always win.
+    """
     from sklearn.neighbors import NearestCentroid
 
-    return 1 - NearestCentroid().fit(np.asarray(Y), data[1]).score(Y, data[1])
+    (X, y), wrong = data, 0
+    folds = np.arange(len(X)) % 5
+    for held in (folds == fold for fold in range(5)):
+        Y = fit(X[~held], y[~held]).transform(X)
+        nearest = NearestCentroid().fit(Y[~held], y[~held]).predict(Y[held])
+        wrong += np.sum(nearest != y[held])
+    return wrong / len(X)
+
+
+def timed_and_returned(fit):
+    """For a quality that has to fit again."""
+
+    def call(data):
+        fit(*data)
+        return fit
+
+    return call
+
+
+def sparse_counts():
+    from scipy.sparse import random_array
+
+    return random_array((20_000, 5000), density=0.005, format="csr", rng=0)
+
+
+def factors(X, p, **options):
+    fit = lowdim.nmf(X, p, **options)
+    return fit.embedding, fit.components
+
+
+def sklearn_factors(X, p, **options):
+    from sklearn.decomposition import NMF
+
+    model = NMF(p, random_state=0, **options)
+    return model.fit_transform(X), model.components_
+
+
+def factor_error(X, found):
+    """‖X − WH‖ / ‖X‖, without forming WH."""
+    W, H = found
+    size = (X * X).sum()
+    return np.sqrt(1 + np.sum(W * (W @ (H @ H.T) - 2 * (X @ H.T))) / size)
+
+
+def divergence(X, found):
+    from scipy.special import kl_div
+
+    return kl_div(X, found[0] @ found[1]).sum() / X.sum()
+
+
+def reconstruction(X):
+    fit = lowdim.autoencoder(X, 2)
+    return fit.inverse_transform(fit.embedding)
+
+
+def sklearn_reconstruction(X):
+    from sklearn.neural_network import MLPRegressor
+
+    model = MLPRegressor(
+        hidden_layer_sizes=(32, 2, 32),
+        activation="tanh",
+        learning_rate_init=0.01,
+        max_iter=2000,
+        tol=1e-6,
+        n_iter_no_change=50,
+        random_state=0,
+    )
+    return model.fit(X, X).predict(X)
 
 
 CASES = [
@@ -70,12 +141,52 @@ CASES = [
     Case(
         "lda, MNIST",
         workloads.labelled_mnist,
-        lambda data: lowdim.lda(*data),
-        sklearn_lda,
+        timed_and_returned(lowdim.lda),
+        timed_and_returned(sklearn_lda),
         "scikit-learn, eigen",
         misplaced,
-        "rows misplaced",
+        "held-out rows misplaced",
         target=2,
-        good_enough=within(0.02),  # The two shrink differently.
+    ),
+    Case(
+        "nmf, MNIST",
+        workloads.mnist,
+        lambda X: factors(X, 16),
+        lambda X: sklearn_factors(X, 16),
+        "scikit-learn",
+        factor_error,
+        "relative error",
+        target=5,
+    ),
+    Case(
+        "nmf, sparse 20,000 × 5,000",
+        sparse_counts,
+        lambda X: factors(X, 16),
+        lambda X: sklearn_factors(X, 16),
+        "scikit-learn",
+        factor_error,
+        "relative error",
+        target=5,
+    ),
+    Case(
+        "nmf, KL, MNIST",
+        workloads.mnist,
+        lambda X: factors(X, 16, loss="kl"),
+        lambda X: sklearn_factors(X, 16, beta_loss="kullback-leibler", solver="mu"),
+        "scikit-learn",
+        divergence,
+        "divergence / Σx",
+        target=1,
+    ),
+    Case(
+        "autoencoder, digits",
+        lambda: workloads.digits() / 16,
+        reconstruction,
+        sklearn_reconstruction,
+        "scikit-learn MLP",
+        lambda X, restored: np.mean((X - restored) ** 2),
+        "MSE",
+        target=5,
+        good_enough=lambda ours, theirs: ours <= min(theirs, 0.030),
     ),
 ]

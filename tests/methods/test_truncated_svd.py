@@ -2,11 +2,12 @@ import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.sparse import csc_matrix
+from scipy.sparse import block_diag, csc_matrix, diags_array
 from sklearn.decomposition import TruncatedSVD
 from support import cloud
 
 import lowdim
+from lowdim._solvers import eigen
 
 
 def in_chunks(X):
@@ -45,3 +46,26 @@ def test_tables_of_low_rank_are_kept_whole(form):
     assert lowdim.truncated_svd(form(np.zeros((4, 3)))).relative_error == 0
     equal = lowdim.truncated_svd(form(np.full((4, 4), 0.1)))
     assert_allclose(equal.singular_values, [0.4, 0])
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("p", [3, 7])
+def test_every_copy_of_a_repeated_singular_value_is_found(transposed, p):
+    """A single Lanczos vector, as in ARPACK and PROPACK, sees one copy of each."""
+    block = np.abs(cloud(90, 70))
+    X = block_diag([block] * 6, "csr")
+    fit = lowdim.truncated_svd(X.T if transposed else X, p)
+    expected = np.linalg.svd(block, compute_uv=False).repeat(6)[:p]
+    assert_allclose(fit.singular_values, expected)
+    assert_allclose(fit.components @ fit.components.T, np.eye(p), atol=1e-12)
+
+
+def test_crowded_singular_values_are_right_or_come_with_a_warning(monkeypatch):
+    values = np.linspace(1, 0.9, 1000)
+    X = diags_array(values)
+    assert_allclose(lowdim.truncated_svd(X).singular_values, values[:2], rtol=1e-12)
+    monkeypatch.setattr(eigen, "MAX_STEPS", 10)
+    with pytest.warns(lowdim.ConvergenceWarning, match="did not settle"):
+        fit = lowdim.truncated_svd(X)
+    assert_allclose(fit.singular_values, values[:2], rtol=0.01)
+    assert_allclose(fit.components @ fit.components.T, np.eye(2), atol=1e-12)

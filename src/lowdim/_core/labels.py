@@ -19,6 +19,10 @@ def read_labels(y: Data, n: int) -> Labels:
     values = label_vector(y, n)
     if values.dtype.kind in "OT":
         classes, codes = _factorize(values.tolist())
+    elif values.dtype.kind in "iu" and 0 <= values.min() <= values.max() < n:
+        present = np.bincount(values.astype(np.intp, copy=False)) > 0  # Spares a sort.
+        classes = np.flatnonzero(present).astype(values.dtype)
+        codes = (np.cumsum(present) - 1)[values]
     else:
         classes, codes = np.unique(values, return_inverse=True)
     missing = np.fromiter(map(_is_missing, classes), bool)[codes]

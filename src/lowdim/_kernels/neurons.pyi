@@ -8,8 +8,8 @@ def descend(
     means: Floats,
     squares: Floats,
     sizes: Ints,
-    inputs: Floats,
-    targets: Floats,
+    rows: Floats,
     order: Ints,
     rates: Floats,
+    penalty: float,
 ) -> None: ...

@@ -9,7 +9,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 from simd cimport (
     LANES, if_less, load, n_steps, real, require, splat, store, unless_less, vabs,
-    vdecay, vec, vrsqrt,
+    vdecay, vec, vrsqrt, vsum,
 )
 from tiles cimport TALL, WIDE, aligned, tile, zeros
 
@@ -90,14 +90,14 @@ cdef void _backward(
 
 cdef void _adam(
     real* weights, const real* gradient, real* means, real* squares, Py_ssize_t count,
-    real rate,
+    real rate, real decay,
 ) noexcept nogil:
     """The two tiny constants keep a dead weight's averages from turning subnormal."""
     cdef Py_ssize_t v, k
     cdef vec g, mean, square
     for v in range(count // LANES):
         k = v * LANES
-        g = load(gradient + k)
+        g = load(gradient + k) + splat(decay) * load(weights + k)
         mean = splat(0.9) * load(means + k) + splat(0.1) * g
         mean = unless_less(vabs(mean), splat(1e-20), mean)
         square = splat(0.99) * load(squares + k) + splat(0.01) * (g * g + splat(1e-12))
@@ -108,21 +108,22 @@ cdef void _adam(
 
 def descend(
     real[::1] weights, real[::1] means, real[::1] squares, const Py_ssize_t[::1] sizes,
-    const real[:, ::1] inputs, const real[:, ::1] targets, const Py_ssize_t[::1] order,
-    const real[::1] rates,
+    const real[:, ::1] rows, const Py_ssize_t[::1] order, const real[::1] rates,
+    real penalty,
 ):
-    """One step for each rate, on ½Σ|output − target|² over the next BATCH of `order`.
+    """One step for each rate, on log(E) + penalty·Σw² for the next BATCH of `order`.
 
-    `means` and `squares` are Adam's running averages of the gradient and its square.
+    E is Σ|output − row|², and the gradient is taken times E/2. `means` and `squares`
+    are Adam's running averages of the gradient and of its square.
     """
     cdef Layer[5] layers
     cdef Py_ssize_t at, step, i, j, n, count = 0, units = 0, widest = 0
     cdef const Py_ssize_t* chosen
-    cdef const real* target
+    cdef vec miss, error
     require(sizes.shape[0] == 5 and rates.shape[0] == n_steps(order.shape[0], BATCH))
-    require(inputs.shape[1] == sizes[0] and targets.shape[1] == sizes[4])
+    require(rows.shape[1] == sizes[0] == sizes[4])
     for i in range(order.shape[0]):
-        require(0 <= order[i] < min(inputs.shape[0], targets.shape[0]))
+        require(0 <= order[i] < rows.shape[0])
     for at in range(5):
         require(0 < sizes[at] < 2**24)
         layers[at].size, layers[at].stride = sizes[at], n_steps(sizes[at], PAD) * PAD
@@ -151,17 +152,19 @@ def descend(
             chosen = &order[step * BATCH]
             n = min(<Py_ssize_t>BATCH, order.shape[0] - step * BATCH)
             for i in range(n):
-                memcpy(first.values + i * first.stride, &inputs[chosen[i], 0],
+                memcpy(first.values + i * first.stride, &rows[chosen[i], 0],
                        first.size * sizeof(real))
             for at in range(1, 5):
                 _forward(&layers[at - 1], &layers[at], n, at % 2)
-            for i in range(n):
-                target, at = &targets[chosen[i], 0], i * last.stride
-                for j in range(last.size):
-                    last.errors[at + j] = last.values[at + j] - target[j]
+            error = splat(0)
+            for i in range(n * last.stride // LANES):
+                miss = load(last.values + i * LANES) - load(first.values + i * LANES)
+                store(last.errors + i * LANES, miss)
+                error += miss * miss
             for at in range(4, 0, -1):
                 _differentiate(&layers[at - 1], &layers[at], n)
                 if at > 1:
                     _backward(&layers[at - 1], &layers[at], n, at % 2 == 0, transpose)
-            _adam(&weights[0], gradient, &means[0], &squares[0], count, rates[step])
+            _adam(&weights[0], gradient, &means[0], &squares[0], count, rates[step],
+                  penalty * vsum(error))
     free(memory)

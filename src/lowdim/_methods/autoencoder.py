@@ -59,6 +59,9 @@ def autoencoder(
     ones. The first half is `transform`, and the second `inverse_transform`. Training
     starts from PCA, and if it does not end with a lower error, the result is PCA.
 
+    A penalty on the weights restrains it on small, noisy tables. On those, compare
+    it with `pca` on held-out rows all the same.
+
     The network learns from the leading max(64, 2·hidden) principal components, and
     from a sample if X has over 100,000 rows, or over 5,000 rows and 2²⁵ entries.
 

@@ -135,18 +135,30 @@ def _solve(
     within: _Within, between: Floats, p: int, shrinkage: Shrinkage
 ) -> tuple[Floats, Floats, Floats]:
     """With S_w = LLᵀ and S_b = BᵀB, w is L⁻ᵀ times a left singular vector of L⁻¹Bᵀ."""
-    from scipy.linalg import solve_triangular
-
     if within.d == 0:
         return np.empty((0, 0)), np.empty((0, 0)), np.empty(0)
     lower = _regular_factor(within, shrinkage)
-    whitened = solve_triangular(lower, between.T, lower=True, check_finite=False)
+    whitened = _substitute(lower, between.T)
     turns, roots, _ = np.linalg.svd(whitened, full_matrices=False)
-    found = solve_triangular(lower.T, turns[:, :p], check_finite=False).T
+    found = _substitute(lower.T[::-1, ::-1], turns[::-1, :p])[::-1].T
     found *= np.sqrt(within.freedom)
     covariances = found @ within.matrix + (found @ between.T) @ between
     patterns = np.linalg.solve(covariances @ found.T, covariances)
     return found, patterns, roots[:p] ** 2 / (np.sum(roots**2) or 1)
+
+
+def _substitute(lower: Floats, right: Floats) -> Floats:
+    """lower⁻¹·right, a strip of rows at a time.
+
+    SciPy's triangular solver runs on a second copy of BLAS, whose threads wait for
+    NumPy's to fall idle. On a small table that takes longer than the whole fit.
+    """
+    solution = np.empty(right.shape)
+    for at in range(0, len(lower), 48):
+        rows = slice(at, at + 48)
+        rest = right[rows] - np.ascontiguousarray(lower[rows, :at]) @ solution[:at]
+        solution[rows] = np.linalg.solve(lower[rows, rows], rest)
+    return solution
 
 
 def _regular_factor(within: _Within, shrinkage: Shrinkage) -> Floats:

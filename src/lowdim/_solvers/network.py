@@ -12,6 +12,9 @@ from lowdim._kernels import neurons
 PEAK_RATE = 0.015
 # The share of the schedule over which the rate rises.
 WARM_UP = 0.05
+# The loss is log(error) + PENALTY·Σw²/N. That keeps a few noisy rows from being
+# learnt by heart, and fades as the rows grow many or the fit grows exact.
+PENALTY = 0.5
 # The start is fitted to at most this many rows.
 START_ROWS = 2000
 # An input this faint passes through tanh unchanged, to rounding.
@@ -41,32 +44,20 @@ def trained_network(
     scores: Floats, p: int, hidden: int, epochs: int, rng: np.random.Generator
 ) -> list[Floats]:
     """The leading scores should have a spread of about 1."""
-    # Evening out the inputs halfway lets the small axes be heard, without making
-    # noise as loud as the signal. The targets keep their sizes, as the error must.
-    gains = np.maximum(scores.std(axis=0), 1e-3) ** -0.5
-    inputs = scores * gains
-    some = rng.permutation(len(scores))[:START_ROWS]
-    layers = _start(inputs[some], scores[some], p, hidden, rng)
-    layers = descend(layers, inputs, scores, epochs, rng)
-    layers[0][:-1] *= gains[:, None]
-    return layers
+    start = _start(scores[rng.permutation(len(scores))[:START_ROWS]], p, hidden, rng)
+    return _descend(start, scores.astype(np.float32, "C"), epochs, rng)
 
 
-def descend(
-    layers: list[Floats],
-    inputs: Floats,
-    targets: Floats,
-    epochs: int,
-    rng: np.random.Generator,
+def _descend(
+    layers: list[Floats], rows: Floats, epochs: int, rng: np.random.Generator
 ) -> list[Floats]:
     """Adam on shuffled batches, at a rate that rises briefly and then falls to 0."""
-    sizes = np.array([inputs.shape[1], *(layer.shape[1] for layer in layers)], np.intp)
+    sizes = np.array([rows.shape[1], *(layer.shape[1] for layer in layers)], np.intp)
     padded = [_padded(layer) for layer in layers]
     weights = np.concatenate([layer.ravel() for layer in padded])
     state = weights, np.zeros_like(weights), np.zeros_like(weights), sizes
-    rows = inputs.astype(np.float32, "C"), targets.astype(np.float32, "C")
 
-    n = len(inputs)
+    n = len(rows)
     # Short epochs are shuffled many at a time, and batches run on across them.
     together = max(1, 20_000 // n)
     for epoch in range(0, epochs, together):
@@ -78,7 +69,9 @@ def descend(
         for steps in spans(len(rates), 2 * len(weights)):
             tick("training", int(seen[steps.start]) // n, epochs)
             batches = order[steps.start * neurons.BATCH : steps.stop * neurons.BATCH]
-            neurons.descend(*state, *rows, batches, rates[steps].astype(np.float32))
+            neurons.descend(
+                *state, rows, batches, rates[steps].astype(np.float32), PENALTY / n
+            )
 
     parts = np.split(weights, np.cumsum([layer.size for layer in padded[:-1]]))
     return [
@@ -88,7 +81,7 @@ def descend(
 
 
 def _start(
-    inputs: Floats, targets: Floats, p: int, hidden: int, rng: np.random.Generator
+    scores: Floats, p: int, hidden: int, rng: np.random.Generator
 ) -> list[Floats]:
     """A network that imitates PCA, with every unit in use.
 
@@ -104,7 +97,7 @@ def _start(
         ridge = 0.01 * len(A) * np.eye(hidden + 1)
         return [ramps, np.linalg.solve(A.T @ A + ridge, A.T @ wanted)]
 
-    return half(inputs, inputs[:, :p]) + half(inputs[:, :p], targets)
+    return half(scores, scores[:, :p]) + half(scores[:, :p], scores)
 
 
 def _through(layer: Floats, values: Floats) -> Floats:
