@@ -79,7 +79,7 @@ def _stream(
 
     def checked_step(block: Any) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            output = step(block).astype(dtype, copy=False)
+            output: Floats = step(block).astype(dtype, copy=False)
         if not np.isfinite(output).all():
             raise ValueError(
                 "Some rows lie so far from the training data that their places "

@@ -119,18 +119,15 @@ def nmf(
         rng = check_rng(rng)
         found = _factorize(table, p, loss, start, n_init, max_iter, tol, rng)
         warn_unless_converged(found.converged, max_iter)
-        placer = Mixture(parts=_parts(found), loss=loss)
-        weights, sums = table.map(
-            placer.place_and_measure,
-            **placer.blocking(table)._asdict(),
-            stage="placing rows",
-        )
-        residual, size = sums.sum(axis=0)
+        placer, weights, error = _place(table, _parts(found), loss)
+        order = np.argsort(-np.einsum("ik,ik->k", weights, weights), kind="stable")
+        if np.any(np.diff(order) < 0):  # A near tie fell the other way on all rows.
+            placer, weights, error = _place(table, placer.parts[order], loss)
         history = np.array(found.history)
         return NMFResult(
             **common_fields("nmf", table, placer, weights),
             components=table.cast(placer.parts),
-            relative_error=float(np.sqrt(max(residual, 0) / (size or 1))),
+            relative_error=error,
             converged=found.converged,
             n_iter=len(history),
             history=table.cast(np.sqrt(history) if loss == "frobenius" else history),
@@ -165,15 +162,27 @@ def _factorize(
         start = (problem.singular_start if init == "auto" else problem.random_start)(
             rng
         )
-    n_init = n_init or (3 if size * table.d <= 20_000 else 1)
-    best = problem.descend(*start, max_iter, tol, [])
+    best = problem.descend(*start, max_iter, tol)
+    is_quick = size * table.d <= 50_000 and len(best.history) <= 200
+    n_init = n_init or (3 if is_quick else 1)
     for done in range(1, n_init):
         tick("restarts", done, n_init)
-        other = problem.descend(*problem.random_start(rng), max_iter, tol, [])
+        other = problem.descend(*problem.random_start(rng), max_iter, tol)
         # Among near equals the first wins, not rounding.
         if other.history[-1] < best.history[-1] * (1 - 1e-4) - 1e-12:
             best = other
     return best
+
+
+def _place(table: Table, parts: Floats, loss: Loss) -> tuple[Mixture, Floats, float]:
+    """The placer, every row's weights, and the relative error."""
+    placer = Mixture(parts=parts, loss=loss)
+    blocking = placer.blocking(table)._asdict()
+    weights, sums = table.map(
+        placer.place_and_measure, **blocking, stage="placing rows"
+    )
+    residual, size = sums.sum(axis=0)
+    return placer, weights, float(np.sqrt(max(residual, 0) / (size or 1)))
 
 
 def _parts(found: Factors) -> Floats:

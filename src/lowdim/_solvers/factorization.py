@@ -20,6 +20,8 @@ from lowdim._solvers.factor_steps import FLOOR, Divergence, Factor, Loss, Square
 WINDOW = 5
 # A loss below this is an exact fit, to rounding.
 PERFECT = {np.float32: 1e-5, np.float64: 1e-14}
+# A smaller loss is not chased any harder than this one.
+NEARLY_EXACT = 1e-6
 # Under this share of non-zero entries, the sparse kernel is quicker than BLAS.
 THIN = 0.35
 
@@ -88,11 +90,9 @@ class Factorization:
             old, new = new, old
         return _balanced(W, old.plain[:, : self.p])
 
-    def descend(
-        self, W: Floats, H: Floats, max_iter: int, tol: float, history: list[float]
-    ) -> Factors:
+    def descend(self, W: Floats, H: Floats, max_iter: int, tol: float) -> Factors:
         """Go on until an iteration gains less than `tol`, in float64 if need be."""
-        found = self._descend(W, H, max_iter, tol, history)
+        found = self._descend(W, H, max_iter, tol, [])
         if self.dtype is np.float32 and tol * found.history[-1] < 1e-7:
             if len(found.history) == max_iter:
                 return found._replace(converged=False)
@@ -124,14 +124,18 @@ class Factorization:
                 beta, ceiling, fresh = beta / 1.5, beta, True
             history.append(accepted[-1])
         W, H = (F[:, : self.p].astype(np.float64) for F in (w.plain, h.carried))
+        if isinstance(columns, Divergence):
+            # At the floor, a column without counts would favour some parts in new rows.
+            H[np.diff(columns.matrix.starts) == 0] = 0
         return Factors(W, H, history, converged)
 
     def _has_settled(self, losses: list[float], tol: float) -> bool:
         last = losses[-1]
         # On noisy data, what the factors explain is the smaller yardstick.
         size = min(last, 1 - last) if self.loss == "frobenius" else last
+        allowed = WINDOW * tol * max(size, NEARLY_EXACT)
         return last <= PERFECT[self.dtype] or (
-            len(losses) > WINDOW and losses[-1 - WINDOW] - last <= WINDOW * tol * size
+            len(losses) > WINDOW and losses[-1 - WINDOW] - last <= allowed
         )
 
     def _steps(self) -> tuple[Squares, Squares] | tuple[Divergence, Divergence]:
