@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from support import cloud
 
+import lowdim
 from lowdim import plot
 
 BASIS = cloud(5, 12)
@@ -33,3 +34,22 @@ def test_panels_go_on_several_axes_or_inside_one():
 def test_a_wrong_image_shape():
     with pytest.raises(ValueError, match="16 pixels"):
         plot.basis_images(BASIS, (4, 4))
+
+
+def test_a_comparison_is_drawn_best_first_with_one_key():
+    ranking = lowdim.compare(cloud(), {r"$\bad$": "pca", "sammon": "sammon"}, p=3)
+    axes = plot.comparison(ranking, ["a", "b"] * 30)
+    for ax, (label, fit) in zip(axes, ranking.items(), strict=True):
+        assert ax.get_title() == f"{label}, auc {ranking.auc[label]:.3f}"
+        assert_array_equal(ax.collections[0].get_offsets(), fit[:, :2])
+    assert sum(ax.get_legend() is not None for ax in axes) == 1
+    axes[0].figure.canvas.draw()  # As a formula, the first label would raise.
+
+
+def test_any_maps_of_the_same_rows_can_be_compared():
+    axes = plot.comparison({"line": cloud(9, 1), "plane": cloud(9, 2)})
+    assert [ax.get_title() for ax in axes] == ["line", "plane"]
+    with pytest.raises(ValueError, match="same rows"):
+        plot.comparison({"a": cloud(9), "b": cloud(8)})
+    with pytest.raises(TypeError, match="dict of label"):
+        plot.comparison([cloud()])

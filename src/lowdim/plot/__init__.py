@@ -7,16 +7,21 @@ from lowdim._core.extras import import_extra
 
 import_extra("matplotlib")
 
+from lowdim.plot._cells import component_planes, umatrix, voronoi  # noqa: E402
 from lowdim.plot._curves import rnx, shepard, spectrum  # noqa: E402
 from lowdim.plot._maps import biplot, graph, scatter  # noqa: E402
-from lowdim.plot._panels import basis_images  # noqa: E402
+from lowdim.plot._panels import basis_images, comparison  # noqa: E402
 
 __all__ = [
     "basis_images",
     "biplot",
+    "comparison",
+    "component_planes",
     "graph",
     "rnx",
     "scatter",
     "shepard",
     "spectrum",
+    "umatrix",
+    "voronoi",
 ]

@@ -22,12 +22,19 @@ def single_axes(ax: Any, *, solid: bool = False) -> Any:
     return ax
 
 
+def flat_axes(ax: Any) -> Any:
+    ax = single_axes(ax)
+    if ax.name == "3d":
+        raise ValueError("This picture is flat. Pass 2-D axes.")
+    return ax
+
+
 def panels(ax: Any, count: int, inches: float) -> tuple[list[Any], Any]:
     """`count` axes to draw on, and what the public function returns.
 
     `ax` is None for a new figure, one Axes to divide up, or an Axes for each panel.
     """
-    rows = max(1, math.floor(math.sqrt(count * 0.75)))
+    rows = max(1, round(math.sqrt(count) * 0.85))
     columns = math.ceil(count / rows)
     if ax is None:
         figure = _figure(figsize=(inches * columns + 0.6, inches * rows + 0.3))
@@ -38,7 +45,7 @@ def panels(ax: Any, count: int, inches: float) -> tuple[list[Any], Any]:
             return [ax], ax
         ax.set_axis_off()
         cells = (divmod(at, columns) for at in range(count))
-        size = (0.84 / columns, 0.8 / rows)
+        size = (0.76 / columns, 0.8 / rows)
         return [
             ax.inset_axes(((column + 0.04) / columns, 1 - (row + 1) / rows, *size))
             for row, column in cells

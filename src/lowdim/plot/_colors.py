@@ -34,6 +34,10 @@ class Coloring:
         """The arguments with which Matplotlib's scatter colours these rows."""
         return {} if self.color is None else {"color": self.color}
 
+    def paint(self, tiles: Any) -> None:
+        """Colour a collection that has one shape for each row."""
+        tiles.set_facecolor(self.color)
+
     def add_key(self, ax: Any, dots: Any) -> None:
         """Explain the colours of `dots` beside the axes."""
 
@@ -41,22 +45,33 @@ class Coloring:
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Numbers(Coloring):
     values: Floats
+    bar_aspect: float = 30
 
     def style(self, rows: Ints) -> dict[str, Any]:
-        known = self.values[np.isfinite(self.values)]
-        low, high = (known.min(), known.max()) if len(known) else (0, 1)
+        low, high = self._limits()
         return {
             "c": self.values[rows],
-            "cmap": colormaps.get_cmap(rcParams["image.cmap"]).with_extremes(bad=GREY),
+            "cmap": _usual_colormap(),
             "vmin": low,
             "vmax": high,
             "plotnonfinite": True,
         }
 
+    def paint(self, tiles: Any) -> None:
+        values = np.ma.masked_invalid(self.values)
+        tiles.set(array=values, cmap=_usual_colormap(), clim=self._limits())
+
     def add_key(self, ax: Any, dots: Any) -> None:
-        pad = 0.12 if ax.name == "3d" else 0.03
-        bar = ax.figure.colorbar(dots, ax=ax, pad=pad, aspect=30)
+        if ax.get_subplotspec() is None:  # An inset has no room of its own to give.
+            bar = ax.figure.colorbar(dots, cax=ax.inset_axes((1.03, 0, 0.04, 1)))
+        else:
+            pad = 0.12 if ax.name == "3d" else 0.03
+            bar = ax.figure.colorbar(dots, ax=ax, pad=pad, aspect=self.bar_aspect)
         bar.set_label(self.title or "", **PLAIN)
+
+    def _limits(self) -> tuple[float, float]:
+        known = self.values[np.isfinite(self.values)]
+        return (known.min(), known.max()) if len(known) else (0, 1)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -68,6 +83,9 @@ class Categories(Coloring):
     def style(self, rows: Ints) -> dict[str, Any]:
         return {"c": self.colors[self.codes[rows]]}
 
+    def paint(self, tiles: Any) -> None:
+        tiles.set_facecolor(self.colors[self.codes])
+
     def add_key(self, ax: Any, dots: Any) -> None:
         marks = [Line2D([], [], ls="", marker="o", color=tuple(c)) for c in self.colors]
         corner = (1.12 if ax.name == "3d" else 1, 1)
@@ -76,7 +94,7 @@ class Categories(Coloring):
         )
 
 
-def read_color(color: Any, n: int) -> Coloring:
+def read_color(color: Any, n: int, what: str = "rows") -> Coloring:
     if color is None or (isinstance(color, str) and is_color_like(color)):
         return Coloring(color=color)
     values = np.asarray(color)
@@ -84,7 +102,7 @@ def read_color(color: Any, n: int) -> Coloring:
         found = repr(color) if values.ndim == 0 else f"shape {values.shape}"
         raise ValueError(
             f"color must be the name of a colour, or one number or category for each "
-            f"of the {n} rows, not {found}."
+            f"of the {n} {what}, not {found}."
         )
     name = getattr(color, "name", None)
     title = None if name is None else str(name) or None
@@ -107,6 +125,10 @@ def read_color(color: Any, n: int) -> Coloring:
         return _categories(title, entries, sorted(present))
     numbers = [np.nan if _is_missing(each) else each for each in entries]
     return Numbers(title, values=np.array(numbers, np.float64))
+
+
+def _usual_colormap() -> Any:
+    return colormaps.get_cmap(rcParams["image.cmap"]).with_extremes(bad=GREY)
 
 
 def _entries(color: Any) -> list[Any]:

@@ -199,9 +199,7 @@ def biplot(
         heights = np.linspace(3, 1.3, len(chosen))
         starts, tips = (np.column_stack([ends, heights]) for ends in (starts, tips))
 
-    ax = _canvas.single_axes(ax)
-    if ax.name == "3d":
-        raise ValueError("A biplot is flat. Pass 2-D axes.")
+    ax = _canvas.flat_axes(ax)
     scatter(Y, "0.6" if color is None else color, ax=ax, **options)
     for at, start, tip in zip(chosen, starts, tips, strict=True):
         _draw_feature(ax, names[at], start if kind == "correlation" else None, tip)

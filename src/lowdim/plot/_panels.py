@@ -1,14 +1,67 @@
 """Pictures of several panels."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from lowdim._core.options import check_count
 from lowdim._core.types import Floats
-from lowdim.plot._canvas import panels
+from lowdim.plot._canvas import PLAIN, equal_scales, panels
+from lowdim.plot._colors import read_color
+from lowdim.plot._points import draw_dots, lay_out, read_points
+
+
+def comparison(
+    maps: Mapping[str, Any], color: Any = None, *, ax: Any = None, **style: Any
+) -> Any:
+    """Draw several maps of the same rows side by side, under their labels.
+
+    Parameters
+    ----------
+    maps : Comparison, or dict of label to map
+        What `lowdim.compare` returned, whose scores are shown too, or any arrays or
+        results. Of each, the first two axes are drawn.
+    color : array-like of shape (N,) or str, optional
+        As in `scatter`. The panels share one key.
+    ax : matplotlib.axes.Axes or array of them, optional
+        One to divide up, or one for each map. The default is a new figure.
+    **style
+        Passed to Matplotlib's ``scatter``, such as ``s``, ``alpha`` and ``cmap``.
+
+    Returns
+    -------
+    ndarray of matplotlib.axes.Axes
+        Or `ax`, if it was given.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> box = lowdim.datasets.open_box()
+    >>> lowdim.plot.comparison(lowdim.compare(box.data), box.target).shape
+    (8,)
+    """
+    if not isinstance(maps, Mapping) or not maps:
+        raise TypeError("maps must be a result of compare, or a dict of label to map.")
+    points = {label: read_points(Y) for label, Y in maps.items()}
+    n, *others = sorted({len(each) for each in points.values()})
+    if others:
+        raise ValueError(
+            f"The maps must be of the same rows, but have {n} and {others[0]}."
+        )
+    coloring, scores = read_color(color, n), getattr(maps, "auc", {})
+    axes, drawn = panels(ax, len(maps), inches=2.8)
+    for panel, (label, places) in zip(axes, points.items(), strict=True):
+        size = {"s": float(np.clip(4000 / n, 1, 20))}
+        dots = draw_dots(panel, lay_out(None, places, panel)[1], coloring, size | style)
+        score = f", auc {scores[label]:.3f}" if scores else ""
+        panel.set_title(f"{label}{score}", size="medium", **PLAIN)
+        panel.set(xticks=[], yticks=[], xlabel="", ylabel="")
+        if places.shape[1] > 1:
+            equal_scales(panel)
+    coloring.add_key(axes[-1], dots)
+    return drawn
 
 
 def basis_images(
