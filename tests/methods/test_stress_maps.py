@@ -245,3 +245,10 @@ def test_the_interval_model_ignores_an_added_constant():
     fit = lowdim.metric_mds(pdist(points) + 5, metric="precomputed", model="interval")
     assert fit.stress < 1e-5
     assert np.corrcoef(pdist(fit), pdist(points))[0, 1] > 1 - 1e-9
+
+
+def test_new_rows_do_not_drift_to_the_centre_of_a_poor_map(method):
+    X = np.random.default_rng(0).normal(size=(150, 12))
+    fit = method(X)
+    size = np.linalg.norm(fit.transform(X + 1e-3)) / np.linalg.norm(fit.embedding)
+    assert size == pytest.approx(1, abs=0.01)

@@ -30,7 +30,7 @@ def record_replay(
     epochs = -(-LEAST_STEPS // len(pairs))
     runs = (pin(pairs, start, problem.rng, epochs, rates) for _ in range(n_init))
     places, steps = min(
-        runs, key=lambda run: pairs.sums(run[0], exact=False).relative_error()
+        runs, key=lambda run: pairs.sums(run[0], exact=False).error.sum()
     )
     placer = Replay(
         space=problem.space.detached(),

@@ -1,6 +1,6 @@
 """Fitting a map to its distances, for the methods that minimise a stress."""
 
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,13 +16,12 @@ from lowdim._placers.by_distance import WEIGHTINGS, OwnStress, Weighting
 from lowdim._placers.transformed import TransformedOwnStress, TransformedReplay
 from lowdim._solvers.monotone import Ties
 from lowdim._solvers.pairs import Misfit, Pairs
+from lowdim._solvers.ranking import Ranking
 from lowdim._solvers.search import Search
-from lowdim._solvers.stress import Descent, starting_map
+from lowdim._solvers.stress import Descent, Start, starting_map
 from lowdim._solvers.transformed import Interval, Ordinal, true_size
 
 Kind = Literal["sammon", "metric", "interval", "kruskal"]
-
-Start: TypeAlias = Literal["auto", "random"] | Floats
 
 # How many landmarks it takes to learn d̂ as a function of δ.
 N_PILOTS = 1500
@@ -45,7 +44,9 @@ class StressResult(DistanceResult):
     n_iter : int
         The iterations of the best start.
     history : ndarray of shape (n_iter,)
-        The stress after each of them.
+        The stress after each of them. On landmarks, Sammon's mapping and ratio MDS
+        follow one fixed schedule, which counts as one converged iteration. The other
+        models record the iterations that fitted their function of δ.
     $distance_fields
     """
 
@@ -114,10 +115,8 @@ def _fit_distances(
     """Fit d to δ itself."""
     problem, pairs = posed.problem, posed.pairs(WEIGHTINGS[weighting])
     twins = posed.twins(pairs)
-    start = starting_map(
-        pairs.delta, problem.p, given, twins, problem.rng, complete=posed.complete
-    )
     if not problem.exact:
+        start = starting_map(pairs.delta, problem.p, given, twins, problem.rng)
         replay, places = record_replay(
             problem, pairs, weighting, start, search.n_init or 1
         )
@@ -125,9 +124,9 @@ def _fit_distances(
         misfit = Misfit(error, delta_squared)
         return Fit(fields, misfit, [misfit.relative_error()], True)
 
-    descent = Descent(pairs, twins)
+    descent = Descent(pairs, twins, problem.p)
     (places, history, converged), misfit = search.run(
-        descent, start, keep_shape=not isinstance(given, str)
+        descent, given, complete=posed.complete
     )
     placer = OwnStress(
         space=problem.space.detached(),
@@ -148,20 +147,15 @@ def _fit_transformed(
     twins, dtype = posed.twins(everything), problem.space.descent_precision()
     pairs = everything.among_first(m, dtype)
     descent = (
-        Interval(pairs, twins[:m])
+        Interval(pairs, twins[:m], problem.p)
         if ties is None
-        else Ordinal(pairs, twins[:m], everything.among_first(m), ties)
+        else Ordinal(
+            pairs, twins[:m], problem.p, Ranking(everything.among_first(m), ties)
+        )
     )
-    start = starting_map(
-        pairs.delta,
-        problem.p,
-        given if isinstance(given, str) else given[:m],
-        twins[:m],
-        problem.rng,
-        complete=posed.complete,
-    )
+    given = given if isinstance(given, str) else given[:m]
     (places, history, converged), misfit = search.run(
-        descent, start, keep_shape=not isinstance(given, str)
+        descent, given, complete=posed.complete
     )
     places *= true_size(pairs, places)
     line = descent.targets(places)

@@ -83,9 +83,9 @@ def fit_unfolding(
     placer = interpolation(space.straight(), places)
     sums = pairs.sums(places, reach=last)
     return problem.fields(method, placer, places) | {
-        "stress": sums.relative_error() ** 0.5,
+        "stress": sums.misfit().relative_error() ** 0.5,
         "point_stress": problem.source.table.cast(
-            problem.in_input_order(sums.shares())
+            problem.in_input_order(sums.misfit().shares())
         ),
         "reach": last * space.unit,
     }

@@ -1,6 +1,7 @@
 """The weighted pairs that a map should honour, and how well a map does."""
 
 import dataclasses
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -38,13 +39,6 @@ class Sums(NamedTuple):
 
     def misfit(self) -> Misfit:
         return Misfit(self.error, self.delta_squared)
-
-    def relative_error(self) -> float:
-        """Σw(δ − d)² / Σwδ²."""
-        return self.misfit().relative_error()
-
-    def shares(self) -> Floats:
-        return self.misfit().shares()
 
     def apart(self, weights: Floats | None) -> "Sums":
         """Without each row's pair with itself, which counts if there are no weights."""
@@ -131,3 +125,9 @@ class Pairs:
 
         each(add_up, spans(len(self), (1 if Y.itemsize == 4 else 4) * Y.size / 2))
         return Sums(*out.T)
+
+
+def equal_bands(m: int, count: int) -> list[tuple[int, int]]:
+    """Ranges of rows that hold equally many of the pairs j < i."""
+    bounds = (round(m * (at / count) ** 0.5) for at in range(count + 1))
+    return list(itertools.pairwise(bounds))

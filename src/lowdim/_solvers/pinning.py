@@ -2,11 +2,11 @@
 
 import functools
 import itertools
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from lowdim._core.threads import each, tick
+from lowdim._core.threads import each, spans, tick
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import pinning
 from lowdim._solvers.pairs import Pairs
@@ -15,6 +15,8 @@ from lowdim._solvers.pairs import Pairs
 LEAST_SHARED = 2400
 ALIGNMENT = 64
 
+Block: TypeAlias = tuple[int, int]
+
 
 class Steps(NamedTuple):
     """Which point was pinned at each step, how hard, and where it stood."""
@@ -22,6 +24,13 @@ class Steps(NamedTuple):
     pivots: Ints
     rates: Floats
     pins: Floats
+
+
+class _Turn(NamedTuple):
+    """Some steps in a row, whose pivots all lie in one block."""
+
+    block: Block
+    steps: slice
 
 
 def geometric(start: float, end: float, n: int) -> Floats:
@@ -43,46 +52,51 @@ def pin(
     others replay its steps, on all workers.
     """
     m, dtype = len(pairs), pairs.delta.dtype
-    Y, blocks = pairs.by_axis(start), _blocks(m)
-    turns = blocks * epochs
+    Y, blocks, n_steps = pairs.by_axis(start), _blocks(m), epochs * m
+    by_epoch = (np.tile(np.arange(*block), (epochs, 1)) for block in blocks)
     steps = Steps(
-        np.concatenate([low + rng.permutation(high - low) for low, high in turns]),
-        geometric(*rates, epochs * m).astype(dtype),
-        np.empty((epochs * m, len(Y)), dtype),
+        np.hstack([rng.permuted(rows, axis=1) for rows in by_epoch]).ravel(),
+        geometric(*rates, n_steps).astype(dtype),
+        np.empty((n_steps, len(Y)), dtype),
     )
-    reach = None if reaches is None else geometric(*reaches, epochs * m).astype(dtype)
-    ends = [0, *itertools.accumulate(high - low for low, high in turns)]
+    reach = None if reaches is None else geometric(*reaches, n_steps).astype(dtype)
+    turns = _turns(blocks, epochs, len(Y))
 
-    def move(turn: int, block: tuple[int, int]) -> None:
-        own = slice(ends[turn], ends[turn + 1])
-        (pinning.record if block == turns[turn] else pinning.replay)(
-            pairs.delta,
-            pairs.weights,
-            pairs.weighting,
-            steps.pivots[own],
-            steps.rates[own],
-            None if reach is None else reach[own],
-            steps.pins[own],
-            Y,
-            *block,
-        )
+    def move(turn: _Turn, block: Block) -> None:
+        own = turn.steps
+        schedule = steps.rates[own], None if reach is None else reach[own]
+        given = pairs.delta, pairs.weights, pairs.weighting, steps.pivots[own]
+        kernel = pinning.record if block == turn.block else pinning.replay
+        kernel(*given, *schedule, steps.pins[own], Y, *block)
 
-    def follow(turn: int, block: tuple[int, int]) -> None:
-        if block != turns[turn]:
+    def follow(turn: _Turn, following: _Turn | None, block: Block) -> None:
+        if block != turn.block:
             move(turn, block)
         # The next turn's block goes straight on, so that no worker waits for its pins.
-        if turn + 1 < len(turns) and block == turns[turn + 1]:
-            move(turn + 1, block)
+        if following and block == following.block:
+            move(following, block)
 
-    move(0, turns[0])
-    for turn in range(len(turns)):
-        at = turn % len(blocks)
-        each(functools.partial(follow, turn), blocks[at + 1 :] + blocks[:at] or blocks)
-        tick("pinning", ends[turn + 1], epochs * m)
+    move(turns[0], turns[0].block)
+    for turn, following in itertools.zip_longest(turns, turns[1:]):
+        at = blocks.index(turn.block)
+        others = blocks[at + 1 :] + blocks[:at]
+        each(functools.partial(follow, turn, following), others or blocks)
+        tick("pinning", turn.steps.stop, n_steps)
     return Y.T.astype(np.float64), steps
 
 
-def _blocks(m: int) -> list[tuple[int, int]]:
+def _turns(blocks: list[Block], epochs: int, p: int) -> list[_Turn]:
+    m = blocks[-1][1]
+    if len(blocks) == 1:  # With no other block to wait for, a turn may span epochs.
+        return [_Turn(blocks[0], steps) for steps in spans(epochs * m, m * p / 8)]
+    return [
+        _Turn((low, high), slice(done + low, done + high))
+        for done in range(0, epochs * m, m)
+        for low, high in blocks
+    ]
+
+
+def _blocks(m: int) -> list[Block]:
     count = 1 if m < LEAST_SHARED else 2 * max(2, m // 2000)
     size = -(-m // (count * ALIGNMENT)) * ALIGNMENT
     return list(itertools.pairwise([*range(0, m, size), m]))

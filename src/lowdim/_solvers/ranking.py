@@ -6,7 +6,6 @@ and the gradient all run a block at a time, on all workers.
 
 import dataclasses
 import functools
-import itertools
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from lowdim._core.threads import each
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import monotone
 from lowdim._solvers.monotone import TIED, Ties, pools_of, tie_ends
-from lowdim._solvers.pairs import Misfit, Pairs
+from lowdim._solvers.pairs import Misfit, Pairs, equal_bands
 
 BLOCK_PAIRS = 2**16
 MAX_BLOCKS = 200
@@ -47,8 +46,8 @@ class Ranking:
     def __init__(self, pairs: Pairs, ties: Ties) -> None:
         self.blocks = _sorted_blocks(pairs)
         self.n_pairs = sum(len(block.rows) for block in self.blocks)
-        self.n_runs = sum(len(block.run_ends) for block in self.blocks)
-        self.primary = ties == "primary" and self.n_runs < self.n_pairs
+        n_runs = sum(len(block.run_ends) for block in self.blocks)
+        self.primary = ties == "primary" and n_runs < self.n_pairs
         self._d = np.empty(self.n_pairs)
 
     def evaluate(self, Y: Floats, *, binned: bool = False) -> tuple[float, Floats]:
@@ -77,14 +76,14 @@ class Ranking:
         return Misfit(*functools.reduce(np.add, each(of_block, self.blocks)).T)
 
     def shepard_line(self, places: Floats) -> tuple[Floats, Floats, float]:
-        """The mean δ and d̂ of each pool of bins, and the scatter of d around d̂."""
+        """The mean δ and d̂ of each pool of bins, and the S² that they leave."""
         pools, total = self._fit(np.ascontiguousarray(places, np.float64), True)
         ends = np.concatenate([block.offset + block.bin_ends for block in self.blocks])
         levels = np.concatenate([block.levels for block in self.blocks])
         owners, sizes = np.searchsorted(pools[:, 2], ends), np.diff(ends, prepend=0)
         means = np.bincount(owners, sizes * levels) / np.bincount(owners, sizes)
-        variance = max(total - monotone.explained(pools), 0) / pools[:, 1].sum()
-        return means, pools[:, 0] / pools[:, 1], variance**0.5
+        left = max(1 - monotone.explained(pools) / total, 0)
+        return means, pools[:, 0] / pools[:, 1], left
 
     def _fit(self, Y: Floats, binned: bool) -> tuple[Floats, float]:
         """Measure the map, and give the pools of its monotone fit, and Σwd²."""
@@ -122,12 +121,8 @@ def _sorted_blocks(pairs: Pairs) -> list[Block]:
         "Use fewer rows: a count of landmarks, or a sample, avoids it.",
     )
     n_blocks = int(np.clip(m * m // (2 * BLOCK_PAIRS), 1, MAX_BLOCKS))
-    bounds = (m * np.sqrt(np.linspace(0, 1, n_blocks + 1))).round().astype(int)
-    bands = each(
-        functools.partial(_sorted_band, pairs.delta),
-        list(itertools.pairwise(bounds.tolist())),
-        "ranking",
-    )
+    sort_band = functools.partial(_sorted_band, pairs.delta)
+    bands = each(sort_band, equal_bands(m, n_blocks), "ranking")
     stride = max(1, len(bands[0][0]) // (4 * N_BINS))
     sample = np.sort(np.concatenate([delta[::stride] for delta, _ in bands]))
     cuts = _just_above(_quantiles(sample, n_blocks))

@@ -8,7 +8,7 @@ from lowdim._core.threads import tick
 from lowdim._core.types import Floats
 from lowdim._solvers.pairs import Misfit
 from lowdim._solvers.relocation import relocated
-from lowdim._solvers.stress import Descent, Solution, starting_map
+from lowdim._solvers.stress import Descent, Solution, Start, starting_map
 
 # Enough to tell one start's minimum from another's. Only the best is settled further.
 SCREENING_TOL = 1e-4
@@ -27,23 +27,28 @@ class Search:
     tol: float
 
     def run(
-        self, descent: Descent, start: Floats, *, keep_shape: bool
+        self, descent: Descent, init: Start, *, complete: bool
     ) -> tuple[Solution, Misfit]:
-        """Descend from `start`, and then from random maps.
+        """Descend from `init`, and then from random maps.
 
-        With `keep_shape`, the start goes downhill and nowhere else.
+        A caller's own start goes downhill and nowhere else.
         """
-        m, p = start.shape
-        n_init = self.n_init or (1 if keep_shape else default_starts(m))
+        delta, keep_shape = descent.pairs.delta, not isinstance(init, str)
+        n_init = self.n_init or (1 if keep_shape else default_starts(len(delta)))
         tol = self.tol if n_init == 1 else max(self.tol, SCREENING_TOL)
-        start = start if keep_shape else descent.shaped(start, self.rng)
-        best = descent.settle(start, self.max_iter, tol)
+
+        def attempt(init: Start) -> Solution:
+            start = starting_map(
+                delta, descent.p, init, descent.twins, self.rng, complete=complete
+            )
+            if isinstance(init, str):
+                start = descent.shaped(start, self.rng)
+            return descent.settle(start, self.max_iter, tol)
+
+        best = attempt(init)
         for at in range(1, n_init):
             tick("restarts", at, n_init)
-            start = starting_map(
-                descent.pairs.delta, p, "random", descent.twins, self.rng
-            )
-            other = descent.settle(descent.shaped(start, self.rng), self.max_iter, tol)
+            other = attempt("random")
             best = other if _is_lower(other, best) else best
         if tol > self.tol:
             best = self._continued(descent, best, best.places)
@@ -77,7 +82,7 @@ class Search:
 
 
 def default_starts(m: int) -> int:
-    return int(np.clip(400_000 // m**2, 1, 20))
+    return min(max(400_000 // m**2, 1), 20)
 
 
 def _is_lower(one: Solution, other: Solution) -> bool:

@@ -1,7 +1,7 @@
 """Minimising Σw(δ − d)²: a few pinned epochs find the shape, and L-BFGS settles it."""
 
-from collections.abc import Callable
-from typing import Literal, NamedTuple
+import functools
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -9,11 +9,13 @@ from lowdim._core.threads import each, tick
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import stress
 from lowdim._solvers.lbfgs import Objective, minimize
-from lowdim._solvers.pairs import Misfit, Pairs, Sums
+from lowdim._solvers.pairs import Misfit, Pairs, Sums, equal_bands
 from lowdim._solvers.pinning import pin
 from lowdim._solvers.relocation import relocated
 from lowdim._solvers.scaling import classical_scaling
 from lowdim._solvers.shepard import Line
+
+Start: TypeAlias = Literal["auto", "random"] | Floats
 
 FIRST_STEP = 0.3
 JITTER = 1e-4
@@ -31,7 +33,7 @@ class Solution(NamedTuple):
 def starting_map(
     delta: Floats,
     p: int,
-    init: Literal["auto", "random"] | Floats,
+    init: Start,
     twins: Ints,
     rng: np.random.Generator,
     *,
@@ -46,7 +48,7 @@ def starting_map(
     else:
         places = np.zeros((len(delta), p))
     size = float(np.sqrt(np.mean(places**2)))
-    noise = JITTER * size if size > 0 else typical_distance(delta) / np.sqrt(2 * p)
+    noise = JITTER * size if size > 0 else _typical_distance(delta) / np.sqrt(2 * p)
     return (places + noise * rng.standard_normal(places.shape))[twins]
 
 
@@ -61,7 +63,7 @@ def _rough_scaling(delta: Floats, p: int) -> Floats:
     return np.einsum("ai,ij->aj", coefficients, first * first).T + scaling.offset
 
 
-def typical_distance(delta: Floats) -> float:
+def _typical_distance(delta: Floats) -> float:
     sample = delta[:64] if delta[:64].max() > 0 else delta
     return float(sample[sample > 0].mean(dtype=np.float64))
 
@@ -79,72 +81,65 @@ class Descent:
     Its points are flat, axis after axis. Twins move as one.
     """
 
-    def __init__(self, pairs: Pairs, twins: Ints) -> None:
-        self.pairs, self.twins = pairs, twins
-        sums = pairs.sums(np.zeros((len(pairs), 1)), exact=False)
+    def __init__(self, pairs: Pairs, twins: Ints, p: int) -> None:
+        m = len(pairs)
+        self.pairs, self.twins, self.p = pairs, twins, p
+        sums = pairs.sums(np.zeros((m, 1)), exact=False)
         self.total = float(sums.delta_squared.sum()) / 2
         self.rates = pinning_rates(sums)
         # Majorisation bounds the curvature at a point by its total weight.
-        self.scaling = self.total / 2 / np.where(sums.weight > 0, sums.weight, np.inf)
+        curvature = 2 * np.where(sums.weight > 0, sums.weight, np.inf) / self.total
+        self._scaling = np.tile(1 / curvature, p)
+        n_bands = np.clip(2 * round(m * m * p / 12e6), 1, max(16, m // 500))
+        self._bands = equal_bands(m, int(n_bands))
 
-    def against_line(self, p: int) -> Callable[..., tuple[float, Floats]]:
-        """The objective, which may also be given a line to apply to δ."""
-        pairs, m = self.pairs, len(self.pairs)
-        # Row i has i pairs, so these blocks have equal work.
-        n_blocks = int(np.clip(2 * round(m * m * p / 12e6), 1, max(16, m // 500)))
-        bounds = (m * np.sqrt(np.linspace(0, 1, n_blocks + 1))).round().astype(int)
-        Y = np.empty((p, m), pairs.delta.dtype)
-        pulls = np.empty((n_blocks, p, m), pairs.delta.dtype)
-        blocks = list(
-            zip(pulls, bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
-        )
+    def against_line(
+        self, point: Floats, intercept: float, slope: float
+    ) -> tuple[float, Floats]:
+        """The stress and its gradient, with intercept + slope · δ in place of δ."""
+        pairs = self.pairs
+        Y = point.reshape(self.p, -1).astype(pairs.delta.dtype, copy=False)
         given = (pairs.delta, pairs.weights, pairs.weighting, Y)
 
-        def evaluate(point: Floats, *line: float) -> tuple[float, Floats]:
-            Y.reshape(-1)[:] = point
-            if n_blocks == 1:
-                value, total = stress.gradient(*given, *blocks[0], *line), pulls
-            else:
-                value = sum(each(lambda b: stress.gradient(*given, *b, *line), blocks))
-                total = pulls.sum(axis=0)
-            gradient = np.multiply(total.reshape(-1), 2 / self.total, dtype=np.float64)
-            return value / self.total, gradient
+        def of_band(band: tuple[int, int]) -> tuple[float, Floats]:
+            pulls = np.empty_like(Y)
+            return stress.gradient(*given, pulls, *band, intercept, slope), pulls
 
-        return evaluate
+        errors, pulls = zip(*each(of_band, self._bands), strict=True)
+        gradient = functools.reduce(np.add, pulls).ravel().astype(np.float64)
+        return sum(errors) / self.total, gradient * (2 / self.total)
 
-    def objective(self, p: int) -> Objective:
-        return self.against_line(p)
+    def objective(self, point: Floats) -> tuple[float, Floats]:
+        return self.against_line(point, 0, 1)
 
     def misfit(self, places: Floats) -> Misfit:
         return self.pairs.sums(places, exact=False).misfit()
 
     def targets(self, places: Floats) -> Line | None:
-        """The distances that a map aims for, as a function of δ. None is δ itself."""
+        """The distances that a row aims for, as a function of δ. None is δ itself."""
         return None
 
     def settle(self, start: Floats, max_iter: int, tol: float) -> Solution:
-        return self.descend(self.objective(start.shape[1]), start, max_iter, tol)
+        return self.descend(self.objective, start, max_iter, tol)
 
     def descend(
         self, objective: Objective, start: Floats, max_iter: int, tol: float
     ) -> Solution:
         m, p = start.shape
         if (self.twins != np.arange(m)).any():
-            objective = _joined(
-                objective, (self.twins + m * np.arange(p)[:, None]).ravel()
-            )
-        point, scaling = start[self.twins].T.ravel(), np.tile(self.scaling, p)
-        found = minimize(objective, point, scaling, max_iter, tol)
+            leaders = self.twins + m * np.arange(p)[:, None]
+            objective = _joined(objective, leaders.ravel())
+        point = start[self.twins].T.ravel()
+        found = minimize(objective, point, self._scaling, max_iter, tol)
         places = found.point.reshape(p, -1).T[self.twins]
         return Solution(places, found.history, found.converged)
 
     def shaped(self, start: Floats, rng: np.random.Generator) -> Floats:
         """The start after some pinned epochs, unless it was better before them."""
-        m, p = start.shape
-        epochs = int(np.clip(12_000 // m, 3, 20))
+        epochs = min(max(12_000 // len(start), 3), 20)
         pinned = pin(self.pairs, start, rng, epochs, self.rates)[0]
         errors = self.pairs.sums(pinned, exact=False).error
-        if errors.sum() / 2 > self.total * self.against_line(p)(start.T.ravel())[0]:
+        if errors.sum() / 2 > self.total * self.against_line(start.T.ravel(), 0, 1)[0]:
             return start
         return relocated(self.pairs, self.twins, pinned, errors)[0]
 
@@ -166,9 +161,8 @@ def _filled(delta: Floats) -> Floats:
 
     known = csgraph_from_dense(np.where(delta < 0, np.inf, delta), null_value=np.inf)
     estimate = np.full(delta.shape, np.inf, delta.dtype)
-    for via in dijkstra(known, indices=np.arange(min(len(delta), 16))).astype(
-        delta.dtype
-    ):
+    paths = dijkstra(known, indices=np.arange(min(len(delta), 16)))
+    for via in paths.astype(delta.dtype):
         tick("missing pairs", 0)
         np.minimum(estimate, via[:, None] + via, out=estimate)
     return np.where(delta < 0, estimate, delta)

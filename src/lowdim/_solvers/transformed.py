@@ -2,14 +2,17 @@
 
 Each evaluation fits d̂ to the map afresh. Since that fit is optimal, the gradient
 may treat it as fixed.
+
+The stress S² divides by Σwd², which pushes the map outwards. So a row at rest aims
+for d̂ / (1 − S²), and one that aimed for d̂ itself would drift towards the centre.
 """
+
+import functools
 
 import numpy as np
 
 from lowdim._core.types import Floats, Ints
-from lowdim._solvers.lbfgs import Objective
-from lowdim._solvers.monotone import Ties
-from lowdim._solvers.pairs import Misfit, Pairs
+from lowdim._solvers.pairs import Misfit, Pairs, Sums
 from lowdim._solvers.ranking import Ranking
 from lowdim._solvers.shepard import Line, line_through, straight_line
 from lowdim._solvers.stress import Descent, Solution
@@ -28,47 +31,44 @@ def true_size(pairs: Pairs, places: Floats) -> float:
 
 
 class Interval(Descent):
-    def objective(self, p: int) -> Objective:
+    def objective(self, point: Floats) -> tuple[float, Floats]:
         """Holding Σwd̂² at Σwδ² stops the map from shrinking, and has equal minima."""
-        against = self.against_line(p)
-
-        def evaluate(point: Floats) -> tuple[float, Floats]:
-            sums = self.pairs.sums(point.reshape(p, -1).T, exact=False)
-            intercept, slope, explained = sums.apart(self.pairs.weights).regression()
-            size = np.sqrt(2 * self.total / explained)
-            return against(point, size * intercept, size * slope)
-
-        return evaluate
+        intercept, slope, explained = self._sums(
+            point.reshape(self.p, -1).T
+        ).regression()
+        size = np.sqrt(2 * self.total / explained)
+        return self.against_line(point, size * intercept, size * slope)
 
     def misfit(self, places: Floats) -> Misfit:
         return self.pairs.sums(places).apart(self.pairs.weights).affine_misfit()
 
     def targets(self, places: Floats) -> Line:
-        sums = self.pairs.sums(places, exact=False).apart(self.pairs.weights)
-        return straight_line(*sums.regression()[:2])
+        sums = self._sums(places)
+        intercept, slope, explained = sums.regression()
+        return straight_line(intercept, slope).scaled(sums.d_squared.sum() / explained)
+
+    def _sums(self, places: Floats) -> Sums:
+        return self.pairs.sums(places, exact=False).apart(self.pairs.weights)
 
 
 class Ordinal(Descent):
-    """`pairs` serve the metric starts, so only `ranked` need be float64."""
+    """`pairs` serve the metric starts, so only `ranking` need come from float64."""
 
-    def __init__(self, pairs: Pairs, twins: Ints, ranked: Pairs, ties: Ties) -> None:
-        super().__init__(pairs, twins)
-        self.ranking = Ranking(ranked, ties)
+    def __init__(self, pairs: Pairs, twins: Ints, p: int, ranking: Ranking) -> None:
+        super().__init__(pairs, twins, p)
+        self.ranking = ranking
 
-    def objective(self, p: int, *, binned: bool = False) -> Objective:
-        def evaluate(point: Floats) -> tuple[float, Floats]:
-            Y = point.reshape(p, -1).T.copy()
-            value, gradient = self.ranking.evaluate(Y, binned=binned)
-            return value, gradient.T.ravel()
-
-        return evaluate
+    def objective(self, point: Floats, binned: bool = False) -> tuple[float, Floats]:
+        Y = point.reshape(self.p, -1).T.copy()
+        value, gradient = self.ranking.evaluate(Y, binned=binned)
+        return value, gradient.T.ravel()
 
     def settle(self, start: Floats, max_iter: int, tol: float) -> Solution:
-        p, history = start.shape[1], list[float]()
+        history: list[float] = []
         if self.ranking.n_pairs >= LEAST_BINNED and max_iter > 1:
-            binned = self.objective(p, binned=True)
+            binned = functools.partial(self.objective, binned=True)
             start, history, _ = self.descend(binned, start, max_iter // 2, tol)
-        found = self.descend(self.objective(p), start, max_iter - len(history), tol)
+        found = super().settle(start, max_iter - len(history), tol)
         return found._replace(history=history + found.history)
 
     def collapsed(self, places: Floats, misfit: Misfit) -> bool:
@@ -85,5 +85,6 @@ class Ordinal(Descent):
 
     def targets(self, places: Floats) -> Line:
         """Only as true to the monotone fit as the scatter around it warrants."""
-        delta, fitted, scatter = self.ranking.shepard_line(places)
-        return line_through(delta, fitted, max(0.05 * scatter, 1e-6 * fitted[-1]))
+        delta, fitted, left = self.ranking.shepard_line(places)
+        tolerance = max(0.05 * left**0.5 * np.median(fitted), 1e-6 * fitted[-1])
+        return line_through(delta, fitted, tolerance).scaled(1 / (1 - left))
