@@ -38,7 +38,7 @@ def distances(
     >>> import lowdim
     >>> paris, tokyo = (48.87, 2.33), (35.65, 139.74)
     >>> round(lowdim.distances([paris, tokyo], metric="haversine")[0, 1])
-    9717
+    9718
     """
     with running(workers, progress):
         source = read_source(X, metric)

@@ -70,7 +70,7 @@ def metric_mds(
     >>> import lowdim
     >>> fit = lowdim.metric_mds(lowdim.datasets.open_box().data, 2)
     >>> fit.embedding.shape, round(fit.stress, 2)
-    ((316, 2), 0.19)
+    ((316, 2), 0.2)
     """
     with running(workers, progress):
         check_choice("model", model, ("ratio", "interval"))

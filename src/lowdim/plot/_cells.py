@@ -204,7 +204,7 @@ def _choose(features: Any, names: list[str]) -> list[int]:
         )
     if features is None:
         return list(range(len(names)))
-    if isinstance(features, str) or not np.iterable(features) or not np.size(features):
+    if isinstance(features, str) or np.ndim(features) != 1 or not len(features):
         raise TypeError(
             f"features must be a list of numbers or names, not {features!r}."
         )
