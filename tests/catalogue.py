@@ -1,4 +1,4 @@
-"""Every method behind one way of calling it. A name added here gets the whole contract."""
+"""Every method behind one way of calling it. A name added here gets the contract."""
 
 import dataclasses
 import inspect
