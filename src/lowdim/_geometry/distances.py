@@ -7,6 +7,7 @@ from lowdim._core.threads import each, running, spans
 from lowdim._core.types import Data, Floats, Progress
 from lowdim._geometry.metrics import Metric
 from lowdim._geometry.reading import read_source
+from lowdim._geometry.space import require_matrix
 from lowdim._geometry.vector_space import VectorSpace
 from lowdim._kernels import matrices
 
@@ -42,6 +43,7 @@ def distances(
     """
     with running(workers, progress):
         source = read_source(X, metric)
+        require_matrix(source.table.n)
         space = source.space()
         single = source.table.dtype is np.float32 and 1e-30 < space.unit < 1e30
         dtype = space.descent_precision() if single else np.float64

@@ -147,16 +147,19 @@ class Space(Record):
         return np.float64 if too_wide else np.float32
 
     def _allocate(self, dtype: Precision) -> Floats:
-        m = len(self)
-        require_memory(
-            m * m * np.dtype(dtype).itemsize,
-            f"The {m:,} × {m:,} matrix of distances",
-            "Use fewer rows: in a method, landmarks='auto' or a count avoids it.",
-        )
-        return np.empty((m, m), dtype)
+        require_matrix(len(self), dtype)
+        return np.empty((len(self), len(self)), dtype)
 
     def _is_consistent(self) -> bool:
         return self.unit > 0 and min(self.shape) > 0
+
+
+def require_matrix(m: int, dtype: Precision = np.float32) -> None:
+    require_memory(
+        m * m * np.dtype(dtype).itemsize,
+        f"The {m:,} × {m:,} matrix of distances",
+        "Use fewer rows: in a method, landmarks='auto' or a count avoids it.",
+    )
 
 
 def first_equal(rows: Any) -> Ints:

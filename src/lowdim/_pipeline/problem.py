@@ -24,7 +24,7 @@ from lowdim._geometry.prototypes import (
 )
 from lowdim._geometry.quantization.codebook import Codebook
 from lowdim._geometry.reading import Source
-from lowdim._geometry.space import Space
+from lowdim._geometry.space import Space, require_matrix
 from lowdim._placers.framed import Framed
 from lowdim._placers.interpolation import Interpolation, interpolation
 from lowdim._solvers.eigen import signs
@@ -171,6 +171,7 @@ def sampled_space(
     if not isinstance(source.metric, Curvilinear):
         rows = table.sample(m, rng)
         return source.space(rows), rows, None
+    require_matrix(m)  # Now, and not after the long search for neighbours.
     # A graph on a few landmarks alone would cut across the folds.
     rows = table.sample(table.n if table.is_sparse else max(m, EXACT_ROWS), rng)
     space = source.space(rows)
