@@ -64,3 +64,18 @@ def crossings(Y, edges):
     straddles = side(a) * side(b) < 0
     disjoint = (edges[:, None, :, None] != edges[None, :, None, :]).all(axis=(2, 3))
     return int(np.sum(straddles & straddles.T & disjoint)) // 2
+
+
+def bytes_in_use():
+    """Mapped and resident, on Linux."""
+    import resource
+
+    counts = Path("/proc/self/statm").read_text().split()[:2]
+    return [int(count) * resource.getpagesize() for count in counts]
+
+
+def cap_memory():
+    import resource
+
+    limit = bytes_in_use()[0] + 2**31
+    resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
