@@ -1,0 +1,83 @@
+"""Small models that between them hold every kind of record.
+
+    python tests/saved_models.py
+
+saves them, with their outputs, in tests/data under the current format version. It
+adds files and never replaces one: a released file must stay as it was written.
+"""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from catalogue import METHODS, restore, rows
+from support import DATA
+
+import lowdim
+from lowdim._core.storage import FORMAT_VERSION
+
+X, NEW = rows(30, 4), rows(6, 4, seed=1)
+
+
+def fit_all():
+    """Each model by name, with new rows that suit it."""
+    D = lowdim.distances(np.vstack([X, NEW]))
+    labelled = pd.DataFrame(X, [f"site {at}" for at in range(30)], list("abcd"))
+    dated = labelled.set_axis(pd.date_range("2001-02-03", periods=30))
+    curved = lowdim.Curvilinear(5, base=lowdim.Minkowski(0.5))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", lowdim.LowdimWarning)
+        from_rows = {method.name: method(X) for method in METHODS} | {
+            "codebook": lowdim.quantize(X, 5),
+            "codebook_curvilinear": lowdim.quantize(X, 5, metric=curved),
+            "pca_labelled": lowdim.pca(labelled),
+            "pca_dated": lowdim.pca(dated.astype(np.float32)),
+            "kernel_pca_polynomial": lowdim.kernel_pca(X, kernel="polynomial"),
+            "classical_mds_corrected": lowdim.classical_mds(
+                X, metric="canberra", correction="cailliez"
+            ),
+            "sammon_landmarks": lowdim.sammon(X, metric="mahalanobis", landmarks=15),
+            "metric_mds_interval": lowdim.metric_mds(X, model="interval"),
+            "nonmetric_mds_landmarks": lowdim.nonmetric_mds(X, landmarks=15),
+            "cca_prototypes": lowdim.cca(X, metric=curved, prototypes=12),
+            "som_manhattan": lowdim.som(X, (3, 3), metric="manhattan"),
+        }
+        from_matrices = {
+            "sammon_precomputed": lowdim.sammon(D[:30, :30], metric="precomputed"),
+            "isomap_precomputed": lowdim.isomap(D[:30, :30], metric="precomputed"),
+        }
+        K = np.exp(-D / D.mean())
+        from_kernel = lowdim.kernel_pca(K[:30, :30], kernel="precomputed")
+    return (
+        {name: (fit, NEW) for name, fit in from_rows.items()}
+        | {name: (fit, D[30:, :30]) for name, fit in from_matrices.items()}
+        | {"kernel_pca_precomputed": (from_kernel, K[30:, :30])}
+    )
+
+
+def outputs(model, new):
+    """What a model makes of new rows, there and back."""
+    if isinstance(model, lowdim.Codebook):
+        return {"there": (labels := model.encode(new)), "back": model.decode(labels)}
+    Y = model.transform(new)
+    had_vectors = new.shape[1] == X.shape[1]
+    return {"there": Y} | ({"back": restore(model, Y, new)} if had_vectors else {})
+
+
+def public_arrays(model):
+    fields = {name: v for name, v in vars(model).items() if not name.startswith("_")}
+    return {
+        f"field_{name}": value
+        for name, value in fields.items()
+        if isinstance(value, np.ndarray | float)
+    }
+
+
+if __name__ == "__main__":
+    folder = DATA / f"format_{FORMAT_VERSION}"
+    (folder / "expected").mkdir(parents=True, exist_ok=True)
+    for name, (model, new) in fit_all().items():
+        if not (folder / f"{name}.npz").exists():
+            model.save(folder / f"{name}.npz")
+            expected = outputs(model, new) | public_arrays(model)
+            np.savez_compressed(folder / "expected" / name, new=new, **expected)
