@@ -22,5 +22,11 @@ def project(
     squares: Floats,
 ) -> None: ...
 def add_moments(
-    rows: Floats, means: Floats, zoom: float, labels: Ints, points: Floats, sums: Floats
-) -> None: ...
+    rows: Floats,
+    means: Floats,
+    axes: Floats,
+    zoom: float,
+    labels: Ints,
+    scratch: Floats,
+    sums: Floats,
+) -> float: ...

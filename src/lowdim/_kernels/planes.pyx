@@ -161,25 +161,33 @@ def project(
 
 
 def add_moments(
-    const real[:, ::1] rows, const real[:, ::1] means, real zoom,
-    const Py_ssize_t[::1] labels, const real[:, ::1] points, real[:, :, ::1] sums,
+    const real[:, ::1] rows, const real[:, ::1] means, const real[:, :, ::1] axes,
+    real zoom, const Py_ssize_t[::1] labels, real[::1] scratch, real[:, :, ::1] sums,
 ):
-    """Add (1, point) ⊗ (row − mean) · zoom to the sums of each row's cell."""
-    cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], p = points.shape[1]
-    cdef Py_ssize_t i, k, step, at
-    _check(labels, n, means.shape[0])
-    require(points.shape[0] == n and sums.shape[0] == means.shape[0])
-    require(sums.shape[1] == p + 1 and sums.shape[2] == means.shape[1] == d)
-    cdef vec offset, term
-    cdef real* line
+    """Add (1, point) ⊗ offset to each row's cell, and total the squared distances."""
+    cdef Mosaic s = _mosaic(rows, means, axes, zoom)
+    cdef Py_ssize_t n = rows.shape[0], d = s.d, i, k
+    _check(labels, n, s.m)
+    require(sums.shape[0] == s.m and sums.shape[1] == s.p + 1 and sums.shape[2] == d)
+    require(scratch.shape[0] >= d + s.p)
+    cdef real* offset = &scratch[0]
+    cdef real* point = offset + d
+    cdef double squares = 0
     with nogil:
         for i in range(n):
-            for step in range(n_steps(d, LANES)):
-                at = step * LANES
-                offset = load_some(&rows[i, at], d - at, 0)
-                offset -= load_some(&means[labels[i], at], d - at, 0)
-                offset *= splat(zoom)
-                for k in range(p + 1):
-                    line = &sums[labels[i], k, at]
-                    term = offset * splat(points[i, k - 1] if k else 1)
-                    store_some(line, d - at, load_some(line, d - at, 0) + term)
+            shift(&rows[i, 0], &means[labels[i], 0], d, zoom, offset)
+            squares += _residual(s, labels[i], offset, point)
+            for k in range(s.p + 1):
+                _add(&sums[labels[i], k, 0], point[k - 1] if k else 1, offset, d)
+    return squares
+
+
+cdef inline void _add(
+    real* line, real weight, const real* offset, Py_ssize_t d
+) noexcept nogil:
+    cdef vec term
+    cdef Py_ssize_t step, at
+    for step in range(n_steps(d, LANES)):
+        at = step * LANES
+        term = splat(weight) * load_some(offset + at, d - at, 0)
+        store_some(line + at, d - at, load_some(line + at, d - at, 0) + term)

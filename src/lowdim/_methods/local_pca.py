@@ -1,7 +1,7 @@
 """Local principal component analysis: a mosaic of planes."""
 
-import functools
-from typing import Annotated, ClassVar, Literal, NamedTuple
+from collections.abc import Iterator
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,16 +26,17 @@ from lowdim._geometry.quantization.centres import Centres, centres_for
 from lowdim._geometry.quantization.codebook import check_labels
 from lowdim._geometry.quantization.fitting import (
     MAX_ITER,
-    TOL,
     Run,
+    best_of,
     default_starts,
     settle,
     starting_points,
 )
+from lowdim._geometry.quantization.planes import Planes
 from lowdim._geometry.quantization.voronoi import Voronoi
 from lowdim._geometry.reading import Source
 from lowdim._placers.mosaic import Mosaic
-from lowdim._solvers.mosaic import principal_planes, reconstruction_step
+from lowdim._solvers.mosaic import principal_planes, reconstruction_step, rough_planes
 from lowdim._solvers.principal_axes import check_axis_count
 
 SAMPLE_ROWS = 2**17
@@ -98,16 +99,10 @@ class LocalPCAResult(Projection):
         ndarray of shape (n,)
         """
         with running(workers, progress):
-            mosaic = self._placer
-            table = mosaic.read(X, self._columns)
+            table = self._placer.read(X, self._columns)
             if table.n == 0:
                 return np.empty(0, np.intp)
-            return table.map(
-                lambda rows: mosaic.locate(rows)[0],
-                cost=mosaic.cost,
-                least=mosaic.least_block,
-                stage="assigning rows",
-            )
+            return self._placer.locate_all(table)[0]
 
     @documented
     def inverse_transform(
@@ -170,7 +165,7 @@ def local_pca(
     init: Init = "auto",
     n_init: int | None = None,
     max_iter: int = MAX_ITER,
-    tol: float = TOL,
+    tol: float = 1e-3,
     rng: Seed = 0,
     workers: int | None = None,
     progress: Progress = "auto",
@@ -224,20 +219,21 @@ def local_pca(
         p, start = check_axis_count(p, table), check_init(init, (m, table.d))
         size = max(SAMPLE_ROWS, 16 * m * (p + 1))
         require_memory(64 * m * (p + 1) * table.d, f"{m:,} planes", "Lower m or p.")
-        small = table.n <= size
-        rows = table.whole() if small else table.take(table.sample(size, generator))
+        rows = table.take(
+            table.sample(size, generator) if size < table.n else slice(None)
+        )
         centres = centres_for(Source(Table(rows), "euclidean"), m, generator)
 
-        def attempt() -> _Fit:
-            points = starting_points(centres, m, start, generator)
-            if partition == "euclidean":
-                return _by_distance(centres, points, p, max_iter, tol)
-            return _by_reconstruction(centres, points, p, max_iter, tol)
-
         n_init = n_init or default_starts(rows.size * m * (p + 1))
-        fits = (attempt() for _ in range(n_init if isinstance(start, str) else 1))
-        mosaic, run, found = min(fits, key=lambda fit: fit.located[2].sum())
-        cells, embedding, squares = found if small else _locate_all(mosaic, table)
+        starts = (
+            starting_points(centres, m, start, generator)
+            for _ in range(n_init if isinstance(start, str) else 1)
+        )
+        if partition == "euclidean":
+            mosaic, run = _by_distance(centres, starts, p, max_iter, tol)
+        else:
+            mosaic, run = _by_planes(centres, starts, p, max_iter, tol, generator)
+        cells, embedding, squares = mosaic.locate_all(table)
         warn_unless_converged(run.converged, max_iter)
         return LocalPCAResult(
             **common_fields("local_pca", table, mosaic, embedding),
@@ -251,40 +247,42 @@ def local_pca(
         )
 
 
-class _Fit(NamedTuple):
-    mosaic: Mosaic
-    run: Run
-    located: tuple[Ints, Floats, Floats]
-
-
 def _by_distance(
-    centres: Centres, start: Floats, p: int, max_iter: int, tol: float
-) -> _Fit:
+    centres: Centres, starts: Iterator[Floats], p: int, max_iter: int, tol: float
+) -> tuple[Mosaic, Run]:
     table, scale = centres.means.table, centres.means.scale
-    run = settle(centres.step, start, max_iter, tol)
-    voronoi = Voronoi(space=centres.space(run.state), missing=False)
-    labels = voronoi.nearest_all(table)[1].ravel()
+    run = best_of(settle(centres.step, start, max_iter, tol) for start in starts)
+    labels = centres.means.labels(run.state)
     planes = principal_planes(table.values, labels, run.state, p, scale)
-    mosaic = Mosaic(means=planes.means, axes=planes.axes, scale=scale, voronoi=voronoi)
-    return _Fit(mosaic, run, _locate_all(mosaic, table))
+    voronoi = Voronoi(space=centres.space(run.state), missing=False)
+    return _mosaic(planes, voronoi), run
 
 
-def _by_reconstruction(
-    centres: Centres, start: Floats, p: int, max_iter: int, tol: float
-) -> _Fit:
+def _by_planes(
+    centres: Centres,
+    starts: Iterator[Floats],
+    p: int,
+    max_iter: int,
+    tol: float,
+    rng: np.random.Generator,
+) -> tuple[Mosaic, Run]:
     table, scale = centres.means.table, centres.means.scale
-    prototypes = settle(centres.step, start, MAX_ITER, START_TOL).state
-    voronoi = Voronoi(space=centres.space(prototypes), missing=False)
-    labels = voronoi.nearest_all(table)[1].ravel()
-    planes = principal_planes(table.values, labels, prototypes, p, scale)
-    run = settle(functools.partial(reconstruction_step, table), planes, max_iter, tol)
-    labels = table.map(run.state.nearest, cost=planes.cost)
+
+    def attempt(start: Floats) -> Run:
+        prototypes = settle(centres.step, start, MAX_ITER, START_TOL).state
+        labels = centres.means.labels(prototypes)
+        planes = rough_planes(table, labels, prototypes, p, scale, rng)
+        return settle(
+            lambda now: reconstruction_step(table, now), planes, max_iter, tol
+        )
+
+    run = best_of(map(attempt, starts))
+    labels = table.map(run.state.nearest, cost=run.state.cost)
     planes = principal_planes(table.values, labels, run.state.means, p, scale)
-    mosaic = Mosaic(means=planes.means, axes=planes.axes, scale=scale, voronoi=None)
-    return _Fit(mosaic, run, _locate_all(mosaic, table))
+    return _mosaic(planes, None), run
 
 
-def _locate_all(mosaic: Mosaic, table: Table) -> tuple[Ints, Floats, Floats]:
-    return table.map(
-        mosaic.locate, cost=mosaic.cost, least=mosaic.least_block, stage="placing rows"
+def _mosaic(planes: Planes, voronoi: Voronoi | None) -> Mosaic:
+    return Mosaic(
+        means=planes.means, axes=planes.axes, scale=planes.scale, voronoi=voronoi
     )

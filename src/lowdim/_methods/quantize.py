@@ -6,7 +6,6 @@ from lowdim._core.docs import documented
 from lowdim._core.options import (
     check_choice,
     check_count,
-    check_init,
     check_rng,
     check_stopping,
 )
@@ -15,7 +14,12 @@ from lowdim._core.types import Data, Init, Progress, Seed
 from lowdim._core.warnings import warn_unless_converged
 from lowdim._geometry.metrics import Metric
 from lowdim._geometry.quantization.codebook import Codebook
-from lowdim._geometry.quantization.fitting import MAX_ITER, TOL, fit_codebook
+from lowdim._geometry.quantization.fitting import (
+    MAX_ITER,
+    TOL,
+    check_start,
+    fit_codebook,
+)
 from lowdim._geometry.quantization.online import competitive_learning, neural_gas
 from lowdim._geometry.quantization.voronoi import read_vectors
 
@@ -101,7 +105,7 @@ def quantize(
             m,
             check_rng(rng),
             spread=SPREADS[check_choice("method", method, SPREADS)],
-            init=check_init(init, (check_count("m", m), source.table.d)),
+            init=check_start(init, check_count("m", m), source),
             n_init=n_init,
             max_iter=max_iter,
             tol=tol,

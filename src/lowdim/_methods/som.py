@@ -11,7 +11,6 @@ from lowdim._core.options import (
     check_choice,
     check_count,
     check_epochs,
-    check_init,
     check_positive,
     check_rng,
 )
@@ -22,7 +21,7 @@ from lowdim._core.types import Data, Floats, Init, Ints, Progress, Seed
 from lowdim._geometry.metrics import Metric
 from lowdim._geometry.quantization.centres import centres_for
 from lowdim._geometry.quantization.codebook import Codebook, codebook_of
-from lowdim._geometry.quantization.fitting import starting_points
+from lowdim._geometry.quantization.fitting import check_start, starting_points
 from lowdim._geometry.quantization.grid import Grid, Neighbourhood
 from lowdim._geometry.quantization.online import ROWS_A_PROTOTYPE, Schedule, kohonen
 from lowdim._geometry.quantization.voronoi import Voronoi, read_vectors, skips_gaps
@@ -32,7 +31,7 @@ from lowdim._placers.nearest import Nearest
 from lowdim._solvers import self_organizing as organizing
 
 BATCH_EPOCHS = 20
-LAST_SIGMA = 0.8
+LAST_SIGMA = 0.65
 ONLINE_ROWS = 100_000
 # Steps by the metric's own rule, where the centre of a cell is not its mean.
 OWN_STEPS = 3
@@ -125,7 +124,8 @@ def som(
     sigma : float or (float, float), optional
         The last σ, or the first and the last, in steps of the grid. A lower last σ
         fits the rows more closely, and keeps the grid's order less well. By default
-        it falls from a quarter of the longest side to 0.8.
+        it falls to 0.65, from a sixth of the longest side, or from half of it if
+        `init` is not "auto".
     metric : str, Minkowski, Curvilinear or callable, default "euclidean"
         Any metric on vectors. The units end as the centres that `quantize`
         describes, weighted by the last σ. Under `Curvilinear`, the grid is laid
@@ -166,9 +166,10 @@ def som(
 
         mean, axes = organizing.principal_plane(centres, p)
         layout = Grid(sides or organizing.shape_for(axes, m), hexagonal)
-        m, widths = len(layout), _check_sigma(sigma, layout)
-        start = check_init(init, (m, table.d))
-        if isinstance(start, str) and start == "auto":
+        start = check_start(init, len(layout), source)
+        ordered = isinstance(start, str) and start == "auto"
+        m, widths = len(layout), _check_sigma(sigma, layout, ordered)
+        if ordered:
             points = organizing.flat_start(layout, mean, axes)
             points = centres.means.confined(points.astype(centres.points.dtype))
         else:
@@ -181,7 +182,7 @@ def som(
         else:
             epochs = epochs or BATCH_EPOCHS
             points = organizing.batch_training(centres, points, layout, widths, epochs)
-        state, around = centres.adopt(points), Neighbourhood(layout, widths[1])
+        state, around = centres.adopt(points), Neighbourhood(layout, widths.last)
         for _ in range(0 if centres.squared else OWN_STEPS):
             state = centres.step(state, around).improved
 
@@ -245,10 +246,11 @@ def _is_hexagonal(grid: str, p: int) -> bool:
     return p == 2 and grid != "rectangular"
 
 
-def _check_sigma(sigma: Any, grid: Grid) -> Schedule:
+def _check_sigma(sigma: Any, grid: Grid, ordered: bool) -> Schedule:
+    """A wide σ orders a grid, but crowds one that starts in order."""
     if np.ndim(sigma) == 0:
         last = LAST_SIGMA if sigma is None else check_positive("sigma", sigma)
-        sigma = max(last, max(grid.shape) / 4), last
+        sigma = max(last, max(grid.shape) / (6 if ordered else 2)), last
     widths = [check_positive("sigma", width) for width in sigma]
     if len(widths) != 2 or widths[0] < widths[1]:
         raise ValueError(
@@ -256,4 +258,4 @@ def _check_sigma(sigma: Any, grid: Grid) -> Schedule:
         )
     # Beyond these, the weights no longer change, and their exponents overflow.
     first, last = np.clip(widths, 1e-3, 1e12).tolist()
-    return first, last
+    return Schedule(first, last, linger=1.5)

@@ -8,6 +8,7 @@ import numpy as np
 
 from lowdim._core.placer import Placer
 from lowdim._core.records import record
+from lowdim._core.table import Table
 from lowdim._core.types import Floats, Ints
 from lowdim._geometry.quantization.planes import Planes
 from lowdim._geometry.quantization.voronoi import Voronoi
@@ -40,6 +41,11 @@ class Mosaic(Placer):
         else:
             labels, points, squares = self._locate_widely(rows)
         return labels, points * self.scale, squares * self.scale**2
+
+    def locate_all(self, table: Table) -> tuple[Ints, Floats, Floats]:
+        return table.map(
+            self.locate, **self.blocking(table)._asdict(), stage="placing rows"
+        )
 
     def place(self, rows: Floats) -> Floats:
         return self.locate(rows)[1]

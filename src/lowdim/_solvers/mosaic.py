@@ -11,6 +11,9 @@ from lowdim._geometry.quantization.means import Step
 from lowdim._geometry.quantization.planes import Planes
 from lowdim._solvers.principal_axes import principal_axes
 
+# How many times random planes are turned, before the rows may change cells.
+FIRST_TURNS = 2
+
 
 def principal_planes(
     rows: Floats, labels: Ints, centres: Floats, p: int, scale: float
@@ -18,8 +21,10 @@ def principal_planes(
     """One PCA for each cell. An empty cell gets any plane through its centre."""
     m, d = centres.shape
     means, axes = centres.copy(), np.empty((m, p, d), rows.dtype)
-    order, ends = np.argsort(labels, stable=True), np.bincount(labels, minlength=m)
-    for cell, members in enumerate(np.split(order, ends.cumsum()[:-1])):
+    # NumPy sorts short integers by radix.
+    order = np.argsort(labels.astype(np.min_scalar_type(m)), stable=True)
+    ends = np.bincount(labels, minlength=m).cumsum()
+    for cell, members in enumerate(np.split(order, ends[:-1])):
         axes[cell] = np.eye(p, d)
         if len(members):
             # Repeating all rows alike changes no axis, and lets a few rows have p.
@@ -30,19 +35,38 @@ def principal_planes(
     return Planes(means, axes, scale)
 
 
-def reconstruction_step(table: Table, planes: Planes) -> Step:
+def rough_planes(
+    table: Table,
+    labels: Ints,
+    centres: Floats,
+    p: int,
+    scale: float,
+    rng: np.random.Generator,
+) -> Planes:
+    """Close to `principal_planes`, at a small part of the cost."""
+    (m, d), dtype = centres.shape, centres.dtype
+    axes = _orthonormal(rng.standard_normal((1, p, d)), dtype).repeat(m, axis=0)
+    planes = Planes(centres, axes, scale)
+    for _ in range(FIRST_TURNS):
+        planes = reconstruction_step(table, planes, labels).improved
+    return planes
+
+
+def reconstruction_step(
+    table: Table, planes: Planes, cells: Ints | None = None
+) -> Step:
     """Give each row to its nearest plane, and turn each plane toward its rows.
 
     The turn is one step of subspace iteration. Like a full PCA it never raises the
     error, and it needs no d × d matrix. The error is the mean over all entries.
+    If `cells` are given, the rows stay in them.
     """
     (m, _, d), scale = planes.axes.shape, planes.scale
 
-    def summarize(rows: Floats, _: slice) -> tuple[float, Ints, Floats]:
-        labels = planes.nearest(rows)
-        points, squares = planes.project(rows, labels)
-        counts = np.bincount(labels, minlength=m)
-        return squares.sum(), counts, planes.moments(rows, labels, points)
+    def summarize(block: Floats, rows: slice) -> tuple[float, Ints, Floats]:
+        labels = planes.nearest(block) if cells is None else cells[rows]
+        squares, sums = planes.moments(block, labels)
+        return squares, np.bincount(labels, minlength=m), sums
 
     squares, counts, sums = table.reduce(
         summarize,
@@ -51,11 +75,14 @@ def reconstruction_step(table: Table, planes: Planes) -> Step:
         least=max(96, 2 * m),
     )
     totals = sums[:, :1]
-    shifts = totals / np.maximum(counts, 1)[:, None, None]
-    images = (
-        sums[:, 1:]
-        - np.einsum("akd,ad->ak", planes.axes, shifts[:, 0])[..., None] * totals
-    )
-    axes = np.ascontiguousarray(np.linalg.qr(images.mT)[0].mT, table.dtype)
-    means = (planes.means + shifts[:, 0] * scale).astype(table.dtype)
+    shifts = totals[:, 0] / np.maximum(counts, 1)[:, None]
+    drifts = np.einsum("akd,ad->ak", planes.axes, shifts)
+    dtype = planes.means.dtype
+    axes = _orthonormal(sums[:, 1:] - drifts[..., None] * totals, dtype)
+    means = (planes.means + shifts * scale).astype(dtype)
     return Step(squares / (table.n * d) * scale**2, Planes(means, axes, scale))
+
+
+def _orthonormal(spans: Floats, dtype: np.dtype) -> Floats:
+    """Axes for each of a stack of planes, even where its rows span too little."""
+    return np.ascontiguousarray(np.linalg.qr(spans.mT)[0].mT, dtype)

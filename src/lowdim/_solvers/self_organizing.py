@@ -50,7 +50,7 @@ def batch_training(
     centres: Centres, points: Floats, grid: Grid, widths: Schedule, epochs: int
 ) -> Floats:
     """In each epoch, every unit becomes the mean of the rows won around it."""
-    schedule = np.geomspace(*widths[::-1], epochs)[::-1].tolist()
+    schedule = widths.at(np.linspace(1, 0, epochs)[::-1]).tolist()
     for epoch, width in enumerate(schedule, 1):
         points = centres.means.step(points, Neighbourhood(grid, width)).improved
         tick("epochs", epoch, epochs)

@@ -129,11 +129,11 @@ class Centroids(Centres):
                 table, 1.0, norm, lift, 1 / space.scale if on_sphere else None
             )
         self.points = self.enter(rows)
-        unit = 1 if self.means.lift is None else space.scale
+        unit = 1 if is_plain(space.norm) else space.scale
         self.origin = (space.centre / unit).astype(self.points.dtype)
 
     def enter(self, prototypes: Floats) -> Floats:
-        if self.means.lift is None:
+        if is_plain(self._space.norm):
             return prototypes.astype(self.means.table.dtype, copy=False)
         return self.means.lift(prototypes)
 
@@ -147,7 +147,7 @@ class Centroids(Centres):
 
     def _leave(self, points: Floats) -> Floats:
         space = self._space
-        if self.means.lift is None:
+        if is_plain(space.norm):
             return points
         if isinstance(space.norm, Haversine):
             x, y, z = points.T

@@ -1,15 +1,16 @@
 """Vector quantization: seed the prototypes, spread them, and let them settle."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from lowdim._core.options import check_count
+from lowdim._core.options import check_count, check_init
 from lowdim._core.threads import spans, tick
-from lowdim._core.types import Floats, Ints
+from lowdim._core.types import Floats, Init, Ints
 from lowdim._core.warnings import warn
 from lowdim._geometry import norms
+from lowdim._geometry.metrics import formula_of, straight
 from lowdim._geometry.quantization.centres import Centres, centres_for, filled
 from lowdim._geometry.quantization.codebook import Codebook, codebook_of
 from lowdim._geometry.quantization.voronoi import Voronoi
@@ -52,8 +53,8 @@ def fit_codebook(
 
     if not isinstance(init, str) and spread is None:
         n_init = 1
-    runs = (attempt() for _ in range(n_init or default_starts(table.n * m * table.d)))
-    best = min(runs, key=lambda run: run.history[-1])
+    n_init = n_init or default_starts(table.n * m * table.d)
+    best = best_of(attempt() for _ in range(n_init))
     voronoi = Voronoi(space=centres.space(best.state), missing=False)
     nearest = voronoi.nearest_all(table)
     codebook = codebook_of(voronoi, table, nearest, best.history, best.converged)
@@ -63,6 +64,23 @@ def fit_codebook(
             f"rows. Lower m to {used}."
         )
     return codebook
+
+
+def check_start(
+    init: Init, m: int, source: Source
+) -> Literal["auto", "random"] | Floats:
+    """As `check_init`, for prototypes, on which the metric must be defined."""
+    start = check_init(init, (m, source.table.d))
+    if not isinstance(start, str):
+        try:
+            formula_of(straight(source.metric)).check(start, 0)
+        except ValueError as error:
+            raise ValueError(f"init does not suit the metric. {error}") from None
+    return start
+
+
+def best_of(runs: Iterable[Run]) -> Run:
+    return min(runs, key=lambda run: run.history[-1])
 
 
 def default_starts(work: float) -> int:

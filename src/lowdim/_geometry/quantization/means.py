@@ -42,7 +42,7 @@ class Sums(NamedTuple):
 
 @dataclasses.dataclass
 class Means:
-    """Prototypes live among the rows of `table`, after `lift` if there is one.
+    """Prototypes live among the rows of `table`, as `lift` gives them.
 
     If `radius` is set, lifted rows lie on that sphere, and so must the prototypes.
     """
@@ -50,7 +50,7 @@ class Means:
     table: Table
     scale: float
     norm: int = pairwise.EUCLIDEAN
-    lift: Callable[[Floats], Floats] | None = None
+    lift: Callable[[Floats], Floats] = np.asarray
     radius: float | None = None
     missing: bool = False
     _labels: Ints | None = None
@@ -74,9 +74,13 @@ class Means:
         if around is not None or error == 0 or counts.all():
             return Step(error, improved)
         empty = np.flatnonzero(counts == 0)
-        remote = self._remote_rows(winners, len(empty))
-        improved[empty[: len(remote)]] = remote
+        distances = self._find_all(winners)[0].ravel()
+        remote = farthest_distinct(self.table.take, distances, len(empty))
+        improved[empty[: len(remote)]] = self.lift(remote)
         return Step(error, improved, revived=True)
+
+    def labels(self, prototypes: Floats) -> Ints:
+        return self._find_all(Winners(prototypes, self.scale, self.norm))[1].ravel()
 
     def confined(self, points: Floats) -> Floats:
         if self.radius is None:
@@ -96,7 +100,7 @@ class Means:
             self._labels = hints = np.full(table.n, -1)
 
         def summarize(block: Floats, rows: slice) -> Sums:
-            block = block if lift is None else lift(block)
+            block = lift(block)
             guesses = None if hints is None else hints[rows]
             distances, found = winners.find(block, 1, guesses)
             labels = found.ravel()
@@ -114,12 +118,9 @@ class Means:
             summarize, Sums.merged, cost=winners.cost, least=max(LEAST_BLOCK, m // 2)
         )
 
-    def _remote_rows(self, winners: Winners, count: int) -> Floats:
-        lift = self.lift or np.asarray
-        distances = self.table.map(
-            lambda block: winners.find(lift(block))[0].ravel(), cost=winners.cost
-        )
-        return lift(farthest_distinct(self.table.take, distances, count))
+    def _find_all(self, winners: Winners) -> tuple[Floats, Ints]:
+        lift = self.lift
+        return self.table.map(lambda rows: winners.find(lift(rows)), cost=winners.cost)
 
 
 def farthest_distinct(

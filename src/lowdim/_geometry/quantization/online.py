@@ -1,6 +1,7 @@
 """The online rules, in which rows pull on the prototypes one at a time."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,20 +15,30 @@ from lowdim._kernels import competition
 # How many rows a schedule presents, for each prototype.
 ROWS_A_PROTOTYPE = 100
 
-# A value at the start and at the end, between which it falls geometrically.
-Schedule = tuple[float, float]
+
+class Schedule(NamedTuple):
+    """A geometric fall. With `linger` above 1, more of the time is near the last."""
+
+    first: float
+    last: float
+    linger: float = 1.0
+
+    def at(self, time: Floats) -> Floats:
+        """The values at these times, which run from 0 to 1."""
+        ratio = self.first / self.last if self.last else 1.0
+        return self.last * ratio ** ((1 - time) ** self.linger)
 
 
 def competitive_learning(
     centres: Centres, start: Floats, rng: np.random.Generator
 ) -> Floats:
     """Each row pulls its winner alone."""
-    return _by_rank(centres, start, (0.0, 0.0), rng)
+    return _by_rank(centres, start, Schedule(0, 0), rng)
 
 
 def neural_gas(centres: Centres, start: Floats, rng: np.random.Generator) -> Floats:
     """Each row pulls every prototype, by less the more prototypes are nearer."""
-    return _by_rank(centres, start, (len(start) / 2, 0.01), rng)
+    return _by_rank(centres, start, Schedule(len(start) / 2, 0.01), rng)
 
 
 def kohonen(
@@ -40,7 +51,7 @@ def kohonen(
 ) -> Floats:
     """Each row pulls every unit, by less the farther it is from the winner's site."""
     positions = norms.pack(grid.positions.astype(start.dtype))
-    schedules = (0.5, 0.01), widths
+    schedules = Schedule(0.5, 0.01), widths
     return _present(
         centres, start, competition.on_grid, positions, schedules, steps, rng
     )
@@ -50,7 +61,7 @@ def _by_rank(
     centres: Centres, start: Floats, widths: Schedule, rng: np.random.Generator
 ) -> Floats:
     ranks = np.empty((2, len(start)), np.intp)
-    schedules, steps = ((0.5, 0.005), widths), ROWS_A_PROTOTYPE * len(start)
+    schedules, steps = (Schedule(0.5, 0.005), widths), ROWS_A_PROTOTYPE * len(start)
     return _present(centres, start, competition.by_rank, ranks, schedules, steps, rng)
 
 
@@ -73,9 +84,9 @@ def _present(
         order = rng.permuted(np.tile(np.arange(n), (passes, 1)), axis=1).ravel()
         for some in spans(min(len(order), steps - done), 100 + m * (1 + d / 10)):
             time = np.arange(done + some.start, done + some.stop) / max(1, steps - 1)
-            rates, widths = (a * (b / a if a else 1) ** time for a, b in schedules)
+            rates, widths = (schedule.at(time) for schedule in schedules)
             rows = (centres.points[order[some]] - origin) / scale
             norm = centres.means.norm
             kernel(rows, panels, m, norm, rates, widths, scratch, last_argument)
             tick("presenting rows", done + some.stop, steps)
-    return panels.transpose(0, 2, 1).reshape(-1, d)[:m] * scale + origin
+    return np.ascontiguousarray(panels.mT).reshape(-1, d)[:m] * scale + origin

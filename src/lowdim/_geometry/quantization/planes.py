@@ -39,12 +39,15 @@ class Planes:
         planes.project(rows, *self._mosaic, labels, scratch, points, squares)
         return points, squares
 
-    def moments(self, rows: Floats, labels: Ints, points: Floats) -> Floats:
-        """(m, 1 + p, d): sums of offsets by cell, plain and times each coordinate."""
+    def moments(self, rows: Floats, labels: Ints) -> tuple[float, Floats]:
+        """The sum of the squared distances, and (m, 1 + p, d) sums by cell.
+
+        Those are of the offsets from the mean, and of these times each coordinate.
+        """
         m, p, d = self.axes.shape
-        sums = np.zeros((m, 1 + p, d), rows.dtype)
-        planes.add_moments(rows, self.means, 1 / self.scale, labels, points, sums)
-        return sums.astype(np.float64, copy=False)
+        sums, scratch = np.zeros((m, 1 + p, d), rows.dtype), np.empty(d + p, rows.dtype)
+        squares = planes.add_moments(rows, *self._mosaic, labels, scratch, sums)
+        return squares, sums.astype(np.float64, copy=False)
 
     @property
     def _mosaic(self) -> tuple[Floats, Floats, float]:
