@@ -69,6 +69,9 @@ def test_equal_rows_give_one_spot_or_a_clear_error(method, value):
 def assert_as_good(method, X, fit, clean, tol):
     """The same map up to scale. An iterative method may settle a little elsewhere."""
     a, b = (np.asarray(each, np.float64) for each in (fit, clean))
+    if method.name == "local_pca":  # Its places compare only within a cell.
+        assert fit.mse / a.var() == pytest.approx(clean.mse / b.var(), rel=0.05)
+        return
     if method.name in SPECTRAL:
         assert_close(a / np.abs(a).max(), b / np.abs(b).max(), tol)
     assert lowdim.quality(X, a).auc == pytest.approx(lowdim.quality(X, b).auc, abs=0.03)

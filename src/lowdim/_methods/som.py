@@ -124,7 +124,7 @@ def som(
     sigma : float or (float, float), optional
         The last σ, or the first and the last, in steps of the grid. A lower last σ
         fits the rows more closely, and keeps the grid's order less well. By default
-        it falls to 0.65, from a sixth of the longest side, or from half of it if
+        it falls to 0.65, from a sixth of the longest side, or from a third of it if
         `init` is not "auto".
     metric : str, Minkowski, Curvilinear or callable, default "euclidean"
         Any metric on vectors. The units end as the centres that `quantize`
@@ -250,7 +250,7 @@ def _check_sigma(sigma: Any, grid: Grid, ordered: bool) -> Schedule:
     """A wide σ orders a grid, but crowds one that starts in order."""
     if np.ndim(sigma) == 0:
         last = LAST_SIGMA if sigma is None else check_positive("sigma", sigma)
-        sigma = max(last, max(grid.shape) / (6 if ordered else 2)), last
+        sigma = max(last, max(grid.shape) / (6 if ordered else 3)), last
     widths = [check_positive("sigma", width) for width in sigma]
     if len(widths) != 2 or widths[0] < widths[1]:
         raise ValueError(
