@@ -106,7 +106,7 @@ def sklearn_reconstruction(X):
     model = MLPRegressor(
         hidden_layer_sizes=(32, 2, 32),
         activation="tanh",
-        learning_rate_init=0.01,
+        learning_rate_init=0.003,
         max_iter=2000,
         tol=1e-6,
         n_iter_no_change=50,

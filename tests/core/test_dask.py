@@ -30,7 +30,12 @@ EXACT = {"classical_mds", "lda", "pca", "select_features", "truncated_svd"}
 @pytest.fixture(scope="module")
 def client():
     cluster = LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        # Even without a dashboard, it would claim port 8787 for its status pages.
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
     )
     with cluster, Client(cluster) as client:
         yield client
