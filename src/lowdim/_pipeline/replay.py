@@ -16,19 +16,31 @@ from lowdim._solvers.pairs import Pairs
 from lowdim._solvers.pinning import pin
 from lowdim._solvers.stress import pinning_rates
 
+# Clusters can settle in many arrangements, a few percent of stress apart. A slower
+# schedule finds better ones, and trying several costs nothing per row.
 LEAST_STEPS = 4000
+LEAST_EPOCHS = 3
+N_ATTEMPTS = 6
+
 N_ANCHORS = 100
 N_JUDGES = 1000
 
 
 def record_replay(
-    problem: Problem, pairs: Pairs, weighting: Weighting, start: Floats, n_init: int
+    problem: Problem,
+    pairs: Pairs,
+    weighting: Weighting,
+    start: Floats,
+    n_init: int | None,
 ) -> tuple[Replay, Floats]:
     """Map the landmarks. Gives the placer that repeats their steps, and their map."""
     coefficients, offset, start = linear_start(pairs.delta, start)
     rates = pinning_rates(pairs.sums(start, exact=False))
-    epochs = -(-LEAST_STEPS // len(pairs))
-    runs = (pin(pairs, start, problem.rng, epochs, rates) for _ in range(n_init))
+    epochs = max(LEAST_EPOCHS, -(-LEAST_STEPS // len(pairs)))
+    runs = (
+        pin(pairs, start, problem.rng, epochs, rates)
+        for _ in range(n_init or N_ATTEMPTS)
+    )
     places, steps = min(
         runs, key=lambda run: pairs.sums(run[0], exact=False).error.sum()
     )

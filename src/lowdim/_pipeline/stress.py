@@ -117,9 +117,7 @@ def _fit_distances(
     twins = posed.twins(pairs)
     if not problem.exact:
         start = starting_map(pairs.delta, problem.p, given, twins, problem.rng)
-        replay, places = record_replay(
-            problem, pairs, weighting, start, search.n_init or 1
-        )
+        replay, places = record_replay(problem, pairs, weighting, start, search.n_init)
         fields, (error, delta_squared, _) = replay_all(method, problem, replay, places)
         misfit = Misfit(error, delta_squared)
         return Fit(fields, misfit, [misfit.relative_error()], True)
@@ -178,7 +176,7 @@ def _fit_transformed(
 
     # With d̂ known, what remains is a metric fit to it. The pilots' map is its start.
     targets = Pairs(line(everything.delta.astype(dtype, copy=False)))
-    replay, places = record_replay(problem, targets, "uniform", places, 1)
+    replay, places = record_replay(problem, targets, "uniform", places, search.n_init)
     size = true_size(everything, places)
     fields, (error, _, d_squared) = replay_all(
         method, problem, TransformedReplay.of(replay, line, size), size * places
