@@ -64,7 +64,7 @@ def test_uneven_and_empty_chunks_give_the_result_of_the_array_in_memory(method):
 def test_sums_over_chunks_survive_a_large_offset(method):
     far = X + 1e9
     fit, clean = method(da.from_array(far, (37, 5))), method(far - 1e9)
-    assert_close(fit - np.mean(fit, axis=0), clean - np.mean(clean, axis=0), 1e-6)
+    assert_close(*(Y - Y.mean(axis=0) for Y in (fit.embedding, clean.embedding)), 1e-6)
 
 
 @every()

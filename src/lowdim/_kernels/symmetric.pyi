@@ -1,0 +1,5 @@
+from lowdim._core.types import Floats
+
+def diagonalize(
+    matrix: Floats, values: Floats, vectors: Floats, beside: Floats
+) -> bool: ...
