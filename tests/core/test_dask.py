@@ -111,6 +111,18 @@ def test_codebooks_and_scores_take_chunks():
     )
 
 
+def test_kmeans_and_batch_som_use_every_row_of_every_chunk():
+    far = rows(9000) + 1e9  # More rows than the sample that starts a fit.
+    chunked = da.from_array(far, ((5000, 0, 1, 3999), 5))
+    for fit in (
+        lambda X: lowdim.quantize(X, 6, init=far[:6], tol=0.05),
+        lambda X: lowdim.som(X, (2, 3), init=far[:6], epochs=2).codebook,
+    ):
+        found, clean = fit(chunked), fit(far)
+        assert_allclose(found.prototypes, clean.prototypes, rtol=0, atol=1e-6)
+        assert_allclose(found.counts, clean.counts)
+
+
 def test_chunks_of_unknown_size_are_measured_without_changing_the_array():
     chunked = da.from_array(X, (70, 5))
     filtered = chunked[chunked[:, 0] > 15]

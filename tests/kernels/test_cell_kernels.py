@@ -127,7 +127,7 @@ def test_planes(dtype, n, m, d, p, far, rng):
 
     planes = Planes(means, axes, 2.0)
     labels = planes.nearest(X)
-    own, tol = (np.arange(n), labels), 30 * np.finfo(dtype).eps
+    own, tol = (np.arange(n), labels), 30 * float(np.finfo(dtype).eps)
     reach = np.linalg.norm(offsets, axis=2).max()
     assert_allclose(residuals[own], residuals.min(axis=1), atol=1e-5 * reach)
     found, squares = planes.project(X, labels)

@@ -10,10 +10,10 @@ range whatever the data's units.
 """
 
 from libc.math cimport INFINITY, NAN
-from scores cimport PANEL, TILE, least, rounding, score, shift, total
+from scores cimport PANEL, TILE, least, only_below, rounding, score, shift, total
 from simd cimport (
-    LANES, any_less, load, load_some, n_steps, real, require, splat, store, vec, vmin,
-    vsqrt, vsum,
+    LANES, load, load_some, n_steps, real, require, splat, store, store_some, vec,
+    vmin, vsqrt, vsum,
 )
 
 # For the callers, who allocate the scratch. A seed also has this many candidates.
@@ -87,11 +87,13 @@ cdef inline Winner _pick(
     # A rival has |c| ≤ |x| + |x − c|, which bounds the terms of its score. The last
     # term covers products that underflow.
     limit += s.rounding * (4 * length + 4 * max(length + 2 * limit, 0)) + <real>1e-36
-    for j in range(n_steps(s.m, LANES)):
-        if any_less(load(scores + j * LANES), splat(limit)):
-            for at in range(j * LANES, min((j + 1) * LANES, s.m)):
-                if scores[at] < limit:
-                    _challenge(s, row, at, &best)
+    at = only_below(scores, s.m, limit)
+    if at >= 0:
+        best = Winner(at, _square(s, row, at))
+    else:
+        for at in range(s.m):
+            if scores[at] < limit:
+                _challenge(s, row, at, &best)
     scores[best.label] = INFINITY
     return best
 
@@ -201,6 +203,24 @@ def add_offsets(
             tally = &sums[labels[i], 0]
             for at in range(d):
                 tally[at] += <double>row[at] - origin[at]
+
+
+def blur(const real[:, :, ::1] values, const real[::1] taps, real[:, :, ::1] out):
+    """out[i, j] = Σ taps[|t|] · values[i, j + t], with nothing beyond the ends."""
+    cdef Py_ssize_t side = values.shape[1], width = values.shape[2]
+    cdef Py_ssize_t reach = taps.shape[0] - 1, i, j, other, step, at
+    require(out.shape[0] == values.shape[0] and out.shape[1] == side)
+    require(out.shape[2] == width)
+    cdef vec tally, line
+    with nogil:
+        for i in range(values.shape[0]):
+            for j in range(side):
+                for step in range(n_steps(width, LANES)):
+                    at, tally = step * LANES, splat(0)
+                    for other in range(max(0, j - reach), min(side, j + reach + 1)):
+                        line = load_some(&values[i, other, at], width - at, 0)
+                        tally += splat(taps[max(other - j, j - other)]) * line
+                    store_some(&out[i, j, at], width - at, tally)
 
 
 def seed(

@@ -6,9 +6,9 @@ suffer cancellation and only shortlist, and differences are multiplied by `zoom`
 """
 
 from libc.math cimport INFINITY
-from scores cimport PANEL, TILE, least, rounding, score, shift, total
+from scores cimport PANEL, TILE, least, only_below, rounding, score, shift, total
 from simd cimport (
-    LANES, any_less, load, load_some, n_steps, real, require, splat, store,
+    LANES, load, load_some, n_steps, real, require, splat, store,
     store_some, vec, vmin,
 )
 
@@ -79,7 +79,7 @@ cdef inline Py_ssize_t _pick(
     """`length` is |x|², and `halves` has each |c|²/2. Scores become lower bounds."""
     cdef real doubt = (4 + 2 * s.p) * rounding(s.d), limit, cost, lowest = INFINITY
     cdef vec half, along, slack, ceiling = splat(INFINITY)
-    cdef Py_ssize_t j, k, at, best = -1
+    cdef Py_ssize_t j, k, at, best
     for j in range(width // LANES):
         at = j * LANES
         half = load(scores + at)
@@ -90,19 +90,14 @@ cdef inline Py_ssize_t _pick(
         ceiling = vmin(half + slack, ceiling)
         store(scores + at, half - slack)
     limit = least(ceiling) + <real>1e-36
-    for j in range(width // LANES):
-        if any_less(load(scores + j * LANES), splat(limit)):
-            for at in range(j * LANES, min((j + 1) * LANES, s.m)):
-                if not scores[at] < limit:
-                    continue
-                if best < 0:  # Most rows have one candidate, which needs no measuring.
-                    best = at
-                    continue
-                if lowest == INFINITY:
-                    lowest = _cost(s, row, best, scratch)
-                cost = _cost(s, row, at, scratch)
-                if cost < lowest:
-                    best, lowest = at, cost
+    best = only_below(scores, s.m, limit)
+    if best >= 0:
+        return best
+    for at in range(s.m):
+        if scores[at] < limit:
+            cost = _cost(s, row, at, scratch)
+            if cost < lowest:
+                best, lowest = at, cost
     return max(best, 0)
 
 

@@ -1,8 +1,12 @@
 # Affine scores of a few rows at once: the inner loop of the searches for cells.
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from simd cimport (
-    LANES, load, load_some, n_steps, real, splat, store, store_some, vec,
+    LANES, if_less, load, load_some, n_steps, real, splat, store, store_some, vec,
 )
+
+cdef extern from "lanes.h" nogil:
+    real total(vec v)
+    real least(vec v)
 
 cdef enum:
     TILE = 6  # Rows that are scored together.
@@ -14,27 +18,24 @@ cdef inline real rounding(Py_ssize_t d) noexcept nogil:
     return (d + 8) * (FLT_EPSILON if sizeof(real) == 4 else DBL_EPSILON)
 
 
-cdef inline real total(vec v) noexcept nogil:
-    """The sum of the lanes, added as a tree so that the additions overlap."""
-    cdef real[LANES] parts
-    cdef int width = LANES, at
-    store(parts, v)
-    while width > 1:
-        width //= 2
-        for at in range(width):
-            parts[at] += parts[at + width]
-    return parts[0]
-
-
-cdef inline real least(vec v) noexcept nogil:
-    cdef real[LANES] parts
-    cdef int width = LANES, at
-    store(parts, v)
-    while width > 1:
-        width //= 2
-        for at in range(width):
-            parts[at] = min(parts[at], parts[at + width])
-    return parts[0]
+cdef inline Py_ssize_t only_below(
+    const real* scores, Py_ssize_t count, real limit
+) noexcept nogil:
+    """Where the one score below the limit is, or −1. It has no branch to mispredict."""
+    cdef real[LANES] first
+    cdef vec numbers, below, tally = splat(0)
+    cdef Py_ssize_t j, found
+    if count > 1 << 22:  # float32 could not hold their numbers.
+        return -1
+    for j in range(LANES):
+        first[j] = j
+    # Each such score adds `count` to its number, so that two are told from one.
+    numbers = load(first) + splat(count)
+    for j in range(n_steps(count, LANES)):
+        below = if_less(load(scores + j * LANES), splat(limit), numbers)
+        tally, numbers = tally + below, numbers + splat(LANES)
+    found = <Py_ssize_t>total(tally) - count
+    return found if 0 <= found < count else -1
 
 
 cdef inline real shift(

@@ -22,7 +22,9 @@ def default_units(n: int) -> int:
 
 def principal_plane(centres: Centres, p: int) -> tuple[Floats, Floats]:
     """The sample's mean, and p principal axes, each one standard deviation long."""
-    points = filled(centres.points[:: 1 + len(centres.points) // 4097], centres.origin)
+    n, d = centres.points.shape
+    enough = min(max(128, 2**19 // d), 4096)  # A start needs only rough axes.
+    points = filled(centres.points[:: math.ceil(n / enough)], centres.origin)
     scale = centres.means.scale
     found = principal_axes(Table((points - centres.origin) / scale), p)
     axes = np.zeros((p, points.shape[1]))

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lowdim._core.types import Bools, Floats, Ints
+from lowdim._kernels import cells
 
 # A neighbourhood ends this many widths from its centre, at a weight of exp(−8).
 REACH = 4
@@ -87,16 +88,16 @@ class Neighbourhood:
 
         A Gaussian is a product over the axes, so they are smoothed one at a time.
         """
-        from scipy.ndimage import correlate1d
-
-        grid = self.grid
-        lattice = np.zeros((*grid.lattice, values.shape[1]), values.dtype)
+        grid, shape = self.grid, self.grid.lattice
+        lattice = np.zeros((*shape, values.shape[1]), values.dtype)
         lattice[*grid.sites] = values
         for axis, spacing in enumerate(grid.spacing.tolist()):
-            reach = int(min(REACH * self.width / spacing, grid.lattice[axis] - 1))
-            taps = self._weigh((np.arange(-reach, reach + 1) * spacing) ** 2)
-            correlate1d(lattice, taps, axis, lattice, mode="constant")
-        return lattice[*grid.sites]
+            reach = int(min(REACH * self.width / spacing, shape[axis] - 1))
+            taps = self._weigh((np.arange(reach + 1) * spacing) ** 2)
+            lines = lattice.reshape(math.prod(shape[:axis]), shape[axis], -1)
+            lattice = np.empty_like(lines)
+            cells.blur(lines, taps.astype(values.dtype), lattice)
+        return lattice.reshape(*shape, -1)[*grid.sites]
 
     @functools.cached_property
     def weights(self) -> csr_array:

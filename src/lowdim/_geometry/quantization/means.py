@@ -114,8 +114,12 @@ class Means:
             squares = float(np.einsum("ij,ij", distances, distances))
             return Sums(squares, offset_sums(block, labels, prototypes), counts)
 
+        # A block's search must outweigh the merging of its sums.
         return table.reduce(
-            summarize, Sums.merged, cost=winners.cost, least=max(LEAST_BLOCK, m // 2)
+            summarize,
+            Sums.merged,
+            cost=winners.cost,
+            least=max(3 * LEAST_BLOCK, m // 2),
         )
 
     def _find_all(self, winners: Winners) -> tuple[Floats, Ints]:
