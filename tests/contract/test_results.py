@@ -46,6 +46,8 @@ def test_a_result_acts_as_its_embedding_and_is_frozen(method):
     assert_array_equal(np.asarray(fit), fit.embedding)
     assert_array_equal(list(fit), fit.embedding)
     assert_array_equal(fit[:, 0], fit.embedding[:, 0])
+    assert_array_equal(np.mean(fit, axis=0), fit.embedding.mean(axis=0))
+    assert np.hstack([fit, X, fit]).shape == (60, 9)
     assert repr(fit).startswith(f"<{method.name}: 60 rows")
     with pytest.raises(dataclasses.FrozenInstanceError):
         fit.embedding = X

@@ -115,6 +115,11 @@ class Projection(Saveable):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.embedding, dtype=dtype, copy=copy)
 
+    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        # Given a result itself, np.mean would call the `mean` field as a method.
+        args = tuple(self.embedding if each is self else each for each in args)
+        return self.embedding.__array_function__(func, (np.ndarray,), args, kwargs)
+
     def __len__(self) -> int:
         return len(self.embedding)
 
