@@ -19,8 +19,8 @@ from lowdim._solvers.stress import pinning_rates
 # Clusters can settle in many arrangements, a few percent of stress apart. A slower
 # schedule finds better ones, and trying several costs nothing per row.
 LEAST_STEPS = 4000
-LEAST_EPOCHS = 3
-N_ATTEMPTS = 6
+LEAST_EPOCHS = 2
+N_ATTEMPTS = 10
 
 N_ANCHORS = 100
 N_JUDGES = 1000

@@ -124,7 +124,8 @@ class Replay(ByDistance):
 
     @property
     def least_block(self) -> int:
-        return max(128, self.space.least_block)
+        # Each step waits for the last, so it takes many rows to keep a core busy.
+        return max(256, self.space.least_block)
 
     def place(self, rows: Any) -> Floats:
         return self.place_by(self.distances(rows))
