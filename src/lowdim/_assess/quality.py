@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lowdim._assess.reading import Sample, own_metric, read_data_and_map, sample_size
 from lowdim._core.docs import documented
 from lowdim._core.options import check_count, check_rng
-from lowdim._core.threads import each, running, tick
+from lowdim._core.threads import each, running, spans, tick
 from lowdim._core.types import Data, Floats, Ints, Progress, Seed
 from lowdim._geometry.metrics import Curvilinear, Metric, straight
 from lowdim._geometry.reading import Source
@@ -206,7 +206,8 @@ def quality(
 
 def _tally(in_data: Keys, on_map: Keys, worth: Floats) -> tuple[Ints, Floats]:
     counts, scores = np.zeros((len(worth), 4), np.int64), np.empty(len(in_data))
-    ranks.tally(in_data, on_map, worth, counts, scores)
+    for own in spans(len(scores), 5 * len(worth)):
+        ranks.tally(in_data[own], on_map[own], worth, counts, scores[own])
     return counts, scores
 
 

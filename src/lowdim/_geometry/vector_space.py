@@ -107,7 +107,7 @@ class VectorSpace(Space):
             self._fill_lower(block, out[block])
             matrices.mirror(out, block.start, block.stop)
 
-        each(fill, spans(len(self), self.cost, self.least_block)[::-1], "distances")
+        each(fill, spans(len(self), self.cost, self.least_block), "distances")
         np.fill_diagonal(out, 0)
         return out
 
