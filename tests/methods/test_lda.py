@@ -104,6 +104,8 @@ def test_classes_without_spread(d):
         pl.Series(NAMES).cast(pl.Categorical),
         y.astype("datetime64[D]"),
         y / 2,
+        (7 * y + 3).astype(np.uint8),
+        y - 1,
         [(1, "1", 2.5)[c] for c in y],
     ],
 )
