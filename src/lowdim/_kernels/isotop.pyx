@@ -34,7 +34,8 @@ cdef inline vec _drag(
     cdef Py_ssize_t axis
     if any_less(delta, reach):
         pull = delta * splat(1 / step.width)
-        pull = if_less(delta, reach, splat(step.rate) * vdecay(splat(0.5) * pull * pull))
+        pull = splat(step.rate) * vdecay(splat(0.5) * pull * pull)
+        pull = if_less(delta, reach, pull)
         for axis in range(p):
             y = load_some(Y + axis * stride + j, count, 0)
             y += pull * (splat(step.stimulus[axis]) - y)
