@@ -130,3 +130,27 @@ def test_a_damaged_graph_never_reaches_a_kernel(part, at, value, message):
 def test_a_given_graph_must_be_connected():
     with pytest.raises(ValueError, match="sizes 2, 1"):
         lowdim.distances(coo_array(([1.0], ([0], [1])), shape=(3, 3)), metric=GRAPH)
+
+
+def test_a_weight_of_zero_drops_a_pair_but_not_its_link():
+    X, weights = cloud(12, 3), np.arange(66) % 3
+    along = Curvilinear(4, base="precomputed")
+    given = lowdim.sammon(cdist(X, X), metric=along, weights=weights)
+    paths = lowdim.distances(X, metric=Curvilinear(4))
+    expected = lowdim.stress(paths, given, metric="precomputed")
+    assert given.stress == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("fit", [lowdim.sammon, lowdim.nonmetric_mds])
+def test_a_given_graph_can_be_mapped_on_landmarks(fit):
+    X = cloud(80, 2)
+    graph = kneighbors_graph(X, 8, mode="distance")
+    given = fit(graph, metric=Curvilinear(base="precomputed"), landmarks=40)
+    assert_allclose(given, fit(X, metric=Curvilinear(8), landmarks=40), atol=1e-3)
+
+
+@pytest.mark.parametrize("option", [{"k": 5}, {"radius": 1.0}])
+def test_a_given_graph_refuses_options_that_choose_links(option):
+    graph = kneighbors_graph(cloud(30, 2), 8, mode="distance")
+    with pytest.raises(ValueError, match="the graph itself"):
+        lowdim.isomap(graph, metric="precomputed", **option)

@@ -106,3 +106,11 @@ def test_a_flawed_matrix_has_its_worst_pair_named(cells, value, message):
     D[tuple(zip(*cells, strict=True))] = value
     with pytest.raises(ValueError, match=message):
         lowdim.classical_mds(D, metric="precomputed")
+
+
+def test_proportional_rows_have_no_jensen_shannon_distance():
+    X = np.outer(np.linspace(0.1, 7, 30), [1, 2, 3])
+    assert lowdim.distances(X, metric="jensenshannon").max() < 1e-7
+    for bad in ([0, 0, 0], [1, -1, 2]):
+        with pytest.raises(ValueError, match="such as row 30"):
+            lowdim.distances([*X, bad], metric="jensenshannon")

@@ -175,6 +175,16 @@ class BrayCurtis(Direct):
         return differences.T
 
 
+class JensenShannon(Direct):
+    def check(self, rows: Floats, first_row: int) -> None:
+        undefined = (rows < 0).any(axis=1) | ~rows.any(axis=1)
+        _refuse(undefined, first_row, "Jensen-Shannon", "all zero or negative anywhere")
+
+    def between(self, rows: Floats, reference: Floats, **options: float) -> Floats:
+        # Between proportional rows, SciPy takes the root of a rounding error below 0.
+        return np.nan_to_num(super().between(rows, reference), copy=False)
+
+
 def _refuse(undefined: Any, first_row: int, metric: str, fault: str) -> None:
     if undefined.any():
         rows = (first_row + np.flatnonzero(undefined)).tolist()
@@ -201,7 +211,7 @@ FORMULAS: dict[str, Formula] = {
     "canberra": Direct("canberra"),
     "hamming": Direct("hamming"),
     "matching": Direct("hamming"),
-    "jensenshannon": Direct("jensenshannon"),
+    "jensenshannon": JensenShannon("jensenshannon"),
     "dice": Presence("dice"),
     "jaccard": Presence("jaccard"),
     "rogerstanimoto": Presence("rogerstanimoto"),

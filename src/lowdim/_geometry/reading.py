@@ -56,7 +56,12 @@ def read_source(X: Data, metric: Metric, *, missing: bool = False) -> Source:
     if base != PRECOMPUTED:
         return Source(read_table(X).checked(formula_of(base).check), metric)
     given: Space
-    if issparse(X) and curved:
+    if issparse(X) and isinstance(metric, Curvilinear):
+        if metric.k or metric.radius:
+            raise ValueError(
+                "A sparse precomputed matrix is the graph itself, so k and radius "
+                "have no links to choose. Leave them out, or pass dense distances."
+            )
         table, given = given_graph_space(X)
     elif issparse(X):
         raise TypeError(

@@ -62,7 +62,8 @@ def replay_all(
 
     def place_and_judge(rows: Any) -> tuple[Floats, Floats]:
         delta = placer.distances(rows)
-        points, sums = placer.place_by(delta), np.empty((3, len(rows)), delta.dtype)
+        points = placer.place_by(delta)
+        sums = np.empty((3, len(points)), delta.dtype)
         weighting = WEIGHTINGS[placer.weighting]
         stress.column_sums(delta[:N_JUDGES], weighting, judges, points.T, sums)
         return points, sums.T

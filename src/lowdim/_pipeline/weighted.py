@@ -6,7 +6,7 @@ import numpy as np
 
 from lowdim._core.types import Bools, Data, Floats, Ints, Landmarks, Seed
 from lowdim._geometry.graphs import components, describe_parts
-from lowdim._geometry.metrics import Metric
+from lowdim._geometry.metrics import Curvilinear, Metric
 from lowdim._geometry.precomputed import MatrixSpace, matrix_space, read_weights
 from lowdim._geometry.prototypes import Prototypes
 from lowdim._geometry.reading import Source, read_source
@@ -75,7 +75,8 @@ def pose_weighted(
                 "Weights and missing pairs need an exact fit. Leave out landmarks."
             )
         landmarks = None
-    if square is not None:
+    # A path is weighed as a whole, and needs the lengths of all its links.
+    if square is not None and not isinstance(source.metric, Curvilinear):
         source = _without_unweighted(source, square)
     problem = pose(
         source,
