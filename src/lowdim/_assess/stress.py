@@ -12,7 +12,7 @@ from lowdim._assess.reading import (
     setting,
 )
 from lowdim._core.docs import documented
-from lowdim._core.options import check_choice
+from lowdim._core.options import check_choice, check_rng
 from lowdim._core.threads import each, running
 from lowdim._core.types import Data, Floats, Ints, Progress, Seed
 from lowdim._geometry.metrics import Metric
@@ -101,7 +101,7 @@ def stress(
         weights = setting(Y, "_weights") if weights is None else weights
         source, places = read_data_and_map(X, Y, metric, missing=True)
         size = sample_size(sample, places.n, auto=5000)
-        space, rows, _ = sampled_space(source, size, np.random.default_rng(rng))
+        space, rows, _ = sampled_space(source, size, check_rng(rng))
         if weights is not None:
             weights = read_weights(weights, places.n)
         points = places.take(rows).astype(np.float64) / space.unit

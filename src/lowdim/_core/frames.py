@@ -1,5 +1,6 @@
 """pandas and polars frames, recognised without importing either."""
 
+import contextlib
 import sys
 from typing import Annotated, Any
 
@@ -8,6 +9,8 @@ import numpy as np
 from lowdim._core.extras import import_extra
 from lowdim._core.records import Record, record
 from lowdim._core.types import Floats
+
+SINGLE = {"float32", "float[pyarrow]"}
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -45,8 +48,8 @@ class RowLabels(Record):
         pandas = import_extra("pandas")
         levels = [pandas.Index(each.values, name=each.name) for each in self.levels]
         for at, level in enumerate(self.levels):
-            # Intervals are saved as text, from which pandas cannot read them back.
-            if not level.dtype.startswith("interval"):
+            # pandas cannot read every dtype from its name, nor every label from text.
+            with contextlib.suppress(TypeError, ValueError, NotImplementedError):
                 levels[at] = levels[at].astype(level.dtype)
         return levels[0] if len(levels) == 1 else pandas.MultiIndex.from_arrays(levels)
 
@@ -64,8 +67,11 @@ def row_labels(frame: Any) -> RowLabels | None:
 
 def _index_level(level: Any) -> IndexLevel:
     is_plain = isinstance(level.dtype, np.dtype)
+    values = level.to_numpy(None if is_plain else object, copy=True)
+    if not is_plain:
+        values[level.isna()] = None  # pandas' own NA would be saved as text.
     return IndexLevel(
-        values=level.to_numpy(None if is_plain else object, copy=True),
+        values=values,
         dtype=str(level.dtype),
         name=None if level.name is None else str(level.name),
     )
@@ -110,7 +116,7 @@ def frame_values(frame: Any, name: str) -> Floats:
             f"{list(frame.dtypes)[at]} values, such as text or dates. Drop it, make "
             "it the index, or convert it to real numbers."
         )
-    single = all(str(dtype).lower() == "float32" for dtype in set(frame.dtypes))
+    single = {str(dtype).lower() for dtype in set(frame.dtypes)} <= SINGLE
     if is_instance(frame, "pandas", "DataFrame"):
         return frame.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
     polars = sys.modules["polars"]

@@ -47,7 +47,7 @@ def read_table(
         )
     rule = functools.partial(_check_values, name, table.columns, missing)
     table = table.checked(rule)
-    if min_rows > 1 and table.in_memory and not table.is_sparse:
+    if min_rows > 1 and table.in_memory:
         _refuse_underflow(table, name)
     return table
 
@@ -78,7 +78,10 @@ def _as_table(
         from lowdim._core.dask_table import DaskTable
 
         return DaskTable.of(_numeric_matrix(X, name))
+    if frames.is_instance(X, "lowdim", "Projection"):
+        return _embedding_of(X, name)
     if not issparse(X):
+        _refuse_other_frames(X, name, columns)
         return Table(_numeric_matrix(as_array(X, name), name))
     if not sparse:
         raise TypeError(
@@ -87,6 +90,29 @@ def _as_table(
         )
     table = Table(_numeric_matrix(X, name))
     return dataclasses.replace(table, values=_canonical_csr(X, table.dtype, name))
+
+
+def _embedding_of(result: Any, name: str) -> Table:
+    if len(result) == 0:
+        raise ValueError(
+            f"{name} is a result that was saved with rows=False, so it has no "
+            "embedding. Pass its transform of the rows instead."
+        )
+    return Table(result.embedding, index=result._index)
+
+
+def _refuse_other_frames(X: Any, name: str, columns: tuple[str, ...] | None) -> None:
+    """NumPy would gather these whole, or drop the names that must be matched."""
+    if frames.is_instance(X, "dask.dataframe", "DataFrame"):
+        raise TypeError(
+            f"{name} is a Dask DataFrame. Pass {name}.to_dask_array(lengths=True), "
+            "whose columns are matched by position."
+        )
+    if columns is not None and hasattr(type(X), "columns"):
+        raise TypeError(
+            f"{name} is a {type(X).__name__}, whose columns cannot be matched to the "
+            "fit's by name. Pass a pandas or polars DataFrame, or a plain array."
+        )
 
 
 def as_array(X: Any, name: str) -> Any:
@@ -102,6 +128,11 @@ def as_array(X: Any, name: str) -> Any:
         raise ValueError(
             f"The rows of {name} differ in length. Give each the same columns."
         ) from error
+    if array.dtype.kind in "OSU" and array.ndim == 0:
+        raise TypeError(
+            f"{name} must be an array or a DataFrame, not {type(X).__name__}. Pass "
+            "the numbers themselves, such as a data set's .data."
+        )
     if array.dtype.kind not in "OSUT" or array.ndim != 2:
         return array
     cells = np.asarray(X, dtype=object)

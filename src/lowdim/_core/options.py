@@ -78,13 +78,18 @@ def check_stopping(
 
 
 def check_init(
-    init: Init, shape: tuple[int, int]
+    init: Init, shape: tuple[int, int], what: str
 ) -> Literal["auto", "random"] | Floats:
-    """One of the two names, or a float64 copy of an array of the given shape."""
+    """One of the two names, or a float64 copy of an array of the given shape.
+
+    `what` explains the shape, as in "a point for each prototype".
+    """
     if isinstance(init, str):
         check_choice("init, if not an array,", init, ("auto", "random"))
         return "auto" if init == "auto" else "random"
     start = read_table(init, name="init", min_rows=1).whole().astype(np.float64)
     if start.shape != shape:
-        raise ValueError(f"init must have shape {shape}, not {start.shape}.")
+        raise ValueError(
+            f"init must have shape {shape}, not {start.shape}. Give {what}."
+        )
     return start

@@ -216,7 +216,8 @@ def local_pca(
         n_init, max_iter, tol = check_stopping(n_init, max_iter, tol)
         table, generator = read_table(X), check_rng(rng)
         m = check_count("m", m, most=table.n, why=f"X has {table.n} rows")
-        p, start = check_axis_count(p, table), check_init(init, (m, table.d))
+        p = check_axis_count(p, table)
+        start = check_init(init, (m, table.d), "a centre for each cell")
         size = max(SAMPLE_ROWS, 16 * m * (p + 1))
         require_memory(64 * m * (p + 1) * table.d, f"{m:,} planes", "Lower m or p.")
         rows = table.take(

@@ -112,7 +112,7 @@ def nmf(
         n_init, max_iter, tol = check_stopping(n_init, max_iter, tol)
         table = read_nonnegative(X)
         p = check_axis_count(p, table)
-        start = check_init(init, (table.n, p))
+        start = check_init(init, (table.n, p), "p weights for each row of X")
         if not isinstance(start, str) and start.min() < 0:
             raise ValueError("init has a negative weight. Give it non-negative ones.")
 

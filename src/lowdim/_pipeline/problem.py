@@ -79,7 +79,8 @@ class Problem:
 
     def start(self, init: Init) -> Literal["auto", "random"] | Floats:
         """`init`, with an array brought into the space's order and units."""
-        start = check_init(init, (self.n, self.p))
+        each = "row of X" if self.codebook is None else "prototype"
+        start = check_init(init, (self.n, self.p), f"a point for each {each}")
         return start if isinstance(start, str) else start[self.chosen] / self.space.unit
 
     def in_input_order(self, values: Floats) -> Floats:

@@ -98,7 +98,7 @@ def fit_stress(
         point_stress=cast(fit.misfit.shares()),
         converged=fit.converged,
         n_iter=len(fit.history),
-        history=cast(np.array(fit.history) ** power),
+        history=(np.array(fit.history) ** power).astype(problem.source.table.dtype),
         _stress_kind=kind,
         _ties=ties,
         _weights=posed.condensed_weights(),

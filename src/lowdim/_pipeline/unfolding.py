@@ -27,7 +27,9 @@ class CCAResult(DistanceResult):
     Attributes
     ----------
     stress : float
-        √(ΣF(d)(δ − d)² / ΣF(d)δ²), at the last neighbourhood.
+        √(ΣF(d)(δ − d)² / ΣF(d)δ²), at the last neighbourhood. It speaks only of
+        pairs that are close on the map, and is 0 if none is, as can happen with few
+        rows. `quality` judges the whole map.
     point_stress : ndarray of shape (N,)
         Each row's share of the squared misfit. The shares add up to 1.
     reach : float

@@ -70,7 +70,7 @@ def check_start(
     init: Init, m: int, source: Source
 ) -> Literal["auto", "random"] | Floats:
     """As `check_init`, for prototypes, on which the metric must be defined."""
-    start = check_init(init, (m, source.table.d))
+    start = check_init(init, (m, source.table.d), "a row for each prototype")
     if not isinstance(start, str):
         try:
             formula_of(straight(source.metric)).check(start, 0)
