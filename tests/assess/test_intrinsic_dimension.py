@@ -55,3 +55,9 @@ def test_degenerate_tables():
     assert intrinsic_dimension(np.eye(6)) == 5
     with pytest.raises(ValueError, match="9 distinct rows"):
         intrinsic_dimension(cloud(9), k=9)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "sqeuclidean"])
+def test_a_squared_distance_does_not_halve_the_estimate(metric):
+    estimate = intrinsic_dimension(sphere(500, 2), metric=metric)
+    assert estimate == pytest.approx(2, abs=0.2)

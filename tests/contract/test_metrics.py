@@ -60,3 +60,18 @@ def test_a_method_follows_curvilinear_distances(method, name):
         assert fit.quantization_error == pytest.approx(delta[medoids].min(0).mean())
     else:
         assert_close(fit, method.quietly(delta, metric="precomputed"), 1e-3)
+
+
+@every(taking("metric"))
+def test_the_diagnostics_default_to_a_results_own_metric(method):
+    fit = method.quietly(X, metric="cosine")
+    expected = lowdim.quality(X, fit.embedding, metric="cosine")
+    assert lowdim.quality(X, fit).auc == expected.auc
+
+
+@every(taking("metric"))
+def test_a_function_that_is_no_metric_is_refused(method):
+    with pytest.raises(ValueError, match="not symmetric"):
+        method(X, metric=lambda a, b: max(a[0] - b[0], 0))
+    with pytest.raises(TypeError, match="one real number"):
+        method(X, metric=lambda a, b: abs(a - b))

@@ -114,3 +114,11 @@ def test_proportional_rows_have_no_jensen_shannon_distance():
     for bad in ([0, 0, 0], [1, -1, 2]):
         with pytest.raises(ValueError, match="such as row 30"):
             lowdim.distances([*X, bad], metric="jensenshannon")
+
+
+@pytest.mark.parametrize("order", [100, 2000])
+def test_a_high_minkowski_order_does_not_underflow(order):
+    X = [[0, 0], [1e-5, 1e-5], [1, 0]]
+    expected = [1e-5 * 2 ** (1 / order), 1, 1 - 1e-5]
+    found = lowdim.distances(X, metric=lowdim.Minkowski(order))
+    assert_allclose(squareform(found), expected)

@@ -8,7 +8,7 @@ from lowdim._core.machine import require_memory
 from lowdim._core.options import check_count, check_rng
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Progress, Seed
-from lowdim._geometry.metrics import Metric
+from lowdim._geometry.metrics import PRECOMPUTED, Metric, formula_of, straight
 from lowdim._geometry.reading import read_source
 from lowdim._pipeline.problem import EXACT_ROWS
 
@@ -89,4 +89,6 @@ def intrinsic_dimension(
     # For evenly strewn rows, the j-th radius has a mean logarithm of ψ(j)/D + c. Unlike
     # the likelihood, a line through all of those is not misled by a grid's ties.
     slope = np.polyfit(digamma(ranks), np.log(radii).mean(axis=0), 1)[0]
+    if (base := straight(source.metric)) != PRECOMPUTED:
+        slope /= formula_of(base).degree
     return float(1 / slope) if slope * most > 1 else most

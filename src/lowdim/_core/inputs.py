@@ -84,9 +84,10 @@ def _as_table(
         _refuse_other_frames(X, name, columns)
         return Table(_numeric_matrix(as_array(X, name), name))
     if not sparse:
+        other = ", or reduce it with truncated_svd first" * (name == "X")
         raise TypeError(
             f"{name} is sparse, and this method needs dense rows. Pass "
-            f"{name}.toarray(), or reduce it with truncated_svd first."
+            f"{name}.toarray(){other}."
         )
     table = Table(_numeric_matrix(X, name))
     return dataclasses.replace(table, values=_canonical_csr(X, table.dtype, name))

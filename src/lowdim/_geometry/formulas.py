@@ -19,6 +19,11 @@ EARTH_RADIUS_KM = 6371.0088
 
 @dataclasses.dataclass(frozen=True)
 class Formula:
+    @property
+    def degree(self) -> int:
+        """The power of a short length with which the distance grows."""
+        return 1
+
     def check(self, rows: Floats, first_row: int) -> None:
         """Raise ValueError for rows on which the metric is undefined."""
 
@@ -36,12 +41,16 @@ class Norm(Formula):
 
     norm: int = pairwise.EUCLIDEAN
 
+    @property
+    def degree(self) -> int:
+        return 2 if self.norm == pairwise.SQUARES else 1
+
     def whitening(self, rows: Floats) -> Floats | None:
         """A matrix, or a diagonal, that the fit estimates and applies to all rows."""
         return None
 
     def unit(self, scale: float) -> float:
-        return scale**2 if self.norm == pairwise.SQUARES else scale
+        return scale**self.degree
 
     def finish(self, raw: Floats, scale: float) -> None:
         """Turn the kernel's output into multiples of `unit`, in place."""
@@ -146,7 +155,19 @@ class AnyMinkowski(Direct):
     def between(self, rows: Floats, reference: Floats, **options: float) -> Floats:
         # A high power of a difference overflows, or vanishes, in the data's own units.
         scale = norms.power_of_two(float(np.ptp(reference, axis=0).max()))
-        return scale * super().between(rows / scale, reference / scale, p=self.order)
+        out = super().between(rows / scale, reference / scale, p=self.order)
+        lost = (out < 1e-290 ** (1 / self.order)) | np.isinf(out)
+        out *= scale
+        if self.order > 1:  # Then it may do so even in those of the whole table.
+            for at in np.flatnonzero(lost.any(axis=1)):
+                out[at, lost[at]] = self._lengths(reference[lost[at]] - rows[at])
+        return out
+
+    def _lengths(self, offsets: Floats) -> Floats:
+        """Each in the unit of its own largest entry."""
+        peaks = np.abs(offsets).max(axis=1)
+        offsets = offsets / np.where(peaks > 0, peaks, 1)[:, None]
+        return peaks * np.linalg.norm(offsets, self.order, axis=1)
 
 
 class Presence(Direct):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from lowdim._core.types import Data, Floats, Ints, Precision
 from lowdim._geometry import norms
 from lowdim._geometry.formulas import Direct, Formula, Norm
 from lowdim._geometry.metrics import StraightMetric, formula_of
+from lowdim._geometry.precomputed import ROUNDING
 from lowdim._geometry.space import LEAST_BLOCK, Space, first_equal
 from lowdim._kernels import matrices, pairwise
 
@@ -34,6 +36,8 @@ def vector_space(rows: Floats, metric: StraightMetric) -> "VectorSpace":
     space: VectorSpace
     if isinstance(formula, Direct):
         space = DirectSpace(unit=1.0, metric=metric, rows=rows)
+        if callable(metric):
+            space.check_function(metric)
         probe = space.distances(rows[:1], np.float64)
         return dataclasses.replace(space, unit=norms.power_of_two(float(probe.max())))
     assert isinstance(formula, Norm)
@@ -144,6 +148,23 @@ class DirectSpace(VectorSpace):
     def _fill_lower(self, block: slice, out: Floats) -> None:
         reference = self._reference[: block.stop]
         out[:, : block.stop] = self._between(reference[block], reference)
+
+    def check_function(self, function: Callable[..., Any]) -> None:
+        """Half of the matrix is never computed, so it could not show a lopsided one."""
+        few = self._reference[:: max(1, len(self) // 5)]
+        if np.size(returned := function(few[0], few[-1])) != 1:
+            raise TypeError(
+                "A callable metric must take two rows and return one real number, "
+                f"not {returned!r}."
+            )
+        corner = self._between(few, few)
+        gaps = np.abs(corner - corner.T)
+        if gaps.max() > ROUNDING * corner.max():
+            i, j = np.unravel_index(gaps.argmax(), gaps.shape)
+            raise ValueError(
+                f"The metric is not symmetric: it gave {corner[i, j]:g} for two rows, "
+                f"and {corner[j, i]:g} for the same two swapped. Average the two."
+            )
 
     def _between(self, rows: Floats, reference: Floats) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):

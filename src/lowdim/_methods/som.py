@@ -74,6 +74,7 @@ class SOMResult(Projection):
     umatrix: Floats
     grid_shape: Annotated[tuple[int, ...], "p"]
     grid: Literal["hexagonal", "rectangular"]
+    _metric: Metric
 
     _figures: ClassVar[tuple[str, ...]] = ("quantization_error", "topographic_error")
 
@@ -207,6 +208,7 @@ def som(
             umatrix=table.cast(_umatrix(cells.space, layout)),
             grid_shape=layout.shape,
             grid="hexagonal" if hexagonal else "rectangular",
+            _metric=source.metric,
         )
 
 

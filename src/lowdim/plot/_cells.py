@@ -148,7 +148,10 @@ def voronoi(
     elif isinstance(fit, SOMResult):
         fit = fit.codebook
     elif hasattr(fit, "embedding"):
-        raise TypeError("This map has no prototypes. Fit it with prototypes=.")
+        raise TypeError(
+            "This map has no prototypes. Pass a Codebook, a SOM, or a map of "
+            "distances that was fitted with prototypes=."
+        )
     columns = getattr(fit, "_columns", None)
     sites = _read_plane(fit, "fit")
     rows = sites if X is None else _read_plane(X, "X", columns)
