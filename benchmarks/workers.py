@@ -16,6 +16,7 @@ JOBS = {
     "nmf, MNIST": (workloads.mnist, partial(lowdim.nmf, p=16)),
     "quantize, mixture": (workloads.mixture, partial(lowdim.quantize, m=256)),
     "som, mixture": (workloads.mixture, partial(lowdim.som, grid_shape=(20, 20))),
+    "local_pca, mixture": (workloads.mixture, partial(lowdim.local_pca, m=64)),
 }
 
 if __name__ == "__main__":

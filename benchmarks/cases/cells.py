@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import workloads
-from case import Case, same, within
+from case import Case, within
 from scipy.spatial.distance import cdist
 
 import lowdim
@@ -147,20 +147,6 @@ def wide():
     return (centres + rng.standard_normal((500, 4000))).astype(np.float32)
 
 
-def two_workers(name, fit):
-    return Case(
-        f"two workers: {name}",
-        lambda: workloads.mixture(1_000_000),
-        lambda X: fit(X, workers=2),
-        lambda X: fit(X, workers=1),
-        "one worker",
-        lambda X, result: np.abs(np.asarray(result)).sum(dtype=np.float64),
-        "checksum",
-        target=1.6,
-        good_enough=same(0),
-    )
-
-
 def faiss_search(X):
     import faiss
 
@@ -219,9 +205,6 @@ CASES = [
     large("small: quantize, 4,000 columns", wide, 10, *KMEANS, 1),
     large("small: som, 4,000 columns", wide, 10, *SOMS, quantization_error, 1),
     large("small: local_pca, 4,000 columns", wide, 10, our_mosaic, *MOSAIC_PEER, 1),
-    two_workers("quantize", functools.partial(lowdim.quantize, m=256)),
-    two_workers("som", functools.partial(lowdim.som, grid_shape=(20, 20), epochs=10)),
-    two_workers("local_pca", functools.partial(lowdim.local_pca, m=64)),
     one_row("encode", lambda X: lowdim.quantize(X, 64).encode, faiss_search, "faiss"),
     one_row(
         "encode, against scikit-learn,",
