@@ -5,32 +5,18 @@ NaN in a row is a missing value: its column neither counts in a distance nor
 moves a prototype.
 """
 
+from folds cimport CHEBYSHEV, MANHATTAN, ROOTS, SQUARES, finish, fold
 from libc.math cimport INFINITY, exp, isnan
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 from simd cimport (
-    LANES, any_less, if_less, load, n_steps, real, require, splat, store, vabs, vdecay,
-    vec, vmax, vsqrt,
+    LANES, any_less, if_less, load, n_steps, real, require, splat, store, vdecay, vec,
 )
-
-# Numbered as in pairwise.pyx.
-cdef enum:
-    EUCLIDEAN, SQUARES, MANHATTAN, CHEBYSHEV, ROOTS
 
 cdef enum:
     PANEL = 2 * LANES
     FEW = 24  # Up to this many ranks, insertion beats a radix sort.
     FADED = 8  # A pull of exp(−FADED) times the winner's is dropped.
-
-
-cdef inline vec _fold(int norm, vec total, vec t) noexcept nogil:
-    if norm == MANHATTAN:
-        return total + vabs(t)
-    if norm == CHEBYSHEV:
-        return vmax(total, vabs(t))
-    if norm == ROOTS:
-        return total + vsqrt(vabs(t))
-    return total + t * t
 
 
 cdef inline void _fold_panels(
@@ -46,7 +32,7 @@ cdef inline void _fold_panels(
             x = splat(row[c])
             for v in range(2 * n_panels):
                 t = x - load(panels + (v // 2 * d + c) * PANEL + v % 2 * LANES)
-                totals[v] = _fold(norm, totals[v], t)
+                totals[v] = fold(norm, totals[v], t)
     for v in range(2 * n_panels):
         store(out + v * LANES, totals[v])
 
@@ -94,16 +80,11 @@ def partial_distances(
     _check(rows, panels, m)
     require(out.shape[0] == rows.shape[0] and out.shape[1] == panels.shape[0] * PANEL)
     cdef Py_ssize_t i, j
-    cdef vec total
     with nogil:
         for i in range(rows.shape[0]):
             _measure(norm, &rows[i, 0], &panels[0, 0, 0], m, rows.shape[1], &out[i, 0])
             for j in range(out.shape[1] // LANES):
-                total = load(&out[i, j * LANES])
-                if norm == EUCLIDEAN:
-                    store(&out[i, j * LANES], vsqrt(total))
-                elif norm == ROOTS:
-                    store(&out[i, j * LANES], total * total)
+                store(&out[i, j * LANES], finish(norm, load(&out[i, j * LANES])))
 
 
 cdef inline void _rank_few(

@@ -6,42 +6,23 @@ norm. The loop is tiled like a matrix product: ROWS rows meet a panel of
 reference rows, with all their running totals held in registers.
 """
 
+from folds cimport CHEBYSHEV, EUCLIDEAN, MANHATTAN, ROOTS, SQUARES, finish, fold
 from libc.math cimport INFINITY
 from simd cimport (
     LANES, any_less, lane, load, load_some, n_steps, real, require, splat,
-    store_some, vabs, vec, vmax, vsqrt, vsum,
+    store_some, vec, vsum,
 )
 
-# How the differences t in each column fold into one number.
-cpdef enum:
-    EUCLIDEAN  # √Σt²
-    SQUARES  # Σt²
-    MANHATTAN  # Σ|t|
-    CHEBYSHEV  # max |t|
-    ROOTS  # (Σ√|t|)²
+# For the callers, who name a norm by its number.
+globals().update(
+    EUCLIDEAN=EUCLIDEAN, SQUARES=SQUARES, MANHATTAN=MANHATTAN, CHEBYSHEV=CHEBYSHEV,
+    ROOTS=ROOTS,
+)
 
 cdef enum:
     ROWS = 6
     PANEL = 2 * LANES
     CACHE_BYTES = 1 << 17
-
-
-cdef inline vec _fold(int norm, vec total, vec t) noexcept nogil:
-    if norm == MANHATTAN:
-        return total + vabs(t)
-    if norm == CHEBYSHEV:
-        return vmax(total, vabs(t))
-    if norm == ROOTS:
-        return total + vsqrt(vabs(t))
-    return total + t * t
-
-
-cdef inline vec _finish(int norm, vec total) noexcept nogil:
-    if norm == EUCLIDEAN:
-        return vsqrt(total)
-    if norm == ROOTS:
-        return total * total
-    return total
 
 
 def panel_width(const real[:, ::1] rows):
@@ -62,11 +43,11 @@ cdef inline void _tile(
     for c in range(d):
         for r in range(n_rows):
             x = splat(rows[r * d + c])
-            left[r] = _fold(norm, left[r], x - load(panel + c * PANEL))
-            right[r] = _fold(norm, right[r], x - load(panel + c * PANEL + LANES))
+            left[r] = fold(norm, left[r], x - load(panel + c * PANEL))
+            right[r] = fold(norm, right[r], x - load(panel + c * PANEL + LANES))
     for r in range(n_rows):
-        store_some(out, n_columns, _finish(norm, left[r]))
-        store_some(out + LANES, n_columns - LANES, _finish(norm, right[r]))
+        store_some(out, n_columns, finish(norm, left[r]))
+        store_some(out + LANES, n_columns - LANES, finish(norm, right[r]))
         out += out_stride
 
 
@@ -123,12 +104,12 @@ cdef inline real _distance(
     cdef real largest = 0
     cdef Py_ssize_t c = 0
     while c < d:
-        total = _fold(
+        total = fold(
             norm, total, load_some(a + c, d - c, 0) - load_some(b + c, d - c, 0)
         )
         c += LANES
     if norm != CHEBYSHEV:
-        return lane(_finish(norm, splat(vsum(total))), 0)
+        return lane(finish(norm, splat(vsum(total))), 0)
     for c in range(LANES):
         largest = max(largest, lane(total, c))
     return largest

@@ -18,7 +18,7 @@ from lowdim._geometry import norms
 from lowdim._geometry.formulas import Cosine, Haversine, Norm, Standardized
 from lowdim._geometry.metrics import Curvilinear, formula_of, straight
 from lowdim._geometry.quantization.grid import Neighbourhood
-from lowdim._geometry.quantization.means import Means, Step, farthest
+from lowdim._geometry.quantization.means import Means, Step, refills
 from lowdim._geometry.quantization.medians import Medians
 from lowdim._geometry.quantization.voronoi import is_plain, search_norm
 from lowdim._geometry.quantization.winners import Winners
@@ -216,11 +216,12 @@ class Medoids(Centres):
             return Step(error, self._distinct(around.smooth(totals)))
         order = np.lexsort((totals[labels, rows], labels))
         occupied, firsts = np.unique(labels[order], return_index=True)
-        improved, empty = state.copy(), np.setdiff1d(np.arange(m), occupied)
-        improved[occupied] = order[firsts]
-        remote = farthest(distances * self._is_first, max(1, len(empty)))[: len(empty)]
-        improved[empty[: len(remote)]] = remote
-        return Step(error, improved, revived=len(remote) > 0)
+        empty, remote = refills(
+            labels, distances * self._is_first, m, delta.__getitem__
+        )
+        improved = state.copy()
+        improved[occupied], improved[empty] = order[firsts], remote
+        return Step(error, improved, revived=len(empty) > 0)
 
     def space(self, state: Ints) -> Space:
         return self._space.subset(state).detached()

@@ -73,11 +73,10 @@ class Means:
         improved = self.confined(moved.astype(prototypes.dtype, copy=False))
         if around is not None or error == 0 or counts.all():
             return Step(error, improved)
-        empty = np.flatnonzero(counts == 0)
-        distances = self._find_all(winners)[0].ravel()
-        remote = farthest_distinct(self.table.take, distances, len(empty))
-        improved[empty[: len(remote)]] = self.lift(remote)
-        return Step(error, improved, revived=True)
+        distances, labels = (found.ravel() for found in self._find_all(winners))
+        empty, remote = refills(labels, distances, len(prototypes), self.table.take)
+        improved[empty] = self.lift(self.table.take(remote))
+        return Step(error, improved, revived=len(empty) > 0)
 
     def labels(self, prototypes: Floats) -> Ints:
         return self._find_all(Winners(prototypes, self.scale, self.norm))[1].ravel()
@@ -127,17 +126,19 @@ class Means:
         return self.table.map(lambda rows: winners.find(lift(rows)), cost=winners.cost)
 
 
-def farthest_distinct(
-    take: Callable[[Ints], Floats], distances: Floats, count: int
-) -> Floats:
-    """Up to `count` distinct rows, of those farthest from their prototypes."""
-    rows = take(farthest(distances, 4 * count))
-    return rows[first_equal(rows) == np.arange(len(rows))][:count]
+def refills(
+    labels: Ints, distances: Floats, m: int, take: Callable[[Ints], Floats]
+) -> tuple[Ints, Ints]:
+    """Empty cells, and for each a distinct row of those farthest from a prototype.
 
-
-def farthest(distances: Floats, count: int) -> Ints:
-    """Where the `count` largest distances are, largest first, leaving out zeros."""
-    count = min(count, len(distances))
+    `take` gives rows by their numbers. If too few rows are left, so are some cells.
+    """
+    empty = np.flatnonzero(np.bincount(labels, minlength=m) == 0)
+    if not len(empty):
+        return empty, empty
+    count = min(4 * len(empty), len(distances))
     top = np.argpartition(distances, -count)[-count:]
     top = top[np.argsort(-distances[top], kind="stable")]
-    return top[distances[top] > 0]
+    is_first = first_equal(take(top)) == np.arange(count)
+    remote = top[is_first & (distances[top] > 0)][: len(empty)]
+    return empty[: len(remote)], remote

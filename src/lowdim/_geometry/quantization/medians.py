@@ -7,7 +7,7 @@ from lowdim._core.table import Table
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._geometry.quantization.grid import Neighbourhood
-from lowdim._geometry.quantization.means import Step, farthest_distinct
+from lowdim._geometry.quantization.means import Step, refills
 from lowdim._geometry.quantization.winners import Winners, distances_between
 from lowdim._kernels import competition, pairwise
 
@@ -40,12 +40,11 @@ class Medians:
         improved = self._medians(prototypes, labels, weights)
         if self.norm != pairwise.MANHATTAN:
             self._contest(prototypes, improved, distances, labels, weights)
-        empty = np.flatnonzero(np.bincount(labels, minlength=m) == 0)
-        if around is not None or not len(empty):
+        if around is not None:
             return Step(distances.mean(), improved)
-        remote = farthest_distinct(self.rows.__getitem__, distances, len(empty))
-        improved[empty[: len(remote)]] = remote
-        return Step(distances.mean(), improved, revived=len(remote) > 0)
+        empty, remote = refills(labels, distances, m, self.rows.__getitem__)
+        improved[empty] = self.rows[remote]
+        return Step(distances.mean(), improved, revived=len(empty) > 0)
 
     def _medians(self, prototypes: Floats, labels: Ints, weights: csr_array) -> Floats:
         by_column = prototypes.T.copy()
