@@ -132,6 +132,8 @@ class Table:
     ) -> Summary:
         """Merge `summarize(block, rows)` over all blocks, in order."""
         blocks = spans(self.n, cost + self._cost_to_read, least)
+        if len(blocks) == 1:
+            return summarize(self.take(blocks[0]), blocks[0])
         wave = WAVE if threaded else 1
         total: list[Summary] = []
         for at in range(0, len(blocks), wave):

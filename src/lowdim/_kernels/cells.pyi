@@ -2,6 +2,14 @@ from lowdim._core.types import Floats, Ints
 
 TILE_ROWS: int
 
+def lay_out(
+    points: Floats,
+    axes: Floats,
+    zoom: float,
+    centre: Floats,
+    panels: Floats,
+    halves: Floats,
+) -> None: ...
 def nearest(
     rows: Floats,
     prototypes: Floats,

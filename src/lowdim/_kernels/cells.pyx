@@ -13,7 +13,7 @@ from libc.math cimport INFINITY, NAN
 from scores cimport PANEL, TILE, least, only_below, rounding, score, shift, total
 from simd cimport (
     LANES, load, load_some, n_steps, real, require, splat, store, store_some, vec,
-    vmin, vsqrt, vsum,
+    vmax, vmin, vsqrt, vsum,
 )
 
 # For the callers, who allocate the scratch. A seed also has this many candidates.
@@ -98,6 +98,57 @@ cdef inline Winner _pick(
     return best
 
 
+def lay_out(
+    const real[:, ::1] points, const real[:, :, ::1] axes, real zoom, real[::1] centre,
+    real[:, :, ::1] panels, real[::1] halves,
+):
+    """Choose a centre, and fill zeroed panels with runs of scores as long as `halves`.
+
+    With x and each point c measured from the centre and zoomed, the first run scores
+    |c|²/2 − x·c, and its padding infinity. Each of c's axes a, if it has any, adds a
+    run that scores a·(x − c). `halves` gets each |c|²/2.
+    """
+    cdef Py_ssize_t m = axes.shape[0], p = axes.shape[1], d = axes.shape[2]
+    cdef Py_ssize_t width = halves.shape[0], j, k, c
+    require(0 < m == points.shape[0] <= width and points.shape[1] == d > 0)
+    require(centre.shape[0] == d and panels.shape[0] * PANEL >= (p + 1) * width)
+    require(panels.shape[1] == d + 1 and panels.shape[2] == PANEL)
+    cdef real* line
+    cdef real back, weight, bias
+    with nogil:
+        _middle(&points[0, 0], m, d, &centre[0])
+        for j in range(m):
+            for k in range(p + 1):
+                line = &panels[(k * width + j) // PANEL, 0, (k * width + j) % PANEL]
+                bias = 0
+                for c in range(d):
+                    back = (centre[c] - points[j, c]) * zoom
+                    line[c * PANEL] = weight = axes[j, k - 1, c] if k else back
+                    bias += weight * back
+                if k == 0:
+                    halves[j] = bias = bias / 2
+                line[d * PANEL] = bias
+        for j in range(m, width):
+            panels[j // PANEL, d, j % PANEL] = INFINITY
+
+
+cdef void _middle(
+    const real* points, Py_ssize_t m, Py_ssize_t d, real* out
+) noexcept nogil:
+    """Where scores are most precise: a median of a few, which no outlier drags off."""
+    cdef Py_ssize_t count = min(m, 9), step, at, i, j
+    cdef vec[9] kept
+    cdef vec new
+    for step in range(n_steps(d, LANES)):
+        at = step * LANES
+        for i in range(count):
+            new = load_some(points + i * m // count * d + at, d - at, 0)
+            for j in range(i):
+                kept[j], new = vmin(kept[j], new), vmax(kept[j], new)
+            kept[i] = new
+        store_some(out + at, d - at, kept[count // 2])
+
+
 def nearest(
     const real[:, ::1] rows, const real[:, ::1] prototypes, const real[::1] centre,
     real zoom, const real[:, :, ::1] panels, real[::1] scratch,
@@ -106,8 +157,8 @@ def nearest(
     """Find the nearest prototypes, and their zoomed squared distances, in order.
 
     Only rows whose first label is negative are searched. One that holds NaN, or
-    overflows, gets a square that is not finite. With c measured from `centre` and
-    zoomed, the panels hold −c and |c|²/2, and their padding must score infinity.
+    overflows, gets a square that is not finite. `centre` and `panels` are those of
+    `lay_out`.
     """
     cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], m = prototypes.shape[0]
     cdef Py_ssize_t k = labels.shape[1], stride = panels.shape[0] * PANEL

@@ -30,3 +30,12 @@ def add_moments(
     scratch: Floats,
     sums: Floats,
 ) -> float: ...
+def turn(
+    means: Floats,
+    axes: Floats,
+    zoom: float,
+    counts: Ints,
+    sums: Floats,
+    new_means: Floats,
+    new_axes: Floats,
+) -> None: ...

@@ -5,7 +5,7 @@ A plane has a mean c and orthonormal axes a. Its squared distance from x is
 suffer cancellation and only shortlist, and differences are multiplied by `zoom`.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 from scores cimport PANEL, TILE, least, only_below, rounding, score, shift, total
 from simd cimport (
     LANES, load, load_some, n_steps, real, require, splat, store,
@@ -106,12 +106,7 @@ def nearest(
     real zoom, const real[::1] centre, const real[:, :, ::1] panels,
     const real[::1] halves, real[::1] scratch, Py_ssize_t[::1] labels,
 ):
-    """Find each row's nearest plane.
-
-    With x and c measured from `centre` and zoomed, the panels give p + 1 runs of
-    scores, each as long as `halves`: |c|²/2 − x·c, which is infinite for padding,
-    and then a·(x − c) for each axis.
-    """
+    """Find each row's nearest plane, from the arrays that `cells.lay_out` fills."""
     cdef Mosaic s = _mosaic(rows, means, axes, zoom)
     cdef Py_ssize_t n = rows.shape[0], d = s.d, width = halves.shape[0]
     cdef Py_ssize_t stride = panels.shape[0] * PANEL, tile, first, count, r
@@ -186,3 +181,74 @@ cdef inline void _add(
         at = step * LANES
         term = splat(weight) * load_some(offset + at, d - at, 0)
         store_some(line + at, d - at, load_some(line + at, d - at, 0) + term)
+
+
+def turn(
+    const real[:, ::1] means, const real[:, :, ::1] axes, real zoom,
+    const Py_ssize_t[::1] counts, double[:, :, ::1] sums, real[:, ::1] new_means,
+    real[:, :, ::1] new_axes,
+):
+    """One step of subspace iteration in each cell. It uses up `add_moments`' sums.
+
+    The mean moves by the mean offset s. An axis a becomes the scatter about the new
+    mean times a, which is Σ(a·offset)·offset − count·(a·s)·s.
+    """
+    cdef Mosaic s = _mosaic(new_means, means, axes, zoom)
+    cdef Py_ssize_t m = s.m, p = s.p, d = s.d, j, k, c
+    require(counts.shape[0] == sums.shape[0] == new_means.shape[0] == m and p <= d)
+    require(sums.shape[1] == p + 1 and sums.shape[2] == new_axes.shape[2] == d)
+    require(new_axes.shape[0] == m and new_axes.shape[1] == p)
+    cdef double share, drift
+    with nogil:
+        for j in range(m):
+            share = 1.0 / max(counts[j], 1)
+            for c in range(d):
+                new_means[j, c] = means[j, c] + sums[j, 0, c] * share / zoom
+            for k in range(p):
+                drift = 0
+                for c in range(d):
+                    drift += axes[j, k, c] * sums[j, 0, c]
+                for c in range(d):
+                    sums[j, k + 1, c] -= drift * share * sums[j, 0, c]
+                _orthonormalize(&sums[j, 1, 0], k, d)
+                for c in range(d):
+                    new_axes[j, k, c] = sums[j, k + 1, c]
+
+
+cdef void _orthonormalize(double* lines, Py_ssize_t k, Py_ssize_t d) noexcept nogil:
+    """Gram-Schmidt on line k. If it adds no direction, a column's own axis stands in.
+
+    A second pass that still takes much off shows that the first left only rounding.
+    """
+    cdef double* line = lines + k * d
+    cdef Py_ssize_t column, c
+    for column in range(d + 1):
+        if _reject(lines, k, d) > 0 and _reject(lines, k, d) > 0.5:
+            return
+        for c in range(d):
+            line[c] = c == column
+
+
+cdef double _reject(double* lines, Py_ssize_t k, Py_ssize_t d) noexcept nogil:
+    """Take the earlier lines out of line k, and divide it by the length returned."""
+    cdef double* line = lines + k * d
+    cdef double along, length
+    cdef Py_ssize_t i, c
+    for i in range(k):
+        along = _inner(lines + i * d, line, d)
+        for c in range(d):
+            line[c] -= along * lines[i * d + c]
+    length = sqrt(_inner(line, line, d))
+    for c in range(d if length else 0):
+        line[c] /= length
+    return length
+
+
+cdef inline double _inner(
+    const double* a, const double* b, Py_ssize_t d
+) noexcept nogil:
+    cdef double tally = 0
+    cdef Py_ssize_t c
+    for c in range(d):
+        tally += a[c] * b[c]
+    return tally

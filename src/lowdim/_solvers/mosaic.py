@@ -44,9 +44,9 @@ def rough_planes(
     rng: np.random.Generator,
 ) -> Planes:
     """Close to `principal_planes`, at a small part of the cost."""
-    (m, d), dtype = centres.shape, centres.dtype
-    axes = _orthonormal(rng.standard_normal((1, p, d)), dtype).repeat(m, axis=0)
-    planes = Planes(centres, axes, scale)
+    m, d = centres.shape
+    axes = np.linalg.qr(rng.standard_normal((p, d)).T)[0].T
+    planes = Planes(centres, np.full((m, p, d), axes, centres.dtype), scale)
     for _ in range(FIRST_TURNS):
         planes = reconstruction_step(table, planes, labels).improved
     return planes
@@ -61,7 +61,7 @@ def reconstruction_step(
     error, and it needs no d × d matrix. The error is the mean over all entries.
     If `cells` are given, the rows stay in them.
     """
-    (m, _, d), scale = planes.axes.shape, planes.scale
+    m = len(planes.means)
 
     def summarize(block: Floats, rows: slice) -> tuple[float, Ints, Floats]:
         labels = planes.nearest(block) if cells is None else cells[rows]
@@ -74,15 +74,5 @@ def reconstruction_step(
         cost=planes.cost,
         least=max(96, 2 * m),
     )
-    totals = sums[:, :1]
-    shifts = totals[:, 0] / np.maximum(counts, 1)[:, None]
-    drifts = np.einsum("akd,ad->ak", planes.axes, shifts)
-    dtype = planes.means.dtype
-    axes = _orthonormal(sums[:, 1:] - drifts[..., None] * totals, dtype)
-    means = (planes.means + shifts * scale).astype(dtype)
-    return Step(squares / (table.n * d) * scale**2, Planes(means, axes, scale))
-
-
-def _orthonormal(spans: Floats, dtype: np.dtype) -> Floats:
-    """Axes for each of a stack of planes, even where its rows span too little."""
-    return np.ascontiguousarray(np.linalg.qr(spans.mT)[0].mT, dtype)
+    error = squares / (table.n * table.d) * planes.scale**2
+    return Step(error, planes.turned(counts, sums))

@@ -1,14 +1,12 @@
 """Each row's nearest plane and its place on it, on plain arrays."""
 
 import functools
-import math
 
 import numpy as np
 
 from lowdim._core.types import Floats, Ints
-from lowdim._geometry import norms
-from lowdim._geometry.quantization.winners import middle_of
-from lowdim._kernels import cells, pairwise, planes
+from lowdim._geometry.quantization.winners import lay_out
+from lowdim._kernels import cells, planes
 
 
 class Planes:
@@ -49,20 +47,16 @@ class Planes:
         squares = planes.add_moments(rows, *self._mosaic, labels, scratch, sums)
         return squares, sums.astype(np.float64, copy=False)
 
+    def turned(self, counts: Ints, sums: Floats) -> "Planes":
+        """Planes that fit the cells of these `moments` better. It uses up `sums`."""
+        means, axes = np.empty_like(self.means), np.empty_like(self.axes)
+        planes.turn(*self._mosaic, counts, sums, means, axes)
+        return Planes(means, axes, self.scale)
+
     @property
     def _mosaic(self) -> tuple[Floats, Floats, float]:
         return self.means, self.axes, 1 / self.scale
 
     @functools.cached_property
     def _search(self) -> tuple[Floats, Floats, Floats]:
-        """The centre, the panels and the halves that `planes.nearest` describes."""
-        (m, p, d), centre = self.axes.shape, middle_of(self.means)
-        lanes = pairwise.panel_width(self.means) // 2
-        lines = np.zeros((1 + p, m + -m % lanes, d + 1), self.means.dtype)
-        lines[0, :m, :d] = (centre - self.means) / self.scale
-        lines[1:, :m, :d] = self.axes.swapaxes(0, 1)
-        lines[..., d] = np.einsum("kij,ij->ki", lines[..., :d], lines[0, :, :d])
-        lines[0, :, d] /= 2
-        halves = lines[0, :, d].copy()
-        lines[0, m:, d] = math.inf
-        return centre, norms.pack(lines.reshape(-1, d + 1)), halves
+        return lay_out(self.means, self.axes, self.scale)

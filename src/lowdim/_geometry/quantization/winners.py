@@ -22,13 +22,8 @@ class Winners:
         m, d = prototypes.shape
         self.cost = 20 + d + m * (0.1 + d / 50) * (1 + 3 * (norm != pairwise.EUCLIDEAN))
         self._neighbours: tuple[Ints, Floats] | None = None
-        self._centre = middle_of(prototypes)
-        lines = np.empty((m, d + 1), prototypes.dtype)
-        self._zoom = 1 / scale
-        np.multiply(self._centre - prototypes, self._zoom, out=lines[:, :d])
-        lines[:, d] = np.einsum("ij,ij->i", lines[:, :d], lines[:, :d]) / 2
-        self._panels = norms.pack(lines)
-        self._panels[-1, d, (m - 1) % self._panels.shape[2] + 1 :] = math.inf
+        self._zoom, no_axes = 1 / scale, np.empty((m, 0, d), prototypes.dtype)
+        self._centre, self._panels, _ = lay_out(prototypes, no_axes, scale)
 
     def expect_hints(self) -> None:
         """List each prototype's neighbours, as far as they beat a full search."""
@@ -77,10 +72,18 @@ class Winners:
         return norms.smallest(distances, k)
 
 
-def middle_of(points: Floats) -> Floats:
-    """Where scores are to be most precise. An outlier does not drag it off."""
-    some = np.sort(points[:: max(1, len(points) // 7)], axis=0)
-    return some[len(some) // 2]
+def lay_out(
+    points: Floats, axes: Floats, scale: float
+) -> tuple[Floats, Floats, Floats]:
+    """The centre, the panels and the halves that `cells.lay_out` describes."""
+    (m, p, d), dtype, width = axes.shape, points.dtype, pairwise.panel_width(points)
+    centre, halves = (
+        np.empty(d, dtype),
+        np.zeros(m + -m % (width // 2 if p else width), dtype),
+    )
+    panels = np.zeros((math.ceil((1 + p) * len(halves) / width), d + 1, width), dtype)
+    cells.lay_out(points, axes, 1 / scale, centre, panels, halves)
+    return centre, panels, halves
 
 
 def distances_between(rows: Floats, others: Floats, scale: float, norm: int) -> Floats:
