@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from catalogue import SPECTRAL, UNCENTRED, assert_close, every, restore, rows
+from catalogue import SPECTRAL, STRESS, UNCENTRED, assert_close, every, restore, rows
 from numpy.testing import assert_array_equal
 from sklearn.datasets import load_iris
 
@@ -132,3 +132,11 @@ def test_any_number_of_workers_gives_the_same_bits(method):
         assert_array_equal(other, first)
     new = rows(3000, 12, seed=1)
     assert_array_equal(first.transform(new, workers=1), first.transform(new, workers=8))
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e3, 1e30])
+@every(among={"cca", "cda", *STRESS})
+def test_a_start_may_be_in_any_units(method, unit):
+    X = rows(100)
+    own, other = (method(X, init=X[:, :2] * size) for size in (1, unit))
+    assert lowdim.quality(X, other).auc > lowdim.quality(X, own).auc - 0.03

@@ -74,7 +74,7 @@ SHARED = {
     "init": """
         init : "auto", "random" or array-like, default "auto"
             The map to start from, with one point for each row or prototype. "auto"
-            is classical scaling.""",
+            is classical scaling. A map in other units than the data's is resized.""",
     "n_init": """
         n_init : int, optional
             How many starts to try. By default, small problems get several.""",

@@ -32,6 +32,9 @@ from lowdim._solvers.eigen import signs
 # Up to this many rows, landmarks="auto" is exact, and a graph links every row.
 EXACT_ROWS = 10_000
 
+# A start keeps its own size if that is within this factor of the data's.
+START_LEEWAY = 3.0
+
 
 @record()
 class DistanceResult(Projection):
@@ -81,7 +84,9 @@ class Problem:
         """`init`, with an array brought into the space's order and units."""
         each = "row of X" if self.codebook is None else "prototype"
         start = check_init(init, (self.n, self.p), f"a point for each {each}")
-        return start if isinstance(start, str) else start[self.chosen] / self.space.unit
+        if isinstance(start, str):
+            return start
+        return _in_units_of(self.space, start[self.chosen])
 
     def in_input_order(self, values: Floats) -> Floats:
         """Per-row values of an exact fit, which come in the space's order."""
@@ -227,6 +232,17 @@ def _check_links(links: Links, prototypes: Prototypes, metric: Metric) -> None:
             )
         if isinstance(metric, Curvilinear) and (metric.k or metric.radius):
             raise ValueError("links='data' replaces k and radius. Give only one.")
+
+
+def _in_units_of(space: Space, start: Floats) -> Floats:
+    """A start in other units than the data's would stall a descent, so is resized."""
+    probes = np.arange(0, len(space), max(1, len(space) // 8))
+    delta = space.own_distances(probes, np.float64)
+    d = np.linalg.norm(start[probes, None] - start, axis=2)
+    apart = (delta > 0) & (d > 0)
+    unit = np.median(d[apart] / delta[apart]) if apart.any() else space.unit
+    plausible = 1 / START_LEEWAY < unit / space.unit < START_LEEWAY
+    return start / (space.unit if plausible else unit)
 
 
 def _graph(space: Space, rows: Ints, size: int, table: Table) -> csr_array | None:
