@@ -86,6 +86,18 @@ def test_sums_by_cell(dtype, n, m, d, rng):
 
 
 @quick
+@given(sizes, sizes, sizes, generators)
+def test_sums_by_nearest_prototype(dtype, n, m, d, rng):
+    X, C = (rng.integers(4, size=(count, d)).astype(dtype) for count in (n, m))
+    exact, (found, expected) = cdist(X, C, "sqeuclidean"), np.zeros((2, m, d + 1))
+    labels = exact.argmin(axis=1)
+    np.add.at(expected, labels, np.column_stack([X - C[labels], np.ones(n)]))
+    squares = cells.add_to_nearest(norms.pack(X), n, C, 0.5, found)
+    assert squares == exact.min(axis=1).sum() / 4
+    assert_array_equal(found, expected)
+
+
+@quick
 @given(sizes, sizes, st.booleans(), generators)
 def test_each_seed_is_the_best_of_its_draws(dtype, n, d, squared, rng):
     X = rng.integers(50, size=(n, d)).astype(dtype)
@@ -140,6 +152,24 @@ def test_planes(dtype, n, m, d, p, far, rng):
     total, sums = planes.moments(X, labels)
     assert total == pytest.approx(squares.sum(), rel=tol, abs=(tol * reach) ** 2)
     assert_allclose(sums, expected, atol=n * tol * (1 + reach) ** 2)
+
+
+@quick
+@given(heights, sizes, st.integers(1, 5), generators)
+def test_a_turn_multiplies_the_axes_by_their_cells_scatter(dtype, n, d, p, rng):
+    p, labels = min(p, d), rng.integers(2, size=n)  # The third cell is empty.
+    X, means = (rng.normal(size=(count, d)).astype(dtype) for count in (n, 3))
+    axes = np.linalg.qr(rng.normal(size=(3, d, p)))[0].mT.astype(dtype, "C")
+    planes, tol = Planes(means, axes, 2.0), 1e4 * float(np.finfo(dtype).eps)
+    counts = np.bincount(labels, minlength=3)
+    turned = planes.turned(counts, planes.moments(X, labels)[1])
+    assert_allclose(turned.axes @ turned.axes.mT - np.eye(p), 0, atol=tol)
+    for cell, new in enumerate(turned.axes):
+        rows = X[labels == cell].astype(float)
+        mean = rows.mean(axis=0) if len(rows) else means[cell]
+        images = axes[cell] @ (rows - mean).T @ (rows - mean)
+        assert_allclose(turned.means[cell], mean, atol=tol)
+        assert_allclose(images @ new.T @ new, images, atol=n * tol)
 
 
 def presented(kernel, X, C, norm, width, last_argument):

@@ -40,6 +40,21 @@ def test_an_epoch_gives_weighted_means_of_the_known_values(
     assert_allclose(fit.codebook.prototypes, expected, atol=1e-10)
 
 
+@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1e-25, 0), (1e25, 0), (1, 1e6)])
+@pytest.mark.parametrize("n_twice", [0, 5])
+def test_few_long_rows_are_trained_by_the_same_rule(unit, offset, n_twice):
+    rows, units = np.split(np.random.default_rng(0).normal(size=(52, 300)), [40])
+    rows = np.vstack([rows, rows[:n_twice]])
+    X, init = rows * unit + offset, units * unit + offset
+    fit = lowdim.som(X, (3, 4), init=init, sigma=(1, 1), epochs=5)
+    for _ in range(5):
+        winners = cdist(rows, units).argmin(axis=1)
+        squares = cdist(fit.positions, fit.positions[winners], "sqeuclidean")
+        weights = np.exp(-squares / 2)
+        units = weights @ rows / weights.sum(axis=1, keepdims=True)
+    assert_allclose((fit.codebook.prototypes - offset) / unit, units, atol=1e-8)
+
+
 @both_algorithms
 @every_grid
 def test_the_fields_follow_from_the_final_codebook(algorithm, shape, grid, n_adjacent):

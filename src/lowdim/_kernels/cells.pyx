@@ -12,8 +12,8 @@ range whatever the data's units.
 from libc.math cimport INFINITY, NAN
 from scores cimport PANEL, TILE, least, only_below, rounding, score, shift, total
 from simd cimport (
-    LANES, load, load_some, n_steps, real, require, splat, store, store_some, vec,
-    vmax, vmin, vsqrt, vsum,
+    LANES, if_less, lane, load, load_some, n_steps, real, require, splat, store,
+    store_some, unless_less, vec, vmax, vmin, vsqrt, vsum,
 )
 
 # For the callers, who allocate the scratch. A seed also has this many candidates.
@@ -254,6 +254,44 @@ def add_offsets(
             tally = &sums[labels[i], 0]
             for at in range(d):
                 tally[at] += <double>row[at] - origin[at]
+
+
+def add_to_nearest(
+    const real[:, :, ::1] panels, Py_ssize_t n, const real[:, ::1] prototypes,
+    real zoom, double[:, ::1] sums,
+):
+    """Add (x − c, 1) to the sums of c, for each of n packed rows x and its nearest c.
+
+    The result is the total of the zoomed squared distances. These are all measured,
+    a vector of rows at a time, which on a small table is quicker than any search.
+    """
+    cdef Py_ssize_t m = prototypes.shape[0], d = prototypes.shape[1]
+    require(0 <= n <= panels.shape[0] * PANEL and panels.shape[2] == PANEL)
+    require(panels.shape[1] == sums.shape[1] - 1 == d > 0 and sums.shape[0] == m)
+    require(0 < m <= 1 << 22)
+    cdef Py_ssize_t step, i, j, c
+    cdef const real* rows
+    cdef vec t, tally, best, labels
+    cdef double squares = 0
+    with nogil:
+        for step in range(n_steps(n, LANES)):
+            rows = &panels[step // 2, 0, step % 2 * LANES]
+            best, labels = splat(INFINITY), splat(0)
+            for j in range(m):
+                tally = splat(0)
+                for c in range(d):
+                    t = (load(rows + c * PANEL) - splat(prototypes[j, c])) * splat(zoom)
+                    tally += t * t
+                labels = unless_less(tally, best, labels)
+                labels += if_less(tally, best, splat(j))
+                best = vmin(tally, best)
+            for i in range(min(<Py_ssize_t>LANES, n - step * LANES)):
+                j = <Py_ssize_t>lane(labels, i)
+                for c in range(d):
+                    sums[j, c] += <double>rows[c * PANEL + i] - prototypes[j, c]
+                sums[j, d] += 1
+                squares += lane(best, i)
+    return squares
 
 
 def blur(const real[:, :, ::1] values, const real[::1] taps, real[:, :, ::1] out):

@@ -9,6 +9,7 @@ from lowdim._core.threads import tick
 from lowdim._core.types import Floats
 from lowdim._geometry.quantization.centres import Centres, filled
 from lowdim._geometry.quantization.grid import Grid, Neighbourhood
+from lowdim._geometry.quantization.mixtures import mixtures_for
 from lowdim._geometry.quantization.online import Schedule
 from lowdim._solvers.principal_axes import principal_axes
 
@@ -53,7 +54,12 @@ def batch_training(
 ) -> Floats:
     """In each epoch, every unit becomes the mean of the rows won around it."""
     schedule = widths.at(np.linspace(1, 0, epochs)[::-1]).tolist()
+    mixtures = mixtures_for(centres, points, epochs)
     for epoch, width in enumerate(schedule, 1):
-        points = centres.means.step(points, Neighbourhood(grid, width)).improved
+        around = Neighbourhood(grid, width)
+        if mixtures:
+            mixtures.step(around)
+        else:
+            points = centres.means.step(points, around).improved
         tick("epochs", epoch, epochs)
-    return points
+    return mixtures.units() if mixtures else points

@@ -1,6 +1,8 @@
 """Moving prototypes to the means of their cells, in one pass over a table."""
 
 import dataclasses
+import functools
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,10 +11,14 @@ import numpy as np
 
 from lowdim._core.table import Table
 from lowdim._core.types import Floats, Ints
+from lowdim._geometry import norms
 from lowdim._geometry.quantization.grid import Neighbourhood
 from lowdim._geometry.quantization.winners import Winners, offset_sums
 from lowdim._geometry.space import LEAST_BLOCK, first_equal
-from lowdim._kernels import pairwise
+from lowdim._kernels import cells, pairwise
+
+# Up to this many multiply-adds a step, measuring every distance beats a search.
+LITTLE_WORK = 300_000
 
 
 class Step(NamedTuple):
@@ -60,8 +66,7 @@ class Means:
 
         With `around`, each prototype also takes in the cells of its neighbourhood.
         """
-        winners = Winners(prototypes, self.scale, self.norm)
-        squares, offsets, counts = self._sums(winners)
+        squares, offsets, counts = self._few_sums(prototypes) or self._sums(prototypes)
         error, d = squares / self.table.n, prototypes.shape[1]
         if around is not None:
             # Offsets from one common origin can be added across cells.
@@ -73,13 +78,13 @@ class Means:
         improved = self.confined(moved.astype(prototypes.dtype, copy=False))
         if around is not None or error == 0 or counts.all():
             return Step(error, improved)
-        distances, labels = (found.ravel() for found in self._find_all(winners))
+        distances, labels = self._find_all(prototypes)
         empty, remote = refills(labels, distances, len(prototypes), self.table.take)
         improved[empty] = self.lift(self.table.take(remote))
         return Step(error, improved, revived=len(empty) > 0)
 
     def labels(self, prototypes: Floats) -> Ints:
-        return self._find_all(Winners(prototypes, self.scale, self.norm))[1].ravel()
+        return self._find_all(prototypes)[1]
 
     def confined(self, points: Floats) -> Floats:
         if self.radius is None:
@@ -89,9 +94,25 @@ class Means:
             points = np.where(lengths > 0, points, np.eye(1, points.shape[1]))
         return points * (self.radius / np.where(lengths > 0, lengths, 1))
 
-    def _sums(self, winners: Winners) -> Sums:
+    def _few_sums(self, prototypes: Floats) -> Sums | None:
+        """`_sums` in one call, if there is so little work that calls are most of it."""
+        (m, d), n = prototypes.shape, self.table.n
+        if n * m * d > LITTLE_WORK or self.norm != pairwise.EUCLIDEAN:
+            return None
+        if not self.table.in_memory:
+            return None
+        sums = np.zeros((m, d + 1))
+        total = cells.add_to_nearest(self._panels, n, prototypes, 1 / self.scale, sums)
+        # Missing values and overflow show in the total.
+        return Sums(total, sums[:, :d], sums[:, d:]) if math.isfinite(total) else None
+
+    @functools.cached_property
+    def _panels(self) -> Floats:
+        return norms.pack(self.lift(self.table.take(slice(None))))
+
+    def _sums(self, prototypes: Floats) -> Sums:
         table, lift, missing = self.table, self.lift, self.missing
-        prototypes, hints = winners.prototypes, self._labels
+        winners, hints = Winners(prototypes, self.scale, self.norm), self._labels
         m = len(prototypes)
         if hints is not None:
             winners.expect_hints()
@@ -121,9 +142,10 @@ class Means:
             least=max(3 * LEAST_BLOCK, m // 2),
         )
 
-    def _find_all(self, winners: Winners) -> tuple[Floats, Ints]:
-        lift = self.lift
-        return self.table.map(lambda rows: winners.find(lift(rows)), cost=winners.cost)
+    def _find_all(self, prototypes: Floats) -> tuple[Floats, Ints]:
+        winners, lift = Winners(prototypes, self.scale, self.norm), self.lift
+        found = self.table.map(lambda rows: winners.find(lift(rows)), cost=winners.cost)
+        return found[0].ravel(), found[1].ravel()
 
 
 def refills(

@@ -77,10 +77,8 @@ def lay_out(
 ) -> tuple[Floats, Floats, Floats]:
     """The centre, the panels and the halves that `cells.lay_out` describes."""
     (m, p, d), dtype, width = axes.shape, points.dtype, pairwise.panel_width(points)
-    centre, halves = (
-        np.empty(d, dtype),
-        np.zeros(m + -m % (width // 2 if p else width), dtype),
-    )
+    centre = np.empty(d, dtype)
+    halves = np.zeros(m + -m % (width // 2 if p else width), dtype)
     panels = np.zeros((math.ceil((1 + p) * len(halves) / width), d + 1, width), dtype)
     cells.lay_out(points, axes, 1 / scale, centre, panels, halves)
     return centre, panels, halves
