@@ -14,7 +14,7 @@ SIZES = [100, 300, 1000, 3000, 10_000, 30_000, 100_000, 1_000_000]
 
 
 def s_gd2(X):
-    return s_gd2_map(X, sammon=True)
+    return s_gd2_map(X, "sammon")
 
 
 # Each panel's data, and for each line its call and the most rows that it is given.
