@@ -2,6 +2,7 @@
 
 import _thread
 import multiprocessing
+import signal
 import threading
 import time
 import warnings
@@ -59,11 +60,16 @@ def test_fits_and_transforms_from_several_threads(expected):
         assert_array_equal(job.result(), large)
 
 
-@every(taking("progress"))
-def test_ctrl_c_ends_a_fit_and_its_threads(method):
-    def press(step):
-        _thread.interrupt_main()
+@pytest.fixture
+def press():
+    """Presses Ctrl-C, which a job in a shell's background would otherwise ignore."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda *_: _thread.interrupt_main()
+    signal.signal(signal.SIGINT, inherited)
 
+
+@every(taking("progress"))
+def test_ctrl_c_ends_a_fit_and_its_threads(method, press):
     threads = threading.active_count()
     with pytest.raises(KeyboardInterrupt):
         method(rows(40_000, 40), workers=3, progress=press)
@@ -71,13 +77,13 @@ def test_ctrl_c_ends_a_fit_and_its_threads(method):
     assert method(X).shape == (120, 2)
 
 
-def test_ctrl_c_does_not_wait_for_the_other_threads_queues():
+def test_ctrl_c_does_not_wait_for_the_other_threads_queues(press):
     calls = []
 
     def slow_metric(a, b):
         calls.append(time.sleep(1e-5))
         if len(calls) == 2000:
-            _thread.interrupt_main()
+            press()
         return abs(a - b).sum()
 
     with pytest.raises(KeyboardInterrupt):
