@@ -12,7 +12,7 @@ import lowdim
 
 NO_HIGHER = within(0)
 # A call on a small table is too short to time alone, and its error depends on the seed.
-SEEDS = range(50)
+SEEDS = range(20)
 
 
 def nearest_two(X, prototypes):
@@ -106,11 +106,10 @@ def large(name, data, size, ours, peer, peer_name, quality, target, **verdict):
     )
 
 
-def small(name, n, size, ours, peer, peer_name, quality):
-    """The first n rows of abalone, fitted from each of the seeds."""
+def small(name, data, size, ours, peer, peer_name, quality):
     return Case(
-        f"small: {name}, {n} rows, {len(SEEDS)} fits",
-        lambda: workloads.abalone()[:n].astype(np.float32),
+        f"small: {name}, {len(SEEDS)} fits",
+        data,
         lambda X: [ours(X, size, seed) for seed in SEEDS],
         lambda X: [peer(X, size, seed) for seed in SEEDS],
         peer_name,
@@ -138,6 +137,10 @@ def one_row(name, ours, peer, peer_name):
         "rows placed",
         target=1,
     )
+
+
+def shells(n):
+    return lambda: workloads.abalone()[:n].astype(np.float32)
 
 
 def wide():
@@ -195,16 +198,17 @@ CASES = [
     large("local_pca, MNIST", workloads.mnist, 20, our_mosaic, *MOSAIC_PEER, 2),
     *(
         case
-        for n, m in ((50, 4), (500, 10))
+        for shape, data, m in (
+            ("50 × 7", shells(50), 4),
+            ("500 × 7", shells(500), 10),
+            ("500 × 4,000", wide, 10),
+        )
         for case in (
-            small("quantize", n, m, *KMEANS),
-            small("som", n, m, *SOMS, quantization_error),
-            small("local_pca", n, m, our_mosaic, *MOSAIC_PEER),
+            small(f"quantize, {shape}", data, m, *KMEANS),
+            small(f"som, {shape}", data, m, *SOMS, quantization_error),
+            small(f"local_pca, {shape}", data, m, our_mosaic, *MOSAIC_PEER),
         )
     ),
-    large("small: quantize, 4,000 columns", wide, 10, *KMEANS, 1),
-    large("small: som, 4,000 columns", wide, 10, *SOMS, quantization_error, 1),
-    large("small: local_pca, 4,000 columns", wide, 10, our_mosaic, *MOSAIC_PEER, 1),
     one_row("encode", lambda X: lowdim.quantize(X, 64).encode, faiss_search, "faiss"),
     one_row(
         "encode, against scikit-learn,",

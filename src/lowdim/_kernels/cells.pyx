@@ -10,10 +10,10 @@ range whatever the data's units.
 """
 
 from libc.math cimport INFINITY, NAN
-from scores cimport PANEL, TILE, least, only_below, rounding, score, shift, total
+from scores cimport PANEL, TILE, only_below, rounding, score, shift
 from simd cimport (
-    LANES, if_less, lane, load, load_some, n_steps, real, require, splat, store,
-    store_some, unless_less, vec, vmax, vmin, vsqrt, vsum,
+    LANES, if_less, lane, least, load, load_some, n_steps, real, require, splat, store,
+    store_some, total, unless_less, vec, vmax, vmin, vsqrt, vsum,
 )
 
 # For the callers, who allocate the scratch. A seed also has this many candidates.

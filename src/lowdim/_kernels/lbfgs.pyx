@@ -5,24 +5,7 @@ is many times that of the gradient.
 """
 
 cimport cython
-from simd cimport LANES, load_some, real, require, splat, store_some, vec, vsum
-
-
-cdef double _dot(const real* a, const real* b, Py_ssize_t n) noexcept nogil:
-    cdef vec total = splat(0)
-    cdef Py_ssize_t j = 0
-    while j < n:
-        total += load_some(a + j, n - j, 0) * load_some(b + j, n - j, 0)
-        j += LANES
-    return vsum(total)
-
-
-cdef void _add(real* a, real factor, const real* b, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t j = 0
-    while j < n:
-        store_some(a + j, n - j, load_some(a + j, n - j, 0)
-                   + splat(factor) * load_some(b + j, n - j, 0))
-        j += LANES
+from simd cimport add_multiple, dot, real, require
 
 
 cdef enum:
@@ -64,7 +47,7 @@ cdef class Curvature:
         with nogil:
             self._learn(&point[0], &gradient[0], n)
             self._two_loops(&gradient[0], &out[0], n)
-        return _dot(&gradient[0], &out[0], n)
+        return dot(&gradient[0], &out[0], n)
 
     cdef void _learn(
         self, const real* point, const real* gradient, Py_ssize_t n
@@ -76,12 +59,12 @@ cdef class Curvature:
         if self.started:
             for j in range(n):
                 step[j], change[j] = point[j] - step[j], gradient[j] - change[j]
-            bend = _dot(step, change, n)
+            bend = dot(step, change, n)
         if bend > 0:  # A step over a concave stretch teaches nothing usable.
             for j in range(n):
                 self.steps[slot, j], self.changes[slot, j] = step[j], change[j]
                 step[j] = change[j] * self.scaling[j]
-            scaled = _dot(step, change, n)
+            scaled = dot(step, change, n)
             self.bends[slot], self.size = bend, bend / scaled
             self.count += 1
         for j in range(n):
@@ -98,11 +81,11 @@ cdef class Curvature:
             out[j] = -gradient[j]
         for age in range(known):
             slot = (self.count - 1 - age) % MEMORY
-            shares[slot] = _dot(&self.steps[slot, 0], out, n) / self.bends[slot]
-            _add(out, -shares[slot], &self.changes[slot, 0], n)
+            shares[slot] = dot(&self.steps[slot, 0], out, n) / self.bends[slot]
+            add_multiple(out, -shares[slot], &self.changes[slot, 0], n)
         for j in range(n):
             out[j] *= self.size * self.scaling[j]
         for age in range(known):
             slot = (self.count - known + age) % MEMORY
-            share = _dot(&self.changes[slot, 0], out, n) / self.bends[slot]
-            _add(out, shares[slot] - share, &self.steps[slot, 0], n)
+            share = dot(&self.changes[slot, 0], out, n) / self.bends[slot]
+            add_multiple(out, shares[slot] - share, &self.steps[slot, 0], n)

@@ -49,7 +49,8 @@ cython_args = [
   '--shared=lowdim._kernels._cyutility',
   '-I' + meson.current_source_dir(),
   '-Xboundscheck=' + get_option('boundscheck').to_string('True', 'False'),
-  '-Xwraparound=False,cdivision=True,initializedcheck=False,auto_pickle=False',
+  '-Xwraparound=False,cdivision=True,initializedcheck=False',
+  '-Xauto_pickle=False,autotestdict=False',
 ]
 
 # The memoryview machinery is compiled once, not into every module.

@@ -4,7 +4,7 @@
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
-from simd cimport LANES, load, load_some, n_steps, real, splat, store, vec, vsum
+from simd cimport LANES, dot, load, n_steps, real, splat, store
 
 
 cdef struct Problem:
@@ -123,15 +123,6 @@ cdef inline void finish(Problem* q, real* w) noexcept nogil:
     set_pull(q, w)
 
 
-cdef inline real _dot(const real* a, const real* b, Py_ssize_t p) noexcept nogil:
-    cdef vec total = splat(0)
-    cdef Py_ssize_t v, k
-    for v in range(n_steps(p, LANES)):
-        k = v * LANES
-        total += load_some(a + k, p - k, 0) * load_some(b + k, p - k, 0)
-    return vsum(total)
-
-
 cdef inline real _slope(
     real t, real linear, const real* x, const real* y, const real* change,
     Py_ssize_t count,
@@ -174,7 +165,7 @@ cdef inline void least_divergence(
             memset(q.gram, 0, p * q.width * sizeof(real))
         for e in range(count):
             h = other + columns[e] * q.width
-            y[e] = _dot(w, h, p)
+            y[e] = dot(w, h, p)
             if y[e] > 0:
                 ratio = x[e] / y[e]
                 for k in range(p):
@@ -193,8 +184,8 @@ cdef inline void least_divergence(
         for k in range(p):
             step[k] -= w[k]
         for e in range(count):
-            change[e] = _dot(step, other + columns[e] * q.width, p)
-        t, linear = 1, _dot(step, sums, p)
+            change[e] = dot(step, other + columns[e] * q.width, p)
+        t, linear = 1, dot(step, sums, p)
         if not _slope(0, linear, x, y, change, count) < -1e-14 * mass:
             return
         while t > 1e-9 and (

@@ -6,10 +6,10 @@ suffer cancellation and only shortlist, and differences are multiplied by `zoom`
 """
 
 from libc.math cimport INFINITY, sqrt
-from scores cimport PANEL, TILE, least, only_below, rounding, score, shift, total
+from scores cimport PANEL, TILE, only_below, rounding, score, shift
 from simd cimport (
-    LANES, load, load_some, n_steps, real, require, splat, store,
-    store_some, vec, vmin,
+    LANES, add_multiple, dot, least, load, load_some, n_steps, real, require, splat,
+    store, total, vec, vmin,
 )
 
 cdef struct Mosaic:
@@ -36,15 +36,6 @@ cdef int _check(const Py_ssize_t[::1] labels, Py_ssize_t n, Py_ssize_t m) except
     return 0
 
 
-cdef inline real _dot(const real* a, const real* b, Py_ssize_t d) noexcept nogil:
-    cdef vec products = splat(0)
-    cdef Py_ssize_t step, at
-    for step in range(n_steps(d, LANES)):
-        at = step * LANES
-        products += load_some(a + at, d - at, 0) * load_some(b + at, d - at, 0)
-    return total(products)
-
-
 cdef inline real _residual(
     Mosaic s, Py_ssize_t label, const real* offset, real* point
 ) noexcept nogil:
@@ -53,7 +44,7 @@ cdef inline real _residual(
     cdef vec rest, squares = splat(0)
     cdef Py_ssize_t k, step, at
     for k in range(s.p):
-        point[k] = _dot(offset, axes + k * s.d, s.d)
+        point[k] = dot(offset, axes + k * s.d, s.d)
     for step in range(n_steps(s.d, LANES)):
         at = step * LANES
         rest = load_some(offset + at, s.d - at, 0)
@@ -167,20 +158,10 @@ def add_moments(
         for i in range(n):
             shift(&rows[i, 0], &means[labels[i], 0], d, zoom, offset)
             squares += _residual(s, labels[i], offset, point)
-            for k in range(s.p + 1):
-                _add(&sums[labels[i], k, 0], point[k - 1] if k else 1, offset, d)
+            add_multiple(&sums[labels[i], 0, 0], 1, offset, d)
+            for k in range(s.p):
+                add_multiple(&sums[labels[i], k + 1, 0], point[k], offset, d)
     return squares
-
-
-cdef inline void _add(
-    real* line, real weight, const real* offset, Py_ssize_t d
-) noexcept nogil:
-    cdef vec term
-    cdef Py_ssize_t step, at
-    for step in range(n_steps(d, LANES)):
-        at = step * LANES
-        term = splat(weight) * load_some(offset + at, d - at, 0)
-        store_some(line + at, d - at, load_some(line + at, d - at, 0) + term)
 
 
 def turn(

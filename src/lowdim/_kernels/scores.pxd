@@ -1,12 +1,9 @@
 # Affine scores of a few rows at once: the inner loop of the searches for cells.
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from simd cimport (
-    LANES, if_less, load, load_some, n_steps, real, splat, store, store_some, vec,
+    LANES, if_less, load, load_some, n_steps, real, splat, store, store_some, total,
+    vec,
 )
-
-cdef extern from "lanes.h" nogil:
-    real total(vec v)
-    real least(vec v)
 
 cdef enum:
     TILE = 6  # Rows that are scored together.

@@ -9,6 +9,8 @@ cdef extern from "simd.h" nogil:
     vec splat(real x)
     real lane(vec v, Py_ssize_t i)
     double vsum(vec v)
+    real total(vec v)  # Quicker than vsum, and in the lanes' own precision.
+    real least(vec v)
 
     vec load(const real* source)
     void store(real* target, vec v)
@@ -37,3 +39,24 @@ cdef inline int require(bint condition) except -1:
 
 cdef inline Py_ssize_t n_steps(Py_ssize_t count, Py_ssize_t step) noexcept nogil:
     return (count + step - 1) // step
+
+
+cdef inline real dot(const real* a, const real* b, Py_ssize_t n) noexcept nogil:
+    cdef vec products = splat(0)
+    cdef Py_ssize_t step, at
+    for step in range(n_steps(n, LANES)):
+        at = step * LANES
+        products += load_some(a + at, n - at, 0) * load_some(b + at, n - at, 0)
+    return total(products)
+
+
+cdef inline void add_multiple(
+    real* a, real factor, const real* b, Py_ssize_t n
+) noexcept nogil:
+    """a += factor · b."""
+    cdef vec term
+    cdef Py_ssize_t step, at
+    for step in range(n_steps(n, LANES)):
+        at = step * LANES
+        term = splat(factor) * load_some(b + at, n - at, 0)
+        store_some(a + at, n - at, load_some(a + at, n - at, 0) + term)

@@ -13,8 +13,8 @@ def gradient(
     pulls: Floats,
     start: int,
     stop: int,
-    intercept: float = 0,
-    slope: float = 1,
+    intercept: float = 0.0,
+    slope: float = 1.0,
 ) -> float: ...
 def row_sums(
     delta: Floats,

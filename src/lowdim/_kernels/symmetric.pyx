@@ -5,7 +5,9 @@ already on cores of their own, the waits take tens of times as long as the work.
 """
 
 from libc.math cimport copysign, fabs, sqrt
-from simd cimport LANES, load_some, n_steps, real, require, splat, store_some, vec
+from simd cimport (
+    LANES, add_multiple, dot, load_some, n_steps, real, require, splat, store_some, vec,
+)
 
 # Beside entries of about 1, this is nothing, and its square does not underflow.
 cdef real NOTHING = 1e-30
@@ -27,22 +29,6 @@ def diagonalize(
         _tridiagonalize(&matrix[0, 0], &values[0], &beside[0], &vectors[0, 0], n)
         converged = _iterate(&values[0], &beside[0], &vectors[0, 0], n)
     return converged
-
-
-cdef inline void _add(real* a, real factor, const real* b, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t step, j
-    for step in range(n_steps(n, LANES)):
-        j = step * LANES
-        store_some(a + j, n - j, load_some(a + j, n - j, 0)
-                   + splat(factor) * load_some(b + j, n - j, 0))
-
-
-cdef inline real _dot(const real* a, const real* b, Py_ssize_t n) noexcept nogil:
-    cdef real total = 0
-    cdef Py_ssize_t j
-    for j in range(n):
-        total += a[j] * b[j]
-    return total
 
 
 cdef void _mix(
@@ -74,22 +60,22 @@ cdef void _tridiagonalize(
     for k in range(n - 1):
         m, v = n - k - 1, a + k * n + k + 1
         beside[k], block = v[0], v + n
-        if _dot(v + 1, v + 1, m - 1) < NOTHING * NOTHING:
+        if dot(v + 1, v + 1, m - 1) < NOTHING * NOTHING:
             continue
-        length = copysign(sqrt(_dot(v, v, m)), v[0])
+        length = copysign(sqrt(dot(v, v, m)), v[0])
         beside[k] = -length
         v[0] += length
         scale = 1 / sqrt(length * v[0])
         for i in range(m):
             v[i] *= scale
         _mix(w, v, block, m, m, n)
-        _add(w, -_dot(v, w, m) / 2, v, m)
+        add_multiple(w, -dot(v, w, m) / 2, v, m)
         for i in range(m):
-            _add(block + i * n, -v[i], w, m)
-            _add(block + i * n, -w[i], v, m)
+            add_multiple(block + i * n, -v[i], w, m)
+            add_multiple(block + i * n, -w[i], v, m)
         _mix(w, v, vectors + (k + 1) * n, m, n, n)
         for i in range(m):
-            _add(vectors + (k + 1 + i) * n, -v[i], w, n)
+            add_multiple(vectors + (k + 1 + i) * n, -v[i], w, n)
     for k in range(n):
         diagonal[k] = a[k * n + k]
 
