@@ -9,8 +9,8 @@ numbers.
 from libc.math cimport INFINITY
 from pairs cimport squared_gaps
 from simd cimport (
-    LANES, any_less, if_less, lane, load_some, real, require, splat, store_some,
-    vdecay, vec,
+    LANES, any_less, if_less, least, load, load_some, real, require, splat, store_some,
+    vdecay, vec, vmax, vmin,
 )
 
 cdef enum:
@@ -23,6 +23,13 @@ cdef struct Step:
     const real* delta
     real rate
     real width
+
+
+cdef struct Nearest:
+    # For each lane, the least gap so far, and where that point's vector starts.
+    vec gaps
+    vec starts
+    vec next
 
 
 cdef inline vec _drag(
@@ -47,21 +54,38 @@ cdef inline Py_ssize_t _pass(
     Py_ssize_t p, Step step, real* Y, Py_ssize_t n
 ) noexcept nogil:
     """Apply a step to all points, and give the next winner."""
-    cdef vec gaps, best = splat(INFINITY)
-    cdef real lowest = INFINITY
-    cdef Py_ssize_t j = 0, at, winner = 0
-    while j < n:
-        if j + LANES <= n:
-            gaps = _drag(p, step, Y, n, j, LANES)
-        else:
-            gaps = _drag(p, step, Y, n, j, n - j)
-        if any_less(gaps, best):
-            for at in range(min(<Py_ssize_t>LANES, n - j)):
-                if lane(gaps, at) < lowest:
-                    lowest, winner = lane(gaps, at), j + at
-            best = splat(lowest)
-        j += LANES
-    return winner
+    cdef real[6] held  # Copies that no store can alias stay in registers.
+    cdef real[LANES] zeros
+    cdef Py_ssize_t j
+    if p <= 3:
+        for j in range(p):
+            held[j], held[3 + j] = step.stimulus[j], step.following[j]
+        step.stimulus, step.following = &held[0], &held[3]
+    # Each lane keeps its own nearest point, which takes no branch.
+    cdef Nearest nearest = Nearest(splat(INFINITY), splat(0), splat(0))
+    for j in range(n // LANES):
+        _keep(&nearest, _drag(p, step, Y, n, j * LANES, LANES))
+    if n % LANES:
+        for j in range(LANES):
+            zeros[j] = 0
+        _keep(&nearest, load_some(zeros, n % LANES, INFINITY)
+              + _drag(p, step, Y, n, n - n % LANES, n % LANES))
+    return _first_of(nearest)
+
+
+cdef inline void _keep(Nearest* nearest, vec gaps) noexcept nogil:
+    nearest.starts = vmax(nearest.starts, if_less(gaps, nearest.gaps, nearest.next))
+    nearest.gaps = vmin(gaps, nearest.gaps)
+    nearest.next += splat(LANES)
+
+
+cdef inline Py_ssize_t _first_of(Nearest nearest) noexcept nogil:
+    cdef real[LANES] lanes
+    cdef Py_ssize_t j
+    for j in range(LANES):
+        lanes[j] = j
+    cdef vec beaten = if_less(splat(least(nearest.gaps)), nearest.gaps, splat(INFINITY))
+    return <Py_ssize_t>least(nearest.starts + load(lanes) + beaten)
 
 
 def stimulate(
@@ -72,6 +96,7 @@ def stimulate(
     cdef Py_ssize_t p = Y.shape[0], n = Y.shape[1], count = stimuli.shape[0], t
     cdef Py_ssize_t winner = 0
     require(delta.shape[0] == delta.shape[1] == spacings.shape[0] == n > 0)
+    require(n < 1 << 24)  # float32 must hold the points' numbers.
     require(stimuli.shape[1] == p > 0)
     require(rates.shape[0] == widths.shape[0] == count > 0)
     # A first step of no width moves nothing, and finds the first winner.
@@ -80,6 +105,8 @@ def stimulate(
         for t in range(count + 1):
             if p == 2:
                 winner = _pass(2, step, &Y[0, 0], n)
+            elif p == 3:
+                winner = _pass(3, step, &Y[0, 0], n)
             else:
                 winner = _pass(p, step, &Y[0, 0], n)
             if t < count:
