@@ -4,6 +4,7 @@ from functools import partial
 
 import workloads
 from measure import repeatedly
+from threadpoolctl import threadpool_limits
 
 import lowdim
 
@@ -19,9 +20,15 @@ JOBS = {
     "local_pca, mixture": (workloads.mixture, partial(lowdim.local_pca, m=64)),
 }
 
+
+def seconds(method, X, workers):
+    with threadpool_limits(workers):  # `workers` itself leaves BLAS alone.
+        return repeatedly(partial(method, X, workers=workers), budget=20)[1]
+
+
 if __name__ == "__main__":
     print("| Case | One worker, s | Two, s | Gain |\n" + "|---" * 4 + "|")
     for name, (data, method) in JOBS.items():
         X = data()
-        one, two = (repeatedly(partial(method, X, workers=w), 6)[1] for w in (1, 2))
+        one, two = (seconds(method, X, workers) for workers in (1, 2))
         print(f"| {name} | {one:.3g} | {two:.3g} | {one / two:.2f}× |", flush=True)
