@@ -94,6 +94,12 @@ def test_blending_patches_that_agree(build, d, width, k, rng):
     assert_allclose(out, np.einsum("nk,nkw->nw", weights, predictions), atol=1e-3)
 
 
+@given(SIZES, SIZES, SIZES, DTYPES, RNGS)
+def test_products(build, n, m, d, dtype, rng):
+    A, B = rng.random((n, d), dtype), rng.random((m, d), dtype)
+    close(norms.between(A, B, pairwise.PRODUCTS), A @ B.T)
+
+
 @given(SIZES, st.integers(1, 4), DTYPES, RNGS)
 def test_isotop_steps(build, n, p, dtype, rng):
     delta, spacings = 4 * rng.random((n, n), dtype), 0.5 + rng.random(n, dtype)

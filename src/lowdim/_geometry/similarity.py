@@ -10,15 +10,15 @@ from lowdim._core.inputs import LARGEST, read_table
 from lowdim._core.machine import require_memory
 from lowdim._core.records import Record, record
 from lowdim._core.table import Table
-from lowdim._core.threads import each, one_by_one, spans
+from lowdim._core.threads import each, spans
 from lowdim._core.types import Data, Floats, Ints, Precision
 from lowdim._geometry import norms
 from lowdim._geometry.precomputed import ROUNDING
 from lowdim._geometry.space import LEAST_BLOCK
 from lowdim._kernels import gram, pairwise
 
-# From this many columns, BLAS's products are quicker than our own loops.
-BLAS_COLUMNS = 48
+# From this many columns, products save enough over differences to be worth checking.
+PRODUCT_COLUMNS = 48
 
 
 @record()
@@ -36,14 +36,7 @@ class Similarity(Record):
         return self.shape[0] * (1 + self.shape[1] / 40)
 
     @property
-    def uses_blas(self) -> bool:
-        return False
-
-    @property
     def least_block(self) -> int:
-        """BLAS wants hundreds of rows, but one call of it cannot be interrupted."""
-        if self.uses_blas:
-            return int(np.clip(2e8 // self.cost, 8, 320))
         return LEAST_BLOCK
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
@@ -78,8 +71,6 @@ class Given(Similarity):
 
 @record()
 class OfVectors(Similarity):
-    """A kernel in two steps: `_fill` gives raw values, and `_finish` bends them."""
-
     rows: Annotated[Floats, "m d"]
 
     @property
@@ -90,7 +81,6 @@ class OfVectors(Similarity):
         lifted = self._lift(rows)
         out = np.empty((len(rows), len(self.rows)), lifted.dtype)
         self._fill(lifted, out)
-        self._finish(lifted, out)
         return out
 
     def strips(self) -> list[Floats]:
@@ -109,9 +99,8 @@ class OfVectors(Similarity):
             (own[block], part.reshape(-1, block.stop))
             for block, part in zip(blocks, parts, strict=True)
         ][::-1]
-        fill = one_by_one if self.uses_blas else each
-        fill(lambda job: self._fill(*job), jobs, "kernel")
-        each(lambda job: self._finish(*job), jobs)
+        self._fill(own[:1], np.empty((1, 1), own.dtype))  # Fills the caches once.
+        each(lambda job: self._fill(*job), jobs, "kernel")
         return [strip for _, strip in reversed(jobs)]
 
     @functools.cached_property
@@ -120,16 +109,17 @@ class OfVectors(Similarity):
         reference.flags.writeable = False  # A caller's function is handed these.
         return reference
 
+    @functools.cached_property
+    def _panels(self) -> Floats:
+        return norms.pack(self._reference)
+
     def _lift(self, rows: Floats) -> Floats:
         """A copy of some rows, as `_fill` takes them."""
         return rows.astype(np.float64)
 
     def _fill(self, lifted: Floats, out: Floats) -> None:
-        """Write the raw values with as many reference rows as `out` has columns."""
+        """Write the values with as many reference rows as `out` has columns."""
         raise NotImplementedError
-
-    def _finish(self, lifted: Floats, out: Floats) -> None:
-        """Turn raw values into the kernel's, in place."""
 
 
 @record("gaussian_similarity")
@@ -154,18 +144,14 @@ class Gaussian(OfVectors):
         return cls(rows=rows, centre=centre, gamma=gamma, single=single)
 
     @functools.cached_property
-    def uses_blas(self) -> bool:
+    def _by_products(self) -> bool:
         """|a|² + |b|² − 2ab errs with the lengths, so none may be long."""
         longest = 16 if self.single else 1e4
-        return self.shape[1] >= BLAS_COLUMNS and self._squares.max() <= longest
+        return self.shape[1] >= PRODUCT_COLUMNS and self._squares.max() <= longest
 
     @functools.cached_property
     def _squares(self) -> Floats:
         return _squares(self._reference)
-
-    @functools.cached_property
-    def _panels(self) -> Floats:
-        return norms.pack(self._reference)
 
     def _lift(self, rows: Floats) -> Floats:
         lifted = np.subtract(rows, self.centre, dtype=np.float64)
@@ -175,16 +161,12 @@ class Gaussian(OfVectors):
         return lifted
 
     def _fill(self, lifted: Floats, out: Floats) -> None:
-        if self.uses_blas:
-            np.matmul(lifted, self._reference[: out.shape[1]].T, out=out)
-        else:
-            pairwise.fill(lifted, self._panels, pairwise.SQUARES, out, out.shape[1])
-
-    def _finish(self, lifted: Floats, out: Floats) -> None:
         n, m = out.shape
-        if self.uses_blas:
+        if self._by_products:
+            pairwise.fill(lifted, self._panels, pairwise.PRODUCTS, out, m)
             gram.gaussian(out, -2, _squares(lifted), self._squares[:m])
         else:
+            pairwise.fill(lifted, self._panels, pairwise.SQUARES, out, m)
             gram.gaussian(out, 1, np.zeros(n, out.dtype), np.zeros(m, out.dtype))
 
     def _is_consistent(self) -> bool:
@@ -205,17 +187,11 @@ class Polynomial(OfVectors):
         gamma = gamma or 1 / float(_squares(rows, np.float64).mean() or 1)
         return cls(rows=rows, gamma=gamma, coef0=coef0, degree=degree)
 
-    @property
-    def uses_blas(self) -> bool:
-        return True
-
     def _lift(self, rows: Floats) -> Floats:
         return np.multiply(rows, np.sqrt(self.gamma), dtype=np.float64)
 
     def _fill(self, lifted: Floats, out: Floats) -> None:
-        np.matmul(lifted, self._reference[: out.shape[1]].T, out=out)
-
-    def _finish(self, lifted: Floats, out: Floats) -> None:
+        pairwise.fill(lifted, self._panels, pairwise.PRODUCTS, out, out.shape[1])
         gram.polynomial(out, self.coef0, self.degree)
 
     def strips(self) -> list[Floats]:

@@ -7,6 +7,7 @@ cdef enum:
     MANHATTAN  # Σ|t|
     CHEBYSHEV  # max |t|
     ROOTS  # (Σ√|t|)²
+    PRODUCTS  # No norm: Σab, for the rows themselves.
 
 
 cdef inline vec fold(int norm, vec total, vec t) noexcept nogil:
@@ -17,6 +18,10 @@ cdef inline vec fold(int norm, vec total, vec t) noexcept nogil:
     if norm == ROOTS:
         return total + vsqrt(vabs(t))
     return total + t * t
+
+
+cdef inline vec fold_pair(int norm, vec total, vec a, vec b) noexcept nogil:
+    return total + a * b if norm == PRODUCTS else fold(norm, total, a - b)
 
 
 cdef inline vec finish(int norm, vec total) noexcept nogil:

@@ -5,6 +5,7 @@ SQUARES: int
 MANHATTAN: int
 CHEBYSHEV: int
 ROOTS: int
+PRODUCTS: int
 
 def panel_width(rows: Floats) -> int: ...
 def fill(rows: Floats, panels: Floats, norm: int, out: Floats, m: int) -> None: ...

@@ -6,7 +6,9 @@ norm. The loop is tiled like a matrix product: ROWS rows meet a panel of
 reference rows, with all their running totals held in registers.
 """
 
-from folds cimport CHEBYSHEV, EUCLIDEAN, MANHATTAN, ROOTS, SQUARES, finish, fold
+from folds cimport (
+    CHEBYSHEV, EUCLIDEAN, MANHATTAN, PRODUCTS, ROOTS, SQUARES, finish, fold, fold_pair,
+)
 from libc.math cimport INFINITY
 from simd cimport (
     LANES, any_less, lane, load, load_some, n_steps, real, require, splat,
@@ -16,7 +18,7 @@ from simd cimport (
 # For the callers, who name a norm by its number.
 globals().update(
     EUCLIDEAN=EUCLIDEAN, SQUARES=SQUARES, MANHATTAN=MANHATTAN, CHEBYSHEV=CHEBYSHEV,
-    ROOTS=ROOTS,
+    ROOTS=ROOTS, PRODUCTS=PRODUCTS,
 )
 
 cdef enum:
@@ -43,8 +45,8 @@ cdef inline void _tile(
     for c in range(d):
         for r in range(n_rows):
             x = splat(rows[r * d + c])
-            left[r] = fold(norm, left[r], x - load(panel + c * PANEL))
-            right[r] = fold(norm, right[r], x - load(panel + c * PANEL + LANES))
+            left[r] = fold_pair(norm, left[r], x, load(panel + c * PANEL))
+            right[r] = fold_pair(norm, right[r], x, load(panel + c * PANEL + LANES))
     for r in range(n_rows):
         store_some(out, n_columns, finish(norm, left[r]))
         store_some(out + LANES, n_columns - LANES, finish(norm, right[r]))
@@ -93,6 +95,8 @@ def fill(
             _fill(MANHATTAN, rows, panels, out, m)
         elif norm == CHEBYSHEV:
             _fill(CHEBYSHEV, rows, panels, out, m)
+        elif norm == PRODUCTS:
+            _fill(PRODUCTS, rows, panels, out, m)
         else:
             _fill(ROOTS, rows, panels, out, m)
 

@@ -30,10 +30,6 @@ class ByKernel(Placer):
     def least_block(self) -> int:
         return self.similarity.least_block
 
-    @property
-    def threaded(self) -> bool:  # type: ignore[override]
-        return not self.similarity.uses_blas
-
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return self.similarity.read(X, columns)
 

@@ -33,17 +33,22 @@ def leading_eigenpairs(
     rng = np.random.default_rng(0)
     basis, images = np.empty((2, min(max(64, 6 * width), n - width), n))
     block: Floats = rng.standard_normal((width, n))
-    size = 0
+    projected = np.empty((len(basis), len(basis)))
+    size, group = 0, 1 if _avoids_blas(width, n) else width
     for step in range(MAX_STEPS):
         tick("eigenvectors", step)
         new = slice(size, size + width)
-        basis[new] = _orthonormal(block, basis[:size], rng)
+        for at in range(0, width, group):
+            own, known = block[at : at + group], basis[: size + at]
+            basis[size + at :][:group] = _orthonormal(own, known, rng)
         images[new] = operator(basis[new])
         size += width
-        values, mixes = _descending(basis[:size] @ images[:size].T, size)
+        projected[new, :size] = _times(basis[new], images[:size].T)
+        projected[:size, new] = projected[new, :size].T
+        values, mixes = _descending(projected[:size, :size], size)
 
         # What an image has outside the basis is its Ritz vector's residual.
-        block = _without(mixes[:width] @ images[:size], basis[:size])
+        block = _without(_times(mixes[:width], images[:size]), basis[:size])
         allowed = tol * np.maximum(np.abs(values[:p]), 1e-4 * np.abs(values).max())
         converged = np.all(np.linalg.norm(block[:p], axis=1) <= allowed)
         if converged or step == MAX_STEPS - 1:
@@ -55,13 +60,14 @@ def leading_eigenpairs(
                 kept @ images[:size],
             )
             size = len(kept)
+            projected[:size, :size] = np.diag(values[:size])
     if not converged:
         warn(
             "The leading eigenvalues lie so close together that their axes did not "
             "settle. The result is as good as any other, but its axes are arbitrary.",
             ConvergenceWarning,
         )
-    return values[:p], mixes[:p] @ basis[:size]
+    return values[:p], _times(mixes[:p], basis[:size])
 
 
 def of_matrix(matrix: Floats, p: int, tol: float = 1e-9) -> tuple[Floats, Floats]:
@@ -91,7 +97,18 @@ def _descending(matrix: Floats, p: int) -> tuple[Floats, Floats]:
 
 
 def _without(block: Floats, basis: Floats) -> Floats:
-    return block - (block @ basis.T) @ basis
+    return block - _times(_times(block, basis.T), basis)
+
+
+def _avoids_blas(width: int, n: int) -> bool:
+    """BLAS's threads spin on after a product, on cores that the operator needs."""
+    return width <= 4 and n > 2000
+
+
+def _times(few: Floats, other: Floats) -> Floats:
+    if _avoids_blas(len(few), max(other.shape)):
+        return np.einsum("ij,jk->ik", few, other)
+    return few @ other
 
 
 def _orthonormal(block: Floats, basis: Floats, rng: np.random.Generator) -> Floats:
