@@ -75,3 +75,9 @@ def test_a_function_that_is_no_metric_is_refused(method):
         method(X, metric=lambda a, b: max(a[0] - b[0], 0))
     with pytest.raises(TypeError, match="one real number"):
         method(X, metric=lambda a, b: abs(a - b))
+
+
+@pytest.mark.parametrize("given", ["bray", "Bray-Curtis"])
+def test_a_metric_spelled_another_way_is_suggested(given):
+    with pytest.raises(ValueError, match="Did you mean 'braycurtis'"):
+        lowdim.distances([[1, 2], [3, 4]], metric=given)

@@ -195,6 +195,15 @@ def test_a_saved_codebook_encodes_as_the_original(metric, tmp_path):
         loaded.average(X)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine", "canberra"])
+def test_new_rows_are_measured_under_the_fits_metric(metric):
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    codebook = lowdim.quantize(frame[:300], 6, metric=metric)
+    expected = cdist(X[300:], codebook.prototypes, metric).min(axis=1)
+    assert_allclose(codebook.distance(frame.iloc[300:, ::-1]), expected, atol=1e-12)
+    assert codebook.distance(frame[:0]).shape == (0,)
+
+
 def test_running_out_of_iterations_warns():
     with pytest.warns(lowdim.ConvergenceWarning, match="max_iter=1"):
         codebook = lowdim.quantize(X, 20, max_iter=1)

@@ -1,5 +1,6 @@
 """Checks of scalar arguments and starting arrays."""
 
+import difflib
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
@@ -49,7 +50,10 @@ def check_flag(name: str, value: Any) -> bool:
 def check_choice(name: str, value: Option, choices: Collection[object]) -> Option:
     if not isinstance(value, str | None) or value not in choices:
         listed = ", ".join(map(repr, choices))
-        raise ValueError(f"{name} must be one of {listed}, not {value!r}.")
+        names = [choice for choice in choices if isinstance(choice, str)]
+        close = difflib.get_close_matches(str(value).lower(), names, 1, 0.55)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        raise ValueError(f"{name} must be one of {listed}, not {value!r}.{hint}")
     return value
 
 

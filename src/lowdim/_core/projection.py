@@ -131,7 +131,8 @@ class Projection(Saveable):
 
     def __repr__(self) -> str:
         d, p = self._placer.shape
-        parts = [f"{len(self):,} rows, {d} -> {p} columns", *self._summary()]
+        rows = f"{len(self):,} rows" if len(self) else "saved without its rows"
+        parts = [rows, f"{d} -> {p} columns", *self._summary()]
         return f"<{self._method}: {', '.join(parts)}>"
 
     def _summary(self) -> list[str]:

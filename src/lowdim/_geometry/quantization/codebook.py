@@ -85,6 +85,28 @@ class Codebook(Saveable):
             table = self._cells.read(X, self._columns)
             return self._cells.nearest_all(table)[1].ravel()
 
+    @documented
+    def distance(
+        self, X: Data, *, workers: int | None = None, progress: Progress = "auto"
+    ) -> Floats:
+        """Measure each row's distance to its nearest prototype: how unusual it is.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            Rows with the training columns, which a DataFrame may have in any order.
+        $workers
+        $progress
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Under the fit's metric.
+        """
+        with running(workers, progress):
+            table = self._cells.read(X, self._columns)
+            return table.cast(self._cells.nearest_all(table)[0].ravel())
+
     def decode(self, labels: ArrayLike) -> Floats:
         """Replace each label with its prototype.
 
