@@ -15,10 +15,10 @@ pip install --quiet --group lint --group docs
 ruff check
 ruff format --check
 cython-lint src/lowdim/_kernels/*.pyx src/lowdim/_kernels/*.pxd
-PYTHONPATH=src lint-imports --no-cache
+PYTHONPATH=src lint-imports --no-cache --no-logo
 
-pip install --quiet ".[test]"
-pytest
+pip install --quiet ".[test]" pytest-xdist
+pytest --numprocesses=auto --dist=worksteal
 mypy
 sphinx-build --quiet --fail-on-warning docs "$scratch/manual"
 
