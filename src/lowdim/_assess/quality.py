@@ -61,7 +61,9 @@ class _Rankings:
     ) -> None:
         """Pass `keep` the task's result for each block of queries, in order."""
         n, streams = self.in_data.table.n, self.in_data.streams
-        size = max(1, STREAMED_ENTRIES // n) if streams else 48
+        # Each block reads all the rows from memory, so wide rows need larger blocks.
+        block_rows = 192 if self.in_data.table.d > 100 else 48
+        size = max(1, STREAMED_ENTRIES // n) if streams else block_rows
         blocks = [
             self.queries[at : at + size] for at in range(0, len(self.queries), size)
         ]

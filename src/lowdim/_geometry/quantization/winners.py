@@ -79,7 +79,9 @@ def lay_out(
     (m, p, d), dtype, width = axes.shape, points.dtype, pairwise.panel_width(points)
     centre = np.empty(d, dtype)
     halves = np.zeros(m + -m % (width // 2 if p else width), dtype)
-    panels = np.zeros((math.ceil((1 + p) * len(halves) / width), d + 1, width), dtype)
+    n_panels = math.ceil((1 + p) * len(halves) / width)
+    panels = norms.empty_panels((n_panels, d + 1, width), dtype)
+    panels.fill(0)
     cells.lay_out(points, axes, 1 / scale, centre, panels, halves)
     return centre, panels, halves
 
