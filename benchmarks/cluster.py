@@ -29,7 +29,7 @@ def main():
     print(f"{WORKERS} workers of {LIMIT / 1e6:.0f} MB each\n")
     print("| Method | Fit, s | Transform, s | A worker's peak, MB | The client's, MB |")
     print("|---" * 5 + "|")
-    for name in sys.argv[1:] or ["pca", "sammon", "som"]:
+    for name in sys.argv[1:] or ["pca", "sammon"]:
         cluster = LocalCluster(
             n_workers=WORKERS,
             threads_per_worker=1,

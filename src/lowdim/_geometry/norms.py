@@ -1,30 +1,19 @@
 """The pairwise kernel's norms, on plain arrays of one precision."""
 
-import math
-
 import numpy as np
 
-from lowdim._core.types import Floats, Ints, Precision
+from lowdim._core.alignment import aligned_zeros
+from lowdim._core.types import Floats, Ints
 from lowdim._kernels import pairwise
-
-CACHE_LINE = 64
-
-
-def empty_panels(shape: tuple[int, ...], dtype: Precision) -> Floats:
-    """Start on a cache line. Vectors that straddle two cost a kernel up to 20%."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.empty(size + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
 
 
 def pack(rows: Floats) -> Floats:
     """Lay rows out in the panels that `pairwise.fill` reads, padded with zeros."""
     (m, d), width = rows.shape, pairwise.panel_width(rows)
     whole, rest = divmod(m, width)
-    panels = empty_panels((whole + (rest > 0), d, width), rows.dtype)
+    panels = aligned_zeros((whole + (rest > 0), d, width), rows.dtype)
     panels[:whole] = rows[: m - rest].reshape(whole, width, d).transpose(0, 2, 1)
     if rest:
-        panels[whole] = 0
         panels[whole, :, :rest] = rows[m - rest :].T
     return panels
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
+from lowdim._core.alignment import aligned_zeros
 from lowdim._core.inputs import entries, first_cell, read_table
 from lowdim._core.table import Table
 from lowdim._core.threads import each, one_by_one, spans
@@ -34,10 +35,7 @@ def read_nonnegative(X: Data, name: str = "X", **options: Any) -> Table:
 
 def blank_factor(n: int, p: int, dtype: Any) -> Floats:
     """Zeros for n rows of p parts, padded and aligned to cache lines."""
-    width = p + -p % factors.PAD
-    memory = np.zeros(n * width + 16, dtype)
-    first = -memory.ctypes.data % 64 // memory.itemsize
-    return memory[first : first + n * width].reshape(n, width)
+    return aligned_zeros((n, p + -p % factors.PAD), dtype)
 
 
 def as_factor(values: Floats, dtype: Any) -> Floats:

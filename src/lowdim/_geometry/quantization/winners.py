@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from lowdim._core.alignment import aligned_zeros
 from lowdim._core.table import Table
 from lowdim._core.types import Floats, Ints
 from lowdim._geometry import norms
@@ -80,8 +81,7 @@ def lay_out(
     centre = np.empty(d, dtype)
     halves = np.zeros(m + -m % (width // 2 if p else width), dtype)
     n_panels = math.ceil((1 + p) * len(halves) / width)
-    panels = norms.empty_panels((n_panels, d + 1, width), dtype)
-    panels.fill(0)
+    panels = aligned_zeros((n_panels, d + 1, width), dtype)
     cells.lay_out(points, axes, 1 / scale, centre, panels, halves)
     return centre, panels, halves
 
