@@ -8,7 +8,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 python3 -m venv "$scratch/venv"
 . "$scratch/venv/bin/activate"
-CC=gcc pip install --quiet ".[test]" \
+CC=gcc pip install --quiet ".[test]" pytest-xdist \
   -Csetup-args=-Dboundscheck=true \
   -Csetup-args=-Db_sanitize=address,undefined \
   -Csetup-args=-Db_lundef=false \
@@ -21,4 +21,4 @@ LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.
   ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
   UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
   PYTHONMALLOC=malloc \
-  pytest --capture=sys -m "not caps_memory" "$@"
+  pytest --numprocesses=auto --dist=worksteal --capture=sys -m "not caps_memory" "$@"
