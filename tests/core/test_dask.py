@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 
+import cloudpickle
 import dask.array as da
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from numpy.testing import assert_allclose
 
 import lowdim
 from lowdim._core import threads
-from lowdim._core.dask_table import DaskTable
+from lowdim._core.dask_table import DaskTable, _Job
 
 pytestmark = [
     pytest.mark.usefixtures("client"),
@@ -164,3 +165,11 @@ def test_a_transform_survives_the_death_of_a_worker(client, tmp_path):
     assert_close(fit.transform(chunked).compute(), fit.transform(X + 0.1), 1e-9)
     client.wait_for_workers(2, timeout=60)
     assert set(client.run(os.getpid).values()) != before
+
+
+def test_a_models_arrays_stay_aligned_between_workers():
+    model, frames = np.ones(100), []
+    job = _Job(lambda chunk, start: model.flags.aligned, ())
+    header = cloudpickle.dumps(job, 5, buffer_callback=frames.append)
+    shifted = [memoryview(b"\0" + bytes(frame))[1:] for frame in frames]
+    assert cloudpickle.loads(header, buffers=shifted).run(X, 0)

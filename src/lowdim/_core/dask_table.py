@@ -1,9 +1,11 @@
 """A Table over a Dask array. Dask schedules the chunks; each is a plain Table."""
 
 import dataclasses
+import pickle
 from collections.abc import Callable
 from typing import Any, Self
 
+import cloudpickle
 import dask
 import dask.array
 import numpy as np
@@ -103,6 +105,11 @@ class _Job:
     def __init__(self, task: ChunkTask, rules: tuple[Rule, ...]) -> None:
         self.task, self.rules = task, rules
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Under protocol 5, arrays arrive as views at any byte of Dask's message,
+        # and kernels need them aligned.
+        return _unpack, (cloudpickle.dumps((self.task, self.rules), protocol=4),)
+
     def run(self, values: Any, start: int) -> Any:
         if not isinstance(values, np.ndarray) or np.ma.is_masked(values):
             raise TypeError(
@@ -114,3 +121,7 @@ class _Job:
             for rule in self.rules:
                 chunk.checked(lambda rows, first, rule=rule: rule(rows, start + first))  # type: ignore[misc]
             return self.task(chunk, start)
+
+
+def _unpack(packed: bytes) -> _Job:
+    return _Job(*pickle.loads(packed))
