@@ -141,7 +141,9 @@ def test_a_tight_tolerance_goes_past_single_precision():
 
 @losses
 def test_a_sparse_table_stays_sparse_and_workers_change_nothing(loss):
-    X = sparse.random_array((20_000, 20_000), density=3e-4, format="csr", rng=0)
+    rng = np.random.default_rng(0)
+    places = tuple(rng.integers(20_000, size=(2, 120_000), dtype=np.int32))
+    X = sparse.csr_array((rng.random(120_000), places), (20_000, 20_000))
     tracemalloc.start()
     fit = lowdim.nmf(X, 3, loss=loss, tol=0.01, workers=1)
     peak = tracemalloc.get_traced_memory()[1]

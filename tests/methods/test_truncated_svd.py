@@ -2,7 +2,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.sparse import block_diag, csc_matrix, diags_array
+from scipy.sparse import block_diag, csc_matrix, csr_array, diags_array
 from sklearn.decomposition import TruncatedSVD
 from support import cloud
 
@@ -53,7 +53,7 @@ def test_tables_of_low_rank_are_kept_whole(form):
 def test_every_copy_of_a_repeated_singular_value_is_found(transposed, p):
     """A single Lanczos vector, as in ARPACK and PROPACK, sees one copy of each."""
     block = np.abs(cloud(90, 70))
-    X = block_diag([block] * 6, "csr")
+    X = block_diag([csr_array(block)] * 6, "csr")
     fit = lowdim.truncated_svd(X.T if transposed else X, p)
     expected = np.linalg.svd(block, compute_uv=False).repeat(6)[:p]
     assert_allclose(fit.singular_values, expected)
