@@ -2,19 +2,24 @@
 
     python tests/saved_models.py
 
-saves them, with their outputs, in tests/data under the current format version. It
+saves and pickles them, with their outputs, in tests/data under the current format version. It
 adds files and never replaces one: a released file must stay as it was written.
 """
 
+import lzma
+import pickle
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from catalogue import METHODS, restore, rows
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from support import DATA
 
 import lowdim
-from lowdim._core.storage import FORMAT_VERSION
+from lowdim._core.migrations import FORMAT_VERSION
 
 X, NEW = rows(30, 4), rows(6, 4, seed=1)
 
@@ -73,10 +78,28 @@ def public_arrays(model):
     }
 
 
+def only_pickled():
+    """What has no `save`, each with what it gave."""
+    pipeline = make_pipeline(
+        FunctionTransformer(partial(lowdim.distances, metric=lowdim.Minkowski(3))),
+        lowdim.estimators.PCA(3),
+        lowdim.estimators.Isomap(n_neighbors=6),
+    ).fit(X)
+    ranking = lowdim.compare(X, ["pca", "cda"], metric="manhattan")
+    return {
+        "pipeline": (pipeline, pipeline.transform(X)),
+        "comparison": (ranking, ranking.quality["cda"].pointwise()),
+    }
+
+
 if __name__ == "__main__":
     folder = DATA / f"format_{FORMAT_VERSION}"
     (folder / "expected").mkdir(parents=True, exist_ok=True)
-    for name, (model, new) in fit_all().items():
+    models = fit_all()
+    if not (path := folder / "pickles.xz").exists():
+        cases = {k: (fit, new, outputs(fit, new)) for k, (fit, new) in models.items()}
+        path.write_bytes(lzma.compress(pickle.dumps((cases, only_pickled()))))
+    for name, (model, new) in models.items():
         if not (folder / f"{name}.npz").exists():
             model.save(folder / f"{name}.npz")
             expected = outputs(model, new) | public_arrays(model)

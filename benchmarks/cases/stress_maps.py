@@ -13,7 +13,7 @@ from scipy.optimize import isotonic_regression, minimize
 from scipy.spatial.distance import pdist
 
 import lowdim
-from lowdim._solvers.search import default_starts
+from lowdim._stress.search import default_starts
 
 N_JUDGED = 5000
 

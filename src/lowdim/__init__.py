@@ -3,40 +3,46 @@
 from importlib import import_module as _import_module
 from types import ModuleType as _ModuleType
 
-from lowdim import datasets
+from lowdim import _moved, datasets  # noqa: F401
 from lowdim._assess.compare import Comparison, compare
 from lowdim._assess.feature_scores import feature_scores
 from lowdim._assess.intrinsic_dimension import intrinsic_dimension
 from lowdim._assess.quality import Quality, quality
 from lowdim._assess.stress import stress
+from lowdim._autoencoder.result import AutoencoderResult
 from lowdim._core.config import VERSION as __version__
 from lowdim._core.config import show_config
 from lowdim._core.projection import Projection
 from lowdim._core.storage import load
 from lowdim._core.warnings import ConvergenceWarning, DataWarning, LowdimWarning
-from lowdim._geometry.distances import distances
-from lowdim._geometry.metrics import Curvilinear, Minkowski
-from lowdim._geometry.quantization.codebook import Codebook
-from lowdim._methods.autoencoder import AutoencoderResult, autoencoder
+from lowdim._linear.results import LDAResult, PCAResult, SelectionResult, SVDResult
+from lowdim._methods.autoencoder import autoencoder
 from lowdim._methods.cca import cca
-from lowdim._methods.cda import CDAResult, cda
-from lowdim._methods.classical_mds import ClassicalMDSResult, classical_mds, spectrum
-from lowdim._methods.isomap import IsomapResult, isomap
-from lowdim._methods.isotop import IsotopResult, isotop
-from lowdim._methods.kernel_pca import KernelPCAResult, kernel_pca
-from lowdim._methods.lda import LDAResult, lda
-from lowdim._methods.local_pca import LocalPCAResult, local_pca
+from lowdim._methods.cda import cda
+from lowdim._methods.classical_mds import classical_mds, spectrum
+from lowdim._methods.distances import distances
+from lowdim._methods.isomap import isomap
+from lowdim._methods.isotop import isotop
+from lowdim._methods.kernel_pca import kernel_pca
+from lowdim._methods.lda import lda
+from lowdim._methods.local_pca import local_pca
 from lowdim._methods.metric_mds import metric_mds
-from lowdim._methods.nmf import NMFResult, nmf
+from lowdim._methods.nmf import nmf
 from lowdim._methods.nonmetric_mds import nonmetric_mds
-from lowdim._methods.pca import PCAResult, pca
+from lowdim._methods.pca import pca
 from lowdim._methods.quantize import quantize
 from lowdim._methods.sammon import sammon
-from lowdim._methods.select_features import SelectionResult, select_features
-from lowdim._methods.som import SOMResult, som
-from lowdim._methods.truncated_svd import SVDResult, truncated_svd
-from lowdim._pipeline.stress import StressResult
-from lowdim._pipeline.unfolding import CCAResult
+from lowdim._methods.select_features import select_features
+from lowdim._methods.som import som
+from lowdim._methods.truncated_svd import truncated_svd
+from lowdim._nmf.result import NMFResult
+from lowdim._quantization.codebook import Codebook
+from lowdim._quantization.result import LocalPCAResult
+from lowdim._som.result import SOMResult
+from lowdim._spaces.metrics import Curvilinear, Minkowski
+from lowdim._spectral.results import ClassicalMDSResult, IsomapResult, KernelPCAResult
+from lowdim._stress.result import StressResult
+from lowdim._unfolding.results import CCAResult, CDAResult, IsotopResult
 
 __all__ = [
     "AutoencoderResult",

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -27,6 +28,15 @@ def test_no_extra_is_loaded_by_importing_or_fitting():
     assert not {"dask", "matplotlib", "pandas", "polars", "sklearn"} & set(loaded)
 
 
+def test_a_kernel_is_loaded_only_when_it_is_used():
+    def kernels_after(code):
+        loaded = run(f"import lowdim, sys; {code}; print(*sys.modules)").stdout
+        return set(re.findall(r"_kernels\._(\w+)_f64_", loaded))
+
+    assert kernels_after("pass") == set()
+    assert kernels_after("lowdim.distances([[0], [1]])") == {"matrices", "pairwise"}
+
+
 def test_a_missing_extra_names_the_command_that_installs_it():
     for package, use, extra in (
         ("matplotlib", "plot.scatter([[0, 1], [1, 0]])", "plot"),
@@ -40,7 +50,8 @@ def test_a_missing_extra_names_the_command_that_installs_it():
 
 def test_the_environment_chooses_the_build():
     code = "import lowdim; lowdim.show_config()"
-    assert "kernels: baseline" in run(code, LOWDIM_KERNELS="baseline").stdout
+    narrowest = _kernels.BUILDS[-1]
+    assert f"kernels: {narrowest}" in run(code, LOWDIM_KERNELS=narrowest).stdout
     assert f"kernels: {_kernels.BUILDS[0]}" in run(code, LOWDIM_KERNELS="").stdout
     assert "choose from" in run(code, LOWDIM_KERNELS="fastest").stderr
 

@@ -1,6 +1,7 @@
 """Saving, and the files of every released format."""
 
 import json
+import lzma
 import os
 import pickle
 import re
@@ -14,8 +15,9 @@ from saved_models import X, outputs, public_arrays
 from support import DATA
 
 import lowdim
+from lowdim._core import migrations
+from lowdim._core.migrations import FORMAT_VERSION
 from lowdim._core.records import KINDS
-from lowdim._core.storage import FORMAT_VERSION
 
 RELEASED = sorted(DATA.glob("format_*/*.npz"))
 
@@ -33,8 +35,42 @@ def test_a_released_file_opens_whole_and_works_as_it_did(path):
             assert_close(found[name], value, 1e-4)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize(
+    "path", sorted(DATA.glob("format_*/pickles.xz")), ids=lambda p: p.parent.name
+)
+def test_released_pickles_work_as_they_did(path):
+    models, others = pickle.loads(lzma.decompress(path.read_bytes()))
+    for model, new, expected in models.values():
+        for name, value in outputs(model, new).items():
+            assert_close(value, expected[name], 1e-4)
+    pipeline, places = others["pipeline"]
+    assert_close(pipeline.transform(X), places, 1e-4)
+    assert_close(pipeline.fit_transform(X), places, 1e-4)
+    ranking, shares = others["comparison"]
+    assert_array_equal(ranking.quality["cda"].pointwise(), shares)
+
+
+def test_files_and_pickles_pass_through_each_later_step(monkeypatch, tmp_path):
+    def doubling(kind, fields):
+        return fields | ({"mean": 2 * fields["mean"]} if kind == "pca_result" else {})
+
+    fit = lowdim.pca(X)
+    fit.save(tmp_path / "fit")
+    pickled = pickle.dumps(fit)
+    monkeypatch.setattr(migrations, "STEPS", [*migrations.STEPS, doubling, doubling])
+    for copy in (lowdim.load(tmp_path / "fit"), pickle.loads(pickled)):
+        assert_array_equal(copy.mean, 4 * fit.mean)
+
+
+def test_a_newer_pickle_asks_for_an_upgrade():
+    rebuild, (_, fields, version) = lowdim.pca(X).__reduce__()
+    with pytest.raises(ValueError, match="Upgrade lowdim"):
+        rebuild("a kind to come", fields, version + 1)
+
+
 def test_every_kind_of_record_is_in_a_released_file():
-    files = DATA.glob(f"format_{FORMAT_VERSION}/*.npz")
+    files = RELEASED
     text = b"".join(path.read_bytes() for path in files)
     saved = {kind.decode() for kind in re.findall(rb'"kind": "(\w+)"', text)}
     assert set(KINDS) - saved == {"function_similarity"}  # It holds a callable.

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from lowdim._geometry import norms
-from lowdim._geometry.quantization.fitting import greedy_seeds
-from lowdim._geometry.quantization.grid import Grid, Neighbourhood
-from lowdim._geometry.quantization.medians import Medians
-from lowdim._geometry.quantization.planes import Planes
-from lowdim._geometry.quantization.winners import Winners, offset_sums
 from lowdim._kernels import cells, competition, pairwise
+from lowdim._neighbors.winners import Winners, offset_sums
+from lowdim._numerics import norms
+from lowdim._quantization.fitting import greedy_seeds
+from lowdim._quantization.grid import Grid, Neighbourhood
+from lowdim._quantization.medians import Medians
+from lowdim._quantization.planes import Planes
 
 pytestmark = [
     pytest.mark.usefixtures("build"),

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.optimize import nnls
 
 from lowdim._kernels import factors
-from lowdim._placers.mixture import Mixture
-from lowdim._solvers.factor_rows import Sparse, as_factor, blank_factor
+from lowdim._nmf.nnls import Mixture
+from lowdim._nmf.rows import Sparse, as_factor, blank_factor
 
 pytestmark = pytest.mark.usefixtures("build")
 precisions = pytest.mark.parametrize(

@@ -1,17 +1,13 @@
 """The pairwise, matrices, paths, blend and isotop kernels, against plain NumPy."""
 
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from lowdim._geometry import norms
 from lowdim._kernels import blend, isotop, matrices, pairwise, paths
+from lowdim._numerics import norms
 
 SIZES = st.sampled_from([1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 15, 16, 17, 31, 32, 33, 49, 65])
 RNGS = st.integers(0, 999).map(np.random.default_rng)
@@ -120,13 +116,3 @@ def test_kernels_refuse_what_does_not_fit():
         pairwise.fill_chosen(A, A, 0, np.full((3, 1), 3), np.empty((3, 1)))
     with pytest.raises(ValueError, match="do not fit"):
         pairwise.fill(A, norms.pack(A), 0, np.empty((3, 2)), 3)
-
-
-def test_the_environment_chooses_the_build():
-    def config(name):
-        command = [sys.executable, "-c", "import lowdim; lowdim.show_config()"]
-        environment = os.environ | {"LOWDIM_KERNELS": name}
-        return subprocess.run(command, env=environment, capture_output=True, text=True)
-
-    assert "kernels: baseline" in config("baseline").stdout
-    assert "is no build for this processor" in config("quantum").stderr

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from lowdim._kernels import gram
-from lowdim._solvers.kernel_scaling import symmetric_product
+from lowdim._spectral.kernel_scaling import symmetric_product
 
 sizes = st.integers(1, 50)
 dtypes = st.sampled_from([np.float32, np.float64])

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
 from lowdim._core.table import Table
-from lowdim._placers.linear import Linear
-from lowdim._solvers.moments import centred, moments
+from lowdim._linear.placer import Linear
+from lowdim._numerics.moments import centred, moments
 
 pytestmark = [
     pytest.mark.usefixtures("build"),

@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from support import assert_same_up_to_sign, cloud
 
 import lowdim
-from lowdim._solvers import scatter
+from lowdim._numerics import scatter
 
 FORMS = {
     "dense": np.asarray,

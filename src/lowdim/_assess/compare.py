@@ -16,15 +16,15 @@ from lowdim._core.extras import import_extra
 from lowdim._core.options import check_choice, check_count, check_rng
 from lowdim._core.threads import running
 from lowdim._core.types import Data
-from lowdim._geometry.metrics import (
+from lowdim._geodesic.source import read_source
+from lowdim._som.training import default_units
+from lowdim._spaces.metrics import (
     PRECOMPUTED,
     Curvilinear,
     Metric,
     check_metric,
     straight,
 )
-from lowdim._geometry.reading import read_source
-from lowdim._solvers.self_organizing import default_units
 
 Method: TypeAlias = str | Callable[..., Any]
 
@@ -134,10 +134,10 @@ def compare(
     metric = check_metric(shared.get("metric", "euclidean"))
     scoring = _scoring_options(X, metric, shared)
     with running(shared.get("workers")):  # Bad rows are refused before the first fit.
-        n = read_source(X, scoring["metric"]).table.n
+        source = read_source(X, scoring["metric"])
     if methods is None:
-        methods = _usual_methods(metric, p, issparse(X))
-    calls = _bind(_labelled(methods), p, n, shared)
+        methods = _usual_methods(metric, p, source.is_graph)
+    calls = _bind(_labelled(methods), p, source.table.n, shared)
 
     results, scores, seconds = {}, {}, {}
     for label, call in calls.items():

@@ -12,10 +12,10 @@ from lowdim._core.docs import documented
 from lowdim._core.options import check_count, check_rng
 from lowdim._core.threads import each, running, spans, tick
 from lowdim._core.types import Data, Floats, Ints, Progress, Seed
-from lowdim._geometry.metrics import Curvilinear, Metric, straight
-from lowdim._geometry.reading import Source
+from lowdim._geodesic.source import Source
 from lowdim._kernels import ranks
 from lowdim._pipeline.problem import EXACT_ROWS
+from lowdim._spaces.metrics import Curvilinear, Metric, straight
 
 Part = TypeVar("Part")
 Keys = NDArray[np.uint64]
@@ -31,7 +31,7 @@ class _Ranking:
         self.table, n = source.table, source.table.n
         self.streams = n > EXACT_ROWS and len(queries) < n
         self.rows: Ints = np.arange(n)
-        if self.streams and not self.table.is_sparse:
+        if self.streams and not source.is_graph:
             self.rows = np.union1d(queries, self.table.sample(EXACT_ROWS, rng))
         self.space = source.space(self.rows)
 

@@ -7,9 +7,9 @@ from lowdim._core.options import check_choice, check_count
 from lowdim._core.projection import Projection
 from lowdim._core.table import Table
 from lowdim._core.types import Data
-from lowdim._geometry.metrics import Metric
-from lowdim._geometry.reading import Source, read_source
+from lowdim._geodesic.source import Source, read_source
 from lowdim._pipeline.problem import EXACT_ROWS
+from lowdim._spaces.metrics import Metric
 
 Sample: TypeAlias = Literal["auto"] | int | None
 

@@ -15,17 +15,17 @@ from lowdim._core.docs import documented
 from lowdim._core.options import check_choice, check_rng
 from lowdim._core.threads import each, running
 from lowdim._core.types import Data, Floats, Ints, Progress, Seed
-from lowdim._geometry.metrics import Metric
-from lowdim._geometry.norms import power_of_two
-from lowdim._geometry.precomputed import read_weights
-from lowdim._geometry.space import Space
 from lowdim._kernels import stress as kernel
+from lowdim._numerics.norms import power_of_two
 from lowdim._pipeline.problem import sampled_space
-from lowdim._pipeline.stress import Kind
-from lowdim._pipeline.weighted import weighted_pairs
-from lowdim._solvers.monotone import TIES, Ties
-from lowdim._solvers.pairs import Misfit, Pairs, Sums
-from lowdim._solvers.ranking import Ranking
+from lowdim._spaces.metrics import Metric
+from lowdim._spaces.precomputed import read_weights
+from lowdim._spaces.space import Space
+from lowdim._stress.monotone import TIES, Ties
+from lowdim._stress.pairs import Misfit, Pairs, Sums
+from lowdim._stress.ranking import Ranking
+from lowdim._stress.result import Kind
+from lowdim._stress.weighted import weighted_pairs
 
 
 class Estimate(float):

@@ -13,7 +13,8 @@ record's ``shape``. Per-row outputs are the fields whose shape begins with ``n``
 or that are marked PER_ROW. They belong to the caller, and every other array is
 made read-only.
 
-The kind and the field names are part of the file format.
+The kind and the field names are part of the file format, so a change to them needs
+a step in migrations.py.
 """
 
 import dataclasses
@@ -26,6 +27,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, dataclass_transform
 import numpy as np
 
 from lowdim._core.docs import documented
+from lowdim._core.migrations import FORMAT_VERSION, check_version, upgrade
 
 PER_ROW = "per row"
 
@@ -61,7 +63,7 @@ class Record:
         return True
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return rebuild, (self._kind, fields_of(self))
+        return rebuild, (self._kind, fields_of(self), FORMAT_VERSION)
 
 
 KINDS: dict[str, type[Record]] = {}
@@ -86,8 +88,17 @@ def fields_of(value: Record) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in schema(type(value))}
 
 
-def rebuild(kind: str, fields: dict[str, Any]) -> Record:
-    return KINDS[kind](**fields)
+def rebuild(kind: str, fields: dict[str, Any], version: int = 1) -> Record:
+    """Pickles name this function, so it must stay here. Format 1 gave no version."""
+    check_version(version, "This pickle")
+    stored = {name.lstrip("_"): value for name, value in fields.items()}
+    return KINDS[kind](**current_fields(kind, stored, version))
+
+
+def current_fields(kind: str, stored: dict[str, Any], version: int) -> dict[str, Any]:
+    """The arguments of today's class, from the fields that were stored."""
+    stored = upgrade(kind, stored, version)
+    return {each.name: stored[each.name.lstrip("_")] for each in schema(KINDS[kind])}
 
 
 def _schema(cls: type) -> tuple[Field, ...]:

@@ -16,10 +16,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.records import KINDS, Field, Record, schema
+from lowdim._core.migrations import FORMAT_VERSION, NewerFormatError, check_version
+from lowdim._core.records import KINDS, Field, Record, current_fields, schema
 from lowdim._core.types import Floats, Ints
-
-FORMAT_VERSION = 1
 
 
 class Saveable(Record):
@@ -100,19 +99,17 @@ def load(path: str | os.PathLike[str]) -> Any:
             _expect(header.get("format") == "lowdim", "it has no lowdim header")
             version = header["version"]
             _expect(type(version) is int and version >= 1, "its version is no number")
-            if version <= FORMAT_VERSION:
-                model = _decode(header["model"], arrays)
-                _expect(isinstance(model, Saveable), "it holds only part of a model")
-                return model
+            check_version(version, os.fspath(path))
+            model = _decode(header["model"], arrays, version)
+            _expect(isinstance(model, Saveable), "it holds only part of a model")
+        except NewerFormatError:
+            raise
         except Exception as error:  # zipfile, NumPy and json raise a dozen kinds.
             raise ValueError(
                 f"{os.fspath(path)} is not a lowdim model, or it is damaged "
                 f"({type(error).__name__}: {error}). Save the model again."
             ) from error
-    raise ValueError(
-        f"{os.fspath(path)} has format version {version}, and this release reads up "
-        f"to {FORMAT_VERSION}. Upgrade lowdim to open it."
-    )
+    return model
 
 
 def _without_rows(value: Any) -> Any:
@@ -190,9 +187,9 @@ def _read_arrays(file: typing.BinaryIO) -> dict[str, Any]:
     return arrays
 
 
-def _decode(tree: Any, arrays: dict[str, Any]) -> Any:
+def _decode(tree: Any, arrays: dict[str, Any], version: int) -> Any:
     if isinstance(tree, list):
-        return tuple(_decode(item, arrays) for item in tree)
+        return tuple(_decode(item, arrays, version) for item in tree)
     if not isinstance(tree, dict):
         return tree
     if "array" in tree:
@@ -200,7 +197,7 @@ def _decode(tree: Any, arrays: dict[str, Any]) -> Any:
     if "objects" in tree:
         return np.fromiter(tree["objects"], object)
     if "csr" in tree:
-        data, indices, starts = _decode(tree["csr"], arrays)
+        data, indices, starts = _decode(tree["csr"], arrays, version)
         _expect(_has_type(indices, Ints) and _has_type(starts, Ints), "a graph is odd")
         _expect(_has_type(data, Floats), "a graph has edges of no finite length")
         matrix = csr_array((data, indices, starts), shape=tuple(tree["shape"]))
@@ -209,9 +206,9 @@ def _decode(tree: Any, arrays: dict[str, Any]) -> Any:
         return matrix
     _expect(tree["kind"] in KINDS, f"{tree['kind']!r} is unknown; try a newer lowdim")
     cls, saved = KINDS[tree["kind"]], tree["fields"]
-    fields = schema(cls)
-    values = {f.name: _decode(saved[f.name.lstrip("_")], arrays) for f in fields}
-    _check_fields(fields, values)
+    stored = {name: _decode(part, arrays, version) for name, part in saved.items()}
+    values = current_fields(tree["kind"], stored, version)
+    _check_fields(schema(cls), values)
     decoded = cls(**values)
     _expect(decoded._is_consistent(), f"its {tree['kind']} contradicts itself")
     return decoded

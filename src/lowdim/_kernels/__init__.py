@@ -3,7 +3,7 @@
 A kernel module such as ``pairwise.pyx`` is compiled once for each instruction
 set and precision. ``lowdim._kernels.pairwise`` stands for all of these: it holds
 the functions of one instruction set, and each runs in the precision of its first
-argument.
+argument. They are loaded when one of them is first used.
 """
 
 import functools
@@ -15,10 +15,59 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from lowdim._kernels._cpu import builds
+from lowdim._kernels import _cpu
 
-BUILDS = builds()
+# The enums of folds.pxd and pairs.pxd, in order. Modules name them as they are
+# imported, which must not load a kernel.
+ENUMS = {
+    "pairwise": ("EUCLIDEAN", "SQUARES", "MANHATTAN", "CHEBYSHEV", "ROOTS", "PRODUCTS"),
+    "stress": ("UNIFORM", "INVERSE", "STEP", "EXPONENTIAL"),
+}
+
+# The kernel, the precision and the build of each compiled module.
+_COMPILED = [
+    tuple(found.name[1:].rsplit("_", 2))
+    for found in pkgutil.iter_modules(__path__)
+    if "_f32_" in found.name or "_f64_" in found.name
+]
+BUILDS = tuple(
+    name for name in _cpu.builds() if any(name == each[2] for each in _COMPILED)
+)
 build = ""
+
+
+class _Kernel(ModuleType):
+    def __init__(self, kernel: str) -> None:
+        super().__init__(f"{__name__}.{kernel}")
+        self._kernel, self._loaded = kernel, False
+        for number, name in enumerate(ENUMS.get(kernel, ())):
+            setattr(self, name, number)
+
+    def __getattr__(self, name: str) -> Any:
+        if not (self._loaded or name.startswith("_")):
+            self._load()
+        return super().__getattribute__(name)
+
+    def __dir__(self) -> list[str]:
+        self._load()
+        return list(vars(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A closure that is sent to a Dask worker takes its globals along.
+        return import_module, (self.__name__,)
+
+    def _load(self) -> None:
+        precisions = {
+            each[1]: import_module(f"{__name__}._{'_'.join(each)}")
+            for each in _COMPILED
+            if each[::2] == (self._kernel, build)
+        }
+        vars(self).update(_members(precisions), _loaded=True)
+
+
+_KERNELS = {kernel: _Kernel(kernel) for kernel, _, _ in _COMPILED}
+globals().update(_KERNELS)
+sys.modules.update({module.__name__: module for module in _KERNELS.values()})
 
 
 def select(name: str) -> None:
@@ -30,16 +79,9 @@ def select(name: str) -> None:
             f"Unset it, or choose from {', '.join(BUILDS)}."
         )
     build = name
-    compiled: dict[str, dict[str, ModuleType]] = {}
-    for found in pkgutil.iter_modules(__path__):
-        if found.name.endswith(f"_{name}"):
-            kernel, precision, _ = found.name[1:].rsplit("_", 2)
-            module = import_module(f"{__name__}.{found.name}")
-            compiled.setdefault(kernel, {})[precision] = module
-    for kernel, precisions in compiled.items():
-        path = f"{__name__}.{kernel}"
-        globals()[kernel] = sys.modules.setdefault(path, ModuleType(path))
-        vars(sys.modules[path]).update(_members(precisions))
+    for module in _KERNELS.values():
+        if module._loaded:
+            module._load()
 
 
 def _members(precisions: dict[str, ModuleType]) -> dict[str, Any]:

@@ -44,6 +44,13 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
+if get_option('instructions') == 'native'
+  probe = '#include "cpu.h"\nint main(void) { return cpu_vector_level(); }'
+  level = cc.run(probe, include_directories: include_directories('.')).returncode()
+  native = ['baseline', 'avx2', 'avx512'][level]
+  builds = {native: builds[native]}
+endif
+
 cython = meson.get_compiler('cython').cmd_array()
 cython_args = [
   '--shared=lowdim._kernels._cyutility',

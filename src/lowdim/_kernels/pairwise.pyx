@@ -15,12 +15,6 @@ from simd cimport (
     store_some, vec, vsum,
 )
 
-# For the callers, who name a norm by its number.
-globals().update(
-    EUCLIDEAN=EUCLIDEAN, SQUARES=SQUARES, MANHATTAN=MANHATTAN, CHEBYSHEV=CHEBYSHEV,
-    ROOTS=ROOTS, PRODUCTS=PRODUCTS,
-)
-
 cdef enum:
     ROWS = 6
     PANEL = 2 * LANES

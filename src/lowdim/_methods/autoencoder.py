@@ -1,45 +1,28 @@
 """The five-layer autoassociative network."""
 
 import math
-from typing import ClassVar
 
 import numpy as np
 
+from lowdim._autoencoder.placer import Network
+from lowdim._autoencoder.result import AutoencoderResult
+from lowdim._autoencoder.training import linear_network, trained_network
 from lowdim._core.docs import documented
 from lowdim._core.inputs import read_table
 from lowdim._core.machine import require_memory
 from lowdim._core.options import check_count, check_epochs, check_rng
-from lowdim._core.projection import Projection, common_fields
-from lowdim._core.records import record
+from lowdim._core.projection import common_fields
 from lowdim._core.table import Table
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Progress, Seed
-from lowdim._placers.linear import Linear
-from lowdim._placers.network import Network
-from lowdim._solvers.eigen import signs
-from lowdim._solvers.network import linear_network, trained_network
-from lowdim._solvers.principal_axes import Axes, check_axis_count, principal_axes
-from lowdim._solvers.sampling import training_size
+from lowdim._linear.placer import Linear
+from lowdim._numerics.eigen import signs
+from lowdim._numerics.principal_axes import Axes, check_axis_count, principal_axes
+from lowdim._numerics.sampling import training_size
 
 # The default schedule, and the fewest and most rows that it presents in all.
 EPOCHS = 200
 PRESENTED = 30_000, 2_000_000
-
-
-@record("autoencoder_result")
-class AutoencoderResult(Projection):
-    """The map of `autoencoder`: a `Projection` with this field.
-
-    Attributes
-    ----------
-    mse : float
-        The mean squared difference between X and its reconstruction, over all
-        entries and in the units of X.
-    """
-
-    mse: float
-
-    _figures: ClassVar[tuple[str, ...]] = ("mse",)
 
 
 @documented

@@ -3,17 +3,12 @@
 from lowdim._core.docs import documented
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
-from lowdim._geometry.metrics import Metric
-from lowdim._geometry.prototypes import Prototypes
-from lowdim._geometry.reading import read_source
+from lowdim._geodesic.source import read_source
 from lowdim._pipeline.problem import pose
-from lowdim._pipeline.unfolding import (
-    AUTO_LANDMARKS,
-    CCAResult,
-    Falloff,
-    check_schedule,
-    fit_unfolding,
-)
+from lowdim._pipeline.prototypes import Prototypes
+from lowdim._spaces.metrics import Metric
+from lowdim._unfolding.cca import AUTO_LANDMARKS, Falloff, check_schedule, fit_unfolding
+from lowdim._unfolding.results import CCAResult
 
 
 @documented

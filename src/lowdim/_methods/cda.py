@@ -1,37 +1,14 @@
 """Curvilinear distance analysis: CCA of curvilinear distances."""
 
-from typing import Annotated
-
-from scipy.sparse import csr_array
-
 from lowdim._core.docs import documented
-from lowdim._core.records import PER_ROW, record
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
-from lowdim._geometry.metrics import StraightMetric
-from lowdim._geometry.prototypes import Links, Prototypes
-from lowdim._geometry.reading import read_source
+from lowdim._geodesic.source import read_source
 from lowdim._pipeline.problem import graph_metric, pose
-from lowdim._pipeline.unfolding import (
-    AUTO_LANDMARKS,
-    CCAResult,
-    Falloff,
-    check_schedule,
-    fit_unfolding,
-)
-
-
-@record("cda_result")
-class CDAResult(CCAResult):
-    """The map of `cda`: a `CCAResult` with one more field.
-
-    Attributes
-    ----------
-    graph : scipy.sparse.csr_array
-        The links between rows or prototypes, with their lengths.
-    """
-
-    graph: Annotated[csr_array, "g g", PER_ROW]
+from lowdim._pipeline.prototypes import Links, Prototypes
+from lowdim._spaces.metrics import StraightMetric
+from lowdim._unfolding.cca import AUTO_LANDMARKS, Falloff, check_schedule, fit_unfolding
+from lowdim._unfolding.results import CDAResult
 
 
 @documented

@@ -1,31 +1,29 @@
 """Classical multidimensional scaling, or principal coordinates analysis."""
 
-from typing import Annotated, ClassVar
-
 import numpy as np
 
 from lowdim._core.docs import documented
 from lowdim._core.machine import require_memory
 from lowdim._core.options import check_choice, check_rng
 from lowdim._core.projection import common_fields
-from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
-from lowdim._geometry.metrics import Metric
-from lowdim._geometry.prototypes import Prototypes
-from lowdim._geometry.reading import read_source
-from lowdim._pipeline.problem import DistanceResult, check_size, pose, require_spread
-from lowdim._pipeline.spectral import (
+from lowdim._geodesic.source import read_source
+from lowdim._linear.placer import Linear
+from lowdim._numerics.eigen import signs
+from lowdim._numerics.principal_axes import principal_axes
+from lowdim._pipeline.problem import check_size, pose, require_spread
+from lowdim._pipeline.prototypes import Prototypes
+from lowdim._spaces.metrics import Metric
+from lowdim._spectral.nystrom import (
     AUTO_LANDMARKS,
     full_eigenvalues,
     nystrom,
     reported,
 )
-from lowdim._placers.linear import Linear
-from lowdim._solvers.eigen import signs
-from lowdim._solvers.principal_axes import principal_axes
-from lowdim._solvers.scaling import (
+from lowdim._spectral.results import ClassicalMDSResult
+from lowdim._spectral.scaling import (
     Correction,
     classical_scaling,
     corrected,
@@ -33,28 +31,6 @@ from lowdim._solvers.scaling import (
 )
 
 CORRECTIONS = (None, "lingoes", "cailliez")
-
-
-@record("classical_mds_result")
-class ClassicalMDSResult(DistanceResult):
-    """The map of `classical_mds`: a `Projection` with these fields.
-
-    Attributes
-    ----------
-    eigenvalues : ndarray of shape (p,)
-        The leading eigenvalues: each axis's sum of squares.
-    explained_variance_ratio : ndarray of shape (p,)
-        Their shares of the trace, which counts the negative eigenvalues too.
-    correction_constant : float
-        The c of the correction, or 0.
-    $distance_fields
-    """
-
-    eigenvalues: Annotated[Floats, "p"]
-    explained_variance_ratio: Annotated[Floats, "p"]
-    correction_constant: float
-
-    _figures: ClassVar[tuple[str, ...]] = ("explained_variance_ratio",)
 
 
 @documented

@@ -1,42 +1,16 @@
 """Isomap: classical scaling of curvilinear distances."""
 
-from typing import Annotated, ClassVar
-
-from scipy.sparse import csr_array
-
 from lowdim._core.docs import documented
-from lowdim._core.records import PER_ROW, record
 from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
-from lowdim._geometry.metrics import StraightMetric
-from lowdim._geometry.prototypes import Links, Prototypes
-from lowdim._geometry.reading import read_source
-from lowdim._pipeline.problem import DistanceResult, graph_metric, pose
-from lowdim._pipeline.spectral import AUTO_LANDMARKS, full_eigenvalues, nystrom
-from lowdim._solvers.pairs import Pairs
-from lowdim._solvers.scaling import classical_scaling
-
-
-@record("isomap_result")
-class IsomapResult(DistanceResult):
-    """The map of `isomap`: a `Projection` with these fields.
-
-    Attributes
-    ----------
-    eigenvalues : ndarray of shape (p,)
-        The leading eigenvalues: each axis's sum of squares.
-    residual_variance : float
-        1 − r² between the curvilinear distances and those on the map.
-    graph : scipy.sparse.csr_array
-        The links between rows, with their lengths.
-    $distance_fields
-    """
-
-    eigenvalues: Annotated[Floats, "p"]
-    residual_variance: float
-    graph: Annotated[csr_array, "g g", PER_ROW]
-
-    _figures: ClassVar[tuple[str, ...]] = ("residual_variance",)
+from lowdim._core.types import Data, Landmarks, Progress, Seed
+from lowdim._geodesic.source import read_source
+from lowdim._pipeline.problem import graph_metric, pose
+from lowdim._pipeline.prototypes import Links, Prototypes
+from lowdim._spaces.metrics import StraightMetric
+from lowdim._spectral.nystrom import AUTO_LANDMARKS, full_eigenvalues, nystrom
+from lowdim._spectral.results import IsomapResult
+from lowdim._spectral.scaling import classical_scaling
+from lowdim._stress.pairs import Pairs
 
 
 @documented

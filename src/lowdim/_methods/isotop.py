@@ -1,38 +1,21 @@
 """Isotop: a self-organising map whose lattice is the data's own graph."""
 
-from typing import Annotated
-
 import numpy as np
-from scipy.sparse import csr_array
 
 from lowdim._core.docs import documented
 from lowdim._core.options import check_epochs
-from lowdim._core.records import PER_ROW, record
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
-from lowdim._geometry.graph_space import GraphSpace
-from lowdim._geometry.metrics import StraightMetric
-from lowdim._geometry.prototypes import Links, Prototypes
-from lowdim._geometry.reading import read_source
-from lowdim._pipeline.problem import DistanceResult, graph_metric, pose
-from lowdim._placers.interpolation import interpolation
-from lowdim._solvers.isotop import spread
+from lowdim._geodesic.graph_space import GraphSpace
+from lowdim._geodesic.source import read_source
+from lowdim._pipeline.interpolation import interpolation
+from lowdim._pipeline.problem import graph_metric, pose
+from lowdim._pipeline.prototypes import Links, Prototypes
+from lowdim._spaces.metrics import StraightMetric
+from lowdim._unfolding.isotop import spread
+from lowdim._unfolding.results import IsotopResult
 
 AUTO_LANDMARKS = 4000
-
-
-@record("isotop_result")
-class IsotopResult(DistanceResult):
-    """The map of `isotop`: a `Projection` with these fields.
-
-    Attributes
-    ----------
-    graph : scipy.sparse.csr_array
-        The links between rows or prototypes, with their lengths.
-    $distance_fields
-    """
-
-    graph: Annotated[csr_array, "g g", PER_ROW]
 
 
 @documented

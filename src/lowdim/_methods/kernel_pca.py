@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Callable
 from numbers import Real
-from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -12,55 +12,24 @@ from lowdim._core.docs import documented
 from lowdim._core.inputs import read_table
 from lowdim._core.options import check_choice, check_count, check_positive, check_rng
 from lowdim._core.projection import Projection, common_fields
-from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.threads import running, spans
-from lowdim._core.types import Data, Floats, Ints, Landmarks, Progress, Seed
-from lowdim._geometry.precomputed import read_square
-from lowdim._geometry.similarity import Function, Gaussian, Given, OfVectors, Polynomial
-from lowdim._methods.classical_mds import ClassicalMDSResult, classical_mds
+from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
+from lowdim._methods.classical_mds import classical_mds
+from lowdim._numerics.eigen import signs
 from lowdim._pipeline.problem import check_size
-from lowdim._pipeline.spectral import AUTO_LANDMARKS, reported
-from lowdim._placers.by_kernel import ByKernel
-from lowdim._placers.folded import Folded
-from lowdim._solvers.eigen import signs
-from lowdim._solvers.kernel_scaling import kernel_scaling
+from lowdim._spaces.precomputed import read_square
+from lowdim._spectral.by_kernel import ByKernel
+from lowdim._spectral.folded import Folded
+from lowdim._spectral.kernel_scaling import kernel_scaling
+from lowdim._spectral.nystrom import AUTO_LANDMARKS, reported
+from lowdim._spectral.results import ClassicalMDSResult, KernelPCAResult
+from lowdim._spectral.similarity import Function, Gaussian, Given, OfVectors, Polynomial
 
 Kernel: TypeAlias = (
     Literal["gaussian", "polynomial", "linear", "precomputed"] | Callable[..., Any]
 )
 KERNELS = ("gaussian", "polynomial", "linear", "precomputed")
-
-
-@record("kernel_pca_result")
-class KernelPCAResult(Projection):
-    """The map of `kernel_pca`: a `Projection` with these fields.
-
-    Attributes
-    ----------
-    eigenvalues : ndarray of shape (p,)
-        The leading eigenvalues of the centred kernel matrix, divided by N: each
-        axis's mean square.
-    gamma : float or None
-        The one in use, for a kernel that has one.
-    exact : bool
-        False if the fit used landmarks, so that its eigenvalues are estimates.
-    landmarks : ndarray or None
-        The row numbers of the landmarks.
-    """
-
-    eigenvalues: Annotated[Floats, "p"]
-    gamma: float | None
-    exact: bool
-    landmarks: Annotated[Ints | None, "l"]
-
-    _figures: ClassVar[tuple[str, ...]] = ("eigenvalues",)
-
-    def _summary(self) -> list[str]:
-        if self.landmarks is None:
-            return super()._summary()
-        estimate = super()._summary()[0].replace("=", "≈")
-        return [estimate, f"estimated from {len(self.landmarks):,} landmarks"]
 
 
 @documented

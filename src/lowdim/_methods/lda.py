@@ -1,40 +1,15 @@
 """Linear discriminant analysis."""
 
-from typing import Annotated, ClassVar
-
-import numpy as np
-
 from lowdim._core.docs import documented
 from lowdim._core.inputs import read_table
 from lowdim._core.labels import read_labels
 from lowdim._core.options import check_choice, check_count, check_positive
-from lowdim._core.projection import Projection, common_fields
-from lowdim._core.records import record
+from lowdim._core.projection import common_fields
 from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Progress
-from lowdim._placers.linear import Linear
-from lowdim._solvers.discriminants import Shrinkage, discriminants
-
-
-@record("lda_result")
-class LDAResult(Projection):
-    """The map of `lda`: a `Projection` with these fields.
-
-    Attributes
-    ----------
-    components : ndarray of shape (p, d)
-        The discriminants. The embedding is ``(X - X.mean(axis=0)) @ components.T``.
-    classes : ndarray
-        The distinct labels, sorted.
-    explained_variance_ratio : ndarray of shape (p,)
-        Each axis's share of the separation between the classes.
-    """
-
-    components: Annotated[Floats, "p d"]
-    classes: Annotated[np.ndarray, "c"]
-    explained_variance_ratio: Annotated[Floats, "p"]
-
-    _figures: ClassVar[tuple[str, ...]] = ("explained_variance_ratio",)
+from lowdim._core.types import Data, Progress
+from lowdim._linear.discriminants import Shrinkage, discriminants
+from lowdim._linear.placer import Linear
+from lowdim._linear.results import LDAResult
 
 
 @documented

@@ -1,10 +1,9 @@
 """Local principal component analysis: a mosaic of planes."""
 
 from collections.abc import Iterator
-from typing import Annotated, ClassVar, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from lowdim._core.docs import documented
 from lowdim._core.inputs import read_table
@@ -16,15 +15,15 @@ from lowdim._core.options import (
     check_rng,
     check_stopping,
 )
-from lowdim._core.projection import Projection, common_fields
-from lowdim._core.records import record
+from lowdim._core.projection import common_fields
 from lowdim._core.table import Table
 from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Init, Ints, Progress, Seed
+from lowdim._core.types import Data, Floats, Init, Progress, Seed
 from lowdim._core.warnings import warn_unless_converged
-from lowdim._geometry.quantization.centres import Centres, centres_for
-from lowdim._geometry.quantization.codebook import check_labels
-from lowdim._geometry.quantization.fitting import (
+from lowdim._geodesic.source import Source
+from lowdim._numerics.principal_axes import check_axis_count
+from lowdim._quantization.centres import Centres, centres_for
+from lowdim._quantization.fitting import (
     MAX_ITER,
     Run,
     best_of,
@@ -32,127 +31,19 @@ from lowdim._geometry.quantization.fitting import (
     settle,
     starting_points,
 )
-from lowdim._geometry.quantization.planes import Planes
-from lowdim._geometry.quantization.voronoi import Voronoi
-from lowdim._geometry.reading import Source
-from lowdim._placers.mosaic import Mosaic
-from lowdim._solvers.mosaic import principal_planes, reconstruction_step, rough_planes
-from lowdim._solvers.principal_axes import check_axis_count
+from lowdim._quantization.mosaic import Mosaic
+from lowdim._quantization.plane_fitting import (
+    principal_planes,
+    reconstruction_step,
+    rough_planes,
+)
+from lowdim._quantization.planes import Planes
+from lowdim._quantization.result import LocalPCAResult
+from lowdim._quantization.voronoi import Voronoi
 
 SAMPLE_ROWS = 2**17
 # K-means only starts the reconstruction partition, so it need not settle as well.
 START_TOL = 1e-2
-
-
-@record("local_pca_result")
-class LocalPCAResult(Projection):
-    """The mosaic of `local_pca`: a `Projection` with these fields.
-
-    `embedding` and `transform` give coordinates on each row's own plane, so they
-    compare only within a cell.
-
-    Attributes
-    ----------
-    cells : ndarray of shape (N,)
-        Each row's cell.
-    mse : float
-        The squared error of the rows' reconstruction, as a mean over all entries.
-    means : ndarray of shape (m, d)
-        The origin of each cell's plane.
-    components : ndarray of shape (m, p, d)
-        Each plane's orthonormal axes, by falling variance.
-    converged : bool
-        False if the fit ran out of iterations.
-    n_iter : int
-        How many iterations the best start took.
-    history : ndarray of shape (n_iter,)
-        The error that the partition lowers, after each iteration: the sample's
-        `mse`, or for "euclidean" its mean squared distance to the cells' centres.
-    """
-
-    cells: Annotated[Ints, "n < m"]
-    mse: float
-    converged: bool
-    n_iter: int
-    history: Annotated[Floats, "t"]
-    means: Annotated[Floats, "m d"]
-    components: Annotated[Floats, "m p d"]
-    _placer: Annotated[Mosaic, "d p"]
-
-    _figures: ClassVar[tuple[str, ...]] = ("mse",)
-
-    @documented
-    def assign(
-        self, X: Data, *, workers: int | None = None, progress: Progress = "auto"
-    ) -> Ints:
-        """Find each row's cell, under the fit's partition.
-
-        Parameters
-        ----------
-        X : array-like of shape (n, d)
-            Rows with the training columns, which a DataFrame may have in any order.
-        $workers
-        $progress
-
-        Returns
-        -------
-        ndarray of shape (n,)
-        """
-        with running(workers, progress):
-            table = self._placer.read(X, self._columns)
-            if table.n == 0:
-                return np.empty(0, np.intp)
-            return self._placer.locate_all(table)[0]
-
-    @documented
-    def inverse_transform(
-        self,
-        Y: Data,
-        cells: ArrayLike | None = None,
-        *,
-        workers: int | None = None,
-        progress: Progress = "auto",
-    ) -> Floats:
-        """Map local coordinates back into data space.
-
-        Parameters
-        ----------
-        Y : array-like of shape (n, p)
-            Coordinates, as from `transform`.
-        cells : array-like of shape (n,)
-            The cell of each point, as from `assign`. It is required.
-        $workers
-        $progress
-
-        Returns
-        -------
-        ndarray of shape (n, d)
-            For a Dask array, a lazy Dask array.
-        """
-        if cells is None:
-            raise TypeError(
-                "Local coordinates mean nothing without their cells. Call "
-                "inverse_transform(Y, cells), with fit.cells or fit.assign(X)."
-            )
-        with running(workers, progress):
-            m, p, d = self.components.shape
-            table = read_table(Y, name="Y", min_rows=0, width=p)
-            labels = check_labels("cells", cells, m)
-            if labels.shape != (table.n,):
-                raise ValueError(
-                    f"cells must have an entry for each of the {table.n} rows of Y, "
-                    f"but has shape {labels.shape}."
-                )
-            # As a last column, the cells reach every block and chunk with its points.
-            parts = table.values, labels[:, None].astype(table.dtype)
-            both = read_table(np.concatenate(parts, axis=1), name="Y", min_rows=0)
-            return both.map_lazily(self._placer.restore_all, d)
-
-    def _summary(self) -> list[str]:
-        return [f"{len(self.means):,} cells", *super()._summary()]
-
-    def _is_consistent(self) -> bool:
-        return self.components.shape == self._placer.axes.shape
 
 
 @documented

@@ -6,10 +6,11 @@ from lowdim._core.docs import documented
 from lowdim._core.options import check_choice
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
-from lowdim._geometry.metrics import Metric
-from lowdim._geometry.prototypes import Prototypes
-from lowdim._pipeline.stress import Kind, StressResult, fit_stress
-from lowdim._pipeline.weighted import pose_weighted
+from lowdim._pipeline.prototypes import Prototypes
+from lowdim._spaces.metrics import Metric
+from lowdim._stress.fitting import fit_stress
+from lowdim._stress.result import Kind, StressResult
+from lowdim._stress.weighted import pose_weighted
 
 
 @documented

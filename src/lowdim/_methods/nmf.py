@@ -1,53 +1,22 @@
 """Non-negative matrix factorization."""
 
-from typing import Annotated, ClassVar
-
 import numpy as np
 
 from lowdim._core.docs import documented
 from lowdim._core.machine import require_memory
 from lowdim._core.options import check_choice, check_init, check_rng, check_stopping
-from lowdim._core.projection import Projection, common_fields
-from lowdim._core.records import record
+from lowdim._core.projection import common_fields
 from lowdim._core.table import Table
 from lowdim._core.threads import running, tick
 from lowdim._core.types import Data, Floats, Init, Progress, Seed
 from lowdim._core.warnings import warn_unless_converged
-from lowdim._placers.mixture import Mixture
-from lowdim._solvers.factor_rows import read_nonnegative
-from lowdim._solvers.factor_steps import Loss
-from lowdim._solvers.factorization import Factorization, Factors
-from lowdim._solvers.principal_axes import check_axis_count
-from lowdim._solvers.sampling import training_size
-
-
-@record("nmf_result")
-class NMFResult(Projection):
-    """The map of `nmf`: a `Projection` with these fields.
-
-    Attributes
-    ----------
-    components : ndarray of shape (p, d)
-        The parts: non-negative rows of unit length, the most used first. One that
-        the fit had no use for is zero.
-    relative_error : float
-        ‖X − embedding @ components‖ / ‖X‖, in the Frobenius norm under either loss,
-        over the known entries.
-    converged : bool
-        False if the best start ran out of iterations.
-    n_iter : int
-        How many iterations it took.
-    history : ndarray of shape (n_iter,)
-        The loss after each: the relative error, or for "kl" the divergence over Σx.
-    """
-
-    components: Annotated[Floats, "p d"]
-    relative_error: float
-    converged: bool
-    n_iter: int
-    history: Annotated[Floats, "t"]
-
-    _figures: ClassVar[tuple[str, ...]] = ("relative_error",)
+from lowdim._nmf.factorization import Factorization, Factors
+from lowdim._nmf.nnls import Mixture
+from lowdim._nmf.result import NMFResult
+from lowdim._nmf.rows import read_nonnegative
+from lowdim._nmf.updates import Loss
+from lowdim._numerics.principal_axes import check_axis_count
+from lowdim._numerics.sampling import training_size
 
 
 @documented

@@ -1,50 +1,22 @@
 """Principal component analysis."""
 
 from numbers import Integral, Real
-from typing import Annotated, ClassVar
 
 import numpy as np
 
 from lowdim._core.docs import documented
 from lowdim._core.inputs import read_table
 from lowdim._core.options import check_flag
-from lowdim._core.projection import Projection, common_fields
-from lowdim._core.records import record
+from lowdim._core.projection import common_fields
 from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Progress
-from lowdim._placers.linear import Linear
-from lowdim._solvers.principal_axes import (
+from lowdim._core.types import Data, Progress
+from lowdim._linear.placer import Linear
+from lowdim._linear.results import PCAResult
+from lowdim._numerics.principal_axes import (
     axes_explaining,
     check_axis_count,
     principal_axes,
 )
-
-
-@record("pca_result")
-class PCAResult(Projection):
-    """The map of `pca`: a `Projection` with these fields.
-
-    Attributes
-    ----------
-    components : ndarray of shape (p, d)
-        The axes, as orthonormal rows. Those beyond the rank of X are arbitrary.
-    mean : ndarray of shape (d,)
-        What is subtracted from each row: zeros with ``center=False``.
-    scale : ndarray of shape (d,)
-        What each column is then divided by: ones with ``scale=False``.
-    explained_variance : ndarray of shape (p,)
-        The variance along each axis, with the divisor N − 1.
-    explained_variance_ratio : ndarray of shape (p,)
-        Its share of the variance of all columns.
-    """
-
-    components: Annotated[Floats, "p d"]
-    mean: Annotated[Floats, "d"]
-    scale: Annotated[Floats, "d"]
-    explained_variance: Annotated[Floats, "p"]
-    explained_variance_ratio: Annotated[Floats, "p"]
-
-    _figures: ClassVar[tuple[str, ...]] = ("explained_variance_ratio",)
 
 
 @documented

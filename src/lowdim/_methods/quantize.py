@@ -12,16 +12,16 @@ from lowdim._core.options import (
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Progress, Seed
 from lowdim._core.warnings import warn_unless_converged
-from lowdim._geometry.metrics import Metric
-from lowdim._geometry.quantization.codebook import Codebook
-from lowdim._geometry.quantization.fitting import (
+from lowdim._quantization.codebook import Codebook
+from lowdim._quantization.fitting import (
     MAX_ITER,
     TOL,
     check_start,
     fit_codebook,
 )
-from lowdim._geometry.quantization.online import competitive_learning, neural_gas
-from lowdim._geometry.quantization.voronoi import read_vectors
+from lowdim._quantization.online import competitive_learning, neural_gas
+from lowdim._quantization.voronoi import read_vectors
+from lowdim._spaces.metrics import Metric
 
 SPREADS = {
     "kmeans": None,

@@ -1,6 +1,6 @@
 """Feature selection, by a score for each column on its own."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -8,33 +8,15 @@ from lowdim._core.docs import documented
 from lowdim._core.inputs import read_table
 from lowdim._core.labels import label_vector, read_labels
 from lowdim._core.options import check_choice, check_count
-from lowdim._core.projection import Projection, common_fields
-from lowdim._core.records import record
+from lowdim._core.projection import common_fields
 from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Ints, Progress
-from lowdim._placers.selection import Selection
-from lowdim._solvers.moments import moments
+from lowdim._core.types import Data, Progress
+from lowdim._linear.results import SelectionResult
+from lowdim._linear.selection import Selection
+from lowdim._numerics.moments import moments
 
 # Stands for infinity, which float32 arithmetic and saved files would not survive.
 BEST_SCORE = 1e30
-
-
-@record("selection_result")
-class SelectionResult(Projection):
-    """The map of `select_features`: a `Projection` with these fields.
-
-    Attributes
-    ----------
-    indices : ndarray of shape (p,)
-        The columns that were kept, best first. The embedding is ``X[:, indices]``.
-    scores : ndarray of shape (d,)
-        The score of every column.
-    """
-
-    indices: Annotated[Ints, "p < d"]
-    scores: Annotated[Floats, "d"]
-
-    _figures: ClassVar[tuple[str, ...]] = ("indices",)
 
 
 @documented

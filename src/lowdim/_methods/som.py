@@ -1,7 +1,7 @@
 """Kohonen's self-organizing map."""
 
 import math
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,77 +14,27 @@ from lowdim._core.options import (
     check_positive,
     check_rng,
 )
-from lowdim._core.projection import Projection, common_fields
-from lowdim._core.records import record
+from lowdim._core.projection import common_fields
 from lowdim._core.threads import each, running
 from lowdim._core.types import Data, Floats, Init, Ints, Progress, Seed
-from lowdim._geometry.metrics import Metric
-from lowdim._geometry.quantization.centres import centres_for
-from lowdim._geometry.quantization.codebook import Codebook, codebook_of
-from lowdim._geometry.quantization.fitting import check_start, starting_points
-from lowdim._geometry.quantization.grid import Grid, Neighbourhood
-from lowdim._geometry.quantization.online import ROWS_A_PROTOTYPE, Schedule, kohonen
-from lowdim._geometry.quantization.voronoi import Voronoi, read_vectors, skips_gaps
-from lowdim._geometry.space import Space
-from lowdim._placers.framed import Framed
-from lowdim._placers.nearest import Nearest
-from lowdim._solvers import self_organizing as organizing
+from lowdim._pipeline.framed import Framed
+from lowdim._quantization.centres import centres_for
+from lowdim._quantization.codebook import codebook_of
+from lowdim._quantization.fitting import check_start, starting_points
+from lowdim._quantization.grid import Grid, Neighbourhood
+from lowdim._quantization.online import ROWS_A_PROTOTYPE, Schedule, kohonen
+from lowdim._quantization.voronoi import Voronoi, read_vectors, skips_gaps
+from lowdim._som import training as organizing
+from lowdim._som.placer import Nearest
+from lowdim._som.result import SOMResult
+from lowdim._spaces.metrics import Metric
+from lowdim._spaces.space import Space
 
 BATCH_EPOCHS = 20
 LAST_SIGMA = 0.65
 ONLINE_ROWS = 100_000
 # Steps by the metric's own rule, where the centre of a cell is not its mean.
 OWN_STEPS = 3
-
-
-@record("som_result")
-class SOMResult(Projection):
-    """The map of `som`: a `Projection` with these fields.
-
-    Each row lies at its best unit: `embedding` is ``positions[units]``. The m units
-    are numbered in C order, so ``reshape(grid_shape)`` lays any value of theirs out
-    as the grid.
-
-    Attributes
-    ----------
-    codebook : Codebook
-        The units' vectors, with each one's count of rows. Its `history` is empty.
-    positions : ndarray of shape (m, p)
-        The units' places. Unit (i, j) of a rectangular grid is at (i, j), and that
-        of a hexagonal one at (i·√3/2, j), with ½ added to j where i is odd.
-    units : ndarray of shape (N,)
-        Each row's best unit.
-    quantization_error : float
-        The mean distance from a row to its best unit.
-    topographic_error : float
-        The share of rows whose two best units are not adjacent.
-    umatrix : ndarray of shape grid_shape
-        The mean distance from each unit's vector to those of the adjacent units.
-    grid_shape : tuple of int
-        The grid's sides.
-    grid : "hexagonal" or "rectangular"
-        The grid's kind.
-    """
-
-    codebook: Annotated[Codebook, "m d"]
-    positions: Annotated[Floats, "m p"]
-    units: Annotated[Ints, "n < m"]
-    quantization_error: float
-    topographic_error: float
-    umatrix: Floats
-    grid_shape: Annotated[tuple[int, ...], "p"]
-    grid: Literal["hexagonal", "rectangular"]
-    _metric: Metric
-
-    _figures: ClassVar[tuple[str, ...]] = ("quantization_error", "topographic_error")
-
-    def _summary(self) -> list[str]:
-        sides = "×".join(map(str, self.grid_shape))
-        return [f"{sides} {self.grid} grid", *super()._summary()]
-
-    def _is_consistent(self) -> bool:
-        umatrix = self.umatrix
-        return umatrix.shape == self.grid_shape and umatrix.size == len(self.positions)
 
 
 @documented

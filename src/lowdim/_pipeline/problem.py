@@ -13,21 +13,21 @@ from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Floats, Init, Ints, Landmarks, Seed
 from lowdim._core.warnings import warn
-from lowdim._geometry.graph_space import GraphSpace
-from lowdim._geometry.graphs import symmetric_graph
-from lowdim._geometry.metrics import Curvilinear, Metric
-from lowdim._geometry.prototypes import (
+from lowdim._geodesic.graph_space import GraphSpace
+from lowdim._geodesic.source import Source
+from lowdim._neighbors.graphs import symmetric_graph
+from lowdim._numerics.eigen import signs
+from lowdim._pipeline.framed import Framed
+from lowdim._pipeline.interpolation import Interpolation, interpolation
+from lowdim._pipeline.prototypes import (
     Links,
     Prototypes,
     prototype_space,
     read_codebook,
 )
-from lowdim._geometry.quantization.codebook import Codebook
-from lowdim._geometry.reading import Source
-from lowdim._geometry.space import Space, require_matrix
-from lowdim._placers.framed import Framed
-from lowdim._placers.interpolation import Interpolation, interpolation
-from lowdim._solvers.eigen import signs
+from lowdim._quantization.codebook import Codebook
+from lowdim._spaces.metrics import Curvilinear, Metric
+from lowdim._spaces.space import Space, require_matrix
 
 # Up to this many rows, landmarks="auto" is exact, and a graph links every row.
 EXACT_ROWS = 10_000
@@ -179,7 +179,7 @@ def sampled_space(
         return source.space(rows), rows, None
     require_matrix(m)  # Now, and not after the long search for neighbours.
     # A graph on a few landmarks alone would cut across the folds.
-    rows = table.sample(table.n if table.is_sparse else max(m, EXACT_ROWS), rng)
+    rows = table.sample(table.n if source.is_graph else max(m, EXACT_ROWS), rng)
     space = source.space(rows)
     graph = _graph(space, rows, table.n, table)
     if m < len(rows):

@@ -21,7 +21,7 @@ from lowdim._assess.quality import quality
 from lowdim._core import frames
 from lowdim._core.machine import available_cpus
 from lowdim._core.types import Data, Floats, Progress
-from lowdim._geometry.metrics import PRECOMPUTED, straight
+from lowdim._spaces.metrics import PRECOMPUTED, straight
 
 T = TypeVar("T")
 

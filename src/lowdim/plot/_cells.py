@@ -9,8 +9,8 @@ from matplotlib.collections import PolyCollection
 from lowdim._core.inputs import read_table
 from lowdim._core.options import check_count
 from lowdim._core.types import Data, Floats, Ints
-from lowdim._geometry.quantization.codebook import Codebook
-from lowdim._methods.som import SOMResult
+from lowdim._quantization.codebook import Codebook
+from lowdim._som.result import SOMResult
 from lowdim.plot import _canvas
 from lowdim.plot._canvas import PLAIN, flat_axes, panels
 from lowdim.plot._colors import Coloring, Numbers, read_color

@@ -12,11 +12,11 @@ from lowdim._core.options import check_count
 from lowdim._core.projection import Projection
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Seed
-from lowdim._geometry import norms
-from lowdim._geometry.metrics import Metric
-from lowdim._geometry.precomputed import read_weights
+from lowdim._numerics import norms
 from lowdim._pipeline.problem import sampled_space
-from lowdim._solvers.monotone import disparities
+from lowdim._spaces.metrics import Metric
+from lowdim._spaces.precomputed import read_weights
+from lowdim._stress.monotone import disparities
 from lowdim.plot._canvas import PLAIN, plain_legend, single_axes
 from lowdim.plot._colors import Coloring
 from lowdim.plot._points import draw_dots

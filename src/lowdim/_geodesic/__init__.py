@@ -1,0 +1,1 @@
+"""Shortest paths through a neighbour graph, as a metric."""

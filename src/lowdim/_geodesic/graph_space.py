@@ -1,0 +1,259 @@
+"""The space of curvilinear distances: shortest paths through a neighbour graph."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from lowdim._core.inputs import read_table
+from lowdim._core.options import check_count
+from lowdim._core.records import record
+from lowdim._core.table import Table
+from lowdim._core.types import Data, Floats, Ints, Precision
+from lowdim._geodesic.paths import Router
+from lowdim._kernels import paths
+from lowdim._neighbors import graphs
+from lowdim._neighbors.exact import ExactSearch, exact_search
+from lowdim._numerics.norms import power_of_two
+from lowdim._spaces.precomputed import MatrixSpace, refuse_negative
+from lowdim._spaces.space import Space, first_of_each
+
+DEFAULT_K = 10
+
+# Under a radius, a new row enters the graph through at most this many vertices.
+MAX_ENTRIES = 64
+
+
+def graph_space(base: Space, k: int | None, radius: float | None) -> "GraphSpace":
+    """Link the distinct rows of `base`, so that twins cannot crowd out neighbours."""
+    if k is not None:
+        check_count(
+            "k", k, most=len(base) - 1, why=f"There are {len(base)} rows to link"
+        )
+    base, vertex_of = vertices(base)
+    if radius is None:
+        k = k or DEFAULT_K
+        edges = graphs.nearest_edges(base, k)
+    else:
+        k, radius = MAX_ENTRIES, radius / base.unit
+        edges = graphs.radius_edges(base, radius)
+    return linked_space(base, edges, vertex_of, k, radius)
+
+
+def vertices(space: Space) -> tuple[Space, Ints]:
+    """The distinct rows of a space, and the vertex of each of its rows."""
+    base, vertex_of = space.distinct()
+    if len(base) < 2:
+        raise ValueError("All rows are equal, so there is no graph to follow.")
+    return base, vertex_of
+
+
+def linked_space(
+    base: Space, edges: graphs.Edges, targets: Ints, k: int, radius: float | None = None
+) -> "GraphSpace":
+    graph = graphs.symmetric_graph(len(base), edges)
+    return GraphSpace(
+        unit=base.unit,
+        base=base,
+        graph=graphs.bridged(base, graph, targets),
+        targets=targets,
+        k=min(k, len(base)),
+        radius=radius,
+    )
+
+
+def given_graph_space(G: Data) -> tuple[Table, "GraphSpace"]:
+    """A sparse matrix as the graph: each stored entry is an edge, both ways."""
+    table = read_table(G, sparse=True).checked(refuse_negative)
+    if table.n != table.d:
+        raise ValueError(f"A graph must be a square matrix, not {table.values.shape}.")
+    tails, heads, lengths = graphs.edges_of(table.values)
+    unit = power_of_two(float(lengths.max(initial=0)))
+    lengths = np.maximum(lengths, 0, dtype=np.float64) / unit
+    graph = graphs.symmetric_graph(table.n, (tails, heads, lengths))
+    count, labels = graphs.components(graph)
+    if count > 1:
+        raise ValueError(
+            f"The graph has {graphs.describe_parts(labels)}, and nothing says how far "
+            "apart they are. Add edges between them, or pass the dense distances."
+        )
+    everything = np.arange(table.n)
+    # With an edge to itself, each row is placed as the vertex that it is.
+    loops = (everything, everything, np.zeros(table.n))
+    tails, heads, lengths = graphs.join([graphs.edges_of(graph), loops])
+    rows = csr_array((lengths * unit, (tails, heads)), dtype=table.dtype)
+    return Table(rows), GraphSpace(
+        unit=unit,
+        base=MatrixSpace(unit=unit, columns=everything, width=table.n),
+        graph=graph,
+        targets=everything,
+        k=min(DEFAULT_K, table.n),
+        radius=None,
+    )
+
+
+@record("graph_space")
+class GraphSpace(Space):
+    """The rows of `base` are the vertices, and `targets` the reference rows among them.
+
+    A new row enters the graph through its k nearest vertices, or those of them that
+    are within `radius`.
+    """
+
+    base: Annotated[Space, "v d"]
+    graph: Annotated[csr_array, "v v"]
+    targets: Annotated[Ints, "m < v"]
+    k: int
+    radius: float | None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.targets), self.base.shape[1]
+
+    @property
+    def cost(self) -> float:
+        return self.base.cost + (
+            self.k * len(self) / 2 if self._few else self.graph.nnz
+        )
+
+    @property
+    def least_block(self) -> int:
+        # The larger a block, the closer together lie the sources of each sweep.
+        return self.base.least_block if self._few else 16 * paths.GROUP
+
+    @property
+    def vectors(self) -> Floats | None:
+        return None if self.base.vectors is None else self._targeted.vectors
+
+    def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        if not (issparse(X) and isinstance(self.base, MatrixSpace)):
+            return self.base.read(X, columns)
+        table = read_table(X, min_rows=0, sparse=True, width=self.shape[1])
+        if (alone := np.diff(table.values[:, self.base.columns].indptr) == 0).any():
+            raise ValueError(
+                f"Row {alone.argmax()} of X has no edge into the graph. Give it one."
+            )
+        return table.checked(refuse_negative)
+
+    def subset(self, indices: Ints) -> Self:
+        return dataclasses.replace(self, targets=self.targets[indices])
+
+    def detached(self) -> Self:
+        return dataclasses.replace(self, base=self.base.detached())
+
+    def own_rows(self, indices: Ints) -> Any:
+        return self.base.own_rows(self.targets[indices])
+
+    def twins(self) -> Ints:
+        return first_of_each(self.targets)
+
+    def straight(self) -> Space:
+        """The reference rows under the base metric, unless only the graph is known."""
+        given = isinstance(self.base, MatrixSpace) and self.base.square is None
+        return self if given else self._targeted
+
+    def in_locality_order(self) -> tuple[Self, Ints]:
+        """As `distinct`, in an order that gives neighbours close numbers."""
+        ranks = self._router.rank[self.targets]
+        _, firsts, position = np.unique(ranks, return_index=True, return_inverse=True)
+        return self.subset(firsts), position
+
+    def spacings(self) -> Floats:
+        """The mean length of each reference row's links."""
+        means = self.graph.sum(axis=1) / np.diff(self.graph.indptr)
+        return np.maximum(means[self.targets], 1e-9 * means.max() + 1e-30)
+
+    def links(self) -> graphs.Edges:
+        """The edges among the reference rows, which must include every vertex.
+
+        Lengths are in the data's units. A twin hangs on its first by a length of 0.
+        """
+        tails, heads, lengths = graphs.edges_of(self.graph)
+        row_of = np.unique(self.targets, return_index=True)[1]
+        twins = (np.arange(len(self)), self.twins(), np.zeros(len(self)))
+        return graphs.join([(row_of[tails], row_of[heads], lengths * self.unit), twins])
+
+    def distances(self, rows: Any, dtype: Precision) -> Floats:
+        lengths, entries = self._entries(rows)
+        out = np.empty((len(entries), len(self)), dtype)
+        if self._few:
+            paths.extend(self._table(dtype), entries, lengths.astype(dtype), out)
+        else:
+            self._router.fill(entries, lengths, self.targets, out)
+        return out
+
+    def own_distances(self, indices: Ints, dtype: Precision) -> Floats:
+        out = np.empty((len(indices), len(self)), dtype)
+        return self._from_vertices(self.targets[indices], self.targets, out)
+
+    def own_blocks(self) -> Sequence[Ints]:
+        return self._router.groups(self.targets)
+
+    def matrix(self, dtype: Precision) -> Floats:
+        return self._from_vertices(self.targets, self.targets, self._allocate(dtype))
+
+    def _entries(self, rows: Any) -> tuple[Floats, Ints]:
+        if issparse(rows) and isinstance(self.base, MatrixSpace):
+            edges = rows[:, self.base.columns]
+            counts = np.diff(edges.indptr)[:, None]
+            # A row with fewer edges than the others repeats its last.
+            at = edges.indptr[:-1, None] + np.minimum(
+                np.arange(counts.max()), counts - 1
+            )
+            lengths = np.maximum(edges.data[at], 0, dtype=np.float64) / self.unit
+            return lengths, edges.indices[at].astype(np.intp)
+        lengths, entries = self._search.nearest(rows, self.k)
+        if self.radius is not None:
+            too_far = lengths > self.radius * (1 + graphs.TIE)
+            lengths = np.where(too_far, lengths[:, :1], lengths)
+            entries = np.where(too_far, entries[:, :1], entries)
+        return lengths, entries
+
+    def _from_vertices(self, sources: Ints, targets: Ints, out: Floats) -> Floats:
+        self._router.fill(sources[:, None], np.zeros((len(sources), 1)), targets, out)
+        return out
+
+    @functools.cached_property
+    def _targeted(self) -> Space:
+        everything = np.array_equal(self.targets, np.arange(len(self.base)))
+        return self.base if everything else self.base.subset(self.targets)
+
+    @functools.cached_property
+    def _search(self) -> ExactSearch:
+        return exact_search(self.base)
+
+    @functools.cached_property
+    def _router(self) -> Router:
+        return Router(self.graph)
+
+    @property
+    def _few(self) -> bool:
+        """Whether the targets are landmarks, so that a table of paths pays."""
+        return 2 * len(self) <= len(self.base)
+
+    @functools.cached_property
+    def _tables(self) -> dict[type, Floats]:
+        return {}
+
+    def _table(self, dtype: Precision) -> Floats:
+        """The paths from every vertex to every target."""
+        if dtype not in self._tables:
+            sources = np.arange(len(self.base))
+            table = np.empty((len(sources), len(self)), dtype)
+            self._tables[dtype] = self._from_vertices(sources, self.targets, table)
+        return self._tables[dtype]
+
+    def _is_consistent(self) -> bool:
+        graph = self.graph
+        return (
+            super()._is_consistent()
+            and not isinstance(self.base, GraphSpace)
+            and 1 <= self.k <= len(self.base)
+            and graph.nnz > 0
+            and graph.data.min() >= 0
+            and (graph != graph.T).nnz == 0
+            and graphs.components(graph)[0] == 1
+        )

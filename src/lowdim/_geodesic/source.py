@@ -1,0 +1,78 @@
+"""From a caller's X and `metric` to a Table and a Space."""
+
+import dataclasses
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim._core.inputs import read_table
+from lowdim._core.table import Table
+from lowdim._core.types import Data, Ints
+from lowdim._geodesic.graph_space import GraphSpace, given_graph_space, graph_space
+from lowdim._spaces.metrics import (
+    PRECOMPUTED,
+    Curvilinear,
+    Metric,
+    check_metric,
+    formula_of,
+    straight,
+)
+from lowdim._spaces.precomputed import MatrixSpace, matrix_space
+from lowdim._spaces.space import Space
+from lowdim._spaces.vector_space import vector_space
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """Checked input. `given` is the space of all rows, if X was not vectors."""
+
+    table: Table
+    metric: Metric
+    given: Space | None = None
+
+    @property
+    def complete(self) -> bool:
+        """Whether every pair has a distance."""
+        return not isinstance(self.given, MatrixSpace) or self.given.complete
+
+    @property
+    def is_graph(self) -> bool:
+        """Whether X was itself a graph, so that its rows are vertices already."""
+        return isinstance(self.given, GraphSpace)
+
+    def straight_space(self, rows: Ints) -> Space:
+        """These rows under the metric, or under the base of a curvilinear one."""
+        if self.given is not None:
+            return self.given.subset(rows)
+        return vector_space(self.table.take(rows), straight(self.metric))
+
+    def space(self, rows: Ints | None = None) -> Space:
+        """These rows, or all, under the metric. A graph links only these rows."""
+        space = self.straight_space(np.arange(self.table.n) if rows is None else rows)
+        if isinstance(self.metric, Curvilinear) and not self.is_graph:
+            return graph_space(space, self.metric.k, self.metric.radius)
+        return space
+
+
+def read_source(X: Data, metric: Metric, *, missing: bool = False) -> Source:
+    """`missing` admits NaN in a precomputed matrix."""
+    metric = check_metric(metric)
+    base, curved = straight(metric), isinstance(metric, Curvilinear)
+    if base != PRECOMPUTED:
+        return Source(read_table(X).checked(formula_of(base).check), metric)
+    given: Space
+    if issparse(X) and isinstance(metric, Curvilinear):
+        if metric.k or metric.radius:
+            raise ValueError(
+                "A sparse precomputed matrix is the graph itself, so k and radius "
+                "have no links to choose. Leave them out, or pass dense distances."
+            )
+        table, given = given_graph_space(X)
+    elif issparse(X):
+        raise TypeError(
+            "A sparse precomputed matrix is a graph, which this metric does not "
+            "follow. Use metric=Curvilinear(base='precomputed'), or dense distances."
+        )
+    else:
+        table, given = matrix_space(X, missing=missing and not curved)
+    return Source(table, metric, given)

@@ -1,1 +1,0 @@
-"""Distances between rows: metrics, neighbour graphs, prototypes, interpolation."""

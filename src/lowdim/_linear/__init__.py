@@ -1,0 +1,1 @@
+"""Maps that are a matrix: PCA, SVD, LDA and the choice of columns."""

@@ -1,0 +1,58 @@
+"""The public matrix of distances."""
+
+import numpy as np
+
+from lowdim._core.docs import documented
+from lowdim._core.threads import each, running, spans
+from lowdim._core.types import Data, Floats, Progress
+from lowdim._geodesic.source import read_source
+from lowdim._kernels import matrices
+from lowdim._spaces.metrics import Metric
+from lowdim._spaces.space import require_matrix
+from lowdim._spaces.vector_space import VectorSpace
+
+
+@documented
+def distances(
+    X: Data,
+    *,
+    metric: Metric = "euclidean",
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> Floats:
+    """The distances between all pairs of rows.
+
+    Parameters
+    ----------
+    $X
+    $metric
+    $workers
+    $progress
+
+    Returns
+    -------
+    ndarray of shape (N, N)
+        Exactly symmetric, with a zero diagonal.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> paris, tokyo = (48.87, 2.33), (35.65, 139.74)
+    >>> round(lowdim.distances([paris, tokyo], metric="haversine")[0, 1])
+    9718
+    """
+    with running(workers, progress):
+        source = read_source(X, metric)
+        require_matrix(source.table.n)
+        space = source.space()
+        single = source.table.dtype is np.float32 and 1e-30 < space.unit < 1e30
+        dtype = space.descent_precision() if single else np.float64
+        matrix = np.require(space.matrix(dtype), requirements="W")
+        blocks = spans(len(matrix), len(matrix), 16)
+        if not isinstance(space, VectorSpace):  # Rounding differs by direction.
+            each(lambda rows: matrices.mirror(matrix, rows.start, rows.stop), blocks)
+            np.fill_diagonal(matrix, 0)
+        each(
+            lambda rows: np.multiply(matrix[rows], space.unit, out=matrix[rows]), blocks
+        )
+        return source.table.cast(matrix)

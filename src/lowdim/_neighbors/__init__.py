@@ -1,0 +1,1 @@
+"""The nearest rows of a space, and the graphs that they form."""

@@ -1,0 +1,116 @@
+"""The true nearest reference rows of a space."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from lowdim._core.threads import each
+from lowdim._core.types import Floats, Ints
+from lowdim._kernels import pairwise
+from lowdim._numerics.norms import smallest
+from lowdim._spaces.space import Space
+from lowdim._spaces.vector_space import NormSpace, VectorSpace
+
+# The orders in which SciPy's k-d tree can search, and where it beats the kernel.
+TREE_ORDERS = {
+    pairwise.EUCLIDEAN: 2,
+    pairwise.SQUARES: 2,
+    pairwise.MANHATTAN: 1,
+    pairwise.CHEBYSHEV: np.inf,
+}
+TREE_MAX_COLUMNS = 5
+TREE_MIN_ROWS = 1500
+
+
+def exact_search(space: Space) -> "ExactSearch":
+    """Keep it for as long as rows come, since it may build an index."""
+    return NormSearch(space) if isinstance(space, NormSpace) else ExactSearch(space)
+
+
+class ExactSearch:
+    """Measures every pair. Distances are float64 multiples of the space's unit."""
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+
+    def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
+        """Each row's k nearest: their distances, ascending, and their numbers."""
+        return smallest(self.space.distances(rows, np.float64), k)
+
+    def among_own(self, k: int) -> tuple[Floats, Ints]:
+        """As `nearest`, from each reference row to the others, if none has a twin."""
+        shape = len(self.space), k
+        distances, nearest = np.empty(shape), np.empty(shape, np.intp)
+
+        def search(own: Ints) -> None:
+            found = self._from_own(own, k + 1)
+            distances[own], nearest[own] = (part[:, 1:] for part in found)
+
+        self._from_own(np.arange(1), 1)  # Builds any index on all workers.
+        each(search, self.space.own_blocks(), "neighbours")
+        return distances, nearest
+
+    def _from_own(self, indices: Ints, k: int) -> tuple[Floats, Ints]:
+        if isinstance(self.space, VectorSpace):
+            return self.nearest(self.space.own_rows(indices), k)
+        return smallest(self.space.own_distances(indices, np.float64), k)
+
+
+class NormSearch(ExactSearch):
+    """Rules out most pairs first, by a k-d tree or in float32."""
+
+    space: NormSpace
+
+    def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
+        space = self.space
+        exact = space.coordinates(rows, np.float64)
+        if self._tree is not None:
+            order = TREE_ORDERS[space.norm.norm]
+            found = self._tree.query(exact, k, p=order)[1].reshape(len(rows), k)
+            # The tree gives m for a row too far away to measure.
+            raw, indices = self._ranked(exact, np.minimum(found, len(space) - 1))
+        elif len(space) > 20 * k and space.norm.norm != pairwise.ROOTS:
+            raw, indices = self._by_screening(rows, exact, k)
+        else:
+            raw, indices = smallest(space.raw_distances(exact), k)
+        space.norm.finish(raw, space.scale)
+        return raw, indices
+
+    def _by_screening(self, rows: Floats, exact: Floats, k: int) -> tuple[Floats, Ints]:
+        """Shortlist in float32, rank in float64, and redo the rows left in doubt."""
+        space = self.space
+        coarse = space.coordinates(rows, np.float32)
+        screened, shortlist = smallest(space.raw_distances(coarse), k + 3)
+        raw, indices = self._ranked(exact, shortlist)
+        raw, indices = raw[:, :k].copy(), indices[:, :k].copy()
+
+        kth, cutoff = raw[:, -1], screened[:, -1].astype(np.float64)
+        if space.norm.norm == pairwise.SQUARES:
+            kth, cutoff = np.sqrt(kth), np.sqrt(cutoff)
+        # Rounding errs in proportion to the coordinates, and summing to the distance.
+        size = np.linalg.norm(coarse, TREE_ORDERS[space.norm.norm], axis=1) + 1e-9
+        slack = np.finfo(np.float32).eps * (4 * size + (4 + coarse.shape[1]) * kth)
+        if (doubtful := ~(kth + slack < cutoff) | np.isinf(cutoff)).any():
+            raw[doubtful], indices[doubtful] = smallest(
+                space.raw_distances(exact[doubtful]), k
+            )
+        return raw, indices
+
+    def _ranked(self, exact: Floats, candidates: Ints) -> tuple[Floats, Ints]:
+        candidates = np.sort(candidates, axis=1).astype(np.intp, copy=False)
+        raw: Floats = np.empty(candidates.shape)
+        own = self.space.own_coordinates(np.float64)
+        pairwise.fill_chosen(exact, own, self.space.norm.norm, candidates, raw)
+        raw, order = smallest(raw, raw.shape[1])
+        return raw, np.take_along_axis(candidates, order, axis=1)
+
+    @functools.cached_property
+    def _tree(self) -> Any:
+        space = self.space
+        suits = len(space.centre) <= TREE_MAX_COLUMNS and len(space) >= TREE_MIN_ROWS
+        if not (suits and space.norm.norm in TREE_ORDERS):
+            return None
+        from scipy.spatial import KDTree
+
+        return KDTree(space.own_coordinates(np.float64))

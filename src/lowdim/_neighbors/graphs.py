@@ -1,0 +1,128 @@
+"""Linking the reference rows of a space into a connected graph."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lowdim._core.machine import require_memory
+from lowdim._core.threads import each, spans
+from lowdim._core.types import Floats, Ints
+from lowdim._core.warnings import warn
+from lowdim._neighbors.exact import exact_search
+from lowdim._spaces.space import Space
+
+# Tails, heads and lengths, in any order and direction, and perhaps repeated.
+Edges = tuple[Ints, Ints, Floats]
+
+# Distances within this share of each other are tied: rounding must not pick a link.
+TIE = 1e-9
+
+
+def join(parts: list[Edges]) -> Edges:
+    tails, heads, lengths = map(np.concatenate, zip(*parts, strict=True))
+    return tails, heads, lengths
+
+
+def symmetric_graph(size: int, edges: Edges) -> csr_array:
+    """The union of both directions, without loops. An edge of length 0 is an edge."""
+    tails, heads, lengths = (part[edges[0] != edges[1]] for part in edges)
+    tails, heads = tails.astype(np.int64), heads.astype(np.int64)
+    keys = np.concatenate([tails * size + heads, heads * size + tails])
+    order = np.argsort(keys)
+    keys, lengths = keys[order], np.concatenate([lengths, lengths])[order]
+    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+    tails, heads = np.divmod(keys[firsts], size)
+    index = np.int32 if len(firsts) < 2**31 else np.int64
+    starts = np.searchsorted(tails, np.arange(size + 1)).astype(index)
+    shortest = np.minimum.reduceat(lengths, firsts)
+    return csr_array((shortest, heads.astype(index), starts), shape=(size, size))
+
+
+def edges_of(graph: csr_array) -> Edges:
+    tails = np.repeat(np.arange(graph.shape[0]), np.diff(graph.indptr))
+    return tails, graph.indices, graph.data
+
+
+def nearest_edges(space: Space, k: int) -> Edges:
+    """From each row to its k nearest, and to up to k more that tie with the last."""
+    m, search = len(space), exact_search(space)
+    k = min(k, m - 1)
+    require_memory(100 * m * k, f"A graph with k={k}", "Lower k.")
+
+    def link(own: Ints, count: int) -> Edges:
+        lengths, heads = search.nearest(space.own_rows(own), min(count, m))
+        # One of these is the row itself, so the k-th other is at place k.
+        linked = lengths <= lengths[:, k, None] * (1 + TIE)
+        parts = []
+        if count < min(2 * k + 1, m) and (tied := linked[:, -1].copy()).any():
+            parts.append(link(own[tied], 2 * k + 1))
+            linked[tied] = False
+        tails = np.broadcast_to(own[:, None], heads.shape)
+        return join([(tails[linked], heads[linked], lengths[linked]), *parts])
+
+    search.nearest(space.own_rows(np.arange(1)), 1)  # Builds its index on all workers.
+    blocks = spans(m, space.cost, 96)
+    return join(
+        each(lambda b: link(np.arange(b.start, b.stop), k + 2), blocks, "neighbours")
+    )
+
+
+def radius_edges(space: Space, radius: float) -> Edges:
+    def link(own: Ints) -> Edges:
+        distances = space.own_distances(own, np.float64)
+        rows, heads = np.nonzero(distances <= radius * (1 + TIE))
+        return own[rows], heads, distances[rows, heads]
+
+    m = len(space)
+    degree = len(link(np.arange(0, m, max(1, m // 16)))[0]) / min(m, 16)
+    require_memory(100 * m * degree, "A graph of this radius", "Lower it, or use k.")
+    return join(each(link, space.own_blocks(), "neighbours"))
+
+
+def components(graph: Any) -> tuple[int, Ints]:
+    from scipy.sparse.csgraph import connected_components
+
+    return connected_components(graph, directed=False)
+
+
+def describe_parts(labels: Ints) -> str:
+    sizes = np.sort(np.bincount(labels))[::-1].tolist()
+    listed = ", ".join(map(str, sizes[:10])) + ", ..." * (len(sizes) > 10)
+    return f"{len(sizes)} disconnected parts, of sizes {listed}"
+
+
+def bridged(space: Space, graph: csr_array, members: Ints) -> csr_array:
+    """Join a graph's parts through their closest pairs, by Borůvka's rounds.
+
+    `members` lists the vertex of each of the caller's rows, for the warning.
+    """
+    count, labels = components(graph)
+    if count > 1:
+        warn(
+            f"The neighbour graph has {describe_parts(labels[members])}. They were "
+            "joined through their closest pairs, so distances between parts are "
+            "rough. Raise k or radius to connect them."
+        )
+    while count > 1:
+        bridges = _shortest_exits(space, labels)
+        graph = symmetric_graph(len(space), join([edges_of(graph), bridges]))
+        count, labels = components(graph)
+    return graph
+
+
+def _shortest_exits(space: Space, labels: Ints) -> Edges:
+    """The shortest edge out of each part but the largest."""
+
+    def exits(own: Ints) -> Edges:
+        distances = space.own_distances(own, np.float64)
+        np.putmask(distances, labels[own, None] == labels, np.inf)
+        heads = distances.argmin(axis=1)
+        return own, heads, distances[np.arange(len(own)), heads]
+
+    outside = np.flatnonzero(labels != np.bincount(labels).argmax())
+    blocks = [outside[rows] for rows in spans(len(outside), 4 * space.cost, 12)]
+    tails, heads, lengths = join(each(exits, blocks, "joining parts"))
+    order = np.argsort(lengths, kind="stable")
+    best = order[np.unique(labels[tails[order]], return_index=True)[1]]
+    return tails[best], heads[best], lengths[best]

@@ -1,0 +1,179 @@
+"""Non-negative factors X ≈ W·Hᵀ, improved in turn and with momentum.
+
+Each update starts from, and is made against, factors that were carried a share β
+further along their last step. β grows while the loss falls. An iteration that
+raises the loss is undone, and β is cut.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lowdim._core.inputs import entries
+from lowdim._core.threads import tick
+from lowdim._core.types import Floats, Precision
+from lowdim._nmf.rows import Side, as_factor, both_sides, split_gaps
+from lowdim._nmf.updates import FLOOR, Divergence, Factor, Loss, Squares
+
+# The stopping rule looks back over this many iterations.
+WINDOW = 5
+# A loss below this is an exact fit, to rounding.
+PERFECT = {np.float32: 1e-5, np.float64: 1e-14}
+# A smaller loss is not chased any harder than this one.
+NEARLY_EXACT = 1e-6
+# Under this share of non-zero entries, the sparse kernel is quicker than BLAS.
+THIN = 0.35
+
+
+class Factors(NamedTuple):
+    """`history` has the loss after each iteration, as a share of the table's size."""
+
+    W: Floats
+    H: Floats
+    history: list[float]
+    converged: bool
+
+
+class Factorization:
+    """The starts and the descent for one dense or CSR matrix, scaled to at most 1."""
+
+    def __init__(self, matrix: Any, p: int, loss: Loss) -> None:
+        self.p, self.loss = p, loss
+        self.matrix, self.gaps = split_gaps(matrix)
+        values = entries(self.matrix)
+        self.unit = float(values.max(initial=0))
+        n, d = matrix.shape
+        filled = np.count_nonzero(values != 0) / (n * d)
+        is_dense = isinstance(matrix, np.ndarray)
+        self.sparse = loss == "kl" or not is_dense or (filled < THIN and n * d > 20_000)
+        # Small tables gain nothing from float32, and gaps are subtracted from sums.
+        single = len(values) > 20_000 and not len(self.gaps.values)
+        self.dtype: Precision = np.float32 if single else np.float64
+
+    @functools.cached_property
+    def sides(self) -> tuple[Side, Side]:
+        return both_sides(
+            self.matrix, self.gaps, self.p, self.unit, self.dtype, self.sparse
+        )
+
+    @functools.cached_property
+    def mean(self) -> float:
+        known = np.prod(self.matrix.shape, dtype=float) - len(self.gaps.values)
+        return float(self.sides[0].values.sum()) / known
+
+    def singular_start(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """NNDSVD: of each singular pair, the positive or the negative half."""
+        left, right = self._singular_pairs(rng)
+        halves = [(np.maximum(s * left, 0), np.maximum(s * right, 0)) for s in (1, -1)]
+        plus, minus = (_lengths(u) * _lengths(v) for u, v in halves)
+        W, H = (np.where(plus >= minus, *pair) for pair in zip(*halves, strict=True))
+        # Zeros would stall a multiplicative update, and twin parts any update.
+        level = 0.1 * np.sqrt(self.mean / self.p)
+        W, H = (F + level * rng.random(F.shape) for F in _balanced(W, H))
+        return W, H
+
+    def random_start(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        level = np.sqrt(self.mean / self.p)
+        W, H = (rng.exponential(level, (side.n, self.p)) for side in self.sides)
+        return W, H
+
+    def start_from(self, W: Floats) -> tuple[Floats, Floats]:
+        """The given weights, and parts that suit them."""
+        W = W / np.where(W.any(axis=0), W.max(axis=0), 1) + FLOOR
+        H = np.full((self.sides[1].n, self.p), self.mean / W.sum(axis=1).mean())
+        fixed, old, new = (Factor(F, self.dtype) for F in (W, H, H))
+        columns = self._steps()[1]
+        for done in range(50):
+            tick("start", done, 50)
+            columns.turn(new, old, fixed, 0.5)
+            old, new = new, old
+        return _balanced(W, old.plain[:, : self.p])
+
+    def descend(self, W: Floats, H: Floats, max_iter: int, tol: float) -> Factors:
+        """Go on until an iteration gains less than `tol`, in float64 if need be."""
+        found = self._descend(W, H, max_iter, tol, [])
+        if self.dtype is np.float32 and tol * found.history[-1] < 1e-7:
+            if len(found.history) == max_iter:
+                return found._replace(converged=False)
+            self.dtype = np.float64
+            del self.sides
+            return self._descend(found.W, found.H, max_iter, tol, found.history)
+        return found
+
+    def _descend(
+        self, W: Floats, H: Floats, max_iter: int, tol: float, history: list[float]
+    ) -> Factors:
+        rows, columns = self._steps()
+        w, new_w, h, new_h = (Factor(F, self.dtype) for F in (W, W, H, H))
+        history, accepted = list(history), list[float]()
+        beta, ceiling, fresh, converged = 0.5, 1.0, True, False
+        while len(history) < max_iter and not converged:
+            tick("factors", len(history))
+            columns.turn(new_h, h, w, 0.0 if fresh else beta)
+            value = rows.turn(new_w, w, new_h, 0.0 if fresh else beta)
+            if not accepted or value < accepted[-1]:
+                w, new_w, h, new_h = new_w, w, new_h, h
+                accepted.append(value)
+                beta, ceiling = min(ceiling, 1.05 * beta), min(1.0, 1.01 * ceiling)
+                fresh, converged = False, self._has_settled(accepted, tol)
+            else:
+                w.rest_at(w.plain)
+                h.rest_at(h.carried)
+                converged = fresh  # A plain step fails only by rounding.
+                beta, ceiling, fresh = beta / 1.5, beta, True
+            history.append(accepted[-1])
+        W, H = (F[:, : self.p].astype(np.float64) for F in (w.plain, h.carried))
+        if isinstance(columns, Divergence):
+            # At the floor, a column without counts would favour some parts in new rows.
+            H[np.diff(columns.matrix.starts) == 0] = 0
+        return Factors(W, H, history, converged)
+
+    def _has_settled(self, losses: list[float], tol: float) -> bool:
+        last = losses[-1]
+        # On noisy data, what the factors explain is the smaller yardstick.
+        size = min(last, 1 - last) if self.loss == "frobenius" else last
+        allowed = WINDOW * tol * max(size, NEARLY_EXACT)
+        return last <= PERFECT[self.dtype] or (
+            len(losses) > WINDOW and losses[-1 - WINDOW] - last <= allowed
+        )
+
+    def _steps(self) -> tuple[Squares, Squares] | tuple[Divergence, Divergence]:
+        rows, columns = self.sides
+        if self.loss == "kl":
+            return Divergence(rows, self.p, True), Divergence(columns, self.p, False)
+        return Squares(rows, self.p), Squares(columns, self.p)
+
+    def _singular_pairs(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """A rough X ≈ left·rightᵀ by subspace iteration. Gaps count as 0."""
+        rows, columns = self.sides
+        width = min(self.p + 8, rows.n, columns.n)
+
+        def times(side: Side, other: Floats) -> Floats:
+            return side.times(as_factor(other, self.dtype))[:, :width].astype(float)
+
+        right: Floats = rng.standard_normal((columns.n, width))
+        for done in range(3):
+            tick("start", done)
+            left = times(rows, right)
+            right = times(columns, left @ _whitening(left)[1])
+        turn = _whitening(right)[0][:, : self.p]
+        return left @ (_whitening(left)[1] @ turn), right @ turn
+
+
+def _whitening(A: Floats) -> tuple[Floats, Floats]:
+    """A's right singular vectors, and M that makes A·M orthonormal within its rank."""
+    values, vectors = np.linalg.eigh(A.T @ A)
+    roots = np.sqrt(np.where(values > 1e-13 * values[-1], values, np.inf))
+    return vectors[:, ::-1], vectors / roots
+
+
+def _lengths(F: Floats) -> Floats:
+    return np.sqrt(np.einsum("ik,ik->k", F, F))
+
+
+def _balanced(W: Floats, H: Floats) -> tuple[Floats, Floats]:
+    """The same product, with entries of like size in both factors."""
+    w, h = (_lengths(F) / np.sqrt(len(F)) for F in (W, H))
+    ratio = np.sqrt(np.divide(h, w, out=np.ones(len(w)), where=w * h > 0))
+    return W * ratio, H / ratio

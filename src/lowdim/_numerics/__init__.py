@@ -1,0 +1,1 @@
+"""Eigenpairs, descents, moments and norms, on plain arrays and Tables."""

@@ -1,0 +1,27 @@
+"""The base of the placers that measure a row against reference rows."""
+
+from typing import Annotated
+
+import numpy as np
+
+from lowdim._core.placer import Placer
+from lowdim._core.records import record
+from lowdim._core.table import Table
+from lowdim._core.types import Data, Floats, Precision
+from lowdim._spaces.space import Space
+
+
+def precision_of(array: Floats) -> Precision:
+    return np.float32 if array.dtype == np.float32 else np.float64
+
+
+@record()
+class ByDistance(Placer):
+    space: Annotated[Space, "m d"]
+
+    @property
+    def least_block(self) -> int:
+        return self.space.least_block
+
+    def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        return self.space.read(X, columns)

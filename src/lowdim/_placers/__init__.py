@@ -1,1 +1,0 @@
-"""The ways in which a fitted map places new rows, and maps back."""

@@ -1,0 +1,1 @@
+"""Prototypes and their cells: k-means, neural gas and local planes."""

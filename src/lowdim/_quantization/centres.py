@@ -1,0 +1,257 @@
+"""What the centre of a cell is, under each kind of metric.
+
+Seeding and the online rules need coordinates in which rows can be averaged. Each
+kind of metric supplies those, and then its own `step` has the last word, so that
+the prototypes lower that metric's own error.
+"""
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lowdim._core.table import Table
+from lowdim._core.types import Floats, Ints
+from lowdim._geodesic.source import Source
+from lowdim._kernels import pairwise
+from lowdim._neighbors.exact import exact_search
+from lowdim._neighbors.winners import Winners
+from lowdim._numerics import norms
+from lowdim._quantization.grid import Neighbourhood
+from lowdim._quantization.means import Means, Step, refills
+from lowdim._quantization.medians import Medians
+from lowdim._quantization.voronoi import is_plain, search_norm
+from lowdim._spaces.formulas import Cosine, Haversine, Norm, Standardized
+from lowdim._spaces.metrics import Curvilinear, formula_of, straight
+from lowdim._spaces.space import Space
+from lowdim._spaces.vector_space import NormSpace, vector_space
+
+# How many rows seed a fit, give medians or a whitening, form a graph, and can be
+# medoids.
+SEED_ROWS = 4096
+METRIC_ROWS = 65_536
+GRAPH_ROWS = 10_000
+MEDOID_ROWS = 4096
+CALLABLE_MEDOID_ROWS = 1024
+
+
+def centres_for(
+    source: Source,
+    m: int,
+    rng: np.random.Generator,
+    missing: bool = False,
+    least_sample: int = 0,
+) -> "Centres":
+    """The rule for m prototypes. `missing` admits NaN, under a plain norm."""
+    formula = formula_of(straight(source.metric))
+    if isinstance(source.metric, Curvilinear) or not isinstance(formula, Norm):
+        return Medoids(source, m, rng)
+    squared = search_norm(formula) == pairwise.EUCLIDEAN
+    only_seeds = squared and not isinstance(formula, Standardized)
+    size = max(SEED_ROWS if only_seeds else METRIC_ROWS, 16 * m, least_sample)
+    return (Centroids if squared else MedianCentres)(source, size, rng, missing)
+
+
+def filled(rows: Floats, values: Floats) -> Floats:
+    """The rows, with these values in place of those that are missing."""
+    gaps = np.isnan(rows)
+    return np.where(gaps, values, rows) if gaps.any() else rows
+
+
+def _known_means(rows: Floats, table: Table) -> Floats:
+    """The mean of each column's known values in a sample of the table."""
+
+    def totals(block: Floats, _: object = None) -> Floats:
+        known = ~np.isnan(block)
+        return np.array([block.sum(0, np.float64, where=known), known.sum(axis=0)])
+
+    sums, counts = totals(rows)
+    if not counts.all():
+        sums, counts = table.reduce(totals, operator.add, cost=4 * table.d)
+    if not counts.all():
+        raise ValueError(f"Column {counts.argmin()} of X is all NaN. Drop it.")
+    return (sums / counts).astype(rows.dtype)
+
+
+class Centres:
+    """`points` are sampled rows in working coordinates, where `means` operates.
+
+    A state is the prototypes in whatever form suits `step`.
+    """
+
+    points: Floats
+    # A point amid them, without gaps.
+    origin: Floats
+    means: Means
+    # Whether `step` is that of `means`, which lowers the squared distances.
+    squared = False
+
+    def enter(self, prototypes: Floats) -> Floats:
+        """Working coordinates for vectors in the data's units."""
+        raise NotImplementedError
+
+    def adopt(self, points: Floats) -> Any:
+        """The state that is closest to these working coordinates."""
+        return self.means.confined(points)
+
+    def step(self, state: Any, around: Neighbourhood | None = None) -> Step:
+        """As `Means.step`, with the metric's own error, in the data's units."""
+        raise NotImplementedError
+
+    def space(self, state: Any) -> Space:
+        """The prototypes, as reference rows under the fitted metric."""
+        raise NotImplementedError
+
+
+class Centroids(Centres):
+    """Means, for a metric that is Euclidean once the rows are lifted."""
+
+    squared = True
+
+    def __init__(
+        self, source: Source, size: int, rng: np.random.Generator, missing: bool
+    ) -> None:
+        table = source.table
+        rows = table.take(table.sample(size, rng))
+        gaps = _known_means(rows, table) if missing and np.isnan(rows).any() else None
+        whole = rows if gaps is None else filled(rows, gaps)
+        space = vector_space(whole, straight(source.metric))
+        assert isinstance(space, NormSpace)
+        self._space, norm = space, search_norm(space.norm)
+        if is_plain(space.norm):
+            self.means = Means(table, space.scale, norm, missing=missing)
+        else:
+            on_sphere = isinstance(space.norm, Cosine | Haversine)
+            metric = space.subset(np.arange(1))  # Small enough to send to Dask.
+            lift = functools.partial(metric.coordinates, dtype=np.float64)
+            self.means = Means(
+                table, 1.0, norm, lift, 1 / space.scale if on_sphere else None
+            )
+        self.points = self.enter(rows)
+        unit = 1 if is_plain(space.norm) else space.scale
+        self.origin = (space.centre / unit).astype(self.points.dtype)
+
+    def enter(self, prototypes: Floats) -> Floats:
+        if is_plain(self._space.norm):
+            return prototypes.astype(self.means.table.dtype, copy=False)
+        return self.means.lift(prototypes)
+
+    def step(self, state: Floats, around: Neighbourhood | None = None) -> Step:
+        error, improved, revived = self.means.step(state, around)
+        unit, is_square = self._space.unit, self._space.norm.norm == pairwise.SQUARES
+        return Step(error * unit * (1 if is_square else unit), improved, revived)
+
+    def space(self, state: Floats) -> Space:
+        return self._space.over(self._leave(state).astype(self.means.table.dtype))
+
+    def _leave(self, points: Floats) -> Floats:
+        space = self._space
+        if is_plain(space.norm):
+            return points
+        if isinstance(space.norm, Haversine):
+            x, y, z = points.T
+            angles = np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)
+            return np.degrees(np.column_stack(angles))
+        if space.whitening is None:
+            return points * space.scale
+        # Directions that the whitening ignores keep the value that all rows have.
+        offsets = (points - self.points[0]) * space.scale
+        spread = space.rows - space.rows[0].astype(np.float64)
+        whitened = (self.points - self.points[0]) * space.scale
+        return space.rows[0] + offsets @ np.linalg.lstsq(whitened, spread, 1e-9)[0]
+
+
+class MedianCentres(Centroids):
+    """The centres of a sample's cells, under a norm that is not Euclidean."""
+
+    squared = False
+
+    def step(self, state: Floats, around: Neighbourhood | None = None) -> Step:
+        error, improved, revived = self._medians.step(state, around)
+        return Step(error * self._space.unit, improved, revived)
+
+    @functools.cached_property
+    def _medians(self) -> Medians:
+        return Medians(self.points, self.means.scale, self.means.norm)
+
+
+class Medoids(Centres):
+    """Sampled rows, each with the least total distance to the others of its cell.
+
+    A state is their numbers in the sample. The working coordinates are the
+    sample's classical scaling, which under a curvilinear metric unrolls it.
+    """
+
+    def __init__(self, source: Source, m: int, rng: np.random.Generator) -> None:
+        table, slow = source.table, callable(straight(source.metric))
+        least = CALLABLE_MEDOID_ROWS if slow else MEDOID_ROWS
+        size = min(table.n, max(least, min(8 * m, GRAPH_ROWS), m))
+        if isinstance(source.metric, Curvilinear):
+            space = source.space(table.sample(max(size, GRAPH_ROWS), rng))
+            space = space.subset(np.sort(rng.choice(len(space), size, replace=False)))
+        else:
+            space = source.space(table.sample(size, rng))
+        self._space, self._delta = space, space.matrix(space.descent_precision())
+        self.points = _landmark_scaling(self._delta, rng)
+        self.origin = self.points.mean(axis=0)
+        self.means = Means(Table(self.points), norms.power_of_two(self.points.max()))
+
+    def enter(self, prototypes: Floats) -> Floats:
+        return self.points[exact_search(self._space).nearest(prototypes, 1)[1][:, 0]]
+
+    def adopt(self, points: Floats) -> Ints:
+        rows = Winners(self.points, self.means.scale, pairwise.EUCLIDEAN)
+        return rows.find(points)[1][:, 0]
+
+    def step(self, state: Ints, around: Neighbourhood | None = None) -> Step:
+        delta, (m, n) = self._delta, (len(state), len(self._delta))
+        rows, reach = np.arange(n), delta[state]
+        labels = reach.argmin(axis=0)
+        distances = reach[labels, rows]
+        error = float(distances.mean(dtype=np.float64)) * self._space.unit
+        members = csr_array((np.ones(n, delta.dtype), (labels, rows)), (m, n))
+        totals = members @ delta
+        if around is not None:
+            return Step(error, self._distinct(around.smooth(totals)))
+        order = np.lexsort((totals[labels, rows], labels))
+        occupied, firsts = np.unique(labels[order], return_index=True)
+        empty, remote = refills(
+            labels, distances * self._is_first, m, delta.__getitem__
+        )
+        improved = state.copy()
+        improved[occupied], improved[empty] = order[firsts], remote
+        return Step(error, improved, revived=len(empty) > 0)
+
+    def space(self, state: Ints) -> Space:
+        return self._space.subset(state).detached()
+
+    @functools.cached_property
+    def _is_first(self) -> Any:
+        return self._space.twins() == np.arange(len(self._space))
+
+    def _distinct(self, totals: Floats) -> Ints:
+        """The cheapest rows, with none taken twice while there are others.
+
+        Prototypes on one row would share all later steps, and one would stay empty.
+        """
+        from scipy.optimize import linear_sum_assignment
+
+        free, chosen = np.flatnonzero(self._is_first), totals.argmin(axis=1)
+        served, taken = linear_sum_assignment(totals[:, free])
+        chosen[served] = free[taken]
+        return chosen
+
+
+def _landmark_scaling(delta: Floats, rng: np.random.Generator) -> Floats:
+    """Up to 16 axes of classical scaling, from up to 100 landmarks."""
+    landmarks = rng.choice(len(delta), min(len(delta), 100), replace=False)
+    squares = delta[landmarks].astype(np.float64) ** 2
+    squares -= squares[:, landmarks].mean(axis=1, keepdims=True)
+    squares -= squares.mean(axis=0)
+    values, axes = np.linalg.eigh(squares[:, landmarks] / -2)
+    kept = np.flatnonzero(values > 1e-5 * values[-1])[::-1][:16]
+    if not len(kept):
+        return np.zeros((len(delta), 1))
+    return squares.T @ (axes[:, kept] / (-2 * np.sqrt(values[kept])))

@@ -1,0 +1,143 @@
+"""The cells of fitted prototypes: which prototype is nearest to a row."""
+
+import functools
+from typing import Annotated
+
+import numpy as np
+
+from lowdim._core.inputs import first_cell, read_table
+from lowdim._core.records import Record, record
+from lowdim._core.table import Table
+from lowdim._core.types import Data, Floats, Ints
+from lowdim._geodesic.source import Source
+from lowdim._kernels import pairwise
+from lowdim._neighbors.exact import exact_search
+from lowdim._neighbors.winners import Winners
+from lowdim._spaces.formulas import Formula, Norm
+from lowdim._spaces.metrics import (
+    PRECOMPUTED,
+    Curvilinear,
+    Metric,
+    check_metric,
+    formula_of,
+    straight,
+)
+from lowdim._spaces.space import Space
+from lowdim._spaces.vector_space import NormSpace
+
+
+def read_vectors(X: Data, metric: Metric, *, missing: bool = False) -> Source:
+    """Rows to fit prototypes to. `missing` admits NaN, if the metric can skip it."""
+    metric = check_metric(metric)
+    if straight(metric) == PRECOMPUTED:
+        raise ValueError(
+            "Prototypes are vectors, so they cannot be fitted to precomputed "
+            "distances. Pass the rows, with the metric that made the distances."
+        )
+    table = read_table(X, missing=missing)
+    if missing:
+        table = table.checked(
+            _refuse_blank_rows if skips_gaps(metric) else _refuse_gaps
+        )
+    return Source(table.checked(formula_of(straight(metric)).check), metric)
+
+
+def skips_gaps(metric: Metric) -> bool:
+    """Whether a distance can be taken over the known columns alone."""
+    return not isinstance(metric, Curvilinear) and is_plain(formula_of(metric))
+
+
+def is_plain(formula: Formula) -> bool:
+    """Whether a metric is a norm of the columns as they stand."""
+    return type(formula) is Norm
+
+
+def search_norm(formula: Norm) -> int:
+    """The norm that picks the same winners, and is not a square."""
+    return pairwise.EUCLIDEAN if formula.norm == pairwise.SQUARES else formula.norm
+
+
+@record("voronoi")
+class Voronoi(Record):
+    """The prototypes are the reference rows of `space`. `missing` admits NaN."""
+
+    space: Annotated[Space, "m d"]
+    missing: bool
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.space.shape
+
+    @property
+    def cost(self) -> float:
+        return 30 + self.space.cost
+
+    def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        if not self.missing:
+            return self.space.read(X, columns)
+        table = read_table(
+            X, min_rows=0, missing=True, columns=columns, width=self.shape[1]
+        )
+        return table.checked(_refuse_blank_rows)
+
+    def nearest(self, rows: Floats, k: int = 1) -> tuple[Floats, Ints]:
+        """Each row's k nearest: their distances in the data's units, and numbers."""
+        space = self.space
+        if not isinstance(space, NormSpace):
+            distances, labels = exact_search(space).nearest(rows, k)
+            return distances * space.unit, labels
+        if is_plain(space.norm):
+            rows = rows.astype(np.result_type(rows, space.rows), copy=False)
+        else:
+            rows = space.coordinates(rows, np.float64)
+        distances, labels = self._winners(space, rows.dtype).find(rows, k)
+        if space.norm.norm == pairwise.SQUARES:
+            distances *= distances
+        space.norm.finish(distances, space.scale)
+        return distances * space.unit, labels
+
+    def nearest_all(self, table: Table, k: int = 1) -> tuple[Floats, Ints]:
+        if table.n == 0:
+            return np.empty((0, k)), np.empty((0, k), np.intp)
+        return table.map(
+            functools.partial(self.nearest, k=k),
+            cost=self.cost,
+            least=self.space.least_block,
+            stage="assigning rows",
+        )
+
+    @functools.cached_property
+    def _searches(self) -> dict[np.dtype, Winners]:
+        return {}
+
+    def _winners(self, space: NormSpace, dtype: np.dtype) -> Winners:
+        if dtype not in self._searches:
+            if is_plain(space.norm):
+                points, scale = space.rows.astype(dtype), space.scale
+            else:
+                points, scale = space.coordinates(space.rows, np.float64), 1.0
+            self._searches[dtype] = Winners(points, scale, search_norm(space.norm))
+        return self._searches[dtype]
+
+    def _is_consistent(self) -> bool:
+        space = self.space
+        plain = isinstance(space, NormSpace) and is_plain(space.norm)
+        return space.vectors is not None and (plain or not self.missing)
+
+
+def _refuse_gaps(rows: Floats, first_row: int) -> None:
+    if (gaps := np.isnan(rows)).any():
+        row, column = first_cell(rows, gaps)
+        raise ValueError(
+            f"X has NaN at row {first_row + row}, column {column}, which this metric "
+            "cannot skip. Fill it in, or use 'euclidean', 'manhattan' or 'chebyshev'."
+        )
+
+
+def _refuse_blank_rows(rows: Floats, first_row: int) -> None:
+    suspects = np.flatnonzero(np.isnan(rows[:, 0]))
+    if len(suspects) and (blank := np.isnan(rows[suspects]).all(axis=1)).any():
+        raise ValueError(
+            f"Row {first_row + suspects[blank.argmax()]} of X is all NaN, so it has no "
+            "nearest unit. Drop it."
+        )

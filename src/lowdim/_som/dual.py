@@ -1,0 +1,80 @@
+"""A grid's units as weighted means of the rows, for tables of few, long rows.
+
+With A the N centred rows, the units are W·A. Their products with the rows are then
+W·AAᵀ, and these decide the winners. So once AAᵀ is known, an epoch costs the same
+for any number of columns.
+"""
+
+import numpy as np
+
+from lowdim._core.threads import one_by_one, spans
+from lowdim._core.types import Floats
+from lowdim._kernels import pairwise
+from lowdim._quantization.centres import Centres
+from lowdim._quantization.grid import Neighbourhood
+
+# A squared distance from products must be this many times their rounding error.
+CLEARANCE = 1e4
+MOST_ROWS = 4096
+
+
+def mixtures_for(centres: Centres, start: Floats, epochs: int) -> "Mixtures | None":
+    """None unless they are quicker than `Means.step`, and can stand in for it."""
+    means, (n, d) = centres.means, centres.points.shape
+    pays = n <= min(d / 2, 2 * len(start) * epochs, MOST_ROWS)
+    plain = means.norm == pairwise.EUCLIDEAN and means.radius is None
+    if not (pays and plain and n == means.table.n):
+        return None
+    with np.errstate(over="ignore", invalid="ignore"):
+        mixtures = Mixtures(centres, start)
+        return mixtures if mixtures.is_precise() else None
+
+
+class Mixtures:
+    """A unit stays at its start, with no weights, until some row pulls on it."""
+
+    def __init__(self, centres: Centres, start: Floats) -> None:
+        self._centres, self._start = centres, start
+        (n, d), m = centres.points.shape, len(start)
+        self._rows = rows = self._centred(centres.points)
+        self._strips = spans(d, n * (n + m) / 50, least=1024)
+        self._gram = np.zeros((n, n), rows.dtype)
+        self._weights = np.zeros((m, n), rows.dtype)
+        self._products, units = np.zeros_like(self._weights), self._centred(start)
+
+        def add(columns: slice) -> None:
+            part = rows[:, columns]
+            self._gram += part @ part.T
+            self._products += units[:, columns] @ part.T
+
+        one_by_one(add, self._strips, "sums")
+        self._squares = np.einsum("ij,ij->i", units, units)
+
+    def is_precise(self) -> bool:
+        """Whether the products tell all rows apart. Gaps and overflow also fail."""
+        # |a − b|² > margin · (|a|² + |b|²), solved for a·b.
+        margin = CLEARANCE * np.finfo(self._gram.dtype).eps
+        halves = self._gram.diagonal() * ((1 - margin) / 2)
+        clear = self._gram < np.add.outer(halves, halves)
+        np.fill_diagonal(clear, True)
+        return bool(clear.all() and np.isfinite(self._squares).all())
+
+    def step(self, around: Neighbourhood) -> None:
+        winners = (self._squares[:, None] / 2 - self._products).argmin(axis=0)
+        won = winners == np.arange(len(self._start))[:, None]
+        weights = around.smooth(won.astype(self._rows.dtype))
+        pulled = weights.any(axis=1)
+        weights = weights[pulled] / weights[pulled].sum(axis=1, keepdims=True)
+        products = weights @ self._gram
+        self._weights[pulled], self._products[pulled] = weights, products
+        self._squares[pulled] = np.einsum("ij,ij->i", weights, products)
+
+    def units(self) -> Floats:
+        parts = one_by_one(lambda c: self._weights @ self._rows[:, c], self._strips)
+        moved = self._centres.origin + np.hstack(parts) * self._centres.means.scale
+        return np.where(self._weights.any(axis=1, keepdims=True), moved, self._start)
+
+    def _centred(self, points: Floats) -> Floats:
+        offsets = points - self._centres.origin
+        offsets /= self._centres.means.scale
+        return offsets

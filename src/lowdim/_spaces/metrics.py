@@ -1,0 +1,135 @@
+"""The values that the `metric` option takes."""
+
+import math
+from collections.abc import Callable
+from dataclasses import KW_ONLY
+from typing import Any, TypeAlias
+
+from lowdim._core.options import check_choice, check_count, check_positive
+from lowdim._core.records import Record, record
+from lowdim._spaces.formulas import (
+    FORMULAS,
+    NORM_OF_ORDER,
+    AnyMinkowski,
+    Direct,
+    Formula,
+    Norm,
+)
+
+PRECOMPUTED = "precomputed"
+
+
+@record("minkowski", kw_only=False, eq=True)
+class Minkowski(Record):
+    """The distance (Σ|a − b|^order)^(1/order).
+
+    Orders below 1 keep more contrast between near and far rows in high dimensions,
+    though they break the triangle inequality. Orders 0.5, 1, 2 and infinity run on
+    compiled kernels, and the others through SciPy.
+
+    Parameters
+    ----------
+    order : float
+        Above 0. Infinity gives the Chebyshev distance.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> lowdim.distances([[0, 0], [1, 4]], metric=lowdim.Minkowski(0.5))
+    array([[0., 9.],
+           [9., 0.]])
+    """
+
+    order: float
+
+    def __post_init__(self) -> None:
+        if self.order != math.inf:
+            object.__setattr__(self, "order", check_positive("order", self.order))
+
+
+StraightMetric: TypeAlias = str | Minkowski | Callable[..., Any]
+
+
+@record("curvilinear", kw_only=False, eq=True)
+class Curvilinear(Record):
+    """The length of the shortest path through a graph of neighbouring rows.
+
+    It follows a curled sheet, where a straight distance would cut across. Two rows
+    are linked if either is among the other's `k` nearest. Equal rows count as one,
+    and rows tied for k-th place are linked too, up to 2k in all. If the graph falls
+    into parts, their closest rows are joined, with a warning.
+
+    Parameters
+    ----------
+    k : int, optional
+        How many neighbours to link. The default is min(10, N − 1).
+    radius : float, optional
+        Link all rows within this distance, in place of `k`.
+    base : str, Minkowski or callable, default "euclidean"
+        The metric that gives the links their lengths. With "precomputed", a sparse
+        matrix is the graph itself.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> corner = [[0, 0], [3, 0], [3, 4]]
+    >>> lowdim.distances(corner, metric=lowdim.Curvilinear(1))[0]
+    array([0., 3., 7.])
+    """
+
+    k: int | None = None
+    _: KW_ONLY
+    radius: float | None = None
+    base: StraightMetric = "euclidean"
+
+    def __post_init__(self) -> None:
+        if self.k is not None and self.radius is not None:
+            raise ValueError("radius replaces k. Give only one of them.")
+        if self.k is not None:
+            object.__setattr__(self, "k", check_count("k", self.k))
+        if self.radius is not None:
+            object.__setattr__(self, "radius", check_positive("radius", self.radius))
+        if isinstance(self.base, Curvilinear):
+            raise TypeError(
+                "The links of a graph need a straight metric, such as 'euclidean', "
+                "not Curvilinear. Set k or radius on the graph itself."
+            )
+        check_metric(self.base)
+
+
+Metric: TypeAlias = StraightMetric | Curvilinear
+
+
+def check_metric(metric: Metric) -> Metric:
+    """The metric in the form that a result keeps."""
+    if isinstance(metric, Minkowski) and metric.order in (2, math.inf):
+        return "euclidean" if metric.order == 2 else "chebyshev"
+    if isinstance(metric, Curvilinear):
+        base = check_metric(metric.base)
+        assert not isinstance(base, Curvilinear)
+        return Curvilinear(metric.k, radius=metric.radius, base=base)
+    if isinstance(metric, str):
+        return check_choice("metric", metric, (*FORMULAS, PRECOMPUTED))
+    if isinstance(metric, Minkowski) or (
+        callable(metric) and not isinstance(metric, type)
+    ):
+        return metric
+    raise TypeError(
+        "metric must be a name, Minkowski(order), Curvilinear(k) or a function of "
+        f"two rows, not {metric!r}."
+    )
+
+
+def straight(metric: Metric) -> StraightMetric:
+    """The base of a curvilinear metric, and any other as it is."""
+    return metric.base if isinstance(metric, Curvilinear) else metric
+
+
+def formula_of(metric: StraightMetric) -> Formula:
+    if isinstance(metric, str):
+        return FORMULAS[metric]
+    if not isinstance(metric, Minkowski):
+        return Direct(metric)
+    if metric.order in NORM_OF_ORDER:
+        return Norm(NORM_OF_ORDER[metric.order])
+    return AnyMinkowski("minkowski", metric.order)

@@ -1,0 +1,213 @@
+"""The space of rows that are known only by their distances."""
+
+import dataclasses
+import math
+from typing import Annotated, Any, Self
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim._core import frames
+from lowdim._core.inputs import as_array, entries, first_cell, read_table
+from lowdim._core.machine import require_memory
+from lowdim._core.records import record
+from lowdim._core.table import Table
+from lowdim._core.threads import each, spans
+from lowdim._core.types import Data, Floats, Ints, Precision
+from lowdim._kernels import matrices
+from lowdim._numerics.norms import power_of_two
+from lowdim._spaces.space import Space, first_equal, first_of_each
+
+# The share of the largest entry up to which a flaw is put down to rounding.
+ROUNDING = 1e-6
+
+
+def read_square(D: Data, *, name: str = "X", missing: bool = False) -> Table:
+    """A symmetric matrix, given square or condensed, as a C-contiguous Table."""
+    if frames.is_instance(D, "pandas", "DataFrame"):
+        labels = tuple(map(str, D.index))
+        if sorted(labels) == sorted(frames.column_names(D)):
+            D = frames.match_columns(D, labels, name)
+    elif not (frames.is_frame(D) or issparse(D) or hasattr(D, "dask")):
+        D = as_array(D, name)
+        D = _expand(D, name) if D.ndim == 1 else D
+    table = read_table(D, name=name, missing=missing)
+    if not table.in_memory:
+        raise TypeError(
+            f"A precomputed {name} must be in memory, not a Dask array. Compute it, "
+            "or pass the rows themselves and name a metric."
+        )
+    if table.n != table.d:
+        raise ValueError(
+            f"{name} must have a row and a column for each sample, or be condensed, "
+            f"but has shape {table.values.shape}. To pass vectors, name their metric."
+        )
+    matrix = table.values
+    # Being symmetric, a matrix in Fortran order can be read as it lies.
+    matrix = Table(matrix.T if matrix.flags.f_contiguous else matrix).whole()
+
+    blocks = spans(table.n, table.n, 16)
+    gap, i, j = max(
+        each(lambda b: matrices.worst_asymmetry(matrix, b.start, b.stop), blocks)
+    )
+    if gap > 0 and gap > ROUNDING * max(map(abs, extent(matrix)[:2])):
+        raise ValueError(
+            f"{name} is not symmetric: at worst, the pair ({j}, {i}) has both "
+            f"{matrix[j, i]:g} and {matrix[i, j]:g}. Average it with its transpose."
+        )
+    return dataclasses.replace(table, values=matrix)
+
+
+def read_pairs(
+    D: Data, *, name: str = "X", missing: bool = False, hollow: bool = True
+) -> tuple[Table, float, bool]:
+    """Distances or weights, their largest entry, and whether none is NaN."""
+    table = read_square(D, name=name, missing=missing)
+    matrix = table.values
+    low, high, complete = extent(matrix)
+    if low < -ROUNDING * high:
+        i, j = np.unravel_index(np.nanargmin(matrix), matrix.shape)
+        raise ValueError(
+            f"{name} has negative entries: at worst, {low:g} for the pair ({i}, {j}). "
+            "Only values of 0 or more are allowed."
+        )
+    diagonal = np.nan_to_num(matrix.diagonal())
+    if hollow and diagonal[at := int(diagonal.argmax())] > ROUNDING * high:
+        raise ValueError(
+            f"{name} must be 0 on its diagonal, but the pair ({at}, {at}) has "
+            f"{diagonal[at]:g}. If these are similarities, turn them into distances."
+        )
+    return table, high, complete
+
+
+def extent(matrix: Floats) -> tuple[float, float, bool]:
+    """The least and the greatest of 0 and the entries, and whether none is NaN."""
+
+    def of_block(rows: slice) -> tuple[float, float, bool]:
+        low, high, complete = matrices.extremes(matrix[rows].ravel())
+        if not complete:
+            low, high, _ = matrices.extremes(np.nan_to_num(matrix[rows]).ravel())
+        return low, high, complete
+
+    lows, highs, complete = zip(
+        *each(of_block, spans(len(matrix), len(matrix))), strict=True
+    )
+    return min(lows), max(highs), all(complete)
+
+
+def refuse_negative(block: Any, first_row: int) -> None:
+    values = np.nan_to_num(entries(block))
+    if (negative := values < -ROUNDING * values.max(initial=0)).any():
+        row, column = first_cell(block, negative)
+        raise ValueError(
+            f"X has a negative distance at row {first_row + row}, column {column}. "
+            "Only values of 0 or more are allowed."
+        )
+
+
+def matrix_space(D: Data, *, missing: bool) -> tuple[Table, "MatrixSpace"]:
+    table, largest, complete = read_pairs(D, missing=missing)
+    # A unit of 1 lets the spectral methods read the caller's matrix where it lies.
+    unit = 1.0 if 2**-6 < largest < 2**16 else power_of_two(largest)
+    return table, MatrixSpace(
+        unit=unit,
+        columns=np.arange(table.n),
+        width=table.n,
+        missing=missing,
+        complete=complete,
+        square=table.values,
+    )
+
+
+@record("matrix_space")
+class MatrixSpace(Space):
+    """A new row is its distances to all N training rows, of which `columns` are used.
+
+    `missing` admits NaN in new rows. `square`, the training matrix, is held only
+    during a fit, and `complete` says that it has no NaN.
+    """
+
+    columns: Annotated[Ints, "m < width"]
+    width: int
+    missing: bool = False
+    complete: bool = True
+    square: Annotated[Floats | None, "training training"] = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.columns), self.width
+
+    @property
+    def cost(self) -> float:
+        return self.width + 2 * len(self)
+
+    def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        table = read_table(
+            X, min_rows=0, columns=columns, width=self.width, missing=self.missing
+        )
+        return table.checked(refuse_negative).checked(self._refuse_unknown_rows)
+
+    def subset(self, indices: Ints) -> Self:
+        return dataclasses.replace(self, columns=self.columns[indices])
+
+    def detached(self) -> Self:
+        return dataclasses.replace(self, square=None)
+
+    def own_rows(self, indices: Ints) -> Floats:
+        assert self.square is not None
+        return self.square[self.columns[indices]]
+
+    def twins(self) -> Ints:
+        return first_of_each(first_equal(self.square)[self.columns])
+
+    def distances(self, rows: Any, dtype: Precision) -> Floats:
+        out = np.empty((len(rows), len(self)), dtype)
+        np.multiply(
+            rows.take(self.columns, axis=1), 1 / self.unit, out, dtype=np.float64
+        )
+        np.maximum(out, 0, out=out)
+        return np.fmax(out, -1, out=out) if self.missing else out
+
+    def matrix(self, dtype: Precision) -> Floats:
+        square = self.square
+        assert square is not None
+        as_it_lies = self.unit == 1 and self.complete and square.dtype == dtype
+        if as_it_lies and np.array_equal(self.columns, np.arange(self.width)):
+            return square  # Read-only, as every array of a record is.
+        return super().matrix(dtype)
+
+    def _refuse_unknown_rows(self, block: Floats, first_row: int) -> None:
+        if (
+            self.missing
+            and (unknown := np.isnan(block[:, self.columns]).all(axis=1)).any()
+        ):
+            raise ValueError(
+                f"Row {first_row + unknown.argmax()} of X has no known distance to a "
+                "mapped row, so it cannot be placed. Drop it."
+            )
+
+
+def _expand(condensed: Any, name: str) -> Floats:
+    from scipy.spatial.distance import squareform
+
+    n = (1 + math.isqrt(1 + 8 * len(condensed))) // 2
+    if n * (n - 1) // 2 != len(condensed):
+        raise ValueError(
+            f"A condensed {name} has N(N − 1)/2 entries, as SciPy's pdist gives, and "
+            f"no N gives {len(condensed)}. Pass one entry a pair, or a square matrix."
+        )
+    require_memory(
+        n * n * condensed.itemsize, f"The square form of {name}", "Use fewer rows."
+    )
+    return squareform(condensed, checks=False)
+
+
+def read_weights(weights: Data, n: int) -> Floats:
+    """A square float64 copy, scaled so that the largest is near 1. NaN counts as 0."""
+    table, _, _ = read_pairs(weights, name="weights", missing=True, hollow=False)
+    if table.n != n:
+        raise ValueError(f"weights has entries for {table.n} rows, but X has {n}.")
+    square = np.fmax(table.values, 0, dtype=np.float64)
+    np.fill_diagonal(square, 0)
+    square /= power_of_two(float(square.max()))
+    return square

@@ -1,0 +1,164 @@
+"""Reference rows under a fitted metric: all that a method knows of its data."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from lowdim._core.machine import require_memory
+from lowdim._core.records import Record, record
+from lowdim._core.table import Table
+from lowdim._core.threads import each, spans
+from lowdim._core.types import Data, Floats, Ints, Precision
+
+# A whole number of the pairwise kernel's tiles and panels, in either precision.
+LEAST_BLOCK = 96
+
+
+@record()
+class Space(Record):
+    """m reference rows, and the distances to them from each other and from new rows.
+
+    Every distance is a multiple of `unit`, which makes them of order 1 whatever the
+    data's own units are. A missing one is −1. Methods that take `rows` work on one
+    block of a Table, on the calling thread.
+    """
+
+    unit: float
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """m, and the number of columns that a new row has."""
+        raise NotImplementedError
+
+    @property
+    def cost(self) -> float:
+        """Roughly the nanoseconds from one row to all the reference rows."""
+        raise NotImplementedError
+
+    @property
+    def least_block(self) -> int:
+        return LEAST_BLOCK
+
+    @property
+    def vectors(self) -> Floats | None:
+        """The reference rows, unless only their distances are known."""
+        return None
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        """Check new rows by the same rules as the reference rows."""
+        raise NotImplementedError
+
+    def subset(self, indices: Ints) -> Self:
+        """The same metric, with only these reference rows, in this order."""
+        raise NotImplementedError
+
+    def detached(self) -> Self:
+        """What a result may keep: enough for new rows, and nothing N×N."""
+        return self
+
+    def straight(self) -> "Space":
+        """The reference rows under the metric that links them, if there is a graph."""
+        return self
+
+    def own_rows(self, indices: Ints) -> Any:
+        """Some reference rows, in the form that new rows take."""
+        raise NotImplementedError
+
+    def twins(self) -> Ints:
+        """For each reference row, the first that is identical to it."""
+        raise NotImplementedError
+
+    def distinct(self) -> tuple[Self, Ints]:
+        """The space without twins, and where in it each reference row is."""
+        firsts, position = np.unique(self.twins(), return_inverse=True)
+        return self if len(firsts) == len(self) else self.subset(firsts), position
+
+    def chart(self, rows: Any) -> Floats:
+        """Float64 coordinates of new rows, in which the metric is locally even.
+
+        Rows that are known only by their distances have one column of zeros.
+        """
+        return np.zeros((rows.shape[0], 1))
+
+    def own_chart(self) -> Floats:
+        rows = self.vectors
+        return np.zeros((len(self), 1)) if rows is None else self.chart(rows)
+
+    def distances(self, rows: Any, dtype: Precision) -> Floats:
+        """(n, m), from new rows."""
+        raise NotImplementedError
+
+    def distances_transposed(self, rows: Any, dtype: Precision) -> Floats:
+        """(m, n) and C-contiguous, to new rows."""
+        return np.ascontiguousarray(self.distances(rows, dtype).T)
+
+    def own_distances(self, indices: Ints, dtype: Precision) -> Floats:
+        """(len(indices), m), from some of the reference rows."""
+        distances = self.distances(self.own_rows(indices), dtype)
+        distances[np.arange(len(indices)), indices] = 0
+        return distances
+
+    def own_blocks(self) -> Sequence[Ints]:
+        """All the reference rows, in the groups that suit `own_distances`."""
+        blocks = spans(len(self), self.cost, LEAST_BLOCK)
+        return [np.arange(rows.start, rows.stop) for rows in blocks]
+
+    def matrix(self, dtype: Precision) -> Floats:
+        """(m, m), computed on all workers. It may be read-only."""
+        out = self._allocate(dtype)
+
+        def fill(indices: Ints) -> None:
+            out[indices] = self.own_distances(indices, dtype)
+
+        each(fill, self.own_blocks(), "distances")
+        return out
+
+    def descent_precision(self) -> Precision:
+        """float32 where it is worth its speed, and resolves the small distances."""
+        if len(self) <= 200:
+            return np.float64
+        probe = self.own_distances(np.arange(0, len(self), len(self) // 4), np.float64)
+        apart = probe[probe > 0]
+        too_wide = apart.size and apart.max() > 1e4 * np.quantile(apart, 0.05)
+        return np.float64 if too_wide else np.float32
+
+    def _allocate(self, dtype: Precision) -> Floats:
+        require_matrix(len(self), dtype)
+        return np.empty((len(self), len(self)), dtype)
+
+    def _is_consistent(self) -> bool:
+        return self.unit > 0 and min(self.shape) > 0
+
+
+def require_matrix(m: int, dtype: Precision = np.float32) -> None:
+    require_memory(
+        m * m * np.dtype(dtype).itemsize,
+        f"The {m:,} × {m:,} matrix of distances",
+        "Use fewer rows: in a method, landmarks='auto' or a count avoids it.",
+    )
+
+
+def first_equal(rows: Any) -> Ints:
+    """For each row of an array, the first that equals it."""
+    first = np.arange(len(rows))
+    # Sorting whole rows is slow, so a projection rules out nearly all of them first.
+    direction = np.random.default_rng(0).uniform(1, 2, rows.shape[1])
+    keys = np.einsum("ij,j->i", rows, direction)
+    _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    suspects = np.flatnonzero(counts[groups] > 1)
+    if len(suspects):
+        plain = np.ascontiguousarray(rows[suspects] + 0.0)  # −0.0 becomes 0.0.
+        as_bytes = plain.view(f"V{plain[0].nbytes}").ravel()
+        _, leaders, groups = np.unique(as_bytes, return_index=True, return_inverse=True)
+        first[suspects] = suspects[leaders[groups]]
+    return first
+
+
+def first_of_each(labels: Ints) -> Ints:
+    """For each label, the position at which it first occurs."""
+    _, first, groups = np.unique(labels, return_index=True, return_inverse=True)
+    return first[groups]

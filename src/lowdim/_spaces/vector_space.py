@@ -1,0 +1,282 @@
+"""The space of rows that are given as vectors."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Annotated, Any, Self
+
+import numpy as np
+
+from lowdim._core.inputs import read_table
+from lowdim._core.records import record
+from lowdim._core.table import Table
+from lowdim._core.threads import each, spans
+from lowdim._core.types import Data, Floats, Ints, Precision
+from lowdim._kernels import matrices, pairwise
+from lowdim._numerics import norms
+from lowdim._spaces.formulas import Direct, Formula, Norm
+from lowdim._spaces.metrics import StraightMetric, formula_of
+from lowdim._spaces.precomputed import ROUNDING
+from lowdim._spaces.space import LEAST_BLOCK, Space, first_equal
+
+
+def vector_space(rows: Floats, metric: StraightMetric) -> "VectorSpace":
+    """Fit a metric to rows, which the space keeps: pass a copy of a caller's."""
+    formula = formula_of(metric)
+    space: VectorSpace
+    if isinstance(formula, Direct):
+        space = DirectSpace(unit=1.0, metric=metric, rows=rows)
+        if callable(metric):
+            space.check_function(metric)
+        probe = space.distances(rows[:1], np.float64)
+        return dataclasses.replace(space, unit=norms.power_of_two(float(probe.max())))
+    assert isinstance(formula, Norm)
+    whitening = formula.whitening(rows)
+    lifted = _whiten(formula.lift(rows), whitening)
+    centre = np.median(lifted[:: max(1, len(rows) // 15)], axis=0).astype(np.float64)
+
+    def reach(block: slice) -> float:
+        low, high, _ = matrices.extremes((lifted[block] - centre).ravel())
+        return max(high, -low)
+
+    scale = norms.power_of_two(max(each(reach, spans(len(rows), 4 * rows.shape[1]))))
+    return NormSpace(
+        unit=formula.unit(scale),
+        metric=metric,
+        rows=rows,
+        whitening=whitening,
+        centre=centre,
+        scale=scale,
+    )
+
+
+@record()
+class VectorSpace(Space):
+    metric: StraightMetric
+    rows: Annotated[Floats, "m d"]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), self.rows.shape[1]
+
+    @property
+    def vectors(self) -> Floats:
+        return self.rows
+
+    @functools.cached_property
+    def formula(self) -> Formula:
+        return formula_of(self.metric)
+
+    def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        table = read_table(X, min_rows=0, columns=columns, width=self.shape[1])
+        return table.checked(self.formula.check)
+
+    def over(self, rows: Floats) -> Self:
+        """The same fitted metric, with other reference rows, such as prototypes."""
+        return dataclasses.replace(self, rows=rows)
+
+    def subset(self, indices: Ints) -> Self:
+        return self.over(self.rows[indices])
+
+    def detached(self) -> Self:
+        return self.over(self.rows)  # Without the caches.
+
+    def own_rows(self, indices: Ints) -> Floats:
+        return self.rows[indices]
+
+    def twins(self) -> Ints:
+        return first_equal(self.rows)
+
+    def _fill_lower(self, block: slice, out: Floats) -> None:
+        """Fill a block of the square matrix's rows, at least up to the diagonal."""
+        raise NotImplementedError
+
+    def matrix(self, dtype: Precision) -> Floats:
+        out = self._allocate(dtype)
+
+        def fill(block: slice) -> None:
+            self._fill_lower(block, out[block])
+            matrices.mirror(out, block.start, block.stop)
+
+        each(fill, spans(len(self), self.cost, self.least_block), "distances")
+        np.fill_diagonal(out, 0)
+        return out
+
+
+@record("direct_space")
+class DirectSpace(VectorSpace):
+    """Under a metric that computes whole blocks by itself, in float64."""
+
+    @property
+    def _direct(self) -> Direct:
+        assert isinstance(self.formula, Direct)
+        return self.formula
+
+    @property
+    def cost(self) -> float:
+        return len(self) * (self._direct.cost + self.shape[1] / 2)
+
+    @property
+    def least_block(self) -> int:
+        return 1 if callable(self.metric) else LEAST_BLOCK // 3
+
+    @functools.cached_property
+    def _reference(self) -> Floats:
+        reference = self.rows.astype(np.float64, copy=False).view()
+        reference.flags.writeable = False  # A caller's function is handed these.
+        return reference
+
+    def chart(self, rows: Any) -> Floats:
+        return np.ascontiguousarray(self.formula.lift(rows), np.float64)
+
+    def distances(self, rows: Any, dtype: Precision) -> Floats:
+        return self._between(rows, self._reference).astype(dtype, "C", copy=False)
+
+    def _fill_lower(self, block: slice, out: Floats) -> None:
+        reference = self._reference[: block.stop]
+        out[:, : block.stop] = self._between(reference[block], reference)
+
+    def check_function(self, function: Callable[..., Any]) -> None:
+        """Half of the matrix is never computed, so it could not show a lopsided one."""
+        few = self._reference[:: max(1, len(self) // 5)]
+        if np.size(returned := function(few[0], few[-1])) != 1:
+            raise TypeError(
+                "A callable metric must take two rows and return one real number, "
+                f"not {returned!r}."
+            )
+        corner = self._between(few, few)
+        gaps = np.abs(corner - corner.T)
+        if gaps.max() > ROUNDING * corner.max():
+            i, j = np.unravel_index(gaps.argmax(), gaps.shape)
+            raise ValueError(
+                f"The metric is not symmetric: it gave {corner[i, j]:g} for two rows, "
+                f"and {corner[j, i]:g} for the same two swapped. Average the two."
+            )
+
+    def _between(self, rows: Floats, reference: Floats) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            distances = self._direct.between(rows.astype(np.float64), reference)
+        # 1 − cos θ and its like come out a rounding error below zero.
+        if not (valid := np.isfinite(distances) & (distances >= -1e-9)).all():
+            i, j = np.argwhere(~valid)[0]
+            a, b = (np.array2string(x, threshold=8) for x in (rows[i], reference[j]))
+            raise ValueError(
+                f"The metric gave {distances[i, j]} between the rows {a} and {b}. A "
+                "distance must be finite and not negative: drop such rows, or choose "
+                "another metric."
+            )
+        distances /= self.unit
+        return np.maximum(distances, 0, out=distances)
+
+    def _is_consistent(self) -> bool:
+        return super()._is_consistent() and isinstance(self.formula, Direct)
+
+
+@record("norm_space")
+class NormSpace(VectorSpace):
+    """Under a metric that runs on the pairwise kernel."""
+
+    whitening: Floats | None
+    centre: Annotated[Floats, "lifted"]
+    scale: float
+
+    @property
+    def norm(self) -> Norm:
+        assert isinstance(self.formula, Norm)
+        return self.formula
+
+    @property
+    def cost(self) -> float:
+        return len(self) * (0.5 + self.shape[1] / 40)
+
+    def coordinates(self, rows: Floats, dtype: Precision) -> Floats:
+        """Rows as the kernel sees them.
+
+        Centring saves float32 from a large offset. To float64 it could only add
+        rounding, since the kernel works from differences.
+        """
+        lifted = _whiten(self.norm.lift(rows), self.whitening)
+        if dtype is np.float32:
+            lifted = lifted - self.centre
+        out = np.empty(lifted.shape, dtype)
+        return np.multiply(lifted, 1 / self.scale, out=out, dtype=np.float64)
+
+    def chart(self, rows: Any) -> Floats:
+        return self.coordinates(rows, np.float64)
+
+    def distances(self, rows: Any, dtype: Precision) -> Floats:
+        out = np.empty((len(rows), len(self)), dtype)
+        self._fill(self.coordinates(rows, dtype), self._panels(dtype), out, len(self))
+        return out
+
+    def distances_transposed(self, rows: Any, dtype: Precision) -> Floats:
+        out = np.empty((len(self), len(rows)), dtype)
+        panels = norms.pack(self.coordinates(rows, dtype))
+        self._fill(self.own_coordinates(dtype), panels, out, len(rows))
+        return out
+
+    def matrix(self, dtype: Precision) -> Floats:
+        if self.shape[1] > 24:
+            self._panels(dtype)
+            return super().matrix(dtype)
+        # With few columns, computing a distance again is quicker than mirroring it.
+        out, own = self._allocate(dtype), self.own_coordinates(dtype)
+        panels, blocks = self._panels(dtype), spans(len(self), self.cost, LEAST_BLOCK)
+        each(
+            lambda b: self._fill(own[b], panels, out[b], len(self)), blocks, "distances"
+        )
+        return out
+
+    def raw_distances(self, coordinates: Floats) -> Floats:
+        """The kernel's own output, which rises with the distance."""
+        out = np.empty((len(coordinates), len(self)), coordinates.dtype)
+        panels = self._panels(coordinates.dtype.type)
+        pairwise.fill(coordinates, panels, self.norm.norm, out, len(self))
+        return out
+
+    def _fill(self, coordinates: Floats, panels: Floats, out: Floats, m: int) -> None:
+        pairwise.fill(coordinates, panels, self.norm.norm, out, m)
+        self.norm.finish(out[:, :m], self.scale)
+
+    def _fill_lower(self, block: slice, out: Floats) -> None:
+        dtype: Any = out.dtype.type
+        self._fill(
+            self.own_coordinates(dtype)[block], self._panels(dtype), out, block.stop
+        )
+
+    @functools.cached_property
+    def _cache(self) -> dict[tuple[str, type], Floats]:
+        return {}
+
+    def own_coordinates(self, dtype: Any) -> Floats:
+        if ("rows", dtype) not in self._cache:
+            self._cache["rows", dtype] = Table(self.rows).map(
+                lambda rows: self.coordinates(rows, dtype), cost=8 * self.shape[1]
+            )
+        return self._cache["rows", dtype]
+
+    def _panels(self, dtype: Any) -> Floats:
+        if ("panels", dtype) not in self._cache:
+            self._cache["panels", dtype] = norms.pack(self.own_coordinates(dtype))
+        return self._cache["panels", dtype]
+
+    def _is_consistent(self) -> bool:
+        if not (super()._is_consistent() and isinstance(self.formula, Norm)):
+            return False
+        self.formula.check(self.rows, 0)
+        width = self.formula.lift(self.rows[:1]).shape[1]
+        shapes = ((width,), (width, width))
+        whitens = self.whitening is None or self.whitening.shape in shapes
+        return self.scale > 0 and len(self.centre) == width and whitens
+
+
+def _whiten(rows: Floats, whitening: Floats | None) -> Floats:
+    if whitening is None:
+        return rows
+    if whitening.ndim == 1:
+        return rows * whitening
+    # Unlike BLAS, the kernel rounds a row the same way in any batch.
+    out = np.empty(rows.shape)
+    a, b = (np.ascontiguousarray(each, np.float64) for each in (rows, whitening))
+    matrices.product(a, b, False, out)
+    return out

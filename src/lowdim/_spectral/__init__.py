@@ -1,0 +1,1 @@
+"""Maps that are eigenvectors: classical scaling, Isomap and kernel PCA."""

@@ -1,0 +1,38 @@
+"""Placing a row by its kernel values with reference rows."""
+
+from typing import Annotated, Any
+
+from lowdim._core.placer import Placer
+from lowdim._core.records import record
+from lowdim._core.table import Table
+from lowdim._core.types import Data, Floats
+from lowdim._spectral.scaling import product
+from lowdim._spectral.similarity import Similarity
+
+
+@record("by_kernel")
+class ByKernel(Placer):
+    """Nyström's formula, y = k @ coefficients.T + offset, which centres k too."""
+
+    similarity: Annotated[Similarity, "m d"]
+    coefficients: Annotated[Floats, "p m"]
+    offset: Annotated[Floats, "p"]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.similarity.shape[1], len(self.offset)
+
+    @property
+    def cost(self) -> float:
+        return self.similarity.cost
+
+    @property
+    def least_block(self) -> int:
+        return self.similarity.least_block
+
+    def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        return self.similarity.read(X, columns)
+
+    def place(self, rows: Any) -> Floats:
+        values = self.similarity.between(rows)
+        return product(values, self.coefficients, squared=False) + self.offset

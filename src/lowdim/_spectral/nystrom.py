@@ -1,0 +1,75 @@
+"""Classical scaling of a problem, for the methods that are defined by it."""
+
+from typing import Annotated, Any
+
+import numpy as np
+
+from lowdim._core.records import record
+from lowdim._core.table import Table
+from lowdim._core.types import Floats, Precision
+from lowdim._core.warnings import warn
+from lowdim._pipeline.by_distance import ByDistance, precision_of
+from lowdim._pipeline.problem import Problem
+from lowdim._spectral.scaling import Correction, Scaling, corrected, product
+
+AUTO_LANDMARKS = 2000
+
+
+@record("nystrom")
+class Nystrom(ByDistance):
+    """Classical scaling's closed form, y = δ² @ coefficients.T + offset."""
+
+    coefficients: Annotated[Floats, "p m"]
+    offset: Annotated[Floats, "p"]
+    correction: Correction = None
+    constant: float = 0.0
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.space.shape[1], len(self.offset)
+
+    @property
+    def cost(self) -> float:
+        return self.space.cost + len(self.space)
+
+    def place(self, rows: Any) -> Floats:
+        delta = self.space.distances(rows, precision_of(self.coefficients))
+        delta = corrected(delta, self.correction, self.constant)
+        return product(delta, self.coefficients, squared=True) + self.offset
+
+
+def nystrom(
+    problem: Problem,
+    scaling: Scaling,
+    correction: Correction = None,
+    constant: float = 0.0,
+) -> Nystrom:
+    # The sampling error of landmarks dwarfs float32's, and most of their time is here.
+    dtype: Precision = problem.source.table.dtype
+    if not problem.exact:
+        dtype = problem.space.descent_precision()
+    return Nystrom(
+        space=problem.space.detached(),
+        coefficients=scaling.coefficients.astype(dtype),
+        offset=scaling.offset,
+        correction=correction,
+        constant=constant,
+    )
+
+
+def full_eigenvalues(problem: Problem, scaling: Scaling) -> Floats:
+    """The eigenvalues in the data's units, scaled from the landmarks to all rows."""
+    growth = problem.n / len(problem.space)
+    return reported(
+        problem.source.table, scaling.eigenvalues * growth * problem.space.unit**2
+    )
+
+
+def reported(table: Table, eigenvalues: Floats) -> Floats:
+    """Eigenvalues for a result, with a warning if some give no axis."""
+    if (usable := int(np.sum(eigenvalues > 0))) < len(eigenvalues):
+        warn(
+            f"Only {usable} of the {len(eigenvalues)} leading eigenvalues are "
+            "positive, so the map's last columns are zero. Lower p."
+        )
+    return table.cast(eigenvalues)

@@ -1,0 +1,168 @@
+"""Minimising Σw(δ − d)²: a few pinned epochs find the shape, and L-BFGS settles it."""
+
+import functools
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from lowdim._core.threads import each, tick
+from lowdim._core.types import Floats, Ints
+from lowdim._kernels import stress
+from lowdim._numerics.lbfgs import Objective, minimize
+from lowdim._spectral.scaling import classical_scaling
+from lowdim._stress.pairs import Misfit, Pairs, Sums, equal_bands
+from lowdim._stress.pinning import pin
+from lowdim._stress.relocation import relocated
+from lowdim._stress.shepard import Line
+
+Start: TypeAlias = Literal["auto", "random"] | Floats
+
+FIRST_STEP = 0.3
+JITTER = 1e-4
+N_SCALED = 400
+
+
+class Solution(NamedTuple):
+    """A map, with its relative error after each iteration."""
+
+    places: Floats
+    history: list[float]
+    converged: bool
+
+
+def starting_map(
+    delta: Floats,
+    p: int,
+    init: Start,
+    twins: Ints,
+    rng: np.random.Generator,
+    *,
+    complete: bool = True,
+) -> Floats:
+    """The start, shaken a little, so that only twins share a place or a plane."""
+    if isinstance(init, np.ndarray):
+        places = init - init.mean(axis=0)
+    elif init == "auto":
+        known = delta if complete else _filled(delta)
+        places = _rough_scaling(known, p)
+    else:
+        places = np.zeros((len(delta), p))
+    size = float(np.sqrt(np.mean(places**2)))
+    noise = JITTER * size if size > 0 else _typical_distance(delta) / np.sqrt(2 * p)
+    return (places + noise * rng.standard_normal(places.shape))[twins]
+
+
+def _rough_scaling(delta: Floats, p: int) -> Floats:
+    """Classical scaling of the first rows, which are random ones, extended to all."""
+    first = delta[: max(N_SCALED, 10 * p)]
+    among = np.ascontiguousarray(first[:, : len(first)])
+    scaling = classical_scaling(among, p, tol=0.02)
+    if len(first) == len(delta):
+        return scaling.places
+    coefficients = scaling.coefficients.astype(delta.dtype)
+    return np.einsum("ai,ij->aj", coefficients, first * first).T + scaling.offset
+
+
+def _typical_distance(delta: Floats) -> float:
+    sample = delta[:64] if delta[:64].max() > 0 else delta
+    return float(sample[sample > 0].mean(dtype=np.float64))
+
+
+def pinning_rates(sums: Sums) -> tuple[float, float]:
+    """Rates at which a typical pair's step falls from FIRST_STEP to 1/m."""
+    m = len(sums.weight)
+    typical_weight = float(np.median(sums.weight[sums.weight > 0])) / m
+    return FIRST_STEP / typical_weight, min(FIRST_STEP, 1 / m) / typical_weight
+
+
+class Descent:
+    """The stress of one set of pairs, relative to Σwδ², as a function of the map.
+
+    Its points are flat, axis after axis. Twins move as one.
+    """
+
+    def __init__(self, pairs: Pairs, twins: Ints, p: int) -> None:
+        m = len(pairs)
+        self.pairs, self.twins, self.p = pairs, twins, p
+        sums = pairs.sums(np.zeros((m, 1)), exact=False)
+        self.total = float(sums.delta_squared.sum()) / 2
+        self.rates = pinning_rates(sums)
+        # Majorisation bounds the curvature at a point by its total weight.
+        curvature = 2 * np.where(sums.weight > 0, sums.weight, np.inf) / self.total
+        self._scaling = np.tile(1 / curvature, p)
+        n_bands = np.clip(2 * round(m * m * p / 12e6), 1, max(16, m // 500))
+        self._bands = equal_bands(m, int(n_bands))
+
+    def against_line(
+        self, point: Floats, intercept: float, slope: float
+    ) -> tuple[float, Floats]:
+        """The stress and its gradient, with intercept + slope · δ in place of δ."""
+        pairs = self.pairs
+        Y = point.reshape(self.p, -1).astype(pairs.delta.dtype, copy=False)
+        given = (pairs.delta, pairs.weights, pairs.weighting, Y)
+
+        def of_band(band: tuple[int, int]) -> tuple[float, Floats]:
+            pulls = np.empty_like(Y)
+            return stress.gradient(*given, pulls, *band, intercept, slope), pulls
+
+        errors, pulls = zip(*each(of_band, self._bands), strict=True)
+        gradient = functools.reduce(np.add, pulls).ravel().astype(np.float64)
+        return sum(errors) / self.total, gradient * (2 / self.total)
+
+    def objective(self, point: Floats) -> tuple[float, Floats]:
+        return self.against_line(point, 0, 1)
+
+    def misfit(self, places: Floats) -> Misfit:
+        return self.pairs.sums(places, exact=False).misfit()
+
+    def targets(self, places: Floats) -> Line | None:
+        """The distances that a row aims for, as a function of δ. None is δ itself."""
+        return None
+
+    def settle(self, start: Floats, max_iter: int, tol: float) -> Solution:
+        return self.descend(self.objective, start, max_iter, tol)
+
+    def descend(
+        self, objective: Objective, start: Floats, max_iter: int, tol: float
+    ) -> Solution:
+        m, p = start.shape
+        if (self.twins != np.arange(m)).any():
+            leaders = self.twins + m * np.arange(p)[:, None]
+            objective = _joined(objective, leaders.ravel())
+        point = start[self.twins].T.ravel()
+        found = minimize(objective, point, self._scaling, max_iter, tol)
+        places = found.point.reshape(p, -1).T[self.twins]
+        return Solution(places, found.history, found.converged)
+
+    def shaped(self, start: Floats, rng: np.random.Generator) -> Floats:
+        """The start after some pinned epochs, unless it was better before them."""
+        epochs = min(max(12_000 // len(start), 3), 20)
+        pinned = pin(self.pairs, start, rng, epochs, self.rates)[0]
+        errors = self.pairs.sums(pinned, exact=False).error
+        if errors.sum() / 2 > self.total * self.against_line(start.T.ravel(), 0, 1)[0]:
+            return start
+        return relocated(self.pairs, self.twins, pinned, errors)[0]
+
+
+def _joined(objective: Objective, leaders: Ints) -> Objective:
+    """The objective, with the gradient averaged over entries that share a leader."""
+    sizes = np.bincount(leaders)[leaders]
+
+    def evaluate(point: Floats) -> tuple[float, Floats]:
+        value, gradient = objective(point)
+        return value, np.bincount(leaders, gradient)[leaders] / sizes
+
+    return evaluate
+
+
+def _filled(delta: Floats) -> Floats:
+    """Missing distances, estimated by the shortest paths through a few of the rows."""
+    from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
+
+    known = csgraph_from_dense(np.where(delta < 0, np.inf, delta), null_value=np.inf)
+    estimate = np.full(delta.shape, np.inf, delta.dtype)
+    paths = dijkstra(known, indices=np.arange(min(len(delta), 16)))
+    for via in paths.astype(delta.dtype):
+        tick("missing pairs", 0)
+        np.minimum(estimate, via[:, None] + via, out=estimate)
+    return np.where(delta < 0, estimate, delta)

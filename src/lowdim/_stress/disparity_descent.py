@@ -1,0 +1,90 @@
+"""Stress against a fitted function d̂ of δ: a straight line, or any monotone one.
+
+Each evaluation fits d̂ to the map afresh. Since that fit is optimal, the gradient
+may treat it as fixed.
+
+The stress S² divides by Σwd², which pushes the map outwards. So a row at rest aims
+for d̂ / (1 − S²), and one that aimed for d̂ itself would drift towards the centre.
+"""
+
+import functools
+
+import numpy as np
+
+from lowdim._core.types import Floats, Ints
+from lowdim._stress.descent import Descent, Solution
+from lowdim._stress.pairs import Misfit, Pairs, Sums
+from lowdim._stress.ranking import Ranking
+from lowdim._stress.shepard import Line, line_through, straight_line
+
+# With fewer pairs than this, pooling them all costs no more than the call around it.
+LEAST_BINNED = 3000
+
+COLLAPSED = 0.005
+HEAPED_SHARE = 0.03
+
+
+def true_size(pairs: Pairs, places: Floats) -> float:
+    """The factor on a map that makes Σd² = Σδ² over the known pairs."""
+    sums = Pairs(pairs.delta).sums(places)
+    return float(np.sqrt(sums.delta_squared.sum() / sums.d_squared.sum()))
+
+
+class Interval(Descent):
+    def objective(self, point: Floats) -> tuple[float, Floats]:
+        """Holding Σwd̂² at Σwδ² stops the map from shrinking, and has equal minima."""
+        intercept, slope, explained = self._sums(
+            point.reshape(self.p, -1).T
+        ).regression()
+        size = np.sqrt(2 * self.total / explained)
+        return self.against_line(point, size * intercept, size * slope)
+
+    def misfit(self, places: Floats) -> Misfit:
+        return self.pairs.sums(places).apart(self.pairs.weights).affine_misfit()
+
+    def targets(self, places: Floats) -> Line:
+        sums = self._sums(places)
+        intercept, slope, explained = sums.regression()
+        return straight_line(intercept, slope).scaled(sums.d_squared.sum() / explained)
+
+    def _sums(self, places: Floats) -> Sums:
+        return self.pairs.sums(places, exact=False).apart(self.pairs.weights)
+
+
+class Ordinal(Descent):
+    """`pairs` serve the metric starts, so only `ranking` need come from float64."""
+
+    def __init__(self, pairs: Pairs, twins: Ints, p: int, ranking: Ranking) -> None:
+        super().__init__(pairs, twins, p)
+        self.ranking = ranking
+
+    def objective(self, point: Floats, binned: bool = False) -> tuple[float, Floats]:
+        Y = point.reshape(self.p, -1).T.copy()
+        value, gradient = self.ranking.evaluate(Y, binned=binned)
+        return value, gradient.T.ravel()
+
+    def settle(self, start: Floats, max_iter: int, tol: float) -> Solution:
+        history: list[float] = []
+        if self.ranking.n_pairs >= LEAST_BINNED and max_iter > 1:
+            binned = functools.partial(self.objective, binned=True)
+            start, history, _ = self.descend(binned, start, max_iter // 2, tol)
+        found = super().settle(start, max_iter - len(history), tol)
+        return found._replace(history=history + found.history)
+
+    def collapsed(self, places: Floats, misfit: Misfit) -> bool:
+        """Whether a map of true size owes a stress near 0 to heaping rows together."""
+        if misfit.relative_error() > COLLAPSED**2:
+            return False
+        delta = self.pairs.delta[:64]
+        d = np.linalg.norm(places[:64, None] - places, axis=2)[delta > 0]
+        heaped = d < np.minimum(COLLAPSED * d.max(initial=0), delta[delta > 0] / 5)
+        return bool(heaped.sum() > HEAPED_SHARE * len(d))
+
+    def misfit(self, places: Floats) -> Misfit:
+        return self.ranking.misfit(places)
+
+    def targets(self, places: Floats) -> Line:
+        """Only as true to the monotone fit as the scatter around it warrants."""
+        delta, fitted, left = self.ranking.shepard_line(places)
+        tolerance = max(0.05 * left**0.5 * np.median(fitted), 1e-6 * fitted[-1])
+        return line_through(delta, fitted, tolerance).scaled(1 / (1 - left))

@@ -1,0 +1,110 @@
+"""Placing a row by its distances to the reference rows of a space.
+
+Places are in the space's units.
+"""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from lowdim._core.records import record
+from lowdim._core.types import Floats, Ints
+from lowdim._kernels import pinning, stress
+from lowdim._numerics.norms import smallest
+from lowdim._pipeline.by_distance import ByDistance, precision_of
+from lowdim._spectral.scaling import TWINS, product
+
+Weighting = Literal["uniform", "inverse"]
+
+WEIGHTINGS: dict[str, int] = {
+    "uniform": stress.UNIFORM,
+    "inverse": stress.INVERSE,
+    "step": stress.STEP,
+    "exponential": stress.EXPONENTIAL,
+}
+
+
+@record("descent")
+class OwnStress(ByDistance):
+    """Minimises a row's own stress against the fixed map, from the nearest row."""
+
+    places: Annotated[Floats, "p m"]
+    weighting: Weighting
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.space.shape[1], len(self.places)
+
+    @property
+    def cost(self) -> float:
+        return self.space.cost + 3 * self.places.size
+
+    def place(self, rows: Any) -> Floats:
+        delta = self.space.distances(rows, precision_of(self.places))
+        gaps, nearest = smallest(
+            np.where(delta < 0, np.inf, delta) if delta.min() < 0 else delta, 1
+        )
+        points = np.ascontiguousarray(self.places[:, nearest[:, 0]].T)
+        # A training row keeps its place, which weights and ties also had a say in.
+        new = gaps[:, 0] > TWINS
+        moved, targets = points[new], self.targets(delta if new.all() else delta[new])
+        tol = 1e-12 if delta.dtype == np.float32 else 1e-20
+        stress.place(targets, None, WEIGHTINGS[self.weighting], self.places, moved, tol)
+        points[new] = moved
+        points[np.isinf(gaps[:, 0])] = np.nan  # Reported by the caller as too far.
+        return points
+
+    def targets(self, delta: Floats) -> Floats:
+        """The map distances that these data distances ask for."""
+        return delta
+
+
+@record("replay")
+class Replay(ByDistance):
+    """Sends a row through the pinned steps that were recorded among the landmarks.
+
+    It starts from a linear function of its squared distances to the first few.
+    """
+
+    coefficients: Annotated[Floats, "p a"]
+    offset: Annotated[Floats, "p"]
+    weighting: Weighting
+    pivots: Annotated[Ints, "t < m"]
+    rates: Annotated[Floats, "t"]
+    pins: Annotated[Floats, "t p"]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.space.shape[1], len(self.offset)
+
+    @property
+    def cost(self) -> float:
+        return self.space.cost + self.pins.size / 6
+
+    @property
+    def least_block(self) -> int:
+        # Each step waits for the last, so it takes many rows to keep a core busy.
+        return max(256, self.space.least_block)
+
+    def place(self, rows: Any) -> Floats:
+        return self.place_by(self.distances(rows))
+
+    def distances(self, rows: Any) -> Floats:
+        return self.space.distances_transposed(rows, precision_of(self.pins))
+
+    def place_by(self, delta: Floats) -> Floats:
+        """Places for the columns of an (m, n) block of distances."""
+        anchors = np.ascontiguousarray(
+            delta[: self.coefficients.shape[1]].T, np.float64
+        )
+        start = product(anchors, self.coefficients, squared=True) + self.offset
+        Y = np.ascontiguousarray(start.T, delta.dtype)
+        steps = self.pivots.astype(np.intp, copy=False), self.rates, None, self.pins
+        pinning.replay(
+            delta, None, WEIGHTINGS[self.weighting], *steps, Y, 0, Y.shape[1]
+        )
+        return Y.T
+
+    def _is_consistent(self) -> bool:
+        alike = self.rates.dtype == self.pins.dtype
+        return alike and 0 < self.coefficients.shape[1] <= len(self.space)

@@ -1,0 +1,1 @@
+"""Maps that keep small distances, and may tear: CCA, CDA and Isotop."""

@@ -1,0 +1,68 @@
+"""Fitting a map that may tear, for CCA and CDA."""
+
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from lowdim._core.options import check_choice, check_epochs, check_positive
+from lowdim._core.types import Init
+from lowdim._pipeline.interpolation import interpolation
+from lowdim._pipeline.problem import Problem, require_spread
+from lowdim._stress.pairs import Pairs
+from lowdim._stress.pinning import pin
+from lowdim._stress.placers import WEIGHTINGS
+from lowdim._unfolding.outliers import robust_diameter, robust_start
+
+AUTO_LANDMARKS = 4000
+RATES = (0.3, 0.02)
+
+Falloff: TypeAlias = Literal["step", "exponential"]
+
+
+def check_schedule(
+    neighborhood: Any, weighting: Falloff, epochs: int
+) -> tuple[float, float]:
+    """Check the options, and give the neighbourhood's first and last size."""
+    check_choice("weighting", weighting, ("step", "exponential"))
+    check_epochs(epochs)
+    if np.shape(neighborhood) != (2,):
+        raise TypeError(
+            f"neighborhood must be a pair (start, end), not {neighborhood!r}."
+        )
+    first, last = (check_positive("neighborhood", size) for size in neighborhood)
+    if not 1e-6 <= last <= first <= 1e6:
+        raise ValueError(
+            "neighborhood must shrink from its start to its end, between 1e6 and "
+            f"1e-6 diameters of the data, but is {neighborhood!r}."
+        )
+    return first, last
+
+
+def fit_unfolding(
+    method: str,
+    problem: Problem,
+    neighborhood: tuple[float, float],
+    weighting: Falloff,
+    init: Init,
+    epochs: int,
+) -> dict[str, Any]:
+    """The fields of a `CCAResult`."""
+    space, given = problem.space, problem.start(init)
+    pairs = Pairs(space.matrix(space.descent_precision()), WEIGHTINGS[weighting])
+    require_spread(pairs.delta)
+    diameter, twins = robust_diameter(pairs.delta), space.twins()
+    first, last = (diameter * size for size in neighborhood)
+
+    start = robust_start(pairs.delta, problem.p, given, twins, diameter, problem.rng)
+    places = pin(pairs, start, problem.rng, epochs, RATES, (first, last))[0][twins]
+
+    # Minimising a new row's own stress is worse: the few rows in reach expel it.
+    placer = interpolation(space.straight(), places)
+    sums = pairs.sums(places, reach=last)
+    return problem.fields(method, placer, places) | {
+        "stress": sums.misfit().relative_error() ** 0.5,
+        "point_stress": problem.source.table.cast(
+            problem.in_input_order(sums.misfit().shares())
+        ),
+        "reach": last * space.unit,
+    }

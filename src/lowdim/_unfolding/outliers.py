@@ -1,0 +1,49 @@
+"""A size and a starting map that outliers do not spoil."""
+
+from typing import Literal
+
+import numpy as np
+
+from lowdim._core.types import Floats, Ints
+from lowdim._spectral.scaling import classical_scaling, product
+from lowdim._stress.descent import starting_map
+
+# A row is an outlier if it lies this many diameters from the middle of the data.
+OUTLYING = 3.0
+
+
+def robust_diameter(delta: Floats) -> float:
+    """The 90th percentile of the distances above 0. The rows are in random order."""
+    sample = delta[:128, :1024] if delta[:128, :1024].max() > 0 else delta[:1]
+    return float(np.quantile(sample[sample > 0], 0.9))
+
+
+def robust_start(
+    delta: Floats,
+    p: int,
+    init: Literal["auto", "random"] | Floats,
+    twins: Ints,
+    diameter: float,
+    rng: np.random.Generator,
+) -> Floats:
+    """A start whose axes outliers do not claim, and which has them far outside.
+
+    An outlier that is pinned among the other rows would fling them all away.
+    """
+    middle = int(np.median(delta[:128, :128], axis=1).argmin())
+    outlying = delta[middle] > OUTLYING * diameter
+    if not outlying.any():
+        return starting_map(delta, p, init, twins, rng)
+    core = np.flatnonzero(~outlying)[:2000]
+    if isinstance(init, str) and init == "auto":
+        scaling = classical_scaling(delta[np.ix_(core, core)], p, tol=0.02)
+        to_core = delta.take(core, axis=1)
+        init = product(to_core, scaling.coefficients, squared=True) + scaling.offset
+    offsets = (
+        np.zeros((len(delta), p)) if isinstance(init, str) else init - init[middle]
+    )
+    size = np.sqrt(np.mean(offsets[core] ** 2))
+    offsets += (1e-4 * size or diameter / 4) * rng.standard_normal(offsets.shape)
+    lengths = np.linalg.norm(offsets[outlying], axis=1)
+    offsets[outlying] *= (delta[middle, outlying] / lengths)[:, None]
+    return offsets[twins]

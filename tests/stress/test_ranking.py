@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy.spatial.distance import pdist, squareform
+from stress_support import plain_errors, plain_stress
+
+from lowdim._stress.pairs import Pairs
+from lowdim._stress.ranking import Ranking
+
+
+@pytest.mark.parametrize("ties", ["primary", "secondary"])
+@settings(max_examples=25)
+@given(
+    m=st.sampled_from([4, 6, 17, 40]),
+    p=st.sampled_from([1, 2, 3]),
+    decimals=st.sampled_from([0, 1, 9]),
+    weighted=st.booleans(),
+    block_pairs=st.sampled_from([50, 2**16]),
+    seed=st.integers(0, 99),
+)
+def test_kruskal_stress_and_gradient(
+    build, monkeypatch, ties, m, p, decimals, weighted, block_pairs, seed
+):
+    monkeypatch.setattr("lowdim._stress.ranking.BLOCK_PAIRS", block_pairs)
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(m, 4))
+    delta, Y = pdist(X).round(decimals), X[:, :p] + 0.3 * rng.normal(size=(m, p))
+    delta[1] = -1
+    weights = rng.uniform(0.2, 2, len(delta)) if weighted else None
+    square = squareform(weights) if weighted else None
+    ranking = Ranking(Pairs(squareform(delta), weights=square), ties)
+
+    def plain(Y):
+        return plain_stress("kruskal", delta, Y, weights, ties) ** 2
+
+    value, gradient = ranking.evaluate(Y)
+    shift = 1e-7 * rng.normal(size=Y.shape)
+    assert value == pytest.approx(plain(Y), abs=1e-13)
+    assert np.sum(gradient * shift) == pytest.approx(
+        (plain(Y + shift) - plain(Y - shift)) / 2, rel=1e-4, abs=1e-14
+    )
+    errors, _ = plain_errors("kruskal", delta, Y, weights, ties)
+    assert_allclose(ranking.misfit(Y).error, squareform(errors).sum(axis=1), atol=1e-11)

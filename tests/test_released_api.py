@@ -1,0 +1,42 @@
+"""A program written against a release works in every later one."""
+
+import json
+import pickle
+
+import pytest
+from released_api import surface
+from support import DATA
+
+NOW = surface()
+RELEASED = {
+    f"{path.stem}:{name}": (name, then)
+    for path in sorted(DATA.glob("api_*.json"))
+    for name, then in json.loads(path.read_text()).items()
+}
+each_name = pytest.mark.parametrize(("name", "then"), RELEASED.values(), ids=RELEASED)
+
+
+def assert_takes_the_same_calls(now, then):
+    """Parameters keep their defaults and positions, and a new one is optional."""
+    positional = [each for each in then if each[1] == "POSITIONAL_OR_KEYWORD"]
+    assert now[: len(positional)] == positional
+    assert [each for each in then if each not in now] == []
+    assert [each for each in now if each not in then and "_empty" in each[2]] == []
+
+
+@each_name
+def test_a_released_name_keeps_its_parameters_and_members(name, then):
+    now = NOW[name]
+    assert_takes_the_same_calls(now.get("parameters", []), then.get("parameters", []))
+    assert set(then.get("bases", [])) <= set(now.get("bases", []))
+    for member, parameters in then.get("members", {}).items():
+        assert_takes_the_same_calls(now["members"][member] or [], parameters or [])
+
+
+@each_name
+def test_a_pickle_finds_a_released_name_where_it_was(name, then):
+    def unpickled(description):
+        module, _, attribute = description.get("home", "builtins:id").partition(":")
+        return pickle.loads(f"c{module}\n{attribute}\n.".encode())
+
+    assert unpickled(then) is unpickled(NOW[name])
