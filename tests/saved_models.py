@@ -2,8 +2,9 @@
 
     python tests/saved_models.py
 
-saves and pickles them, with their outputs, in tests/data under the current format version. It
-adds files and never replaces one: a released file must stay as it was written.
+saves and pickles them, with their outputs, in tests/data under the current format
+version. It adds files and never replaces one: a released file must stay as it was
+written.
 """
 
 import lzma
