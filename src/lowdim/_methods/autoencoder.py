@@ -67,6 +67,11 @@ def autoencoder(
     -------
     AutoencoderResult
 
+    References
+    ----------
+    Kramer, M. A. (1991). Nonlinear principal component analysis using autoassociative
+    neural networks. *AIChE Journal* 37(2), 233-243.
+
     Examples
     --------
     One number is enough to place a point on a helix:

@@ -55,6 +55,12 @@ def cca(
     --------
     cda : The same, on distances along the data.
 
+    References
+    ----------
+    Demartines, P. and Hérault, J. (1997). Curvilinear component analysis: a
+    self-organizing neural network for nonlinear mapping of data sets. *IEEE
+    Transactions on Neural Networks* 8(1), 148-154.
+
     Examples
     --------
     >>> import lowdim

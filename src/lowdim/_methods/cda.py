@@ -60,6 +60,12 @@ def cda(
     --------
     isomap : Keeps all of these distances, and never tears.
 
+    References
+    ----------
+    Lee, J. A., Lendasse, A. and Verleysen, M. (2004). Nonlinear projection with
+    curvilinear distances: Isomap versus curvilinear distance analysis. *Neurocomputing*
+    57, 49-76.
+
     Examples
     --------
     >>> import lowdim

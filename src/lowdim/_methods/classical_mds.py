@@ -71,6 +71,14 @@ def classical_mds(
     --------
     spectrum : All the eigenvalues.
 
+    References
+    ----------
+    Torgerson, W. S. (1952). Multidimensional scaling: I. Theory and method.
+    *Psychometrika* 17(4), 401-419.
+
+    Gower, J. C. (1966). Some distance properties of latent root and vector methods used
+    in multivariate analysis. *Biometrika* 53, 325-338.
+
     Examples
     --------
     >>> import lowdim

@@ -51,6 +51,11 @@ def isomap(
     -------
     IsomapResult
 
+    References
+    ----------
+    Tenenbaum, J. B., de Silva, V. and Langford, J. C. (2000). A global geometric
+    framework for nonlinear dimensionality reduction. *Science* 290, 2319-2323.
+
     Examples
     --------
     >>> import lowdim

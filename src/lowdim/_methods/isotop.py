@@ -63,6 +63,11 @@ def isotop(
     -------
     IsotopResult
 
+    References
+    ----------
+    Lee, J. A. and Verleysen, M. (2007). *Nonlinear Dimensionality Reduction*. Springer.
+    Chapter 5.
+
     Examples
     --------
     >>> import lowdim

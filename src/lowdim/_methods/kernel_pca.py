@@ -75,6 +75,11 @@ def kernel_pca(
     -------
     KernelPCAResult
 
+    References
+    ----------
+    Schölkopf, B., Smola, A. and Müller, K.-R. (1998). Nonlinear component analysis as a
+    kernel eigenvalue problem. *Neural Computation* 10(5), 1299-1319.
+
     Examples
     --------
     >>> import lowdim

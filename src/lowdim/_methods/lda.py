@@ -49,6 +49,14 @@ def lda(
     -------
     LDAResult
 
+    References
+    ----------
+    Fisher, R. A. (1936). The use of multiple measurements in taxonomic problems.
+    *Annals of Eugenics* 7(2), 179-188.
+
+    Ledoit, O. and Wolf, M. (2004). A well-conditioned estimator for large-dimensional
+    covariance matrices. *Journal of Multivariate Analysis* 88(2), 365-411.
+
     Examples
     --------
     >>> import lowdim

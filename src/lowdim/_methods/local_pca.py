@@ -93,6 +93,11 @@ def local_pca(
     -------
     LocalPCAResult
 
+    References
+    ----------
+    Kambhatla, N. and Leen, T. K. (1997). Dimension reduction by local principal
+    component analysis. *Neural Computation* 9(7), 1493-1516.
+
     Examples
     --------
     >>> import lowdim

@@ -66,6 +66,11 @@ def metric_mds(
     nonmetric_mds : Keeps only the order of the distances.
     classical_mds : Has a closed form.
 
+    References
+    ----------
+    Borg, I. and Groenen, P. J. F. (2005). *Modern Multidimensional Scaling*, 2nd
+    edition. Springer. Chapters 8 and 9.
+
     Examples
     --------
     >>> import lowdim

@@ -65,6 +65,18 @@ def nmf(
     -------
     NMFResult
 
+    References
+    ----------
+    Lee, D. D. and Seung, H. S. (1999). Learning the parts of objects by non-negative
+    matrix factorization. *Nature* 401, 788-791.
+
+    Cichocki, A. and Phan, A.-H. (2009). Fast local algorithms for large scale
+    nonnegative matrix and tensor factorizations. *IEICE Transactions on Fundamentals*
+    E92-A(3), 708-721.
+
+    Ang, A. M. S. and Gillis, N. (2019). Accelerating nonnegative matrix factorization
+    algorithms using extrapolation. *Neural Computation* 31(2), 417-439.
+
     Examples
     --------
     >>> import lowdim

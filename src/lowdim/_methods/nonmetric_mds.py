@@ -70,6 +70,11 @@ def nonmetric_mds(
     metric_mds : Keeps the distances themselves.
     feature_scores : Puts the species on a map of sites.
 
+    References
+    ----------
+    Kruskal, J. B. (1964). Multidimensional scaling by optimizing goodness of fit to a
+    nonmetric hypothesis. *Psychometrika* 29(1), 1-27.
+
     Examples
     --------
     Only the order matters, so cubed distances still give the plane back:

@@ -55,6 +55,13 @@ def pca(
     -------
     PCAResult
 
+    References
+    ----------
+    Pearson, K. (1901). On lines and planes of closest fit to systems of points in
+    space. *Philosophical Magazine* 2(11), 559-572.
+
+    Jolliffe, I. T. (2002). *Principal Component Analysis*, 2nd edition. Springer.
+
     Examples
     --------
     >>> import lowdim

@@ -90,6 +90,18 @@ def quantize(
     Under `Curvilinear`, distances run along the graph of up to 10,000 rows, so that
     no cell claims rows across a fold.
 
+    References
+    ----------
+    Lloyd, S. P. (1982). Least squares quantization in PCM. *IEEE Transactions on
+    Information Theory* 28(2), 129-137.
+
+    Arthur, D. and Vassilvitskii, S. (2007). k-means++: the advantages of careful
+    seeding. *ACM-SIAM Symposium on Discrete Algorithms*, 1027-1035.
+
+    Martinetz, T. M., Berkovich, S. G. and Schulten, K. J. (1993). "Neural-gas" network
+    for vector quantization and its application to time-series prediction. *IEEE
+    Transactions on Neural Networks* 4(4), 558-569.
+
     Examples
     --------
     >>> import lowdim

@@ -56,6 +56,11 @@ def sammon(
     --------
     metric_mds : Weighs all distances alike.
 
+    References
+    ----------
+    Sammon, J. W. (1969). A nonlinear mapping for data structure analysis. *IEEE
+    Transactions on Computers* C-18(5), 401-409.
+
     Examples
     --------
     >>> import lowdim

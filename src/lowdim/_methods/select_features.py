@@ -55,6 +55,11 @@ def select_features(
     -------
     SelectionResult
 
+    References
+    ----------
+    Guyon, I. and Elisseeff, A. (2003). An introduction to variable and feature
+    selection. *Journal of Machine Learning Research* 3, 1157-1182.
+
     Examples
     --------
     >>> import lowdim

@@ -95,6 +95,10 @@ def som(
     -------
     SOMResult
 
+    References
+    ----------
+    Kohonen, T. (2001). *Self-Organizing Maps*, 3rd edition. Springer.
+
     Examples
     --------
     >>> import lowdim

@@ -37,6 +37,14 @@ def truncated_svd(
     -------
     SVDResult
 
+    References
+    ----------
+    Eckart, C. and Young, G. (1936). The approximation of one matrix by another of lower
+    rank. *Psychometrika* 1(3), 211-218.
+
+    Deerwester, S. et al. (1990). Indexing by latent semantic analysis. *Journal of the
+    American Society for Information Science* 41(6), 391-407.
+
     Examples
     --------
     >>> import lowdim
