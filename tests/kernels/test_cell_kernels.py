@@ -11,9 +11,9 @@ from lowdim._kernels import cells, competition, pairwise
 from lowdim._neighbors.winners import Winners, offset_sums
 from lowdim._numerics import norms
 from lowdim._quantization.fitting import greedy_seeds
-from lowdim._quantization.grid import Grid, Neighbourhood
 from lowdim._quantization.medians import Medians
 from lowdim._quantization.planes import Planes
+from lowdim._som.grid import Grid, Neighbourhood
 
 pytestmark = [
     pytest.mark.usefixtures("build"),

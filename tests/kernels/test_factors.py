@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import nnls
 
 from lowdim._kernels import factors
-from lowdim._nmf.nnls import Mixture
+from lowdim._nmf.nnls import NNLS
 from lowdim._nmf.rows import Sparse, as_factor, blank_factor
 
 pytestmark = pytest.mark.usefixtures("build")
@@ -95,7 +95,7 @@ def rows_with_gaps(d, p):
 @given(st.integers(1, 60), parts)
 def test_weights_have_the_least_squares_that_scipy_finds(d, p):
     X, H = rows_with_gaps(d, p)
-    weights = Mixture(parts=H.T, loss="frobenius").place(X)
+    weights = NNLS(parts=H.T, loss="frobenius").place(X)
     assert weights.min() >= 0
     for x, w in zip(X, weights, strict=True):
         known = ~np.isnan(x)
@@ -106,7 +106,7 @@ def test_weights_have_the_least_squares_that_scipy_finds(d, p):
 @given(st.integers(1, 60), parts)
 def test_weights_meet_the_conditions_for_the_least_divergence(d, p):
     X, H = rows_with_gaps(d, p)
-    weights = Mixture(parts=H.T, loss="kl").place(X)
+    weights = NNLS(parts=H.T, loss="kl").place(X)
     ratios = np.divide(X, weights @ H.T, out=np.zeros(X.shape), where=X > 0)
     slopes = 1 - (ratios @ H) / (~np.isnan(X) @ H)
     assert weights.min() >= 0

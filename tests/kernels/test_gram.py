@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from lowdim._kernels import gram
-from lowdim._spectral.kernel_scaling import symmetric_product
+from lowdim._numerics.products import symmetric_product
 
 sizes = st.integers(1, 50)
 dtypes = st.sampled_from([np.float32, np.float64])
@@ -42,11 +42,15 @@ def test_the_lower_strips_give_the_whole_product(build, m, height, b, dtype):
         matrix[at : at + height, : at + height].astype(dtype, "C")
         for at in range(0, m, height)
     ]
-    assert_close(symmetric_product(strips, vectors), vectors @ matrix, dtype)
+    for power in (1, 2):
+        found = symmetric_product(strips, vectors, squared=power == 2)
+        assert_close(found, vectors @ matrix**power, dtype)
 
 
 def test_arrays_that_do_not_fit_are_refused():
     with pytest.raises(ValueError, match="fit together"):
-        gram.add_symmetric_product(np.ones((2, 3)), np.ones((4, 5)), np.ones((4, 5)))
+        gram.add_symmetric_product(
+            np.ones((2, 3)), np.ones((4, 5)), False, np.ones((4, 5))
+        )
     with pytest.raises(ValueError, match="fit together"):
         gram.gaussian(np.ones((2, 3)), 1, np.ones(2), np.ones(4))

@@ -12,7 +12,7 @@ from lowdim._kernels import pinning, stress
 from lowdim._numerics import lbfgs
 from lowdim._stress.pairs import Pairs
 from lowdim._stress.pinning import pin
-from lowdim._stress.shepard import Line
+from lowdim._stress.shepard import ShepardCurve
 
 REACH = 1.3
 SMOOTH = [stress.UNIFORM, stress.INVERSE]
@@ -147,7 +147,7 @@ def test_broken_line(build, problem, n_knots):
     delta = problem[0]
     knots = np.linspace(0, 1.5, n_knots) ** 2
     expected = np.where(delta > 0, np.interp(delta, knots, 1 + np.sqrt(knots)), delta)
-    assert_close(Line(knots, 1 + np.sqrt(knots))(delta), expected, delta.dtype)
+    assert_close(ShepardCurve(knots, 1 + np.sqrt(knots))(delta), expected, delta.dtype)
 
 
 @pytest.mark.parametrize("n", [2, 3, 9, 17])

@@ -81,7 +81,14 @@ def tick(stage: str, done: int, total: int | None = None) -> None:
 
 
 def spans(n: int, cost: float, least: int = 1) -> list[slice]:
-    """Cut n rows, of about `cost` nanoseconds each, into blocks worth a task."""
+    """Cut n rows into blocks worth a task, of a multiple of `least` rows each.
+
+    Every `cost` in the package means the same: the nanoseconds that one row takes on
+    one core, to within a factor of a few. Its terms count the numbers that a row
+    meets, at a rate for each: about 1 for one that NumPy passes over, and 1/40 for a
+    multiply-add in a tiled kernel. A cost decides only how work is cut up, and is
+    never measured, so that the blocks, and their rounding, are the same in each run.
+    """
     size = least * max(1, int(BLOCK_NANOSECONDS / (max(cost, 1.0) * least)))
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]
 

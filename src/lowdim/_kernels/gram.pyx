@@ -9,7 +9,7 @@ cpdef enum:
     VECTORS = 4
 
 cdef enum:
-    ROWS = 4
+    ROWS = 2 + 2 * (LANES * sizeof(real) // 64)  # AVX-512 has twice the registers.
 
 
 def gaussian(
@@ -56,8 +56,8 @@ def polynomial(real[:, ::1] block, real constant, Py_ssize_t degree):
 
 
 cdef inline void _symmetric_tile(
-    int n_rows, const real[:, ::1] strip, Py_ssize_t i, const real* vectors,
-    Py_ssize_t stride, real* out, Py_ssize_t m,
+    int n_rows, bint squared, const real[:, ::1] strip, Py_ssize_t i,
+    const real* vectors, Py_ssize_t stride, real* out, Py_ssize_t m,
 ) noexcept nogil:
     cdef Py_ssize_t r, c, j = 0, start = m - strip.shape[0]
     cdef const real* row = &strip[i, 0]
@@ -72,6 +72,8 @@ cdef inline void _symmetric_tile(
     while j + LANES <= start:
         for r in range(n_rows):
             entries[r] = load(row + r * width + j)
+            if squared:
+                entries[r] *= entries[r]
         for c in range(VECTORS):
             x, mirrored = load(vectors + c * stride + j), load(out + c * m + j)
             for r in range(n_rows):
@@ -82,6 +84,8 @@ cdef inline void _symmetric_tile(
     while j < m:  # The strip's own square is whole, so it is not mirrored.
         for r in range(n_rows):
             entries[r] = load_some(row + r * width + j, m - j, 0)
+            if squared:
+                entries[r] *= entries[r]
             for c in range(VECTORS):
                 x = load_some(vectors + c * stride + j, m - j, 0)
                 totals[r][c] += entries[r] * x
@@ -96,14 +100,14 @@ cdef inline void _symmetric_tile(
 
 
 def add_symmetric_product(
-    const real[:, ::1] strip, const real[:, ::1] vectors, real[:, ::1] out
+    const real[:, ::1] strip, const real[:, ::1] vectors, bint squared, real[:, ::1] out
 ):
     """Add to out, of shape (b, m), what one strip gives to vectors @ matrix.
 
     The strip is the matrix's last rows before row m, of which the first m columns
     are read. An entry left of the strip's own square stands for its mirror image
     too, so the strips of a symmetric matrix give its product in half the traffic.
-    b must be a multiple of VECTORS.
+    The entries are `squared` if asked. b must be a multiple of VECTORS.
     """
     cdef Py_ssize_t n = strip.shape[0], b = out.shape[0], m = out.shape[1]
     cdef Py_ssize_t i = 0, v, stride = vectors.shape[1]
@@ -113,9 +117,9 @@ def add_symmetric_product(
         while i < n:
             for v in range(b // VECTORS):
                 if i + ROWS <= n:
-                    _symmetric_tile(ROWS, strip, i, &vectors[v * VECTORS, 0], stride,
-                                    &out[v * VECTORS, 0], m)
+                    _symmetric_tile(ROWS, squared, strip, i, &vectors[v * VECTORS, 0],
+                                    stride, &out[v * VECTORS, 0], m)
                 else:
-                    _symmetric_tile(1, strip, i, &vectors[v * VECTORS, 0], stride,
-                                    &out[v * VECTORS, 0], m)
+                    _symmetric_tile(1, squared, strip, i, &vectors[v * VECTORS, 0],
+                                    stride, &out[v * VECTORS, 0], m)
             i += ROWS if i + ROWS <= n else 1

@@ -8,7 +8,6 @@ kernels = {
   'ranks': ['f64'],
   'stress': ['f32', 'f64'],
   'moments': ['f64'],
-  'symmetric': ['f64'],
   'factors': ['f32', 'f64'],
   'mixtures': ['f64'],
   'neurons': ['f32', 'f64'],

@@ -165,7 +165,7 @@ def explained(const double[:, ::1] pools):
     return total
 
 
-def spread(
+def disparities(
     const real[::1] d, const Py_ssize_t[::1] ends, Py_ssize_t offset,
     const double[:, ::1] pools, real[::1] out,
 ):

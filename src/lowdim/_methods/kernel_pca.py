@@ -13,17 +13,18 @@ from lowdim._core.inputs import read_table
 from lowdim._core.options import check_choice, check_count, check_positive, check_rng
 from lowdim._core.projection import Projection, common_fields
 from lowdim._core.table import Table
-from lowdim._core.threads import running, spans
+from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
 from lowdim._methods.classical_mds import classical_mds
 from lowdim._numerics.eigen import signs
+from lowdim._numerics.products import strips_of
 from lowdim._pipeline.problem import check_size
 from lowdim._spaces.precomputed import read_square
 from lowdim._spectral.by_kernel import ByKernel
 from lowdim._spectral.folded import Folded
-from lowdim._spectral.kernel_scaling import kernel_scaling
 from lowdim._spectral.nystrom import AUTO_LANDMARKS, reported
 from lowdim._spectral.results import ClassicalMDSResult, KernelPCAResult
+from lowdim._spectral.scaling import kernel_scaling
 from lowdim._spectral.similarity import Function, Gaussian, Given, OfVectors, Polynomial
 
 Kernel: TypeAlias = (
@@ -100,7 +101,7 @@ def kernel_pca(
         if kernel == "precomputed":
             similarity, rows = Given(columns=chosen, width=table.n), None
             matrix = table.values if exact else table.values[np.ix_(chosen, chosen)]
-            strips = [matrix[block] for block in spans(m, 4 * m)]
+            strips = strips_of(matrix)
         else:
             rows = table.take(chosen)
             similarity = _fit_kernel(rows, kernel, gamma, degree, coef0)

@@ -1,7 +1,7 @@
 """Local principal component analysis: a mosaic of planes."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -22,11 +22,10 @@ from lowdim._core.types import Data, Floats, Init, Progress, Seed
 from lowdim._core.warnings import warn_unless_converged
 from lowdim._geodesic.source import Source
 from lowdim._numerics.principal_axes import check_axis_count
+from lowdim._numerics.runs import Run, best_of
 from lowdim._quantization.centres import Centres, centres_for
 from lowdim._quantization.fitting import (
     MAX_ITER,
-    Run,
-    best_of,
     default_starts,
     settle,
     starting_points,
@@ -146,7 +145,7 @@ def local_pca(
 
 def _by_distance(
     centres: Centres, starts: Iterator[Floats], p: int, max_iter: int, tol: float
-) -> tuple[Mosaic, Run]:
+) -> tuple[Mosaic, Run[Any]]:
     table, scale = centres.means.table, centres.means.scale
     run = best_of(settle(centres.step, start, max_iter, tol) for start in starts)
     labels = centres.means.labels(run.state)
@@ -162,10 +161,10 @@ def _by_planes(
     max_iter: int,
     tol: float,
     rng: np.random.Generator,
-) -> tuple[Mosaic, Run]:
+) -> tuple[Mosaic, Run[Any]]:
     table, scale = centres.means.table, centres.means.scale
 
-    def attempt(start: Floats) -> Run:
+    def attempt(start: Floats) -> Run[Planes]:
         prototypes = settle(centres.step, start, MAX_ITER, START_TOL).state
         labels = centres.means.labels(prototypes)
         planes = rough_planes(table, labels, prototypes, p, scale, rng)

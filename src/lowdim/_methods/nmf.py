@@ -1,5 +1,7 @@
 """Non-negative matrix factorization."""
 
+import itertools
+
 import numpy as np
 
 from lowdim._core.docs import documented
@@ -7,15 +9,16 @@ from lowdim._core.machine import require_memory
 from lowdim._core.options import check_choice, check_init, check_rng, check_stopping
 from lowdim._core.projection import common_fields
 from lowdim._core.table import Table
-from lowdim._core.threads import running, tick
+from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Init, Progress, Seed
 from lowdim._core.warnings import warn_unless_converged
 from lowdim._nmf.factorization import Factorization, Factors
-from lowdim._nmf.nnls import Mixture
+from lowdim._nmf.nnls import NNLS
 from lowdim._nmf.result import NMFResult
 from lowdim._nmf.rows import read_nonnegative
 from lowdim._nmf.updates import Loss
 from lowdim._numerics.principal_axes import check_axis_count
+from lowdim._numerics.runs import Run, best_of
 from lowdim._numerics.sampling import training_size
 
 
@@ -100,7 +103,7 @@ def nmf(
         rng = check_rng(rng)
         found = _factorize(table, p, loss, start, n_init, max_iter, tol, rng)
         warn_unless_converged(found.converged, max_iter)
-        placer, weights, error = _place(table, _parts(found), loss)
+        placer, weights, error = _place(table, _parts(found.state), loss)
         order = np.argsort(-np.einsum("ik,ik->k", weights, weights), kind="stable")
         if np.any(np.diff(order) < 0):  # A near tie fell the other way on all rows.
             placer, weights, error = _place(table, placer.parts[order], loss)
@@ -124,7 +127,7 @@ def _factorize(
     max_iter: int,
     tol: float,
     rng: np.random.Generator,
-) -> Factors:
+) -> Run[Factors]:
     """The best of several descents, on the rows that shape the parts."""
     size = table.n if table.is_sparse else max(training_size(table), p)
     require_memory(
@@ -135,7 +138,7 @@ def _factorize(
     rows = table.sample(size, rng) if size < table.n else slice(0, table.n)
     problem = Factorization(table.take(rows), p, loss)
     if problem.unit == 0:
-        return Factors(np.zeros((size, p)), np.zeros((table.d, p)), [0.0], True)
+        return Run(Factors(np.zeros((size, p)), np.zeros((table.d, p))), [0.0], True)
 
     if not isinstance(init, str):
         start, n_init = problem.start_from(init[rows]), n_init or 1
@@ -143,21 +146,18 @@ def _factorize(
         start = (problem.singular_start if init == "auto" else problem.random_start)(
             rng
         )
-    best = problem.descend(*start, max_iter, tol)
-    is_quick = size * table.d <= 50_000 and len(best.history) <= 200
-    n_init = n_init or (3 if is_quick else 1)
-    for done in range(1, n_init):
-        tick("restarts", done, n_init)
-        other = problem.descend(*problem.random_start(rng), max_iter, tol)
-        # Among near equals the first wins, not rounding.
-        if other.history[-1] < best.history[-1] * (1 - 1e-4) - 1e-12:
-            best = other
-    return best
+    first = problem.descend(*start, max_iter, tol)
+    is_quick = size * table.d <= 50_000 and len(first.history) <= 200
+    others = (
+        problem.descend(*problem.random_start(rng), max_iter, tol)
+        for _ in range(1, n_init or (3 if is_quick else 1))
+    )
+    return best_of(itertools.chain([first], others), margin=1e-4)
 
 
-def _place(table: Table, parts: Floats, loss: Loss) -> tuple[Mixture, Floats, float]:
+def _place(table: Table, parts: Floats, loss: Loss) -> tuple[NNLS, Floats, float]:
     """The placer, every row's weights, and the relative error."""
-    placer = Mixture(parts=parts, loss=loss)
+    placer = NNLS(parts=parts, loss=loss)
     blocking = placer.blocking(table)._asdict()
     weights, sums = table.map(
         placer.place_and_measure, **blocking, stage="placing rows"

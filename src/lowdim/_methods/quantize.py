@@ -23,7 +23,7 @@ from lowdim._quantization.online import competitive_learning, neural_gas
 from lowdim._quantization.voronoi import read_vectors
 from lowdim._spaces.metrics import Metric
 
-SPREADS = {
+ONLINE_RULES = {
     "kmeans": None,
     "competitive": competitive_learning,
     "neural_gas": neural_gas,
@@ -116,7 +116,7 @@ def quantize(
             source,
             m,
             check_rng(rng),
-            spread=SPREADS[check_choice("method", method, SPREADS)],
+            online=ONLINE_RULES[check_choice("method", method, ONLINE_RULES)],
             init=check_start(init, check_count("m", m), source),
             n_init=n_init,
             max_iter=max_iter,

@@ -21,10 +21,10 @@ from lowdim._pipeline.framed import Framed
 from lowdim._quantization.centres import centres_for
 from lowdim._quantization.codebook import codebook_of
 from lowdim._quantization.fitting import check_start, starting_points
-from lowdim._quantization.grid import Grid, Neighbourhood
-from lowdim._quantization.online import ROWS_A_PROTOTYPE, Schedule, kohonen
+from lowdim._quantization.online import ROWS_A_PROTOTYPE, Schedule
 from lowdim._quantization.voronoi import Voronoi, read_vectors, skips_gaps
 from lowdim._som import training as organizing
+from lowdim._som.grid import Grid, Neighbourhood
 from lowdim._som.placer import Nearest
 from lowdim._som.result import SOMResult
 from lowdim._spaces.metrics import Metric
@@ -133,7 +133,9 @@ def som(
         if online:
             n = len(centres.points)
             steps = n * (epochs or math.ceil(ROWS_A_PROTOTYPE * m / n))
-            points = kohonen(centres, points, layout, widths, steps, generator)
+            points = organizing.kohonen(
+                centres, points, layout, widths, steps, generator
+            )
         else:
             epochs = epochs or BATCH_EPOCHS
             points = organizing.batch_training(centres, points, layout, widths, epochs)

@@ -1,8 +1,8 @@
 """Non-negative factors X ≈ W·Hᵀ, improved in turn and with momentum.
 
-Each update starts from, and is made against, factors that were carried a share β
-further along their last step. β grows while the loss falls. An iteration that
-raises the loss is undone, and β is cut.
+Each update starts from, and is made against, factors that were extrapolated a share β
+along their last step, after Ang and Gillis. β grows while the loss falls. An
+iteration that raises the loss is undone, and β is cut.
 """
 
 import functools
@@ -13,8 +13,9 @@ import numpy as np
 from lowdim._core.inputs import entries
 from lowdim._core.threads import tick
 from lowdim._core.types import Floats, Precision
-from lowdim._nmf.rows import Side, as_factor, both_sides, split_gaps
-from lowdim._nmf.updates import FLOOR, Divergence, Factor, Loss, Squares
+from lowdim._nmf.rows import Side, as_factor, both_sides, split_missing
+from lowdim._nmf.updates import FLOOR, HALS, Factor, Loss, Multiplicative
+from lowdim._numerics.runs import Run
 
 # The stopping rule looks back over this many iterations.
 WINDOW = 5
@@ -27,12 +28,8 @@ THIN = 0.35
 
 
 class Factors(NamedTuple):
-    """`history` has the loss after each iteration, as a share of the table's size."""
-
     W: Floats
     H: Floats
-    history: list[float]
-    converged: bool
 
 
 class Factorization:
@@ -40,26 +37,26 @@ class Factorization:
 
     def __init__(self, matrix: Any, p: int, loss: Loss) -> None:
         self.p, self.loss = p, loss
-        self.matrix, self.gaps = split_gaps(matrix)
+        self.matrix, self.missing = split_missing(matrix)
         values = entries(self.matrix)
         self.unit = float(values.max(initial=0))
         n, d = matrix.shape
         filled = np.count_nonzero(values != 0) / (n * d)
         is_dense = isinstance(matrix, np.ndarray)
         self.sparse = loss == "kl" or not is_dense or (filled < THIN and n * d > 20_000)
-        # Small tables gain nothing from float32, and gaps are subtracted from sums.
-        single = len(values) > 20_000 and not len(self.gaps.values)
+        # Small tables gain nothing from float32, and NaN is subtracted from sums.
+        single = len(values) > 20_000 and not len(self.missing.values)
         self.dtype: Precision = np.float32 if single else np.float64
 
     @functools.cached_property
     def sides(self) -> tuple[Side, Side]:
         return both_sides(
-            self.matrix, self.gaps, self.p, self.unit, self.dtype, self.sparse
+            self.matrix, self.missing, self.p, self.unit, self.dtype, self.sparse
         )
 
     @functools.cached_property
     def mean(self) -> float:
-        known = np.prod(self.matrix.shape, dtype=float) - len(self.gaps.values)
+        known = np.prod(self.matrix.shape, dtype=float) - len(self.missing.values)
         return float(self.sides[0].values.sum()) / known
 
     def singular_start(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -90,20 +87,23 @@ class Factorization:
             old, new = new, old
         return _balanced(W, old.plain[:, : self.p])
 
-    def descend(self, W: Floats, H: Floats, max_iter: int, tol: float) -> Factors:
-        """Go on until an iteration gains less than `tol`, in float64 if need be."""
+    def descend(self, W: Floats, H: Floats, max_iter: int, tol: float) -> Run[Factors]:
+        """Go on until an iteration gains less than `tol`, in float64 if need be.
+
+        The history has the loss as a share of the table's size.
+        """
         found = self._descend(W, H, max_iter, tol, [])
-        if self.dtype is np.float32 and tol * found.history[-1] < 1e-7:
+        if self.dtype is np.float32 and tol * found.error < 1e-7:
             if len(found.history) == max_iter:
                 return found._replace(converged=False)
             self.dtype = np.float64
             del self.sides
-            return self._descend(found.W, found.H, max_iter, tol, found.history)
+            return self._descend(*found.state, max_iter, tol, found.history)
         return found
 
     def _descend(
         self, W: Floats, H: Floats, max_iter: int, tol: float, history: list[float]
-    ) -> Factors:
+    ) -> Run[Factors]:
         rows, columns = self._steps()
         w, new_w, h, new_h = (Factor(F, self.dtype) for F in (W, W, H, H))
         history, accepted = list(history), list[float]()
@@ -119,15 +119,15 @@ class Factorization:
                 fresh, converged = False, self._has_settled(accepted, tol)
             else:
                 w.rest_at(w.plain)
-                h.rest_at(h.carried)
+                h.rest_at(h.extrapolated)
                 converged = fresh  # A plain step fails only by rounding.
                 beta, ceiling, fresh = beta / 1.5, beta, True
             history.append(accepted[-1])
-        W, H = (F[:, : self.p].astype(np.float64) for F in (w.plain, h.carried))
-        if isinstance(columns, Divergence):
+        W, H = (F[:, : self.p].astype(np.float64) for F in (w.plain, h.extrapolated))
+        if isinstance(columns, Multiplicative):
             # At the floor, a column without counts would favour some parts in new rows.
             H[np.diff(columns.matrix.starts) == 0] = 0
-        return Factors(W, H, history, converged)
+        return Run(Factors(W, H), history, converged)
 
     def _has_settled(self, losses: list[float], tol: float) -> bool:
         last = losses[-1]
@@ -138,14 +138,16 @@ class Factorization:
             len(losses) > WINDOW and losses[-1 - WINDOW] - last <= allowed
         )
 
-    def _steps(self) -> tuple[Squares, Squares] | tuple[Divergence, Divergence]:
+    def _steps(self) -> tuple[HALS, HALS] | tuple[Multiplicative, Multiplicative]:
         rows, columns = self.sides
         if self.loss == "kl":
-            return Divergence(rows, self.p, True), Divergence(columns, self.p, False)
-        return Squares(rows, self.p), Squares(columns, self.p)
+            return Multiplicative(rows, self.p, True), Multiplicative(
+                columns, self.p, False
+            )
+        return HALS(rows, self.p), HALS(columns, self.p)
 
     def _singular_pairs(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """A rough X ≈ left·rightᵀ by subspace iteration. Gaps count as 0."""
+        """A rough X ≈ left·rightᵀ by subspace iteration. Missing ones count as 0."""
         rows, columns = self.sides
         width = min(self.p + 8, rows.n, columns.n)
 

@@ -1,4 +1,4 @@
-"""Placing rows as non-negative mixtures of parts."""
+"""Placing rows by non-negative least squares (NNLS), or by its like under KL."""
 
 import functools
 from typing import Annotated, Any, ClassVar, Literal
@@ -13,14 +13,14 @@ from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
 from lowdim._kernels import factors, mixtures
 from lowdim._linear.placer import Linear
-from lowdim._nmf.rows import Sparse, as_factor, read_nonnegative, split_gaps
+from lowdim._nmf.rows import Sparse, as_factor, read_nonnegative, split_missing
 
 # Coordinate sweeps find most of a row's zeros, more cheaply than the exact method.
 SWEEPS = 6
 
 
 @record("mixture")
-class Mixture(Placer):
+class NNLS(Placer):
     """y ≥ 0 has the least loss between x and y @ parts, over x's known entries."""
 
     parts: Annotated[Floats, "p d"]
@@ -46,23 +46,23 @@ class Mixture(Placer):
         return read_nonnegative(X, min_rows=0, columns=columns, width=self.shape[0])
 
     def place(self, rows: Any) -> Floats:
-        rows, gaps = split_gaps(rows)
+        rows, missing = split_missing(rows)
         if self.loss == "kl":
-            return self._by_divergence(rows, gaps)
+            return self._by_divergence(rows, missing)
         weights = np.zeros((rows.shape[0], self.shape[1]))
-        self._by_squares(weights, rows, gaps, SWEEPS)
+        self._by_squares(weights, rows, missing, SWEEPS)
         return weights
 
     def place_and_measure(self, rows: Any) -> tuple[Floats, Floats]:
         """Also Σ(x − y @ parts)² and Σx² for the block, spread evenly over its rows."""
-        rows, gaps = split_gaps(rows)
+        rows, missing = split_missing(rows)
         n = rows.shape[0]
         if self.loss == "kl":
-            weights = self._by_divergence(rows, gaps)
-            change = self._by_squares(weights, rows, gaps, 0)
+            weights = self._by_divergence(rows, missing)
+            change = self._by_squares(weights, rows, missing, 0)
         else:
             weights = np.zeros((n, self.shape[1]))
-            change = self._by_squares(weights, rows, gaps, SWEEPS)
+            change = self._by_squares(weights, rows, missing, SWEEPS)
         values = entries(rows)
         squares = np.einsum("i,i", values, values, dtype=np.float64)
         return weights, np.tile([(squares + change) / n, squares / n], (n, 1))
@@ -71,7 +71,7 @@ class Mixture(Placer):
         return points @ self.parts
 
     def _by_squares(
-        self, weights: Floats, rows: Any, gaps: Sparse, sweeps: int
+        self, weights: Floats, rows: Any, missing: Sparse, sweeps: int
     ) -> float:
         if issparse(rows):
             stored = Sparse.of(rows.astype(np.float64, copy=False))
@@ -80,13 +80,13 @@ class Mixture(Placer):
         else:
             targets = self._products.place(rows)
         return mixtures.solve(
-            weights, targets, self._gram, self._factor, *gaps[1:], sweeps, sweeps > 0
+            weights, targets, self._gram, self._factor, *missing[1:], sweeps, sweeps > 0
         )
 
-    def _by_divergence(self, rows: Any, gaps: Sparse) -> Floats:
+    def _by_divergence(self, rows: Any, missing: Sparse) -> Floats:
         values, columns, starts = Sparse.where(rows, entries(rows) > 0)
         weights = np.zeros((rows.shape[0], self.shape[1]))
-        sums = gaps.known_sums(self._factor, self._totals)
+        sums = missing.known_sums(self._factor, self._totals)
         mixtures.solve_divergence(
             weights, values.astype(np.float64), columns, starts, self._factor, sums
         )

@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 
 def read_nonnegative(X: Data, name: str = "X", **options: Any) -> Table:
-    """As `read_table`, for dense or sparse rows with gaps and no negative entry."""
+    """As `read_table`, for dense or sparse rows, with NaN but no negative entry."""
 
     def rule(block: Any, first_row: int) -> None:
         negative = entries(block) < 0
@@ -83,23 +83,23 @@ class Sparse(NamedTuple):
         return out
 
     def known_sums(self, other: Floats, totals: Floats) -> Floats:
-        """For a pattern of gaps: each row's sum of `other` over its known columns."""
+        """Each row's sum of `other` over the columns that this pattern lacks."""
         n = len(self.starts) - 1
         sums = totals - self.times(other, np.empty((n, len(totals)), other.dtype))
         sums[sums < 1e-12 * totals] = 0
         return sums
 
 
-def split_gaps(matrix: Any) -> tuple[Any, Sparse]:
+def split_missing(matrix: Any) -> tuple[Any, Sparse]:
     """The matrix with 0 for NaN, and ones where those were."""
     absent = np.isnan(entries(matrix))
     if not absent.any():
         starts = np.zeros(matrix.shape[0] + 1, np.intp)
         return matrix, Sparse(np.empty(0), np.empty(0, np.uint32), starts)
-    gaps = Sparse.where(matrix, absent)
+    missing = Sparse.where(matrix, absent)
     matrix = matrix.copy()
     entries(matrix)[absent] = 0
-    return matrix, gaps._replace(values=np.ones(len(gaps.values)))
+    return matrix, missing._replace(values=np.ones(len(missing.values)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Side:
     """X or Xᵀ, for improving the factor that has a row for each of its rows."""
 
     matrix: Sparse | Floats
-    gaps: Sparse
+    missing: Sparse
     n: int
     p: int
 
@@ -156,7 +156,7 @@ class Side:
 
 
 def both_sides(
-    matrix: Any, gaps: Sparse, p: int, unit: float, dtype: Precision, sparse: bool
+    matrix: Any, missing: Sparse, p: int, unit: float, dtype: Precision, sparse: bool
 ) -> tuple[Side, Side]:
     """The rows and the columns of matrix / unit."""
     n, d = matrix.shape
@@ -173,4 +173,4 @@ def both_sides(
     else:
         rows = scaled(matrix)
         columns = rows.T
-    return Side(rows, gaps, n, p), Side(columns, gaps.transposed(d), d, p)
+    return Side(rows, missing, n, p), Side(columns, missing.transposed(d), d, p)

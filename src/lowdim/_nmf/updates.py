@@ -18,56 +18,68 @@ SWEEPS = 3
 
 
 class Factor:
-    """`plain` is an update's outcome, and `carried` lies further along that step.
+    """`plain` is an update's outcome, and `extrapolated` lies further along that step.
 
-    `gram` is carriedᵀ·carried.
+    `gram` is carriedᵀ·extrapolated.
     """
 
     def __init__(self, values: Floats, dtype: type) -> None:
-        self.plain, self.carried = as_factor(values, dtype), as_factor(values, dtype)
+        self.plain, self.extrapolated = (
+            as_factor(values, dtype),
+            as_factor(values, dtype),
+        )
         self.p = values.shape[1]
         self.gram = self.gram_of(slice(None))
 
     def gram_of(self, rows: slice) -> Floats:
-        gram = np.zeros((self.p, self.p), self.carried.dtype)
-        factors.add_gram(gram, self.carried[rows])
+        gram = np.zeros((self.p, self.p), self.extrapolated.dtype)
+        factors.add_gram(gram, self.extrapolated[rows])
         return gram
 
     def rest_at(self, values: Floats) -> None:
         """Drop the momentum."""
-        self.plain[:] = self.carried[:] = values
+        self.plain[:] = self.extrapolated[:] = values
         self.gram = self.gram_of(slice(None))
 
 
-class Squares:
-    """Coordinate descent. The loss is Σ(x − y)², as a share of Σx²."""
+class HALS:
+    """Hierarchical alternating least squares: coordinate descent, a part at a time.
+
+    The loss is Σ(x − y)², as a share of Σx².
+    """
 
     def __init__(self, side: Side, p: int) -> None:
         self.side, self.targets = side, blank_factor(side.n, p, side.values.dtype)
         flat = side.values.ravel("K")
         self.size = float(np.einsum("i,i", flat, flat, dtype=np.float64))
-        gaps = len(side.gaps.values) / side.n
-        self.blocks = side.blocks(5 + p + p * p * (2 + gaps / 4 if gaps else 1 / 8))
+        missing = len(side.missing.values) / side.n
+        self.blocks = side.blocks(
+            5 + p + p * p * (2 + missing / 4 if missing else 1 / 8)
+        )
 
     def turn(self, new: Factor, old: Factor, other: Factor, beta: float) -> float:
-        """Fill `new`, and return the loss of new.plain with other.carried."""
-        gaps = self.side.gaps
+        """Fill `new`, and return the loss of new.plain with other.extrapolated."""
+        missing = self.side.missing
 
         def update(rows: slice) -> tuple[float, Floats]:
             plain, targets = new.plain[rows], self.targets[rows]
-            if len(gaps.values):
-                plain[:] = old.carried[rows]
-                pattern = other.carried, *gaps.part(rows)[1:]
+            if len(missing.values):
+                plain[:] = old.extrapolated[rows]
+                pattern = other.extrapolated, *missing.part(rows)[1:]
                 change = mixtures.solve(
                     plain, targets, other.gram, *pattern, SWEEPS, False
                 )
             else:
-                start = old.carried[rows]
+                start = old.extrapolated[rows]
                 change = factors.descend(plain, start, targets, other.gram, SWEEPS)
-            factors.extrapolate(new.carried[rows], plain, old.plain[rows], beta, False)
+            factors.extrapolate(
+                new.extrapolated[rows], plain, old.plain[rows], beta, False
+            )
             return change, new.gram_of(rows)
 
-        parts = self.side.products(other.carried, self.targets, update, self.blocks)
+        parts = self.side.products(
+            other.extrapolated, self.targets, update, self.blocks
+        )
         change, new.gram = parts[0]
         for more, gram in parts[1:]:
             change += more
@@ -75,8 +87,8 @@ class Squares:
         return max(1 + change / self.size, 0.0)
 
 
-class Divergence:
-    """Multiplicative updates. The loss is Σ x·log(x/y) − x + y, as a share of Σx."""
+class Multiplicative:
+    """Lee and Seung's updates. The loss is Σ x·log(x/y) − x + y, as a share of Σx."""
 
     def __init__(self, side: Side, p: int, measured: bool) -> None:
         assert isinstance(side.matrix, Sparse)
@@ -87,22 +99,26 @@ class Divergence:
 
     def turn(self, new: Factor, old: Factor, other: Factor, beta: float) -> float:
         """Fill `new`, and return the loss before the update, if it is `measured`."""
-        gaps, h = self.side.gaps, other.carried
+        missing, h = self.side.missing, other.extrapolated
         totals = h.sum(axis=0, keepdims=True, dtype=np.float64).astype(h.dtype)
 
         def update(rows: slice) -> float:
             matrix, start, plain = (
                 self.matrix.part(rows),
-                old.carried[rows],
+                old.extrapolated[rows],
                 new.plain[rows],
             )
             sums = (
-                gaps.part(rows).known_sums(h, totals[0]) if len(gaps.values) else totals
+                missing.part(rows).known_sums(h, totals[0])
+                if len(missing.values)
+                else totals
             )
             mass = factors.rescale(
                 plain, start, *matrix, h, sums, new.p, FLOOR, self.ratios
             )
-            factors.extrapolate(new.carried[rows], plain, old.plain[rows], beta, True)
+            factors.extrapolate(
+                new.extrapolated[rows], plain, old.plain[rows], beta, True
+            )
             if not self.measured:
                 return 0.0
             stored = slice(matrix.starts[0], matrix.starts[-1])

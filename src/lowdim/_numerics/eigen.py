@@ -7,14 +7,11 @@ import numpy as np
 from lowdim._core.threads import tick
 from lowdim._core.types import Floats
 from lowdim._core.warnings import ConvergenceWarning, warn
-from lowdim._kernels import symmetric
 
 # Takes vectors as the rows of a (b, n) array, and returns their images likewise.
 Operator = Callable[[Floats], Floats]
 
 MAX_STEPS = 500
-# Up to this side, our kernel is quicker than LAPACK.
-SMALL_SIDE = 128
 
 
 def leading_eigenpairs(
@@ -84,15 +81,7 @@ def signs(rows: Floats) -> Floats:
 
 
 def _descending(matrix: Floats, p: int) -> tuple[Floats, Floats]:
-    matrix, n = (matrix + matrix.T) / 2, len(matrix)
-    if 0 < n <= SMALL_SIDE:
-        unit = np.abs(matrix).max() or 1.0
-        values, vectors = np.empty(n), np.eye(n)
-        scaled = np.divide(matrix, unit, dtype=np.float64, order="C")
-        if symmetric.diagonalize(scaled, values, vectors, np.empty(n)):
-            order = np.argsort(-values, kind="stable")[:p]
-            return unit * values[order], vectors[order]
-    ascending, columns = np.linalg.eigh(matrix)
+    ascending, columns = np.linalg.eigh((matrix + matrix.T) / 2)
     return ascending[::-1][:p].copy(), columns.T[::-1][:p].copy()
 
 

@@ -1,13 +1,13 @@
 """Preconditioned L-BFGS with a backtracking line search."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from lowdim._core.threads import tick
 from lowdim._core.types import Floats
 from lowdim._kernels import lbfgs
+from lowdim._numerics.runs import Run
 
 # From a flat float64 point to its value, which is 0 at best, and its gradient.
 Objective = Callable[[Floats], tuple[float, Floats]]
@@ -16,15 +16,9 @@ MAX_BACKTRACKS = 12
 ARMIJO = 1e-4
 
 
-class Minimum(NamedTuple):
-    point: Floats
-    history: list[float]
-    converged: bool
-
-
 def minimize(
     objective: Objective, start: Floats, scaling: Floats, max_iter: int, tol: float
-) -> Minimum:
+) -> Run[Floats]:
     """Descend until the value falls by less than a share `tol` an iteration.
 
     `scaling` estimates the diagonal of the inverse Hessian. The objective should be
@@ -51,12 +45,12 @@ def minimize(
                 curvature.forget()
                 fresh = True
                 continue
-            return Minimum(point, [*values[1:], value], True)
+            return Run(point, [*values[1:], value], True)
         values.append(value)
         fresh = False
         # One short step proves little, so the rule looks at the last three.
         if value <= tol**2 or (
             len(values) > 3 and values[-4] - value <= 3 * tol * value
         ):
-            return Minimum(point, values[1:], True)
-    return Minimum(point, values[1:], False)
+            return Run(point, values[1:], True)
+    return Run(point, values[1:], False)

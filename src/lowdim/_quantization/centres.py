@@ -19,8 +19,7 @@ from lowdim._kernels import pairwise
 from lowdim._neighbors.exact import exact_search
 from lowdim._neighbors.winners import Winners
 from lowdim._numerics import norms
-from lowdim._quantization.grid import Neighbourhood
-from lowdim._quantization.means import Means, Step, refills
+from lowdim._quantization.means import Means, Neighbourhood, Step, refills
 from lowdim._quantization.medians import Medians
 from lowdim._quantization.voronoi import is_plain, search_norm
 from lowdim._spaces.formulas import Cosine, Haversine, Norm, Standardized
@@ -31,7 +30,7 @@ from lowdim._spaces.vector_space import NormSpace, vector_space
 # How many rows seed a fit, give medians or a whitening, form a graph, and can be
 # medoids.
 SEED_ROWS = 4096
-METRIC_ROWS = 65_536
+STATISTIC_ROWS = 65_536
 GRAPH_ROWS = 10_000
 MEDOID_ROWS = 4096
 CALLABLE_MEDOID_ROWS = 1024
@@ -50,7 +49,7 @@ def centres_for(
         return Medoids(source, m, rng)
     squared = search_norm(formula) == pairwise.EUCLIDEAN
     only_seeds = squared and not isinstance(formula, Standardized)
-    size = max(SEED_ROWS if only_seeds else METRIC_ROWS, 16 * m, least_sample)
+    size = max(SEED_ROWS if only_seeds else STATISTIC_ROWS, 16 * m, least_sample)
     return (Centroids if squared else MedianCentres)(source, size, rng, missing)
 
 
@@ -91,6 +90,16 @@ class Centres:
     def enter(self, prototypes: Floats) -> Floats:
         """Working coordinates for vectors in the data's units."""
         raise NotImplementedError
+
+    def standardized(self, points: Floats) -> Floats:
+        """Working coordinates about the origin, in units that make them of order 1."""
+        offsets = points - self.origin
+        offsets /= self.means.scale
+        return offsets
+
+    def restored(self, offsets: Floats) -> Floats:
+        """The inverse of `standardized`."""
+        return offsets * self.means.scale + self.origin
 
     def adopt(self, points: Floats) -> Any:
         """The state that is closest to these working coordinates."""

@@ -1,7 +1,7 @@
-"""Vector quantization: seed the prototypes, spread them, and let them settle."""
+"""Vector quantization: seed the prototypes, train them online, and let them settle."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from lowdim._core.warnings import warn
 from lowdim._geodesic.source import Source
 from lowdim._kernels import cells
 from lowdim._numerics import norms
+from lowdim._numerics.runs import Run, best_of
 from lowdim._quantization.centres import Centres, centres_for, filled
 from lowdim._quantization.codebook import Codebook, codebook_of
 from lowdim._quantization.voronoi import Voronoi
@@ -20,14 +21,8 @@ from lowdim._spaces.metrics import formula_of, straight
 MAX_ITER = 300
 TOL = 1e-4
 
-# An online rule, which moves prototypes in working coordinates.
-Spread = Callable[[Centres, Floats, np.random.Generator], Floats]
-
-
-class Run(NamedTuple):
-    state: Any
-    history: list[float]
-    converged: bool
+# Moves prototypes in working coordinates, a row at a time.
+OnlineRule = Callable[[Centres, Floats, np.random.Generator], Floats]
 
 
 def fit_codebook(
@@ -35,7 +30,7 @@ def fit_codebook(
     m: int,
     rng: np.random.Generator,
     *,
-    spread: Spread | None = None,
+    online: OnlineRule | None = None,
     init: Literal["auto", "random"] | Floats = "auto",
     n_init: int | None = None,
     max_iter: int = MAX_ITER,
@@ -46,12 +41,12 @@ def fit_codebook(
     m = check_count("m", m, most=table.n, why=f"X has {table.n} rows")
     centres = centres_for(source, m, rng)
 
-    def attempt() -> Run:
+    def attempt() -> Run[Any]:
         start = starting_points(centres, m, init, rng)
-        start = start if spread is None else spread(centres, start, rng)
+        start = start if online is None else online(centres, start, rng)
         return settle(centres.step, centres.adopt(start), max_iter, tol)
 
-    if not isinstance(init, str) and spread is None:
+    if not isinstance(init, str) and online is None:
         n_init = 1
     n_init = n_init or default_starts(table.n * m * table.d)
     best = best_of(attempt() for _ in range(n_init))
@@ -77,10 +72,6 @@ def check_start(
         except ValueError as error:
             raise ValueError(f"init does not suit the metric. {error}") from None
     return start
-
-
-def best_of(runs: Iterable[Run]) -> Run:
-    return min(runs, key=lambda run: run.history[-1])
 
 
 def default_starts(work: float) -> int:
@@ -121,7 +112,9 @@ def greedy_seeds(
     return seeds
 
 
-def settle(step: Callable[[Any], Any], state: Any, max_iter: int, tol: float) -> Run:
+def settle(
+    step: Callable[[Any], Any], state: Any, max_iter: int, tol: float
+) -> Run[Any]:
     """Repeat a `Step` until it lowers the error by less than the share `tol`."""
     history: list[float] = []
     last = step(state)

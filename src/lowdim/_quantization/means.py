@@ -5,20 +5,31 @@ import functools
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from lowdim._core.table import Table
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import cells, pairwise
 from lowdim._neighbors.winners import Winners, offset_sums
 from lowdim._numerics import norms
-from lowdim._quantization.grid import Neighbourhood
 from lowdim._spaces.space import LEAST_BLOCK, first_equal
 
 # Up to this many multiply-adds a step, measuring every distance beats a search.
 LITTLE_WORK = 300_000
+
+
+class Neighbourhood(Protocol):
+    """How much each prototype weighs the rows in the cells of the others."""
+
+    @property
+    def weights(self) -> csr_array:
+        """The symmetric (m, m) matrix of the weights."""
+
+    def smooth(self, values: Floats) -> Floats:
+        """weights @ values."""
 
 
 class Step(NamedTuple):

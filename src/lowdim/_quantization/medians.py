@@ -8,8 +8,7 @@ from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import competition, pairwise
 from lowdim._neighbors.winners import Winners, distances_between
-from lowdim._quantization.grid import Neighbourhood
-from lowdim._quantization.means import Step, refills
+from lowdim._quantization.means import Neighbourhood, Step, refills
 
 # How many of a cell's rows, those nearest to its prototype, are tried as its medoid.
 CONTENDERS = 29

@@ -10,7 +10,6 @@ from lowdim._core.types import Floats
 from lowdim._kernels import competition
 from lowdim._numerics import norms
 from lowdim._quantization.centres import Centres
-from lowdim._quantization.grid import Grid
 
 # How many rows a schedule presents, for each prototype.
 ROWS_A_PROTOTYPE = 100
@@ -41,31 +40,17 @@ def neural_gas(centres: Centres, start: Floats, rng: np.random.Generator) -> Flo
     return _by_rank(centres, start, Schedule(len(start) / 2, 0.01), rng)
 
 
-def kohonen(
-    centres: Centres,
-    start: Floats,
-    grid: Grid,
-    widths: Schedule,
-    steps: int,
-    rng: np.random.Generator,
-) -> Floats:
-    """Each row pulls every unit, by less the farther it is from the winner's site."""
-    positions = norms.pack(grid.positions.astype(start.dtype))
-    schedules = Schedule(0.5, 0.01), widths
-    return _present(
-        centres, start, competition.on_grid, positions, schedules, steps, rng
-    )
-
-
 def _by_rank(
     centres: Centres, start: Floats, widths: Schedule, rng: np.random.Generator
 ) -> Floats:
     ranks = np.empty((2, len(start)), np.intp)
     schedules, steps = (Schedule(0.5, 0.005), widths), ROWS_A_PROTOTYPE * len(start)
-    return _present(centres, start, competition.by_rank, ranks, schedules, steps, rng)
+    return present_rows(
+        centres, start, competition.by_rank, ranks, schedules, steps, rng
+    )
 
 
-def _present(
+def present_rows(
     centres: Centres,
     start: Floats,
     kernel: Callable[..., None],
@@ -75,8 +60,8 @@ def _present(
     rng: np.random.Generator,
 ) -> Floats:
     """Present rows in shuffled passes, under schedules of the rate and the width."""
-    (m, d), scale, origin = start.shape, centres.means.scale, centres.origin
-    panels = norms.pack((start - origin) / scale)
+    m, d = start.shape
+    panels = norms.pack(centres.standardized(start))
     scratch = np.empty(len(panels) * panels.shape[2], start.dtype)
     n = len(centres.points)
     passes = max(1, 4096 // n)  # Several at once, so that a small table is no slower.
@@ -85,8 +70,8 @@ def _present(
         for some in spans(min(len(order), steps - done), 100 + m * (1 + d / 10)):
             time = np.arange(done + some.start, done + some.stop) / max(1, steps - 1)
             rates, widths = (schedule.at(time) for schedule in schedules)
-            rows = (centres.points[order[some]] - origin) / scale
+            rows = centres.standardized(centres.points[order[some]])
             norm = centres.means.norm
             kernel(rows, panels, m, norm, rates, widths, scratch, last_argument)
             tick("presenting rows", done + some.stop, steps)
-    return np.ascontiguousarray(panels.mT).reshape(-1, d)[:m] * scale + origin
+    return centres.restored(np.ascontiguousarray(panels.mT).reshape(-1, d)[:m])

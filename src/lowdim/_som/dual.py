@@ -11,14 +11,14 @@ from lowdim._core.threads import one_by_one, spans
 from lowdim._core.types import Floats
 from lowdim._kernels import pairwise
 from lowdim._quantization.centres import Centres
-from lowdim._quantization.grid import Neighbourhood
+from lowdim._som.grid import Neighbourhood
 
 # A squared distance from products must be this many times their rounding error.
 CLEARANCE = 1e4
 MOST_ROWS = 4096
 
 
-def mixtures_for(centres: Centres, start: Floats, epochs: int) -> "Mixtures | None":
+def dual_form(centres: Centres, start: Floats, epochs: int) -> "DualUnits | None":
     """None unless they are quicker than `Means.step`, and can stand in for it."""
     means, (n, d) = centres.means, centres.points.shape
     pays = n <= min(d / 2, 2 * len(start) * epochs, MOST_ROWS)
@@ -26,21 +26,24 @@ def mixtures_for(centres: Centres, start: Floats, epochs: int) -> "Mixtures | No
     if not (pays and plain and n == means.table.n):
         return None
     with np.errstate(over="ignore", invalid="ignore"):
-        mixtures = Mixtures(centres, start)
-        return mixtures if mixtures.is_precise() else None
+        dual = DualUnits(centres, start)
+        return dual if dual.is_precise() else None
 
 
-class Mixtures:
+class DualUnits:
     """A unit stays at its start, with no weights, until some row pulls on it."""
 
     def __init__(self, centres: Centres, start: Floats) -> None:
         self._centres, self._start = centres, start
         (n, d), m = centres.points.shape, len(start)
-        self._rows = rows = self._centred(centres.points)
+        self._rows = rows = centres.standardized(centres.points)
         self._strips = spans(d, n * (n + m) / 50, least=1024)
         self._gram = np.zeros((n, n), rows.dtype)
         self._weights = np.zeros((m, n), rows.dtype)
-        self._products, units = np.zeros_like(self._weights), self._centred(start)
+        self._products, units = (
+            np.zeros_like(self._weights),
+            centres.standardized(start),
+        )
 
         def add(columns: slice) -> None:
             part = rows[:, columns]
@@ -71,10 +74,5 @@ class Mixtures:
 
     def units(self) -> Floats:
         parts = one_by_one(lambda c: self._weights @ self._rows[:, c], self._strips)
-        moved = self._centres.origin + np.hstack(parts) * self._centres.means.scale
+        moved = self._centres.restored(np.hstack(parts))
         return np.where(self._weights.any(axis=1, keepdims=True), moved, self._start)
-
-    def _centred(self, points: Floats) -> Floats:
-        offsets = points - self._centres.origin
-        offsets /= self._centres.means.scale
-        return offsets

@@ -7,11 +7,13 @@ import numpy as np
 from lowdim._core.table import Table
 from lowdim._core.threads import tick
 from lowdim._core.types import Floats
+from lowdim._kernels import competition
+from lowdim._numerics import norms
 from lowdim._numerics.principal_axes import principal_axes
 from lowdim._quantization.centres import Centres, filled
-from lowdim._quantization.grid import Grid, Neighbourhood
-from lowdim._quantization.online import Schedule
-from lowdim._som.dual import mixtures_for
+from lowdim._quantization.online import Schedule, present_rows
+from lowdim._som.dual import dual_form
+from lowdim._som.grid import Grid, Neighbourhood
 
 # The default grid stops growing here, so that time stays linear in N.
 MOST_UNITS = 1024
@@ -26,11 +28,10 @@ def principal_plane(centres: Centres, p: int) -> tuple[Floats, Floats]:
     n, d = centres.points.shape
     enough = min(max(128, 2**19 // d), 4096)  # A start needs only rough axes.
     points = filled(centres.points[:: math.ceil(n / enough)], centres.origin)
-    scale = centres.means.scale
-    found = principal_axes(Table((points - centres.origin) / scale), p)
+    found = principal_axes(Table(centres.standardized(points)), p)
     axes = np.zeros((p, points.shape[1]))
     axes[: len(found.variances)] = found.components * np.sqrt(found.variances)[:, None]
-    return centres.origin + found.mean * np.float64(scale), axes * scale
+    return centres.restored(found.mean.astype(np.float64)), axes * centres.means.scale
 
 
 def shape_for(axes: Floats, units: int) -> tuple[int, int]:
@@ -44,8 +45,10 @@ def shape_for(axes: Floats, units: int) -> tuple[int, int]:
 def flat_start(grid: Grid, mean: Floats, axes: Floats) -> Floats:
     """The grid with the data's mean and spread, its longest side on the first axis."""
     offsets = grid.positions - grid.positions.mean(axis=0)
-    spread = offsets.std(axis=0)
-    standard = (offsets / np.maximum(spread, 0.5))[:, np.argsort(-spread, stable=True)]
+    deviation = offsets.std(axis=0)
+    standard = (offsets / np.maximum(deviation, 0.5))[
+        :, np.argsort(-deviation, stable=True)
+    ]
     return mean + np.einsum("ij,jk->ik", standard, axes)
 
 
@@ -54,12 +57,28 @@ def batch_training(
 ) -> Floats:
     """In each epoch, every unit becomes the mean of the rows won around it."""
     schedule = widths.at(np.linspace(1, 0, epochs)[::-1]).tolist()
-    mixtures = mixtures_for(centres, points, epochs)
+    dual = dual_form(centres, points, epochs)
     for epoch, width in enumerate(schedule, 1):
         around = Neighbourhood(grid, width)
-        if mixtures:
-            mixtures.step(around)
+        if dual:
+            dual.step(around)
         else:
             points = centres.means.step(points, around).improved
         tick("epochs", epoch, epochs)
-    return mixtures.units() if mixtures else points
+    return dual.units() if dual else points
+
+
+def kohonen(
+    centres: Centres,
+    start: Floats,
+    grid: Grid,
+    widths: Schedule,
+    steps: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """Each row pulls every unit, by less the farther it is from the winner's site."""
+    positions = norms.pack(grid.positions.astype(start.dtype))
+    schedules = Schedule(0.5, 0.01), widths
+    return present_rows(
+        centres, start, competition.on_grid, positions, schedules, steps, rng
+    )

@@ -6,7 +6,7 @@ from lowdim._core.placer import Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
-from lowdim._spectral.scaling import product
+from lowdim._numerics.products import product
 from lowdim._spectral.similarity import Similarity
 
 

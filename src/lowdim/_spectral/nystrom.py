@@ -8,9 +8,10 @@ from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Floats, Precision
 from lowdim._core.warnings import warn
+from lowdim._numerics.products import product
 from lowdim._pipeline.by_distance import ByDistance, precision_of
 from lowdim._pipeline.problem import Problem
-from lowdim._spectral.scaling import Correction, Scaling, corrected, product
+from lowdim._spectral.scaling import Correction, Scaling, corrected
 
 AUTO_LANDMARKS = 2000
 

@@ -8,10 +8,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats
-from lowdim._kernels import matrices
 from lowdim._numerics.eigen import Operator, leading_eigenpairs
+from lowdim._numerics.products import Strips, product, strips_of, symmetric_product
 
 Correction: TypeAlias = Literal["lingoes", "cailliez"] | None
 
@@ -20,7 +19,10 @@ TWINS = 1e-8
 
 
 class Scaling(NamedTuple):
-    """A row's place is (δ² or k) @ coefficients.T + offset: Nyström's formula."""
+    """A row's place is (δ² or k) @ coefficients.T + offset: Nyström's formula.
+
+    `trace` is B's, the sum of all its eigenvalues. It is known only for distances.
+    """
 
     eigenvalues: Floats
     places: Floats
@@ -29,61 +31,53 @@ class Scaling(NamedTuple):
     offset: Floats
 
 
-def product(matrix: Floats, vectors: Floats, *, squared: bool) -> Floats:
-    """matrix @ vectors.T in float64, on all workers, its entries squared if asked."""
-    vectors = np.ascontiguousarray(vectors, matrix.dtype)
-    out = np.empty((len(matrix), len(vectors)))
-    blocks = spans(len(matrix), vectors.size * max(1, 4 / len(vectors)) / 2, 2)
-    each(
-        lambda rows: matrices.product(matrix[rows], vectors, squared, out[rows]), blocks
-    )
-    return out
+def inner_products(strips: Strips, *, squared: bool = True) -> Operator:
+    """B, as an operator: of distances if `squared`, and else of a kernel."""
 
-
-def inner_products(matrix: Floats, *, squared: bool = True) -> Operator:
     def apply(vectors: Floats) -> Floats:
-        centred = vectors - vectors.mean(axis=1, keepdims=True)
-        images = np.ascontiguousarray(product(matrix, centred, squared=squared).T)
-        images -= images.mean(axis=1, keepdims=True)
+        images = _centred(symmetric_product(strips, _centred(vectors), squared=squared))
         return -0.5 * images if squared else images
 
     return apply
 
 
-def classical_scaling(
-    matrix: Floats, p: int, *, squared: bool = True, tol: float | None = None
-) -> Scaling:
-    """Scale distances, or with `squared=False` a kernel matrix.
+def classical_scaling(delta: Floats, p: int, *, tol: float | None = None) -> Scaling:
+    """The p leading axes of a square matrix of distances."""
+    return _scaling(strips_of(delta), p, True, tol)
 
-    An axis whose eigenvalue is not positive is a zero column.
-    """
-    m, eps = len(matrix), float(np.finfo(matrix.dtype).eps)
-    operator = inner_products(matrix, squared=squared)
-    values, vectors = leading_eigenpairs(
-        operator, m, min(p, m), tol or max(1e-9, 8 * eps)
-    )
-    values, vectors = (
-        np.pad(values, (0, p - len(values))),
-        np.pad(vectors, ((0, p - len(values)), (0, 0))),
-    )
 
+def kernel_scaling(strips: Strips, p: int) -> Scaling:
+    """The p leading axes of a kernel matrix."""
+    return _scaling(strips, p, False, None)
+
+
+def _scaling(strips: Strips, p: int, squared: bool, tol: float | None) -> Scaling:
+    """An axis whose eigenvalue is not positive is a zero column."""
+    m, eps = sum(map(len, strips)), float(np.finfo(strips[0].dtype).eps)
+    values, vectors = np.zeros(p), np.zeros((p, m))
+    values[:m], vectors[:m] = leading_eigenpairs(
+        inner_products(strips, squared=squared), m, min(p, m), tol or max(1e-9, 8 * eps)
+    )
     factor = -0.5 if squared else 1.0
-    means = factor * product(matrix, np.ones((1, m)), squared=squared)[:, 0] / m
-    trace = float(-means.sum() + (0 if squared else np.trace(matrix, dtype=np.float64)))
+    means = factor * symmetric_product(strips, np.ones((1, m)), squared=squared)[0] / m
     values[np.abs(values) <= 16 * eps * max(np.abs(means).sum(), values[0])] = 0
 
-    roots = np.sqrt(np.maximum(values, 0))[:, None]
-    vectors -= vectors.mean(axis=1, keepdims=True)
-    axes = np.divide(vectors, roots, out=np.zeros_like(vectors), where=roots > 0)
-    return Scaling(values, (vectors * roots).T, trace, factor * axes, -axes @ means)
+    roots, centred = np.sqrt(np.maximum(values, 0))[:, None], _centred(vectors)
+    axes = np.divide(centred, roots, out=np.zeros_like(centred), where=roots > 0)
+    trace = float(-means.sum()) if squared else np.nan
+    return Scaling(values, (centred * roots).T, trace, factor * axes, -axes @ means)
+
+
+def _centred(vectors: Floats) -> Floats:
+    return vectors - vectors.mean(axis=1, keepdims=True)
 
 
 def correction_constant(delta: Floats, correction: Correction) -> float:
     """The least constant with which the correction makes the distances Euclidean."""
     if correction is None:
         return 0.0
-    m, of_squares = len(delta), inner_products(delta)
-    of_distances = inner_products(delta, squared=False)
+    m, of_squares = len(delta), inner_products(strips_of(delta))
+    of_distances = inner_products(strips_of(delta), squared=False)
     noise = (
         16
         * np.finfo(delta.dtype).eps

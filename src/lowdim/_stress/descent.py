@@ -1,7 +1,7 @@
 """Minimising Σw(δ − d)²: a few pinned epochs find the shape, and L-BFGS settles it."""
 
 import functools
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -9,25 +9,18 @@ from lowdim._core.threads import each, tick
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import stress
 from lowdim._numerics.lbfgs import Objective, minimize
+from lowdim._numerics.runs import Run
 from lowdim._spectral.scaling import classical_scaling
 from lowdim._stress.pairs import Misfit, Pairs, Sums, equal_bands
 from lowdim._stress.pinning import pin
 from lowdim._stress.relocation import relocated
-from lowdim._stress.shepard import Line
+from lowdim._stress.shepard import ShepardCurve
 
 Start: TypeAlias = Literal["auto", "random"] | Floats
 
 FIRST_STEP = 0.3
 JITTER = 1e-4
 N_SCALED = 400
-
-
-class Solution(NamedTuple):
-    """A map, with its relative error after each iteration."""
-
-    places: Floats
-    history: list[float]
-    converged: bool
 
 
 def starting_map(
@@ -115,24 +108,24 @@ class Descent:
     def misfit(self, places: Floats) -> Misfit:
         return self.pairs.sums(places, exact=False).misfit()
 
-    def targets(self, places: Floats) -> Line | None:
+    def targets(self, places: Floats) -> ShepardCurve | None:
         """The distances that a row aims for, as a function of δ. None is δ itself."""
         return None
 
-    def settle(self, start: Floats, max_iter: int, tol: float) -> Solution:
+    def settle(self, start: Floats, max_iter: int, tol: float) -> Run[Floats]:
         return self.descend(self.objective, start, max_iter, tol)
 
     def descend(
         self, objective: Objective, start: Floats, max_iter: int, tol: float
-    ) -> Solution:
+    ) -> Run[Floats]:
         m, p = start.shape
         if (self.twins != np.arange(m)).any():
             leaders = self.twins + m * np.arange(p)[:, None]
             objective = _joined(objective, leaders.ravel())
         point = start[self.twins].T.ravel()
         found = minimize(objective, point, self._scaling, max_iter, tol)
-        places = found.point.reshape(p, -1).T[self.twins]
-        return Solution(places, found.history, found.converged)
+        places = found.state.reshape(p, -1).T[self.twins]
+        return Run(places, found.history, found.converged)
 
     def shaped(self, start: Floats, rng: np.random.Generator) -> Floats:
         """The start after some pinned epochs, unless it was better before them."""

@@ -12,10 +12,11 @@ import functools
 import numpy as np
 
 from lowdim._core.types import Floats, Ints
-from lowdim._stress.descent import Descent, Solution
+from lowdim._numerics.runs import Run
+from lowdim._stress.descent import Descent
 from lowdim._stress.pairs import Misfit, Pairs, Sums
 from lowdim._stress.ranking import Ranking
-from lowdim._stress.shepard import Line, line_through, straight_line
+from lowdim._stress.shepard import ShepardCurve, curve_through, straight_line
 
 # With fewer pairs than this, pooling them all costs no more than the call around it.
 LEAST_BINNED = 3000
@@ -42,7 +43,7 @@ class Interval(Descent):
     def misfit(self, places: Floats) -> Misfit:
         return self.pairs.sums(places).apart(self.pairs.weights).affine_misfit()
 
-    def targets(self, places: Floats) -> Line:
+    def targets(self, places: Floats) -> ShepardCurve:
         sums = self._sums(places)
         intercept, slope, explained = sums.regression()
         return straight_line(intercept, slope).scaled(sums.d_squared.sum() / explained)
@@ -63,7 +64,7 @@ class Ordinal(Descent):
         value, gradient = self.ranking.evaluate(Y, binned=binned)
         return value, gradient.T.ravel()
 
-    def settle(self, start: Floats, max_iter: int, tol: float) -> Solution:
+    def settle(self, start: Floats, max_iter: int, tol: float) -> Run[Floats]:
         history: list[float] = []
         if self.ranking.n_pairs >= LEAST_BINNED and max_iter > 1:
             binned = functools.partial(self.objective, binned=True)
@@ -83,8 +84,8 @@ class Ordinal(Descent):
     def misfit(self, places: Floats) -> Misfit:
         return self.ranking.misfit(places)
 
-    def targets(self, places: Floats) -> Line:
+    def targets(self, places: Floats) -> ShepardCurve:
         """Only as true to the monotone fit as the scatter around it warrants."""
-        delta, fitted, left = self.ranking.shepard_line(places)
+        delta, fitted, left = self.ranking.shepard_points(places)
         tolerance = max(0.05 * left**0.5 * np.median(fitted), 1e-6 * fitted[-1])
-        return line_through(delta, fitted, tolerance).scaled(1 / (1 - left))
+        return curve_through(delta, fitted, tolerance).scaled(1 / (1 - left))

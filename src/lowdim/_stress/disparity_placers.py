@@ -7,16 +7,16 @@ import numpy as np
 from lowdim._core.records import Record, fields_of, record
 from lowdim._core.types import Floats
 from lowdim._stress.placers import OwnStress, Replay
-from lowdim._stress.shepard import Line
+from lowdim._stress.shepard import ShepardCurve
 
 
 @record()
-class WithLine(Record):
+class WithDisparities(Record):
     knots: Annotated[Floats, "knots"]
     heights: Annotated[Floats, "knots"]
 
     def targets(self, delta: Floats) -> Floats:
-        return Line(self.knots, self.heights)(delta)
+        return ShepardCurve(self.knots, self.heights)(delta)
 
     def _is_consistent(self) -> bool:
         ascending = len(self.knots) > 1 and bool(np.all(np.diff(self.knots) > 0))
@@ -24,14 +24,14 @@ class WithLine(Record):
 
 
 @record("transformed_descent")
-class TransformedOwnStress(WithLine, OwnStress):
+class TransformedOwnStress(WithDisparities, OwnStress):
     pass
 
 
 @record("transformed_replay")
-class TransformedReplay(WithLine, Replay):
+class TransformedReplay(WithDisparities, Replay):
     @classmethod
-    def of(cls, replay: Replay, line: Line, size: float) -> Self:
+    def of(cls, replay: Replay, line: ShepardCurve, size: float) -> Self:
         """Steps recorded on the line's heights, for a map `size` times as large."""
         resized: dict[str, Any] = {
             # The start is linear in squared heights, which grow by size².

@@ -38,7 +38,7 @@ def disparities(delta: Floats, d: Floats, weights: Floats | None, ties: Ties) ->
     ends, ranked = tie_ends(delta[order]), d[order]
     weights = None if weights is None else weights[order]
     pools = pools_of(ranked, weights, ends, ties == "primary")
-    monotone.spread(ranked, ends, 0, pools, ranked)
+    monotone.disparities(ranked, ends, 0, pools, ranked)
     fitted = np.empty_like(ranked)
     fitted[order] = ranked
     return fitted

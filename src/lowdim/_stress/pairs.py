@@ -47,8 +47,8 @@ class Sums(NamedTuple):
     def regression(self) -> tuple[float, float, float]:
         """The intercept and the slope of the least-squares line d̂(δ), and Σwd̂²."""
         error, xx, yy, x, y, n = (float(part.sum()) for part in self)
-        covariance, spread = (xx + yy - error) / 2 - x * y / n, xx - x * x / n
-        slope = covariance / spread if spread > 1e-13 * xx else 0.0
+        covariance, variance = (xx + yy - error) / 2 - x * y / n, xx - x * x / n
+        slope = covariance / variance if variance > 1e-13 * xx else 0.0
         return (y - slope * x) / n, slope, y * y / n + slope * covariance
 
     def affine_misfit(self) -> Misfit:
@@ -63,10 +63,12 @@ class Sums(NamedTuple):
         error, xx, yy, x, y, n = (part.sum() for part in self)
         n -= len(self.weight)
         covariance = (xx + yy - error) / 2 - x * y / n
-        spreads = (xx - x * x / n) * (yy - y * y / n)
-        if spreads <= 1e-14 * xx * yy:  # All distances are equal, in one space or both.
+        variances = (xx - x * x / n) * (yy - y * y / n)
+        if (
+            variances <= 1e-14 * xx * yy
+        ):  # All distances are equal, in one space or both.
             return float(error <= 1e-14 * xx)
-        return float(np.clip(covariance / np.sqrt(spreads), -1, 1))
+        return float(np.clip(covariance / np.sqrt(variances), -1, 1))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,8 +11,9 @@ from lowdim._core.records import record
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import pinning, stress
 from lowdim._numerics.norms import smallest
+from lowdim._numerics.products import product
 from lowdim._pipeline.by_distance import ByDistance, precision_of
-from lowdim._spectral.scaling import TWINS, product
+from lowdim._spectral.scaling import TWINS
 
 Weighting = Literal["uniform", "inverse"]
 
@@ -41,17 +42,17 @@ class OwnStress(ByDistance):
 
     def place(self, rows: Any) -> Floats:
         delta = self.space.distances(rows, precision_of(self.places))
-        gaps, nearest = smallest(
+        least, nearest = smallest(
             np.where(delta < 0, np.inf, delta) if delta.min() < 0 else delta, 1
         )
         points = np.ascontiguousarray(self.places[:, nearest[:, 0]].T)
         # A training row keeps its place, which weights and ties also had a say in.
-        new = gaps[:, 0] > TWINS
+        new = least[:, 0] > TWINS
         moved, targets = points[new], self.targets(delta if new.all() else delta[new])
         tol = 1e-12 if delta.dtype == np.float32 else 1e-20
         stress.place(targets, None, WEIGHTINGS[self.weighting], self.places, moved, tol)
         points[new] = moved
-        points[np.isinf(gaps[:, 0])] = np.nan  # Reported by the caller as too far.
+        points[np.isinf(least[:, 0])] = np.nan  # Reported by the caller as too far.
         return points
 
     def targets(self, delta: Floats) -> Floats:

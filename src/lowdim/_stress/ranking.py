@@ -75,7 +75,7 @@ class Ranking:
 
         return Misfit(*functools.reduce(np.add, each(of_block, self.blocks)).T)
 
-    def shepard_line(self, places: Floats) -> tuple[Floats, Floats, float]:
+    def shepard_points(self, places: Floats) -> tuple[Floats, Floats, float]:
         """The mean δ and d̂ of each pool of bins, and the S² that they leave."""
         pools, total = self._fit(np.ascontiguousarray(places, np.float64), True)
         ends = np.concatenate([block.offset + block.bin_ends for block in self.blocks])
@@ -108,7 +108,7 @@ class Ranking:
     ) -> tuple[Floats, Floats]:
         d, ends = self._lengths(block), block.bin_ends if binned else block.run_ends
         fitted = np.empty_like(d)
-        monotone.spread(d, ends, block.offset, pools, fitted)
+        monotone.disparities(d, ends, block.offset, pools, fitted)
         return d, fitted
 
 

@@ -11,7 +11,7 @@ from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import pairwise, stress
 from lowdim._stress.pairs import Pairs
-from lowdim._stress.shepard import Line
+from lowdim._stress.shepard import ShepardCurve
 
 N_NEIGHBOURS = 8
 TOL = 1e-4
@@ -22,7 +22,7 @@ def relocated(
     twins: Ints,
     places: Floats,
     errors: Floats,
-    targets: Line | None = None,
+    targets: ShepardCurve | None = None,
 ) -> tuple[Floats, float]:
     """Mirror the worst rows through their neighbours, where that lowers their stress.
 

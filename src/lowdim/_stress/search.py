@@ -6,7 +6,8 @@ import numpy as np
 
 from lowdim._core.threads import tick
 from lowdim._core.types import Floats
-from lowdim._stress.descent import Descent, Solution, Start, starting_map
+from lowdim._numerics.runs import Run
+from lowdim._stress.descent import Descent, Start, starting_map
 from lowdim._stress.pairs import Misfit
 from lowdim._stress.relocation import relocated
 
@@ -28,7 +29,7 @@ class Search:
 
     def run(
         self, descent: Descent, init: Start, *, complete: bool
-    ) -> tuple[Solution, Misfit]:
+    ) -> tuple[Run[Floats], Misfit]:
         """Descend from `init`, and then from random maps.
 
         A caller's own start goes downhill and nowhere else.
@@ -37,7 +38,7 @@ class Search:
         n_init = self.n_init or (1 if keep_shape else default_starts(len(delta)))
         tol = self.tol if n_init == 1 else max(self.tol, SCREENING_TOL)
 
-        def attempt(init: Start) -> Solution:
+        def attempt(init: Start) -> Run[Floats]:
             start = starting_map(
                 delta, descent.p, init, descent.twins, self.rng, complete=complete
             )
@@ -49,30 +50,34 @@ class Search:
         for at in range(1, n_init):
             tick("restarts", at, n_init)
             other = attempt("random")
-            best = other if _is_lower(other, best) else best
+            best = other if other.beats(best, MARGIN) else best
         if tol > self.tol:
-            best = self._continued(descent, best, best.places)
+            best = self._continued(descent, best, best.state)
         if keep_shape and n_init == 1:
-            return best, descent.misfit(best.places)
+            return best, descent.misfit(best.state)
         return self._improved(descent, best)
 
-    def _improved(self, descent: Descent, best: Solution) -> tuple[Solution, Misfit]:
+    def _improved(
+        self, descent: Descent, best: Run[Floats]
+    ) -> tuple[Run[Floats], Misfit]:
         """Move single rows to better minima, for as long as that pays."""
-        misfit = descent.misfit(best.places)
+        misfit = descent.misfit(best.state)
         for _ in range(MAX_RELOCATIONS):
-            targets = descent.targets(best.places)
+            targets = descent.targets(best.state)
             moved, gain = relocated(
-                descent.pairs, descent.twins, best.places, misfit.error, targets
+                descent.pairs, descent.twins, best.state, misfit.error, targets
             )
             if gain < MARGIN:
                 break
             other = self._continued(descent, best, moved)
-            if not _is_lower(other, best):
+            if not other.beats(best, MARGIN):
                 break
-            best, misfit = other, descent.misfit(other.places)
+            best, misfit = other, descent.misfit(other.state)
         return best, misfit
 
-    def _continued(self, descent: Descent, so_far: Solution, start: Floats) -> Solution:
+    def _continued(
+        self, descent: Descent, so_far: Run[Floats], start: Floats
+    ) -> Run[Floats]:
         """Settle `start` with the iterations that remain."""
         left = self.max_iter - len(so_far.history)
         if left == 0:
@@ -83,7 +88,3 @@ class Search:
 
 def default_starts(m: int) -> int:
     return min(max(400_000 // m**2, 1), 20)
-
-
-def _is_lower(one: Solution, other: Solution) -> bool:
-    return one.history[-1] < other.history[-1] * (1 - MARGIN) - 1e-12

@@ -1,4 +1,4 @@
-"""The fitted line of a Shepard diagram: the map distance that each δ asks for."""
+"""The fitted curve of a Shepard diagram: the disparity d̂ that each δ asks for."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from lowdim._kernels import monotone
 MAX_KNOTS = 64
 
 
-class Line(NamedTuple):
+class ShepardCurve(NamedTuple):
     """A broken line through (knots, heights), whose last piece goes on for ever."""
 
     knots: Floats
@@ -24,11 +24,11 @@ class Line(NamedTuple):
         monotone.bend(delta.ravel(), knots, slopes, self.heights[0], out.ravel())
         return out
 
-    def scaled(self, factor: float) -> "Line":
-        return Line(self.knots, factor * self.heights)
+    def scaled(self, factor: float) -> "ShepardCurve":
+        return ShepardCurve(self.knots, factor * self.heights)
 
 
-def line_through(delta: Floats, fitted: Floats, tolerance: float) -> Line:
+def curve_through(delta: Floats, fitted: Floats, tolerance: float) -> ShepardCurve:
     """A line of few knots within `tolerance` of some ascending points (δ, d̂).
 
     Outside them, d̂ is in proportion to δ.
@@ -37,18 +37,20 @@ def line_through(delta: Floats, fitted: Floats, tolerance: float) -> Line:
         delta, fitted = np.append(0, delta), np.append(0, fitted)
     kept = [0, len(delta) - 1]
     while len(kept) < MAX_KNOTS:
-        gaps = np.abs(np.interp(delta, delta[kept], fitted[kept]) - fitted)
-        if gaps.max() <= tolerance:
+        misses = np.abs(np.interp(delta, delta[kept], fitted[kept]) - fitted)
+        if misses.max() <= tolerance:
             break
-        kept = sorted([*kept, int(gaps.argmax())])
-    return Line(
+        kept = sorted([*kept, int(misses.argmax())])
+    return ShepardCurve(
         np.append(delta[kept], 2 * delta[-1]), np.append(fitted[kept], 2 * fitted[-1])
     )
 
 
-def straight_line(intercept: float, slope: float) -> Line:
+def straight_line(intercept: float, slope: float) -> ShepardCurve:
     """intercept + slope · δ, as far as it asks for distances of 0 or more."""
     if intercept < 0 < slope:
         root = -intercept / slope
-        return Line(np.array([0, root, 2 * root]), np.array([0, 0, -intercept]))
-    return Line(np.array([0.0, 1]), max(intercept, 0) + np.array([0, max(slope, 0)]))
+        return ShepardCurve(np.array([0, root, 2 * root]), np.array([0, 0, -intercept]))
+    return ShepardCurve(
+        np.array([0.0, 1]), max(intercept, 0) + np.array([0, max(slope, 0)])
+    )

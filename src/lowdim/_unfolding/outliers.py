@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 
 from lowdim._core.types import Floats, Ints
-from lowdim._spectral.scaling import classical_scaling, product
+from lowdim._numerics.products import product
+from lowdim._spectral.scaling import classical_scaling
 from lowdim._stress.descent import starting_map
 
 # A row is an outlier if it lies this many diameters from the middle of the data.

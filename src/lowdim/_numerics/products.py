@@ -1,0 +1,54 @@
+"""A large matrix times a few vectors, on all workers and without a copy."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lowdim._core.threads import each, spans
+from lowdim._core.types import Floats
+from lowdim._kernels import gram, matrices
+
+# The lower half of a symmetric matrix: blocks of its rows in order, each of which
+# reaches at least to the diagonal entry of its last row.
+Strips = Sequence[Floats]
+
+STRIP_ROWS = 48
+# A task for each of this many groups of strips: each has a whole output of its own.
+MOST_GROUPS = 16
+
+
+def product(matrix: Floats, vectors: Floats, *, squared: bool) -> Floats:
+    """matrix @ vectors.T in float64, with the matrix's entries squared if asked."""
+    vectors = np.ascontiguousarray(vectors, matrix.dtype)
+    out = np.empty((len(matrix), len(vectors)))
+    blocks = spans(len(matrix), vectors.size * max(1, 4 / len(vectors)) / 2, 2)
+    each(
+        lambda rows: matrices.product(matrix[rows], vectors, squared, out[rows]), blocks
+    )
+    return out
+
+
+def strips_of(matrix: Floats) -> Strips:
+    """Views of a whole symmetric matrix."""
+    height = STRIP_ROWS * max(2, len(matrix) // 1000)
+    return [matrix[at : at + height] for at in range(0, len(matrix), height)]
+
+
+def symmetric_product(strips: Strips, vectors: Floats, *, squared: bool) -> Floats:
+    """vectors @ matrix in float64, with the matrix's entries squared if asked."""
+    (b, m), dtype = vectors.shape, strips[0].dtype
+    padded = np.zeros((b + -b % gram.VECTORS, m), dtype)
+    padded[:b] = vectors
+    stops = np.cumsum([len(strip) for strip in strips])
+
+    def of_group(group: range) -> Floats:
+        total = np.zeros((b, m))
+        for at in group:
+            part = np.zeros((len(padded), stops[at]), dtype)
+            gram.add_symmetric_product(strips[at], padded, squared, part)
+            total[:, : stops[at]] += part[:b]
+        return total
+
+    count = int(np.clip(m * m // 500_000, 1, min(MOST_GROUPS, len(strips))))
+    groups = [range(first, len(strips), count) for first in range(count)]
+    return np.sum(each(of_group, groups[::-1]), axis=0)
