@@ -14,4 +14,5 @@ install_subdir(
   install_tag: 'python-runtime',
   exclude_directories: ['_kernels'],
 )
+translate = files('tools/translate.py')
 subdir('src/lowdim/_kernels')

@@ -66,20 +66,25 @@ shared_utility = custom_target(
 )
 modules = {'_cyutility': [shared_utility, []], '_cpu': ['_cpu.pyx', []]}
 
-# Cython translates a kernel once. Each build of that C file renames its entry point.
-foreach kernel, precisions : kernels
+sources = []
+outputs = []
+foreach kernel, _ : kernels
+  sources += kernel + '.pyx'
+  outputs += kernel + '.c'
   py.install_sources(kernel + '.pyi', subdir: package)
-  translated = custom_target(
-    input: kernel + '.pyx',
-    output: kernel + '.c',
-    depfile: kernel + '.c.dep',
-    command: [
-      cython,
-      cython_args,
-      ['--depfile', '--module-name', f'lowdim._kernels._@kernel@'],
-      ['@INPUT@', '-o', '@OUTPUT@'],
-    ],
-  )
+endforeach
+translations = custom_target(
+  input: sources,
+  output: outputs,
+  depfile: 'translations.dep',
+  command: [py, translate, '@OUTDIR@', '@DEPFILE@', '@INPUT@', cython_args],
+)
+
+# Cython translates a kernel once. Each build of that C file renames its entry point.
+index = 0
+foreach kernel, precisions : kernels
+  translated = translations[index]
+  index += 1
   foreach precision : precisions
     foreach build, flags : builds
       name = f'_@kernel@_@precision@_@build@'
