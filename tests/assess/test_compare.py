@@ -1,7 +1,9 @@
+import re
 from functools import partial
 
 import numpy as np
 import pytest
+from catalogue import NAMES
 from numpy.testing import assert_array_equal
 from support import cloud, read_csv
 
@@ -89,3 +91,10 @@ def test_all_maps_are_scored_on_one_sample():
 def test_bad_arguments_are_refused(methods, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         lowdim.compare(lowdim.distances(cloud(9)), methods, **options)
+
+
+def test_it_knows_every_method_of_the_catalogue():
+    with pytest.raises(ValueError, match="Each method") as refusal:
+        lowdim.compare(np.eye(5), ["load"])
+    offered = set(re.findall(r"'(\w+)'", str(refusal.value))) - {"load"}
+    assert offered == set(NAMES) - {"local_pca"}

@@ -76,7 +76,7 @@ def assert_as_good(method, X, fit, clean, tol):
         assert_close(a / np.abs(a).max(), b / np.abs(b).max(), tol)
     assert lowdim.quality(X, a).auc == pytest.approx(lowdim.quality(X, b).auc, abs=0.03)
     if hasattr(clean, "stress"):
-        slack = 0.3 if method.takes("epochs") else 1e-3
+        slack = 0.02 if method.takes("epochs") else 1e-3
         assert fit.stress == pytest.approx(clean.stress, rel=slack)
 
 

@@ -206,9 +206,11 @@ def test_a_model_keeps_nothing_quadratic(method):
 def test_a_fit_on_landmarks_says_so_and_is_nearly_as_good(method):
     X = rows(600)
     options = {"metric": "manhattan"} if method.takes("metric") else {}
-    exact, rough = (method(X, landmarks=m, **options) for m in (None, 200))
+    # A map that keeps only neighbourhoods can be no finer than its landmarks.
+    count, share = (450, 0.93) if method.takes("epochs") else (200, 0.97)
+    exact, rough = (method(X, landmarks=m, **options) for m in (None, count))
     assert (exact.exact, exact.landmarks) == (True, None)
-    assert (rough.exact, len(set(rough.landmarks))) == (False, 200)
+    assert (rough.exact, len(set(rough.landmarks))) == (False, count)
     assert "landmarks" in repr(rough)
-    assert lowdim.quality(X, rough).auc > 0.8 * lowdim.quality(X, exact).auc
+    assert lowdim.quality(X, rough).auc > share * lowdim.quality(X, exact).auc
     assert_close(rough.transform(X), rough, 1e-3)

@@ -16,7 +16,6 @@ from lowdim._quantization.planes import Planes
 from lowdim._som.grid import Grid, Neighbourhood
 
 pytestmark = [
-    pytest.mark.usefixtures("build"),
     pytest.mark.parametrize("dtype", [np.float32, np.float64]),
 ]
 

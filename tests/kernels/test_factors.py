@@ -9,7 +9,6 @@ from lowdim._kernels import factors
 from lowdim._nmf.nnls import NNLS
 from lowdim._nmf.rows import Sparse, as_factor, blank_factor
 
-pytestmark = pytest.mark.usefixtures("build")
 precisions = pytest.mark.parametrize(
     ("dtype", "tol"), [(np.float32, 2e-4), (np.float64, 1e-11)]
 )

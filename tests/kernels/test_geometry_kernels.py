@@ -27,7 +27,7 @@ def close(actual, expected):
 
 
 @given(SIZES, SIZES, SIZES, st.sampled_from(list(NORMS)), DTYPES, RNGS)
-def test_distances(build, n, m, d, name, dtype, rng):
+def test_distances(n, m, d, name, dtype, rng):
     A, B = rng.random((n, d), dtype), rng.random((m, d), dtype)
     expected = np.linalg.norm(A[:, None] - B, NORMS[name], axis=2)
     expected **= 1 + (name == "SQUARES")
@@ -38,7 +38,7 @@ def test_distances(build, n, m, d, name, dtype, rng):
 
 
 @given(SIZES, SIZES, DTYPES, RNGS)
-def test_smallest_breaks_ties_by_column(build, m, k, dtype, rng):
+def test_smallest_breaks_ties_by_column(m, k, dtype, rng):
     D, k = rng.integers(9, size=(4, m)).astype(dtype), min(k, m)
     values, columns = norms.smallest(D, k)
     assert_array_equal(columns, np.argsort(D, kind="stable")[:, :k])
@@ -46,14 +46,14 @@ def test_smallest_breaks_ties_by_column(build, m, k, dtype, rng):
 
 
 @given(SIZES, SIZES, SIZES, st.booleans(), DTYPES, RNGS)
-def test_product(build, n, m, b, squared, dtype, rng):
+def test_product(n, m, b, squared, dtype, rng):
     A, V, out = rng.random((n, m), dtype), rng.random((b, m), dtype), np.empty((n, b))
     matrices.product(A, V, squared, out)
     close(out.astype(dtype), A ** (1 + squared) @ V.T)
 
 
 @given(SIZES, DTYPES, RNGS)
-def test_symmetry_and_extremes(build, n, dtype, rng):
+def test_symmetry_and_extremes(n, dtype, rng):
     A = rng.standard_normal((n, n), dtype)
     assert matrices.extremes(A.ravel()) == (min(A.min(), 0), max(A.max(), 0), True)
     gap, i, j = matrices.worst_asymmetry(A, 0, n)
@@ -66,7 +66,7 @@ def test_symmetry_and_extremes(build, n, dtype, rng):
 
 
 @given(SIZES, SIZES, SIZES, DTYPES, RNGS)
-def test_extending_paths(build, n, m, k, dtype, rng):
+def test_extending_paths(n, m, k, dtype, rng):
     table, lengths = rng.random((9, m), dtype), rng.random((n, k), dtype)
     entries, out = rng.integers(9, size=(n, k)), np.empty((n, m), dtype)
     paths.extend(table, entries, lengths, out)
@@ -74,7 +74,7 @@ def test_extending_paths(build, n, m, k, dtype, rng):
 
 
 @given(SIZES, SIZES, st.integers(1, 9), RNGS)
-def test_blending_patches_that_agree(build, d, width, k, rng):
+def test_blending_patches_that_agree(d, width, k, rng):
     points, sources, targets = (rng.random(s) for s in [(5, d), (9, d), (9, width)])
     slopes, gaps = rng.random((9, width, d)), np.sort(rng.random((5, k + 1)))
     nearest, out = rng.integers(9, size=(5, k)), np.empty((5, width))
@@ -91,13 +91,13 @@ def test_blending_patches_that_agree(build, d, width, k, rng):
 
 
 @given(SIZES, SIZES, SIZES, DTYPES, RNGS)
-def test_products(build, n, m, d, dtype, rng):
+def test_products(n, m, d, dtype, rng):
     A, B = rng.random((n, d), dtype), rng.random((m, d), dtype)
     close(norms.between(A, B, pairwise.PRODUCTS), A @ B.T)
 
 
 @given(SIZES, st.integers(1, 4), DTYPES, RNGS)
-def test_isotop_steps(build, n, p, dtype, rng):
+def test_isotop_steps(n, p, dtype, rng):
     delta, spacings = 4 * rng.random((n, n), dtype), 0.5 + rng.random(n, dtype)
     stimuli, Y = rng.random((6, p), dtype), rng.random((p, n), dtype)
     rates, widths = rng.random((2, 6), dtype)

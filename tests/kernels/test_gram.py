@@ -17,7 +17,7 @@ def assert_close(found, expected, dtype):
 
 
 @given(n=st.integers(1, 5), m=sizes, dtype=dtypes)
-def test_gaussian_from_inner_products(build, n, m, dtype):
+def test_gaussian_from_inner_products(n, m, dtype):
     rng = np.random.default_rng(m)
     A, B = rng.uniform(size=(n, 3)), rng.uniform(size=(m, 3))
     block = (A @ B.T).astype(dtype)
@@ -26,7 +26,7 @@ def test_gaussian_from_inner_products(build, n, m, dtype):
 
 
 @given(m=sizes, degree=st.integers(1, 9), dtype=dtypes)
-def test_polynomial(build, m, degree, dtype):
+def test_polynomial(m, degree, dtype):
     values = np.random.default_rng(m).normal(size=(3, m))
     block = values.astype(dtype)
     gram.polynomial(block, -0.5, degree)
@@ -34,7 +34,7 @@ def test_polynomial(build, m, degree, dtype):
 
 
 @given(m=sizes, height=st.integers(1, 20), b=st.integers(1, 9), dtype=dtypes)
-def test_the_lower_strips_give_the_whole_product(build, m, height, b, dtype):
+def test_the_lower_strips_give_the_whole_product(m, height, b, dtype):
     rng = np.random.default_rng(m)
     matrix, vectors = rng.normal(size=(m, m)), rng.normal(size=(b, m))
     matrix += matrix.T

@@ -10,7 +10,6 @@ from lowdim._linear.placer import Linear
 from lowdim._numerics.moments import centred, moments
 
 pytestmark = [
-    pytest.mark.usefixtures("build"),
     pytest.mark.parametrize("dtype", [np.float32, np.float64]),
 ]
 heights = st.sampled_from([1, 2, 3, 4, 5, 95, 96, 97, 193])

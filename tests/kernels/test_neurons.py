@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose
 
 from lowdim._kernels import neurons
 
-pytestmark = pytest.mark.usefixtures("build")
 sides = st.sampled_from([1, 2, 7, 8, 9, 16, 17, 33, 49])
 
 

@@ -50,7 +50,7 @@ def assert_close(found, expected, dtype):
 
 
 @given(problem=problems(), weighting=st.sampled_from(SMOOTH), cut=st.floats(0, 1))
-def test_gradient(build, problem, weighting, cut):
+def test_gradient(problem, weighting, cut):
     delta, weights, Y = problem
     m, d = len(delta), cdist(Y.T, Y.T)
     line = (0.2, 0.7) if weighting == stress.UNIFORM else (0, 1)
@@ -67,7 +67,7 @@ def test_gradient(build, problem, weighting, cut):
 
 
 @given(problem=problems(), weighting=st.sampled_from(WEIGHTINGS))
-def test_row_sums(build, problem, weighting):
+def test_row_sums(problem, weighting):
     delta, weights, Y = problem
     d, out = cdist(Y.T, Y.T), np.empty((len(delta), 6))
     stress.row_sums(delta, weights, weighting, REACH, Y.T.copy(), Y, out)
@@ -78,7 +78,7 @@ def test_row_sums(build, problem, weighting):
 
 
 @given(problem=problems(), weighting=st.sampled_from(SMOOTH))
-def test_column_sums(build, problem, weighting):
+def test_column_sums(problem, weighting):
     delta, _, Y = problem
     delta, points = delta[:7], Y.T[:7] + 1
     d, out = cdist(points, Y.T), np.empty((3, Y.shape[1]), Y.dtype)
@@ -90,7 +90,7 @@ def test_column_sums(build, problem, weighting):
 
 @settings(max_examples=20)
 @given(problem=problems(), weighting=st.sampled_from(SMOOTH))
-def test_place_ends_at_a_minimum_below_its_start(build, problem, weighting):
+def test_place_ends_at_a_minimum_below_its_start(problem, weighting):
     delta, weights, Y = problem
     delta, weights = delta[:1], None if weights is None else weights[:1]
     w = plain_weights(delta, weights, weighting, 0)
@@ -107,7 +107,7 @@ def test_place_ends_at_a_minimum_below_its_start(build, problem, weighting):
 
 
 @given(problem=problems(), weighting=st.sampled_from(WEIGHTINGS))
-def test_pinned_steps(build, problem, weighting):
+def test_pinned_steps(problem, weighting):
     delta, weights, Y = problem
     (p, m), dtype = Y.shape, Y.dtype
     cut = (m + 2) // 3
@@ -143,7 +143,7 @@ def test_pinning_in_blocks_equals_one_replay_of_its_steps(monkeypatch):
 
 
 @given(problem=problems(), n_knots=st.sampled_from([2, 3, 20]))
-def test_broken_line(build, problem, n_knots):
+def test_broken_line(problem, n_knots):
     delta = problem[0]
     knots = np.linspace(0, 1.5, n_knots) ** 2
     expected = np.where(delta > 0, np.interp(delta, knots, 1 + np.sqrt(knots)), delta)
@@ -151,13 +151,13 @@ def test_broken_line(build, problem, n_knots):
 
 
 @pytest.mark.parametrize("n", [2, 3, 9, 17])
-def test_lbfgs_finds_the_end_of_rosenbrocks_valley(build, n):
+def test_lbfgs_finds_the_end_of_rosenbrocks_valley(n):
     found = lbfgs.minimize(
         lambda x: (rosen(x), rosen_der(x)), np.zeros(n), np.full(n, 1e-3), 500, 1e-7
     )
     assert found.converged
     assert np.all(np.diff(found.history) <= 0)
-    assert_allclose(found.point, 1, atol=1e-5)
+    assert_allclose(found.state, 1, atol=1e-5)
 
 
 def test_kernels_refuse_arrays_that_do_not_fit():

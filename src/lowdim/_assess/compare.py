@@ -14,6 +14,7 @@ import lowdim
 from lowdim._assess.quality import Quality, quality
 from lowdim._core.extras import import_extra
 from lowdim._core.options import check_choice, check_count, check_rng
+from lowdim._core.projection import Projection
 from lowdim._core.threads import running
 from lowdim._core.types import Data
 from lowdim._geodesic.source import read_source
@@ -28,12 +29,6 @@ from lowdim._spaces.metrics import (
 
 Method: TypeAlias = str | Callable[..., Any]
 
-# All but local_pca, whose mosaic of maps has no neighbours across its cells.
-NAMES = (
-    *("pca", "truncated_svd", "lda", "nmf", "select_features", "kernel_pca"),
-    *("classical_mds", "metric_mds", "nonmetric_mds", "sammon", "cca"),
-    *("isomap", "cda", "isotop", "som", "autoencoder"),
-)
 SCORING_OPTIONS = ("metric", "sample", "rng", "workers", "progress")
 
 
@@ -179,7 +174,9 @@ def _labelled(methods: Any) -> dict[str, Callable[..., Any]]:
     if isinstance(methods, str) or not np.iterable(methods):
         raise TypeError(f"methods must be a list of names or a dict, not {methods!r}.")
     if not isinstance(methods, Mapping):
-        methods = {check_choice("Each method", name, NAMES): name for name in methods}
+        methods = {
+            check_choice("Each method", name, _names()): name for name in methods
+        }
     if not methods:
         raise ValueError("methods is empty. Name at least one, or leave it out.")
     return {
@@ -187,7 +184,7 @@ def _labelled(methods: Any) -> dict[str, Callable[..., Any]]:
             method
             if callable(method)
             else getattr(
-                lowdim, check_choice("A method, if not a function,", method, NAMES)
+                lowdim, check_choice("A method, if not a function,", method, _names())
             )
         )
         for label, method in methods.items()
@@ -205,7 +202,7 @@ def _bind(
         if getattr(method, "func", method) is lowdim.som and p != 2:
             offered.setdefault("grid_shape", _cube(n, p))
         names = _open_parameters(method)
-        is_ours = method in (getattr(lowdim, name) for name in NAMES)
+        is_ours = method in (getattr(lowdim, name) for name in _names())
         if is_ours and shared.get("metric") == PRECOMPUTED and "metric" not in names:
             raise ValueError(f"{label} needs rows, not their distances. Leave it out.")
         options = {name: offered[name] for name in offered if name in names}
@@ -231,3 +228,22 @@ def _cube(n: int, p: int) -> tuple[int, ...]:
     """A grid of p equal sides, with about as many units as `som` chooses for two."""
     check_count("p", p, most=3, why="A SOM's grid has up to three sides")
     return (max(2, round(default_units(n) ** (1 / p))),) * p
+
+
+@functools.cache
+def _names() -> tuple[str, ...]:
+    """The public functions that make a map.
+
+    local_pca is left out, since its mosaic has no neighbours across its cells.
+    """
+    returned = {
+        name: getattr(getattr(lowdim, name), "__annotations__", {}).get("return")
+        for name in lowdim.__all__
+    }
+    return tuple(
+        name
+        for name, kind in returned.items()
+        if inspect.isclass(kind)
+        and issubclass(kind, Projection)
+        and name != "local_pca"
+    )
