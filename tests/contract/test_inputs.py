@@ -1,5 +1,7 @@
 """Data as users bring it gives the result of clean data, or an error with its cause."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -47,6 +49,7 @@ def _forms(X, folder):
         "memmap": np.load(folder / "rows.npy", mmap_mode="r"),
         "pandas": pd.DataFrame(X),
         "nullable": pd.DataFrame(X).astype("Int64"),
+        "decimal": pd.DataFrame(X).map(Decimal),
         "polars": pl.DataFrame(X),
     }
 
@@ -61,6 +64,14 @@ def test_every_form_of_a_table_gives_the_same_bits(method, tmp_path):
         assert_array_equal(np.asarray(form, float), COUNTS, name)
     assert_array_equal(X, COUNTS)
     assert_array_equal(method.quietly(X > 45), method.quietly((X > 45) * 1.0))
+
+
+@every()
+def test_an_empty_frame_has_an_empty_map(method):
+    names = list("abcde")
+    fit = method(pd.DataFrame(rows(40), columns=names))
+    for empty in (pd.DataFrame(columns=names), pl.DataFrame(schema=names)):
+        assert fit.transform(empty).shape == (0, 2)
 
 
 def _with(value, dtype=float):
@@ -165,6 +176,28 @@ def test_distances_give_as_good_a_map_as_vectors(method):
         assert_close(fit.transform(squareform(pdist(X))), fit, 1e-6)
     with pytest.raises(ValueError, match="no features"):
         fit.inverse_transform(fit.embedding)
+
+
+@BY_DISTANCE
+def test_one_triangle_gives_the_whole_matrix(method):
+    D = squareform(pdist(rows(30)[[*range(29), 0]]))
+    clean, order = method(D, metric="precomputed"), np.roll(np.arange(30), 7)
+    lower = np.tri(30, k=-1, dtype=bool)
+    for kept in (lower, lower.T, lower[np.ix_(order, order)]):
+        for blank in (0, np.nan):
+            half = np.where(kept, D, blank)
+            assert_array_equal(method(half, metric="precomputed"), clean)
+
+
+@BY_DISTANCE
+def test_the_rounding_of_float32_recipes_is_accepted(method):
+    V = (np.random.default_rng(0).normal(size=(100, 768)) + 3).astype(np.float32)
+    squares = np.sum(V * V, axis=1)
+    euclidean = np.sqrt(np.abs(squares[:, None] + squares - 2 * V @ V.T)) / 3
+    V /= np.linalg.norm(V, axis=1, keepdims=True)
+    for D in (1 - V @ V.T, (1 - V @ V.T).astype(float), euclidean):
+        fit = method.quietly(D, metric="precomputed")
+        assert np.isfinite(fit.transform(D[:3])).all()
 
 
 @BY_DISTANCE

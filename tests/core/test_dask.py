@@ -169,7 +169,28 @@ def test_a_transform_survives_the_death_of_a_worker(client, tmp_path):
 
 def test_a_models_arrays_stay_aligned_between_workers():
     model, frames = np.ones(100), []
-    job = _Job(lambda chunk, start: model.flags.aligned, ())
+    job = _Job(lambda chunk, start: model.flags.aligned, (), np.float64)
     header = cloudpickle.dumps(job, 5, buffer_callback=frames.append)
     shifted = [memoryview(b"\0" + bytes(frame))[1:] for frame in frames]
-    assert cloudpickle.loads(header, buffers=shifted).run(X, 0)
+    assert cloudpickle.loads(header, buffers=shifted).run(X, 0, X.shape)
+
+
+def test_chunks_that_belie_their_declared_shape_are_refused():
+    chunked = da.from_array(rows(400, 3), chunks=(100, 3))
+    filtered = chunked.map_blocks(lambda block: block[block[:, 0] > 15], dtype=float)
+    fit = lowdim.pca(chunked)
+    for call in (lowdim.pca, lowdim.sammon, lambda X: fit.transform(X).compute()):
+        with pytest.raises(ValueError, match=r"declared as \(100, 3\)"):
+            call(filtered)
+    assert len(lowdim.pca(filtered.compute_chunk_sizes())) == len(filtered.compute())
+
+
+@pytest.mark.parametrize("declared", [np.float32, np.float64, np.int64])
+@pytest.mark.parametrize("real", [np.float32, np.float64])
+def test_chunks_of_another_dtype_than_declared_are_converted(declared, real):
+    X = rows(200, 3).astype(np.float32)
+    chunked = da.from_array(X, chunks=(50, 3))
+    chunked = chunked.map_blocks(lambda block: block.astype(real), dtype=declared)
+    for method in (lowdim.pca, lowdim.isomap):
+        expected = method(X.astype(np.float32 if declared is np.float32 else float))
+        np.testing.assert_allclose(method(chunked), expected, atol=1e-4)

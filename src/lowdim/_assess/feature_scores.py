@@ -5,8 +5,10 @@ from typing import Any, Literal
 import numpy as np
 from scipy.sparse import issparse
 
+from lowdim._assess.reading import read_map
 from lowdim._core.docs import documented
 from lowdim._core.inputs import entries, first_cell, read_table
+from lowdim._core.matching import match_rows
 from lowdim._core.options import check_choice
 from lowdim._core.table import Table
 from lowdim._core.threads import running
@@ -58,12 +60,8 @@ def feature_scores(
     """
     with running(workers, progress):
         check_choice("kind", kind, ("correlation", "weighted"))
-        table, points = read_table(X, sparse=True), read_table(Y, name="Y")
-        if points.n != table.n:
-            raise ValueError(
-                f"X has {table.n} rows and Y has {points.n}. Y must be the map of "
-                "the same rows, in the same order."
-            )
+        table = read_table(match_rows(X, Y, "X"), sparse=True)
+        points = read_map(Y, table.n)
         places = points.whole().astype(np.float64)
         origin = places[0].copy()
         places -= origin  # Unlike the mean, this leaves a constant axis exactly 0.

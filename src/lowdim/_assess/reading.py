@@ -2,19 +2,26 @@
 
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
 from lowdim._core.inputs import read_table
+from lowdim._core.matching import match_rows
 from lowdim._core.options import check_choice, check_count
 from lowdim._core.projection import Projection
 from lowdim._core.table import Table
 from lowdim._core.types import Data
 from lowdim._geodesic.source import Source, read_source
 from lowdim._pipeline.problem import EXACT_ROWS
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import PRECOMPUTED, Metric, straight
 
 Sample: TypeAlias = Literal["auto"] | int | None
 
 
 def own_metric(Y: Data) -> Metric:
+    """The metric under which a result saw its rows."""
+    scale = setting(Y, "scale")
+    if scale is not None and np.any(scale != 1):
+        return "seuclidean"
     return setting(Y, "_metric") or "euclidean"
 
 
@@ -26,13 +33,21 @@ def setting(Y: Data, name: str) -> Any:
 def read_data_and_map(
     X: Data, Y: Data, metric: Metric, *, missing: bool = False
 ) -> tuple[Source, Table]:
-    source, places = read_source(X, metric, missing=missing), read_table(Y, name="Y")
-    if places.n != source.table.n:
+    """The rows of X come in the map's order."""
+    X = match_rows(X, Y, "X", square=straight(metric) == PRECOMPUTED)
+    source = read_source(X, metric, missing=missing)
+    return source, read_map(Y, source.table.n)
+
+
+def read_map(Y: Data, n: int, of: str = "X") -> Table:
+    """The map of the n rows that the argument `of` has."""
+    places = read_table(Y, name="Y")
+    if places.n != n:
         raise ValueError(
-            f"X has {source.table.n} rows and Y has {places.n}. Y must be the map of "
-            "the same rows, in the same order."
+            f"{of} has {n} rows and Y has {places.n}. Y must be the map of the same "
+            "rows."
         )
-    return source, places
+    return places
 
 
 def sample_size(sample: Sample, n: int, auto: int) -> int:

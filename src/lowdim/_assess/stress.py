@@ -103,7 +103,7 @@ def stress(
         size = sample_size(sample, places.n, auto=5000)
         space, rows, _ = sampled_space(source, size, check_rng(rng))
         if weights is not None:
-            weights = read_weights(weights, places.n)
+            weights = read_weights(weights, source.table)
         points = places.take(rows).astype(np.float64) / space.unit
         misfit = _misfit(kind, ties, space, points, weights, rows)
         power = 1.0 if kind == "sammon" else 0.5

@@ -12,7 +12,7 @@ import numpy as np
 
 from lowdim._core.table import Rule, Summary, Table
 from lowdim._core.threads import running
-from lowdim._core.types import Floats, Ints
+from lowdim._core.types import Floats, Ints, Precision
 
 # Given a chunk, and the number of its first row in the whole array.
 ChunkTask = Callable[[Table, int], Any]
@@ -88,12 +88,14 @@ class DaskTable(Table):
     def _on_chunks(self, task: ChunkTask) -> list[tuple[Any, int, int]]:
         """The delayed task, the first row and the row count of each non-empty chunk."""
         # One node of the graph, so that a model travels to each worker only once.
-        job = dask.delayed(_Job(task, self.rules), pure=False, traverse=False)
+        job = dask.delayed(
+            _Job(task, self.rules, self.dtype), pure=False, traverse=False
+        )
         counts = self.values.chunks[0]
         starts = np.cumsum((0, *counts[:-1])).tolist()
         run = dask.delayed(_Job.run, pure=False)
         return [
-            (run(job, chunk, start), start, count)
+            (run(job, chunk, start, (count, self.d)), start, count)
             for chunk, start, count in zip(
                 self.values.to_delayed().ravel(), starts, counts, strict=True
             )
@@ -102,25 +104,45 @@ class DaskTable(Table):
 
 
 class _Job:
-    def __init__(self, task: ChunkTask, rules: tuple[Rule, ...]) -> None:
-        self.task, self.rules = task, rules
+    def __init__(
+        self, task: ChunkTask, rules: tuple[Rule, ...], dtype: Precision
+    ) -> None:
+        self.task, self.rules, self.dtype = task, rules, dtype
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Under protocol 5, arrays arrive as views at any byte of Dask's message,
         # and kernels need them aligned.
-        return _unpack, (cloudpickle.dumps((self.task, self.rules), protocol=4),)
+        parts = self.task, self.rules, self.dtype
+        return _unpack, (cloudpickle.dumps(parts, protocol=4),)
 
-    def run(self, values: Any, start: int) -> Any:
-        if not isinstance(values, np.ndarray) or np.ma.is_masked(values):
-            raise TypeError(
-                "The chunks of a Dask array must be plain NumPy arrays, not "
-                f"{type(values).__name__}. Convert them with map_blocks."
-            )
-        chunk = Table(np.asarray(values))
+    def run(self, values: Any, start: int, shape: tuple[int, int]) -> Any:
+        chunk = _read_chunk(values, shape, self.dtype)
         with running(workers=1):  # Dask already runs a task on each core.
             for rule in self.rules:
                 chunk.checked(lambda rows, first, rule=rule: rule(rows, start + first))  # type: ignore[misc]
             return self.task(chunk, start)
+
+
+def _read_chunk(values: Any, shape: tuple[int, int], dtype: Precision) -> Table:
+    """Dask takes a chunk's declared shape and dtype on trust."""
+    if not isinstance(values, np.ndarray) or np.ma.is_masked(values):
+        raise TypeError(
+            "The chunks of a Dask array must be plain NumPy arrays, not "
+            f"{type(values).__name__}. Convert them with map_blocks."
+        )
+    if values.shape != shape:
+        raise ValueError(
+            f"A chunk of the Dask array has shape {values.shape}, but is declared as "
+            f"{shape}. If map_blocks drops or adds rows or columns, give it chunks=, "
+            "or call compute_chunk_sizes() on its result."
+        )
+    if values.dtype.kind not in "biuf":
+        raise TypeError(
+            f"A chunk of the Dask array holds {values.dtype} values, though real "
+            "numbers are declared. Convert them with map_blocks."
+        )
+    chunk = Table(np.asarray(values))
+    return chunk if chunk.dtype is dtype else Table(chunk.values.astype(dtype))
 
 
 def _unpack(packed: bytes) -> _Job:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.sparse import csr_array, issparse
 from lowdim._core import frames
 from lowdim._core.table import Table
 from lowdim._core.types import Bools, Data
+from lowdim._core.warnings import warn
 from lowdim._kernels import matrices
 
 # Beyond these, sums of squares leave the range of float64.
@@ -32,7 +34,7 @@ def read_table(
     `sparse` admits sparse matrices, and `missing` admits NaN. Rows for a fitted
     model must have its `width`, and a frame is matched to its `columns` by name.
     """
-    table = _as_table(X, name, sparse, columns)
+    table = _as_table(X, name, sparse, missing, columns)
     if table.n < min_rows:
         raise ValueError(
             f"{name} has {table.n} row{'s' * (table.n != 1)} (n_samples={table.n}), "
@@ -68,11 +70,11 @@ def entries(block: Any) -> Any:
 
 
 def _as_table(
-    X: Data, name: str, sparse: bool, columns: tuple[str, ...] | None
+    X: Data, name: str, sparse: bool, missing: bool, columns: tuple[str, ...] | None
 ) -> Table:
     if frames.is_frame(X):
         X = X if columns is None else frames.match_columns(X, columns, name)
-        values = frames.frame_values(X, name)
+        values = _frame_values(X, name, sparse, missing)
         return Table(values, frames.column_names(X), frames.row_labels(X))
     if frames.is_instance(X, "dask.array", "Array"):
         from lowdim._core.dask_table import DaskTable
@@ -91,6 +93,20 @@ def _as_table(
         )
     table = Table(_numeric_matrix(X, name))
     return dataclasses.replace(table, values=_canonical_csr(X, table.dtype, name))
+
+
+def _frame_values(frame: Any, name: str, sparse: bool, missing: bool) -> Any:
+    if not frames.is_mostly_sparse(frame):
+        return frames.frame_values(frame, name)
+    if gaps := frames.cells_filled_with_nan(frame):
+        cause = f"{name} has sparse columns whose fill value is NaN, so {gaps:,} cells"
+        remedy = f"If they stand for zeros, pass {name}.fillna(0)."
+        if not missing:
+            raise ValueError(f"{cause} have no value. {remedy}")
+        warn(f"{cause} are taken as missing. {remedy}")
+    elif sparse:
+        return frames.sparse_values(frame).tocsr()
+    return frames.frame_values(frame, name)
 
 
 def _embedding_of(result: Any, name: str) -> Table:
@@ -123,9 +139,19 @@ def as_array(X: Any, name: str) -> Any:
             f"{name} is a masked array with masked cells. Drop those rows, or fill "
             f"them: {name}.filled(np.nan) marks them missing, where that is allowed."
         )
+    if hasattr(X, "obs") and hasattr(X, "X"):
+        raise TypeError(
+            f"{name} is an AnnData object. Pass its .X, or a table from its .obsm or "
+            ".layers."
+        )
     try:
         array = np.asarray(X)
     except ValueError as error:
+        if not isinstance(X, Sequence):
+            raise TypeError(
+                f"{name} is a {type(X).__name__}, which NumPy cannot read ({error}). "
+                "Pass the numbers themselves, as an array."
+            ) from error
         raise ValueError(
             f"The rows of {name} differ in length. Give each the same columns."
         ) from error

@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lowdim._core.matching import match_rows
+from lowdim._core.table import Table
 from lowdim._core.types import Data, Ints
 
 
@@ -14,9 +16,9 @@ class Labels(NamedTuple):
     codes: Ints
 
 
-def read_labels(y: Data, n: int) -> Labels:
-    """Check that y sorts n rows into two classes or more."""
-    values = label_vector(y, n)
+def read_labels(y: Data, table: Table) -> Labels:
+    """Check that y sorts the table's rows into two classes or more."""
+    values, n = label_vector(y, table), table.n
     if values.dtype.kind in "OT":
         classes, codes = _factorize(values.tolist())
     elif values.dtype.kind in "iu" and 0 <= values.min() <= values.max() < n:
@@ -43,8 +45,9 @@ def read_labels(y: Data, n: int) -> Labels:
     return Labels(classes, codes.astype(np.intp, copy=False))
 
 
-def label_vector(y: Data, n: int) -> np.ndarray:
-    """y as an array of n labels."""
+def label_vector(y: Data, table: Table) -> np.ndarray:
+    """y as an array, with a label for each of the table's rows."""
+    y, n = match_rows(y, table, "y"), table.n
     if y is None:
         raise ValueError("y is None, but this needs a class label for each row of X.")
     if np.ma.is_masked(y):

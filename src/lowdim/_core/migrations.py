@@ -15,7 +15,10 @@ def _to_format_2(kind: str, fields: Fields) -> Fields:
 
 
 # For each kind, its new fields, with the values under which it works as it did.
-ADDED_IN_2: dict[str, Fields] = {}
+ADDED_IN_2: dict[str, Fields] = {
+    "codebook": {"index": None},
+    "index_level": {"categories": None, "ordered": False},
+}
 
 STEPS: list[Callable[[str, Fields], Fields]] = [_to_format_2]
 FORMAT_VERSION = 1 + len(STEPS)

@@ -9,6 +9,7 @@ from lowdim._core.docs import documented
 from lowdim._core.extras import import_extra
 from lowdim._core.frames import RowLabels
 from lowdim._core.inputs import read_table
+from lowdim._core.matching import axis_names, match_axes
 from lowdim._core.placer import Placer
 from lowdim._core.records import record
 from lowdim._core.storage import Saveable
@@ -89,6 +90,7 @@ class Projection(Saveable):
             For a Dask array, a lazy Dask array.
         """
         with running(workers, progress):
+            Y = match_axes(Y, self.shape[1], "Y")
             table = read_table(Y, name="Y", min_rows=0, width=self.shape[1])
             return table.map_lazily(self._placer.restore_all, self._placer.shape[0])
 
@@ -103,7 +105,7 @@ class Projection(Saveable):
         return import_extra("pandas").DataFrame(
             self.embedding,
             index=None if self._index is None else self._index.to_pandas(),
-            columns=[f"axis{at + 1}" for at in range(self.shape[1])],
+            columns=axis_names(self.shape[1]),
             copy=True,
         )
 

@@ -68,7 +68,7 @@ def lda(
     with running(workers, progress):
         shrinkage = _check_shrinkage(shrinkage)
         table = read_table(X)
-        classes, codes = read_labels(y, table.n)
+        classes, codes = read_labels(y, table)
         most = min(len(classes) - 1, table.d)
         why = f"y has {len(classes)} classes and X has {table.d} columns"
         p = most if p is None else check_count("p", p, most=most, why=why)

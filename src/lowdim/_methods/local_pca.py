@@ -8,6 +8,7 @@ import numpy as np
 from lowdim._core.docs import documented
 from lowdim._core.inputs import read_table
 from lowdim._core.machine import require_memory
+from lowdim._core.matching import match_features
 from lowdim._core.options import (
     check_choice,
     check_count,
@@ -112,6 +113,7 @@ def local_pca(
         table, generator = read_table(X), check_rng(rng)
         m = check_count("m", m, most=table.n, why=f"X has {table.n} rows")
         p = check_axis_count(p, table)
+        init = match_features(init, table.columns, "init")
         start = check_init(init, (m, table.d), "a centre for each cell")
         size = max(SAMPLE_ROWS, 16 * m * (p + 1))
         require_memory(64 * m * (p + 1) * table.d, f"{m:,} planes", "Lower m or p.")

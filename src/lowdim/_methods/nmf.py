@@ -6,6 +6,7 @@ import numpy as np
 
 from lowdim._core.docs import documented
 from lowdim._core.machine import require_memory
+from lowdim._core.matching import match_rows
 from lowdim._core.options import check_choice, check_init, check_rng, check_stopping
 from lowdim._core.projection import common_fields
 from lowdim._core.table import Table
@@ -96,6 +97,7 @@ def nmf(
         n_init, max_iter, tol = check_stopping(n_init, max_iter, tol)
         table = read_nonnegative(X)
         p = check_axis_count(p, table)
+        init = match_rows(init, table, "init")
         start = check_init(init, (table.n, p), "p weights for each row of X")
         if not isinstance(start, str) and start.min() < 0:
             raise ValueError("init has a negative weight. Give it non-negative ones.")

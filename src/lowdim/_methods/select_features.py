@@ -40,7 +40,7 @@ def select_features(
     X : array-like or sparse matrix of shape (N, d)
         The rows to map.
     y : array-like of shape (N,), or None
-        Each row's class: numbers, text or any other labels, matched by position.
+        Each row's class: numbers, text or any other labels.
         "variance" needs none.
     p : int, default 2
         How many columns to keep.
@@ -73,8 +73,8 @@ def select_features(
         table = read_table(X, sparse=True)
         p = check_count("p", p, most=table.d, why=f"X has {table.d} columns")
         if y is not None:
-            y = label_vector(y, table.n)  # Even if unused: it may be a misplaced p.
-        codes = read_labels(y, table.n).codes if criterion == "fisher" else None
+            y = label_vector(y, table)  # Even if unused: it may be a misplaced p.
+        codes = read_labels(y, table).codes if criterion == "fisher" else None
 
         summary = moments(table, codes)
         mean, gaps = summary.between()

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from scipy.sparse import csr_array
 
+from lowdim._core.matching import match_rows
 from lowdim._core.options import check_choice, check_count, check_init, check_rng
 from lowdim._core.placer import Placer
 from lowdim._core.projection import Projection, common_fields
@@ -83,6 +84,8 @@ class Problem:
     def start(self, init: Init) -> Literal["auto", "random"] | Floats:
         """`init`, with an array brought into the space's order and units."""
         each = "row of X" if self.codebook is None else "prototype"
+        if self.codebook is None:
+            init = match_rows(init, self.source.table, "init")
         start = check_init(init, (self.n, self.p), f"a point for each {each}")
         if isinstance(start, str):
             return start

@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from lowdim._core.docs import documented
+from lowdim._core.frames import RowLabels
 from lowdim._core.inputs import as_array
+from lowdim._core.matching import match_rows
 from lowdim._core.records import record
 from lowdim._core.storage import Saveable
 from lowdim._core.table import Table
@@ -62,6 +64,7 @@ class Codebook(Saveable):
     history: Annotated[Floats, "t"]
     _cells: Annotated[Voronoi, "m d"]
     _columns: Annotated[tuple[str, ...] | None, "d"]
+    _index: Annotated[RowLabels | None, "n"]
 
     @documented
     def encode(
@@ -135,7 +138,8 @@ class Codebook(Saveable):
         ndarray of shape (m,) or (m, k)
             The means, with NaN for a cell that has no value.
         """
-        array, n = as_array(values, "values"), len(self.labels)
+        array = as_array(match_rows(values, self, "values"), "values")
+        n = len(self.labels)
         if n == 0:
             raise ValueError(
                 "This codebook was saved with rows=False, so it has no labels. "
@@ -199,6 +203,7 @@ def codebook_of(
         history=table.cast(np.array(history, np.float64)),
         _cells=cells,
         _columns=table.columns,
+        _index=table.index,
     )
 
 

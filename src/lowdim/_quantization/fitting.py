@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from lowdim._core.matching import match_features
 from lowdim._core.options import check_count, check_init
 from lowdim._core.threads import spans, tick
 from lowdim._core.types import Floats, Init, Ints
@@ -65,6 +66,7 @@ def check_start(
     init: Init, m: int, source: Source
 ) -> Literal["auto", "random"] | Floats:
     """As `check_init`, for prototypes, on which the metric must be defined."""
+    init = match_features(init, source.table.columns, "init")
     start = check_init(init, (m, source.table.d), "a row for each prototype")
     if not isinstance(start, str):
         try:

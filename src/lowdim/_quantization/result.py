@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from lowdim._core.docs import documented
 from lowdim._core.inputs import read_table
+from lowdim._core.matching import match_axes, match_rows
 from lowdim._core.projection import Projection
 from lowdim._core.records import record
 from lowdim._core.threads import running
@@ -107,8 +108,8 @@ class LocalPCAResult(Projection):
             )
         with running(workers, progress):
             m, p, d = self.components.shape
-            table = read_table(Y, name="Y", min_rows=0, width=p)
-            labels = check_labels("cells", cells, m)
+            table = read_table(match_axes(Y, p, "Y"), name="Y", min_rows=0, width=p)
+            labels = check_labels("cells", match_rows(cells, table, "cells"), m)
             if labels.shape != (table.n,):
                 raise ValueError(
                     f"cells must have an entry for each of the {table.n} rows of Y, "

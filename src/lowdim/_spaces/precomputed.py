@@ -10,6 +10,7 @@ from scipy.sparse import issparse
 from lowdim._core import frames
 from lowdim._core.inputs import as_array, entries, first_cell, read_table
 from lowdim._core.machine import require_memory
+from lowdim._core.matching import label_order, row_order
 from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.threads import each, spans
@@ -21,6 +22,9 @@ from lowdim._spaces.space import Space, first_equal, first_of_each
 # The share of the largest entry up to which a flaw is put down to rounding.
 ROUNDING = 1e-6
 
+# The same for a row's distance to itself, which may be the root of a rounding error.
+DIAGONAL = 2e-3
+
 
 def read_square(D: Data, *, name: str = "X", missing: bool = False) -> Table:
     """A symmetric matrix, given square or condensed, as a C-contiguous Table."""
@@ -31,7 +35,7 @@ def read_square(D: Data, *, name: str = "X", missing: bool = False) -> Table:
     elif not (frames.is_frame(D) or issparse(D) or hasattr(D, "dask")):
         D = as_array(D, name)
         D = _expand(D, name) if D.ndim == 1 else D
-    table = read_table(D, name=name, missing=missing)
+    table = read_table(D, name=name, missing=True)  # One triangle may be blank.
     if not table.in_memory:
         raise TypeError(
             f"A precomputed {name} must be in memory, not a Dask array. Compute it, "
@@ -46,16 +50,52 @@ def read_square(D: Data, *, name: str = "X", missing: bool = False) -> Table:
     # Being symmetric, a matrix in Fortran order can be read as it lies.
     matrix = Table(matrix.T if matrix.flags.f_contiguous else matrix).whole()
 
-    blocks = spans(table.n, table.n, 16)
+    low, high, complete = extent(matrix)
+    if lopsided := _asymmetry(matrix, tolerance(max(high, -low))):
+        matrix = _mirrored(matrix, *lopsided, name)
+    if not (complete or missing):
+        read_table(matrix, name=name)  # It names the first NaN that is left.
+    return dataclasses.replace(table, values=matrix)
+
+
+def tolerance(largest: float) -> float:
+    """The size up to which a flaw in a matrix is put down to rounding.
+
+    1 − similarity has the rounding of numbers near 1, however small it comes out.
+    """
+    return max(20 * ROUNDING * largest, min(4 * ROUNDING, 1e-3 * largest))
+
+
+def _asymmetry(matrix: Floats, allowed: float) -> tuple[int, int] | None:
+    """The pair whose two entries differ most, if that is by more than is allowed."""
+    blocks = spans(len(matrix), len(matrix), 16)
     gap, i, j = max(
         each(lambda b: matrices.worst_asymmetry(matrix, b.start, b.stop), blocks)
     )
-    if gap > 0 and gap > ROUNDING * max(map(abs, extent(matrix)[:2])):
-        raise ValueError(
-            f"{name} is not symmetric: at worst, the pair ({j}, {i}) has both "
-            f"{matrix[j, i]:g} and {matrix[i, j]:g}. Average it with its transpose."
+    return (j, i) if gap > allowed else None
+
+
+def _mirrored(matrix: Floats, i: int, j: int, name: str) -> Floats:
+    """The whole of a matrix that gives each pair once, with 0 or NaN across from it."""
+    require_memory(2 * matrix.nbytes, f"The whole of {name}", "Use fewer rows.")
+    filled = np.abs(matrix) > 0
+    np.fill_diagonal(filled, False)
+    if (filled & filled.T).any():
+        remedy = (
+            "Average it with its transpose."
+            if filled[i, j] and filled[j, i]
+            else f"If one is only a blank, pass np.fmax({name}, {name}.T)."
         )
-    return dataclasses.replace(table, values=matrix)
+        raise ValueError(
+            f"{name} is not symmetric: at worst, the pair ({i}, {j}) has both "
+            f"{matrix[i, j]:g} and {matrix[j, i]:g}. {remedy}"
+        )
+    whole = np.where(filled, matrix, matrix.T)
+    # Of a NaN and a 0, the one that does not fill the blank triangle is the value.
+    merge = np.fmax if np.isnan(matrix.T[filled]).all() else np.maximum
+    whole = np.ascontiguousarray(merge(whole, whole.T))
+    np.fill_diagonal(whole, np.nan_to_num(whole.diagonal()))
+    return whole
 
 
 def read_pairs(
@@ -65,14 +105,14 @@ def read_pairs(
     table = read_square(D, name=name, missing=missing)
     matrix = table.values
     low, high, complete = extent(matrix)
-    if low < -ROUNDING * high:
+    if low < -tolerance(high):
         i, j = np.unravel_index(np.nanargmin(matrix), matrix.shape)
         raise ValueError(
             f"{name} has negative entries: at worst, {low:g} for the pair ({i}, {j}). "
             "Only values of 0 or more are allowed."
         )
     diagonal = np.nan_to_num(matrix.diagonal())
-    if hollow and diagonal[at := int(diagonal.argmax())] > ROUNDING * high:
+    if hollow and diagonal[at := int(diagonal.argmax())] > DIAGONAL * high:
         raise ValueError(
             f"{name} must be 0 on its diagonal, but the pair ({at}, {at}) has "
             f"{diagonal[at]:g}. If these are similarities, turn them into distances."
@@ -97,7 +137,7 @@ def extent(matrix: Floats) -> tuple[float, float, bool]:
 
 def refuse_negative(block: Any, first_row: int) -> None:
     values = np.nan_to_num(entries(block))
-    if (negative := values < -ROUNDING * values.max(initial=0)).any():
+    if (negative := values < -tolerance(values.max(initial=0))).any():
         row, column = first_cell(block, negative)
         raise ValueError(
             f"X has a negative distance at row {first_row + row}, column {column}. "
@@ -172,6 +212,7 @@ class MatrixSpace(Space):
         square = self.square
         assert square is not None
         as_it_lies = self.unit == 1 and self.complete and square.dtype == dtype
+        as_it_lies = as_it_lies and not square.diagonal().any()
         if as_it_lies and np.array_equal(self.columns, np.arange(self.width)):
             return square  # Read-only, as every array of a record is.
         return super().matrix(dtype)
@@ -202,12 +243,19 @@ def _expand(condensed: Any, name: str) -> Floats:
     return squareform(condensed, checks=False)
 
 
-def read_weights(weights: Data, n: int) -> Floats:
+def read_weights(weights: Data, rows: Table) -> Floats:
     """A square float64 copy, scaled so that the largest is near 1. NaN counts as 0."""
     table, _, _ = read_pairs(weights, name="weights", missing=True, hollow=False)
-    if table.n != n:
-        raise ValueError(f"weights has entries for {table.n} rows, but X has {n}.")
+    if table.n != rows.n:
+        raise ValueError(f"weights has entries for {table.n} rows, but X has {rows.n}.")
     square = np.fmax(table.values, 0, dtype=np.float64)
+    if table.index is None and rows.index is None and table.columns and rows.columns:
+        # Without an index, as in polars, a square frame's columns name its rows.
+        order = label_order(table.columns, rows.columns, "columns of weights")
+    else:
+        order = row_order(table, rows, "weights")
+    if order is not None:
+        square = square[np.ix_(order, order)]
     np.fill_diagonal(square, 0)
     square /= power_of_two(float(square.max()))
     return square

@@ -68,7 +68,7 @@ def pose_weighted(
             "weights belong to pairs of rows, which prototypes replace. Give only one."
         )
     source = read_source(X, metric, missing=True)
-    square = None if weights is None else read_weights(weights, source.table.n)
+    square = None if weights is None else read_weights(weights, source.table)
     if square is not None or not source.complete:
         if landmarks not in ("auto", None):
             raise ValueError(

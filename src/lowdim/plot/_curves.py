@@ -101,7 +101,7 @@ def _pairs(
     delta, points = space.matrix(np.float64), places.take(rows).astype(np.float64)
     weights = np.ones(delta.shape)
     if (own := setting(Y, "_weights")) is not None:
-        weights = read_weights(own, places.n)[np.ix_(rows, rows)]
+        weights = read_weights(own, source.table)[np.ix_(rows, rows)]
     known = np.triu((delta >= 0) & (weights > 0), 1)
     if not known.any():
         raise ValueError("No pair of the sampled rows has a distance. Raise sample.")

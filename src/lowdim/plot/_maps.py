@@ -9,8 +9,8 @@ from scipy.sparse import coo_array, issparse
 
 from lowdim._assess.feature_scores import ScoreKind, feature_scores
 from lowdim._core import frames
+from lowdim._core.matching import row_index
 from lowdim._core.options import check_count, check_flag
-from lowdim._core.projection import Projection
 from lowdim._core.types import Data, Floats, Ints
 from lowdim.plot import _canvas
 from lowdim.plot._canvas import PLAIN, check_names, equal_scales
@@ -243,11 +243,10 @@ def _row_names(Y: Data, labels: Any, n: int) -> list[str]:
     if labels is None or labels is False:
         return []
     if labels is True:
-        index = Y._index if isinstance(Y, Projection) else frames.row_labels(Y)
-        if index is None:
+        if (index := row_index(Y)) is None:
             return [str(at) for at in range(n)]
-        levels = (map(str, level.values) for level in index.levels)
-        return [", ".join(parts) for parts in zip(*levels, strict=True)]
+        levels = (index.get_level_values(at).astype(str) for at in range(index.nlevels))
+        return [", ".join(map(str, parts)) for parts in zip(*levels, strict=True)]
     return check_names("labels", labels, n, "rows")
 
 

@@ -1,0 +1,124 @@
+"""Every argument with an entry for each row, pair or axis is matched by its labels."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from catalogue import STRESS, every, rows, taking
+from numpy.testing import assert_array_equal
+from scipy.spatial.distance import pdist, squareform
+
+import lowdim
+
+NAMES = [f"plot{at}" for at in range(30)]
+FRAME = pd.DataFrame(rows(30), index=NAMES, columns=list("abcde"))
+CLASSES = pd.Series(np.arange(30) // 10, index=NAMES)
+DISTANCES = pd.DataFrame(squareform(pdist(FRAME)), index=NAMES, columns=NAMES)
+WEIGHTS = 1 / (1 + DISTANCES)
+FIT = lowdim.pca(FRAME)
+
+JUDGES = {
+    "feature_scores": lowdim.feature_scores,
+    "quality": lambda X, Y: lowdim.quality(X, Y).pointwise(),
+    "stress": lowdim.stress,
+}
+
+
+@pytest.mark.parametrize("judge", JUDGES.values(), ids=JUDGES)
+@pytest.mark.parametrize("Y", [FIT, FIT.to_frame()], ids=["result", "frame"])
+def test_rows_are_paired_with_their_places(judge, Y):
+    assert_array_equal(judge(FRAME.sort_index(), Y), judge(FRAME, Y))
+    reduced = lowdim.pca(FRAME.sort_index(), 4)
+    assert_array_equal(judge(reduced, Y), judge(reduced.to_frame().loc[NAMES], Y))
+
+
+@pytest.mark.parametrize("judge", JUDGES.values(), ids=JUDGES)
+def test_other_labels_go_by_position(judge):
+    expected = judge(FRAME, FIT)
+    for labels in (range(30), [*NAMES[1:], "new"], ["twice"] * 30):
+        assert_array_equal(judge(FRAME.set_axis(labels), FIT), expected)
+
+
+@pytest.mark.parametrize("judge", JUDGES.values(), ids=JUDGES)
+def test_plain_numbers_against_a_shuffle_go_by_position_and_warn(judge):
+    plain, shuffled = FRAME.set_axis(range(30)), FRAME.set_axis(range(29, -1, -1))
+    for X, fitted in ((plain, shuffled), (shuffled, plain)):
+        with pytest.warns(lowdim.DataWarning, match="paired by position"):
+            assert_array_equal(judge(X, lowdim.pca(fitted)), judge(FRAME, FIT))
+    assert_array_equal(judge(shuffled, lowdim.pca(rows(30))), judge(FRAME, FIT))
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.date_range("2020", periods=30, tz="Europe/Paris"),
+        pd.MultiIndex.from_product([list("abc"), range(10)]),
+        pd.CategoricalIndex(NAMES),
+        pd.Index(np.random.default_rng(0).permutation(30)),
+    ],
+    ids=lambda index: type(index).__name__,
+)
+def test_every_kind_of_label_is_matched_after_a_load(index, tmp_path):
+    frame = FRAME.set_axis(index)
+    lowdim.pca(frame).save(tmp_path / "fit")
+    found = lowdim.feature_scores(frame[::-1], lowdim.load(tmp_path / "fit"))
+    assert_array_equal(found, lowdim.feature_scores(FRAME, FIT))
+
+
+@every(taking("y"))
+def test_classes(method):
+    assert_array_equal(method(FRAME, y=CLASSES.sort_index()), method(FRAME, y=CLASSES))
+
+
+@every(taking("init"))
+def test_a_start(method):
+    if method.takes("m") or method.takes("grid_shape"):
+        start = FRAME[: 3 if method.takes("m") else 16]
+        reordered = start[list("edcba")]
+    else:
+        start = FRAME[["a", "b"]]
+        reordered = start.sort_index()
+    assert_array_equal(
+        method.quietly(FRAME, init=reordered), method.quietly(FRAME, init=start)
+    )
+
+
+def test_a_codebook_as_the_start_and_its_averages():
+    codebook, reordered = lowdim.quantize(FRAME, 4), FRAME[list("edcba")]
+    assert_array_equal(
+        lowdim.quantize(reordered, 4, init=codebook).labels, codebook.labels
+    )
+    assert_array_equal(
+        codebook.average(CLASSES.sort_index()), codebook.average(CLASSES)
+    )
+
+
+@every(among=STRESS)
+def test_weights(method):
+    options = {"metric": "precomputed", "n_init": 1}
+    expected = method(DISTANCES, weights=WEIGHTS, **options)
+    reverse = WEIGHTS.iloc[::-1, ::-1]
+    assert_array_equal(method(DISTANCES, weights=reverse, **options), expected)
+    D, W = (pl.DataFrame(frame.to_dict("list")) for frame in (DISTANCES, reverse))
+    assert_array_equal(method(D, weights=W, **options), expected)
+    own = pytest.approx(expected.stress, rel=1e-4)
+    assert lowdim.stress(DISTANCES, expected, weights=reverse) == own
+    assert lowdim.stress(DISTANCES.iloc[::-1, ::-1], expected) == own
+
+
+def test_a_wild_pair_is_dropped_by_weights_in_reverse_order():
+    wild = pd.DataFrame(squareform(pdist(rows(30, 2))), index=NAMES, columns=NAMES)
+    wild.iloc[0, 1] = wild.iloc[1, 0] = 500
+    weights = (wild < 500).iloc[::-1, ::-1]
+    assert lowdim.metric_mds(wild, metric="precomputed", weights=weights).stress < 1e-3
+
+
+@every()
+def test_axes_on_the_way_back(method):
+    fit = method.quietly(FRAME)
+    Y = fit.to_frame()
+    cells = [pd.Series(fit.cells, NAMES)] if hasattr(fit, "assign") else []
+    found = fit.inverse_transform(
+        Y[["axis2", "axis1"]], *(c.sort_index() for c in cells)
+    )
+    assert_array_equal(found, fit.inverse_transform(Y, *cells))
