@@ -63,3 +63,9 @@ def test_subnormal_numbers_survive_the_import():
 def test_every_public_name_is_listed():
     public = {name for name in vars(lowdim) if name[0] != "_"}
     assert public - {"estimators", "plot"} == set(lowdim.__all__) - {"__version__"}
+
+
+def test_the_environment_can_switch_bars_off():
+    code = "import lowdim; lowdim.cca(lowdim.datasets.open_box().data, progress=True)"
+    finished = run(code, TQDM_DISABLE="1")
+    assert (finished.returncode, finished.stderr) == (0, "")

@@ -34,16 +34,57 @@ def test_the_error_is_the_one_that_a_single_thread_would_meet():
         each(fail, range(2))
 
 
-def test_the_default_follows_the_environment_and_the_quota(monkeypatch):
+def test_the_default_follows_the_environment(monkeypatch):
     monkeypatch.setattr(machine.os, "cpu_count", lambda: 64)
     monkeypatch.setattr(machine.os, "sched_getaffinity", lambda _: range(8), False)
-    monkeypatch.setattr(machine, "_control_group", lambda *_: [])
+    monkeypatch.setattr(machine, "_control_groups", lambda _: [])
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     assert machine.available_cpus() == 8
     monkeypatch.setenv("OMP_NUM_THREADS", "6,2")
     assert machine.available_cpus() == 6
-    monkeypatch.setattr(machine, "_control_group", lambda *_: [250_000, 100_000])
-    assert machine.available_cpus() == 3
+
+
+CONTROL_GROUPS = {
+    "version 2": {
+        "self": "0::/slurm/job/step",
+        "slurm/job/cpu.max": "250000 100000",
+        "slurm/job/memory.max": "9000",
+        "slurm/job/memory.current": "5000",
+        "slurm/job/memory.stat": "anon 2000\nactive_file 1000\ninactive_file 2000",
+        "slurm/job/step/cpu.max": "max 100000",
+        "slurm/job/step/memory.max": "max",
+        "slurm/other/memory.max": "1",
+    },
+    "version 1": {
+        "self": "5:memory:/job/step\n4:cpu,cpuacct:/job/step\n1:name=systemd:/other",
+        "cpu/job/cpu.cfs_quota_us": "250000",
+        "cpu/job/cpu.cfs_period_us": "100000",
+        "cpu/job/step/cpu.cfs_quota_us": "-1",
+        "cpu/job/step/cpu.cfs_period_us": "100000",
+        "memory/job/memory.limit_in_bytes": "9000",
+        "memory/job/memory.usage_in_bytes": "5000",
+        "memory/job/memory.stat": "inactive_file 1\ntotal_inactive_file 3000",
+    },
+    "container": {
+        "self": "0::/a/path/on/the/host",
+        "cpu.max": "250000 100000",
+        "memory.max": "7000",
+    },
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has control groups")
+@pytest.mark.parametrize("files", CONTROL_GROUPS.values(), ids=CONTROL_GROUPS)
+def test_the_limits_of_ancestor_groups_hold(files, tmp_path, monkeypatch):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(machine, "MEMBERSHIPS", tmp_path / "self")
+    monkeypatch.setattr(machine, "CONTROL_GROUPS", tmp_path)
+    monkeypatch.setattr(machine.os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(machine.os, "sched_getaffinity", lambda _: range(8))
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    assert (machine.available_cpus(), machine.available_memory()) == (3, 7000)
 
 
 def test_a_callable_receives_the_steps_on_the_calling_thread():
@@ -75,3 +116,13 @@ def test_when_a_bar_is_shown(option, terminal, wait, shown, monkeypatch):
     monkeypatch.setattr(progress, "QUIET_SECONDS", wait)
     lowdim.cca(cloud(), progress=option)
     assert ("pinning" in screen.getvalue()) == shown
+
+
+@pytest.mark.parametrize("option", [True, "auto"])
+def test_nothing_about_a_stream_can_end_a_fit(option, monkeypatch):
+    closed = io.StringIO()
+    closed.close()
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    for stream in (None, closed, object()):
+        monkeypatch.setattr(sys, "stderr", stream)
+        assert lowdim.cca(cloud(), progress=option).shape == (60, 2)

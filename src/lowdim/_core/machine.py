@@ -6,6 +6,9 @@ import os
 import sys
 from pathlib import Path
 
+MEMBERSHIPS = Path("/proc/self/cgroup")
+CONTROL_GROUPS = Path("/sys/fs/cgroup")
+
 
 class TooLargeError(MemoryError, ValueError):
     """A job was refused because memory cannot hold it."""
@@ -18,11 +21,13 @@ def available_cpus() -> int:
     requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if requested.isdecimal() and int(requested) > 0:
         limits.append(int(requested))
-    quota = _control_group("cpu.max") or _control_group(
-        "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"
-    )
-    if len(quota) == 2:
-        limits.append(math.ceil(quota[0] / quota[1]))
+    for group in _control_groups("cpu"):
+        quota = _numbers(group / "cpu.max") or [
+            *_numbers(group / "cpu.cfs_quota_us"),
+            *_numbers(group / "cpu.cfs_period_us"),
+        ]
+        if len(quota) == 2:
+            limits.append(math.ceil(quota[0] / quota[1]))
     return min(limits)
 
 
@@ -34,8 +39,11 @@ def available_memory() -> float:
 
     page = os.sysconf("SC_PAGE_SIZE")
     limits = [page * os.sysconf("SC_PHYS_PAGES")]
-    limits += _control_group("memory.max")
-    limits += _control_group("memory/memory.limit_in_bytes")
+    for group in _control_groups("memory"):
+        limits += _room(group, "memory.max", "memory.current", "")
+        limits += _room(
+            group, "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"
+        )
     with contextlib.suppress(OSError, IndexError):  # Only Linux has /proc.
         report = Path("/proc/meminfo").read_text()
         limits.append(1024 * int(report.split("MemAvailable:")[1].split()[0]))
@@ -55,11 +63,43 @@ def require_memory(n_bytes: float, job: str, remedy: str) -> None:
         )
 
 
-def _control_group(*names: str) -> list[int]:
-    """The numbers in a container's limit files: none if it sets no such limit."""
-    try:
-        texts = [Path("/sys/fs/cgroup", name).read_text() for name in names]
-    except OSError:
+def _control_groups(controller: str) -> list[Path]:
+    """The folders of this process's control group and its ancestors.
+
+    A limit on any of them holds. Slurm and systemd set theirs on an ancestor.
+    """
+    folders = []
+    for membership in _text(MEMBERSHIPS).splitlines():
+        _, controllers, path = membership.split(":", 2)
+        group = Path(path.lstrip("/"))
+        if not controllers or controller in controllers.split(","):
+            # Version 1 has a tree for each controller, and version 2 one for all.
+            root = CONTROL_GROUPS / controller if controllers else CONTROL_GROUPS
+            folders += [root / each for each in (group, *group.parents)]
+    return folders
+
+
+def _room(group: Path, limit: str, usage: str, prefix: str) -> list[int]:
+    """The bytes left under a group's limit, if it has one, given its files' names."""
+    if not (limits := _numbers(group / limit)):
         return []
-    words = " ".join(texts).split()
+    stats = dict(line.split() for line in _text(group / "memory.stat").splitlines())
+    # Cached files count as used, but give way when the memory is needed.
+    cache = sum(
+        int(stats.get(f"{prefix}{age}_file", 0)) for age in ("active", "inactive")
+    )
+    used = max(0, sum(_numbers(group / usage)) - cache)
+    return [max(0, limits[0] - used)]
+
+
+def _numbers(file: Path) -> list[int]:
+    """The numbers in a limit's file: none if it is absent or sets no limit."""
+    words = _text(file).split()
     return [int(word) for word in words] if all(map(str.isdecimal, words)) else []
+
+
+def _text(file: Path) -> str:
+    try:
+        return file.read_text()
+    except OSError:
+        return ""

@@ -1,5 +1,6 @@
 """Telling the caller how far a call has come."""
 
+import contextlib
 import sys
 import time
 from typing import Any, NamedTuple
@@ -28,31 +29,37 @@ class Reporter:
         self._progress = progress
         self._show_from = time.monotonic() + (progress == "auto") * QUIET_SECONDS
         self._bar: Any = None
+        self._stage = ""
 
     def report(self, stage: str, done: int, total: int | None) -> None:
         if callable(self._progress):
             self._progress(Step(stage, done, total))
         elif self._progress and time.monotonic() >= self._show_from:
-            self._draw(stage, done, total)
+            try:
+                self._draw(stage, done, total)
+            except Exception:  # A closed, absent or odd stream must not end a fit.
+                self._progress = False
 
     def close(self) -> None:
         if self._bar is not None:
-            self._bar.close()
+            with contextlib.suppress(Exception):
+                self._bar.close()
 
     def _draw(self, stage: str, done: int, total: int | None) -> None:
-        if self._progress == "auto" and not _someone_is_watching():
+        if sys.stderr is None or (self._progress == "auto" and not _is_watched()):
             self._progress = False
             return
-        if self._bar is None or self._bar.desc != stage or done < self._bar.n:
+        if self._bar is None or self._stage != stage or done < self._bar.n:
             from tqdm import tqdm
 
             # tqdm's monitor thread would outlive the call.
             unmonitored = type("Bar", (tqdm,), {"monitor_interval": 0})
             self.close()
+            self._stage = stage
             self._bar = unmonitored(desc=stage, total=total, initial=done, leave=False)
         self._bar.update(done - self._bar.n)
 
 
-def _someone_is_watching() -> bool:
+def _is_watched() -> bool:
     in_notebook = "ipykernel" in sys.modules
-    return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
+    return in_notebook or sys.stderr.isatty()

@@ -7,22 +7,21 @@ import dataclasses
 import json
 import math
 import os
-import secrets
 import typing
 import zipfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from lowdim._core.files import File, name_of, reading, writing
 from lowdim._core.migrations import FORMAT_VERSION, NewerFormatError, check_version
 from lowdim._core.records import KINDS, Field, Record, current_fields, schema
 from lowdim._core.types import Floats, Ints
 
 
 class Saveable(Record):
-    def save(self, path: str | os.PathLike[str], *, rows: bool = True) -> None:
+    def save(self, path: File, *, rows: bool = True) -> None:
         """Write this to one ``.npz`` file, which `lowdim.load` opens.
 
         The file holds no pickle. It replaces `path` only once it is complete.
@@ -33,7 +32,7 @@ class Saveable(Record):
 
         Parameters
         ----------
-        path : str or path-like
+        path : str, path-like or binary file object
             Where to write. No extension is added.
         rows : bool, default True
             False leaves out the outputs that have an entry for each training row,
@@ -44,31 +43,19 @@ class Saveable(Record):
         model = _encode(self if rows else _without_rows(self), arrays)
         header = {"format": "lowdim", "version": FORMAT_VERSION, "model": model}
         text = np.frombuffer(json.dumps(header).encode(), np.uint8)
-        target = Path(path).resolve()
-        draft = target.with_name(f".lowdim-{secrets.token_hex(8)}.part")
-        try:
-            with draft.open("xb") as file:
-                np.savez(file, header=text, **arrays)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
-        except OSError as error:
-            raise type(error)(error.errno, error.strerror, os.fspath(path)) from error
-        finally:
-            draft.unlink(missing_ok=True)
+        with writing(path) as file:
+            np.savez(file, header=text, **arrays)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: File) -> Any:
     """Open a result or a codebook that its ``save`` method wrote.
 
     No code in the file is run, and all of it is checked before any is used.
 
     Parameters
     ----------
-    path : str or path-like
-        The file.
+    path : str, path-like or binary file object
+        The file. An open one is read from its position to its end.
 
     Returns
     -------
@@ -90,7 +77,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     >>> fit.transform(X[:5]).shape
     (5, 2)
     """
-    with Path(path).open("rb") as file:
+    with reading(path) as file:
         try:
             arrays = _read_arrays(file)
             header = (
@@ -99,14 +86,14 @@ def load(path: str | os.PathLike[str]) -> Any:
             _expect(header.get("format") == "lowdim", "it has no lowdim header")
             version = header["version"]
             _expect(type(version) is int and version >= 1, "its version is no number")
-            check_version(version, os.fspath(path))
+            check_version(version, name_of(path))
             model = _decode(header["model"], arrays, version)
             _expect(isinstance(model, Saveable), "it holds only part of a model")
         except NewerFormatError:
             raise
         except Exception as error:  # zipfile, NumPy and json raise a dozen kinds.
             raise ValueError(
-                f"{os.fspath(path)} is not a lowdim model, or it is damaged "
+                f"{name_of(path)} is not a lowdim model, or it is damaged "
                 f"({type(error).__name__}: {error}). Save the model again."
             ) from error
     return model
@@ -162,9 +149,9 @@ def _plain_label(label: Any) -> Any:
     return label if isinstance(label, str | int | float | None) else str(label)
 
 
-def _read_arrays(file: typing.BinaryIO) -> dict[str, Any]:
+def _read_arrays(file: typing.IO[bytes]) -> dict[str, Any]:
     """Every array of the archive, allocating no more than the file's own size."""
-    budget, arrays = os.fstat(file.fileno()).st_size, {}
+    budget, arrays = file.seek(0, os.SEEK_END), {}
     with zipfile.ZipFile(file) as archive:
         _expect("header.npy" in archive.namelist(), "it has no lowdim header")
         for member in archive.infolist():
