@@ -1,8 +1,13 @@
 """The data that the benchmarks run on."""
 
+import gzip
+from pathlib import Path
+
 import numpy as np
 
 import lowdim
+
+FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
 def digits():
@@ -49,3 +54,42 @@ def labelled_mixture(n=100_000):
 
 def mixture(n=100_000):
     return labelled_mixture(n)[0]
+
+
+def labelled_fashion():
+    """The 70,000 images of Debian's dataset-fashion-mnist."""
+
+    def read(kind, offset):
+        files = [FASHION / f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k")]
+        parts = [gzip.decompress(file.read_bytes())[offset:] for file in files]
+        return np.frombuffer(b"".join(parts), np.uint8)
+
+    images = read("images-idx3", 16).reshape(-1, 784)
+    return images / np.float32(255), read("labels-idx1", 8)
+
+
+def fashion():
+    return labelled_fashion()[0]
+
+
+def fashion_50():
+    return lowdim.pca(fashion(), 50).embedding
+
+
+def labelled_tissue(n):
+    """40 clusters of very unequal size, each a noisy curved sheet in 50 columns."""
+    rng = np.random.default_rng(0)
+    shares = rng.lognormal(0, 1.3, 40)
+    labels = np.random.default_rng(1).choice(40, n, p=shares / shares.sum())
+    X = np.random.default_rng(2).standard_normal((n, 50), np.float32) / 10
+    for cluster in range(40):
+        rows, dimension = np.flatnonzero(labels == cluster), rng.integers(3, 13)
+        flat = np.random.default_rng([3, cluster]).normal(size=(len(rows), dimension))
+        waves = np.sin(flat @ rng.normal(0, dimension**-0.5, (dimension, 16)))
+        sheet = np.hstack([flat, waves]) @ rng.normal(0, 0.2, (dimension + 16, 50))
+        X[rows] += sheet + rng.normal(0, 2, 50)
+    return X, labels
+
+
+def tissue(n):
+    return labelled_tissue(n)[0]

@@ -9,7 +9,7 @@ from lowdim._core.options import check_count, check_rng
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Progress, Seed
 from lowdim._geodesic.source import read_source
-from lowdim._neighbors.exact import exact_search
+from lowdim._neighbors.index import Index
 from lowdim._pipeline.problem import EXACT_ROWS
 from lowdim._spaces.metrics import PRECOMPUTED, Metric, formula_of, straight
 
@@ -78,7 +78,7 @@ def intrinsic_dimension(
             return most
         require_memory(40 * k * len(space), f"Keeping {k:,} neighbours", "Lower k.")
         ranks = np.arange(max(1, k // 4), k + 1)
-        radii = exact_search(space).among_own(k)[0][:, ranks - 1]
+        radii = Index(space=space).among_own(k)[0][:, ranks - 1]
 
     # Distinct rows can be at distance 0, as parallel ones are under the cosine.
     radii = radii[radii[:, 0] > 0]

@@ -3,6 +3,7 @@ kernels = {
   'lbfgs': ['f64'],
   'matrices': ['f32', 'f64'],
   'pairwise': ['f32', 'f64'],
+  'shortlists': ['f32', 'f64'],
   'paths': ['f32', 'f64'],
   'pinning': ['f32', 'f64'],
   'ranks': ['f64'],

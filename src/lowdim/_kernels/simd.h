@@ -194,6 +194,48 @@ INLINE void store_some(real *to, ptrdiff_t count, vec v) {
 
 #endif
 
+INLINE unsigned lanes_less(vec a, vec b) {
+#if VECTOR_BYTES == 64
+    return LESS(a, b);
+#elif defined(X86)
+    return X86(movemask)((vec)LESS(a, b));
+#else
+    unsigned flags = 0;
+    for (int i = 0; i < LANES; i++) flags |= (unsigned)(lane(a, i) < lane(b, i)) << i;
+    return flags;
+#endif
+}
+
+INLINE int lowest_bit(unsigned flags) {
+#if defined(__GNUC__) || defined(__clang__)
+    return __builtin_ctz(flags);
+#else
+    int at = 0;
+    while (!(flags >> at & 1)) at++;
+    return at;
+#endif
+}
+
+/* A pair moves as one double. The gather instructions are slower on most processors. */
+INLINE void gather_pairs(const real *from, ptrdiff_t stride, const int32_t *at, vec *x, vec *y) {
+#if defined(X86) && defined(LOWDIM_F32) && VECTOR_BYTES >= 32
+#define PAIR(i) ((const __m64 *)(from + at[i] * stride))
+#define TWO(i) _mm_loadh_pi(_mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)PAIR(i))), PAIR(i + 1))
+#define FOUR(i) _mm256_set_m128(TWO(i + 4), TWO(i))
+#if VECTOR_BYTES == 64
+    vec a = _mm512_insertf32x8(_mm512_castps256_ps512(FOUR(0)), FOUR(8), 1);
+    vec b = _mm512_insertf32x8(_mm512_castps256_ps512(FOUR(2)), FOUR(10), 1);
+#else
+    vec a = FOUR(0), b = FOUR(2);
+#endif
+    *x = X86(shuffle)(a, b, 0x88), *y = X86(shuffle)(a, b, 0xDD);
+#else
+    real xs[LANES], ys[LANES];
+    for (int i = 0; i < LANES; i++) xs[i] = from[at[i] * stride], ys[i] = from[at[i] * stride + 1];
+    *x = load(xs), *y = load(ys);
+#endif
+}
+
 INLINE double vsum(vec v) {
     double total = 0;
     for (int i = 0; i < LANES; i++) total += lane(v, i);

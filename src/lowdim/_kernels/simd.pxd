@@ -1,3 +1,6 @@
+from libc.stdint cimport int32_t
+
+
 # Cython is told that both types are numbers, so that it writes `a * b + c` as it
 # stands and the C compiler applies the operators lane by lane. Turn a scalar into
 # a vec with splat() before mixing the two.
@@ -28,6 +31,13 @@ cdef extern from "simd.h" nogil:
     vec if_less(vec a, vec b, vec v)  # v where a < b, else 0
     vec unless_less(vec a, vec b, vec v)  # 0 where a < b, else v
     bint any_less(vec a, vec b)
+    unsigned lanes_less(vec a, vec b)  # Bit i is set where a < b in lane i.
+    int lowest_bit(unsigned flags)  # For flags other than 0
+
+    # Lane i of x and y gets the two numbers that begin at source[at[i] · stride].
+    void gather_pairs(
+        const real* source, Py_ssize_t stride, const int32_t* at, vec* x, vec* y
+    )
 
 
 cdef inline int require(bint condition) except -1:

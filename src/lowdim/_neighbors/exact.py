@@ -1,11 +1,12 @@
 """The true nearest reference rows of a space."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from lowdim._core.threads import each
+from lowdim._core.threads import spans
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import pairwise
 from lowdim._numerics.norms import smallest
@@ -28,6 +29,15 @@ def exact_search(space: Space) -> "ExactSearch":
     return NormSearch(space) if isinstance(space, NormSpace) else ExactSearch(space)
 
 
+def suits_tree(space: Space) -> bool:
+    return (
+        isinstance(space, NormSpace)
+        and space.norm.norm in TREE_ORDERS
+        and len(space.centre) <= TREE_MAX_COLUMNS
+        and len(space) >= TREE_MIN_ROWS
+    )
+
+
 class ExactSearch:
     """Measures every pair. Distances are float64 multiples of the space's unit."""
 
@@ -38,20 +48,12 @@ class ExactSearch:
         """Each row's k nearest: their distances, ascending, and their numbers."""
         return smallest(self.space.distances(rows, np.float64), k)
 
-    def among_own(self, k: int) -> tuple[Floats, Ints]:
-        """As `nearest`, from each reference row to the others, if none has a twin."""
-        shape = len(self.space), k
-        distances, nearest = np.empty(shape), np.empty(shape, np.intp)
+    def own_blocks(self) -> Sequence[Ints]:
+        """All the reference rows, in the groups that suit `from_own`."""
+        return self.space.own_blocks()
 
-        def search(own: Ints) -> None:
-            found = self._from_own(own, k + 1)
-            distances[own], nearest[own] = (part[:, 1:] for part in found)
-
-        self._from_own(np.arange(1), 1)  # Builds any index on all workers.
-        each(search, self.space.own_blocks(), "neighbours")
-        return distances, nearest
-
-    def _from_own(self, indices: Ints, k: int) -> tuple[Floats, Ints]:
+    def from_own(self, indices: Ints, k: int) -> tuple[Floats, Ints]:
+        """As `nearest`, from some of the reference rows."""
         if isinstance(self.space, VectorSpace):
             return self.nearest(self.space.own_rows(indices), k)
         return smallest(self.space.own_distances(indices, np.float64), k)
@@ -107,10 +109,14 @@ class NormSearch(ExactSearch):
 
     @functools.cached_property
     def _tree(self) -> Any:
-        space = self.space
-        suits = len(space.centre) <= TREE_MAX_COLUMNS and len(space) >= TREE_MIN_ROWS
-        if not (suits and space.norm.norm in TREE_ORDERS):
+        if not suits_tree(self.space):
             return None
         from scipy.spatial import KDTree
 
-        return KDTree(space.own_coordinates(np.float64))
+        return KDTree(self.space.own_coordinates(np.float64), balanced_tree=False)
+
+    def own_blocks(self) -> Sequence[Ints]:
+        if self._tree is None:
+            return super().own_blocks()
+        # Rows in the tree's own order walk the same nodes, which stay in cache.
+        return [self._tree.indices[rows] for rows in spans(len(self.space), 1000)]

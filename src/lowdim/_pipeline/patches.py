@@ -8,7 +8,7 @@ from lowdim._core.machine import require_memory
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import pairwise
-from lowdim._neighbors.exact import exact_search
+from lowdim._neighbors.index import Index
 from lowdim._spaces.space import Space
 
 # A neighbour lies across a tear if it is stretched this many times more than usual.
@@ -37,7 +37,8 @@ def fit_patches(space: Space, targets: Floats) -> Patches:
     if m == 1:
         return Patches(slopes, np.ones(1))
     k = min(m - 1, 2 * min(d, width) + 6)
-    gaps, neighbours = exact_search(space).among_own(k)
+    gaps, neighbours = Index(space=space).among_own(k)
+    neighbours = neighbours.astype(np.intp)
     gaps = np.maximum(gaps, 1e-30)
     spreads = np.empty(gaps.shape)
     pairwise.fill_chosen(targets, targets, pairwise.EUCLIDEAN, neighbours, spreads)

@@ -7,7 +7,7 @@ from lowdim._core.placer import Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Floats
-from lowdim._neighbors.exact import exact_search
+from lowdim._neighbors.index import Index
 from lowdim._pipeline.framed import Framed
 from lowdim._spaces.vector_space import vector_space
 
@@ -48,6 +48,6 @@ def _local_means(places: Floats, anchors: Floats, k: int) -> Floats:
     if k == 0:
         return anchors
     m = len(places)
-    others = exact_search(vector_space(places, "euclidean")).among_own(k)[1]
+    others = Index(space=vector_space(places, "euclidean")).among_own(k)[1]
     links = np.ones(m * k), others.ravel(), np.arange(m + 1) * k
     return (csr_array(links, shape=(m, m)) @ anchors + anchors) / (k + 1)

@@ -1,0 +1,277 @@
+"""Each row's nearest among the members of some cells, and their true ranking.
+
+A shortlist is an unsorted buffer of keys, with a limit. A candidate under the limit
+is appended, and a full buffer is cut back to its best, which lowers the limit. That
+costs a few nanoseconds a candidate, however long the list. A key is a score's
+float32 bits above a row's number, so keys sort as their scores do, and never tie.
+"""
+
+from folds cimport (
+    CHEBYSHEV, EUCLIDEAN, MANHATTAN, PRODUCTS, SQUARES, finish, fold, fold_pair,
+)
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+from simd cimport (
+    LANES, dot, lane, lanes_less, least, load, load_some, lowest_bit, n_steps, real,
+    require, splat, store, store_some, total, vec,
+)
+
+cdef enum:
+    ROWS = 6
+    PANEL = 2 * LANES
+    ABREAST = 4  # Candidates that are measured together, to hide the latency.
+
+
+cdef struct Shortlists:
+    uint64_t* keys
+    Py_ssize_t* counts
+    float* limits
+    Py_ssize_t length, capacity
+
+
+cdef inline uint64_t _key(float score, int32_t member) noexcept nogil:
+    cdef uint32_t bits
+    score = score if score > 0 else 0
+    memcpy(&bits, &score, 4)
+    return <uint64_t>bits << 32 | <uint32_t>member
+
+
+cdef void _cut(const Shortlists* lists, Py_ssize_t row) noexcept nogil:
+    """Keep a list's best keys, by a quickselect without branches in its loop."""
+    cdef uint64_t* keys = lists.keys + row * lists.capacity
+    cdef Py_ssize_t low = 0, high = lists.counts[row] - 1, last = lists.length - 1
+    cdef Py_ssize_t at, below
+    cdef uint64_t pivot, key
+    cdef uint32_t bits
+    while low < high:
+        at = (low + high) // 2
+        pivot, keys[at], below = keys[at], keys[high], low
+        for at in range(low, high):
+            key = keys[at]
+            keys[at] = keys[below]
+            keys[below] = key
+            below += key < pivot
+        keys[high] = keys[below]
+        keys[below] = pivot
+        if below <= last:
+            low = below + 1
+        if below >= last:
+            high = below - 1
+    lists.counts[row], bits = lists.length, keys[last] >> 32
+    memcpy(lists.limits + row, &bits, 4)
+
+
+cdef inline void _offer(
+    const Shortlists* lists, Py_ssize_t row, const real* scores, const int32_t* members
+) noexcept nogil:
+    cdef vec limit = splat(lists.limits[row])
+    cdef unsigned hits = lanes_less(load(scores), limit)
+    cdef uint64_t* keys = lists.keys + row * lists.capacity
+    cdef Py_ssize_t count
+    cdef int at
+    hits |= lanes_less(load(scores + LANES), limit) << LANES
+    if hits:
+        count = lists.counts[row]
+        while hits:
+            at = lowest_bit(hits)
+            keys[count] = _key(scores[at], members[at])
+            count, hits = count + 1, hits & (hits - 1)
+        lists.counts[row] = count
+        if count > lists.capacity - PANEL:
+            _cut(lists, row)
+
+
+cdef inline void _scan_cell(
+    int norm, int n_rows, const Shortlists* lists, const Py_ssize_t* visitors,
+    const real* rows, Py_ssize_t d, const real* centre, const real* panel,
+    const int32_t* members, Py_ssize_t n_panels, real* offsets,
+) noexcept nogil:
+    cdef vec[ROWS] left, right
+    cdef real[ROWS] own
+    cdef real[ROWS * PANEL] scores
+    cdef vec x
+    cdef Py_ssize_t r, c, step
+    cdef real* offset
+    for r in range(n_rows):
+        offset = offsets + r * d
+        for step in range(n_steps(d, LANES)):
+            c = step * LANES
+            x = load_some(rows + visitors[r] * d + c, d - c, 0)
+            x -= load_some(centre + c, d - c, 0)
+            store_some(offset + c, d - c, x)
+        own[r] = dot(offset, offset, d) if norm == PRODUCTS else 0
+    for step in range(n_panels):
+        for r in range(n_rows):
+            left[r], right[r] = load(panel + d * PANEL), load(panel + d * PANEL + LANES)
+        for c in range(d):
+            for r in range(n_rows):
+                x = splat(offsets[r * d + c])
+                left[r] = fold_pair(norm, left[r], x, load(panel + c * PANEL))
+                right[r] = fold_pair(norm, right[r], x, load(panel + c * PANEL + LANES))
+        for r in range(n_rows):
+            store(scores + r * PANEL, left[r] + splat(own[r]))
+            store(scores + r * PANEL + LANES, right[r] + splat(own[r]))
+        for r in range(n_rows):
+            _offer(lists, visitors[r], scores + r * PANEL, members + step * PANEL)
+        panel += (d + 1) * PANEL
+
+
+cdef inline void _scan(
+    int norm, const Shortlists* lists, const real[:, ::1] rows,
+    const Py_ssize_t[::1] visitors, const Py_ssize_t[::1] cells,
+    const real[:, ::1] centres, const real[:, :, ::1] panels,
+    const int32_t[:, ::1] members, const Py_ssize_t[::1] starts, real* offsets,
+) noexcept nogil:
+    cdef Py_ssize_t at = 0, d = rows.shape[1], n, cell, first, count
+    while at < cells.shape[0]:
+        cell, n = cells[at], 1
+        while n < ROWS and at + n < cells.shape[0] and cells[at + n] == cell:
+            n += 1
+        first, count = starts[cell], starts[cell + 1] - starts[cell]
+        n = ROWS if n == ROWS else 3 if n >= 3 else 1
+        if n == ROWS:
+            _scan_cell(norm, ROWS, lists, &visitors[at], &rows[0, 0], d,
+                       &centres[cell, 0], &panels[first, 0, 0], &members[first, 0],
+                       count, offsets)
+        elif n == 3:
+            _scan_cell(norm, 3, lists, &visitors[at], &rows[0, 0], d,
+                       &centres[cell, 0], &panels[first, 0, 0], &members[first, 0],
+                       count, offsets)
+        else:
+            _scan_cell(norm, 1, lists, &visitors[at], &rows[0, 0], d,
+                       &centres[cell, 0], &panels[first, 0, 0], &members[first, 0],
+                       count, offsets)
+        at += n
+
+
+def lay_out(
+    const real[:, ::1] rows, const real[::1] centre, int norm, real[:, :, ::1] panels
+):
+    """Write a cell's members into its zeroed panels, as offsets b from its centre.
+
+    A panel has a line for each column, and a last line from which the scores start.
+    Under SQUARES these are −2b and |b|², so that a product completes |a − b|². Since
+    a and b are offsets from a centre near both, that loses few digits.
+    """
+    cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], i, c
+    cdef real offset, squares, factor = -2 if norm == SQUARES else 1
+    require(centre.shape[0] == d and panels.shape[0] * PANEL >= n)
+    require(panels.shape[1] == d + 1 and panels.shape[2] == PANEL)
+    with nogil:
+        for i in range(n):
+            squares = 0
+            for c in range(d):
+                offset = rows[i, c] - centre[c]
+                panels[i // PANEL, c, i % PANEL] = factor * offset
+                squares += offset * offset
+            panels[i // PANEL, d, i % PANEL] = squares if norm == SQUARES else 0
+        for i in range(n, panels.shape[0] * PANEL):
+            panels[i // PANEL, d, i % PANEL] = INFINITY
+
+
+def scan(
+    const real[:, ::1] rows, const Py_ssize_t[::1] visitors,
+    const Py_ssize_t[::1] cells, int norm, const real[:, ::1] centres,
+    const real[:, :, ::1] panels, const int32_t[:, ::1] members,
+    const Py_ssize_t[::1] starts, Py_ssize_t length, uint64_t[:, ::1] keys,
+    Py_ssize_t[::1] counts, float[::1] limits, real[:, ::1] scratch,
+):
+    """Offer the members of cells[a] to the shortlist of row visitors[a].
+
+    Visits to the same cell should be consecutive. Cell c has the panels from
+    starts[c] to starts[c + 1], which must not be none. On return, no list is longer
+    than `length`, and the limit of a full one is its worst score.
+    """
+    cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], at
+    require(n == keys.shape[0] == counts.shape[0] == limits.shape[0] > 0)
+    require(0 < length <= keys.shape[1] - PANEL and scratch.shape[0] >= ROWS)
+    require(d == centres.shape[1] == panels.shape[1] - 1 == scratch.shape[1] > 0)
+    require(panels.shape[2] == members.shape[1] == PANEL)
+    require(panels.shape[0] == members.shape[0] and cells.shape[0] == visitors.shape[0])
+    require(starts.shape[0] == centres.shape[0] + 1)
+    for at in range(n):
+        require(0 <= counts[at] <= length)
+    for at in range(cells.shape[0]):
+        require(0 <= visitors[at] < n and 0 <= cells[at] < centres.shape[0])
+        require(0 <= starts[cells[at]] < starts[cells[at] + 1] <= panels.shape[0])
+    cdef Shortlists lists = Shortlists(
+        &keys[0, 0], &counts[0], &limits[0], length, keys.shape[1]
+    )
+    with nogil:
+        if norm == MANHATTAN:
+            _scan(MANHATTAN, &lists, rows, visitors, cells, centres, panels, members,
+                  starts, &scratch[0, 0])
+        elif norm == CHEBYSHEV:
+            _scan(CHEBYSHEV, &lists, rows, visitors, cells, centres, panels, members,
+                  starts, &scratch[0, 0])
+        else:
+            _scan(PRODUCTS, &lists, rows, visitors, cells, centres, panels, members,
+                  starts, &scratch[0, 0])
+        for at in range(n):
+            if counts[at] >= length:
+                _cut(&lists, at)
+
+
+cdef inline void _measure(
+    int norm, const real* row, const real** others, Py_ssize_t d, real* out
+) noexcept nogil:
+    cdef vec[ABREAST] totals
+    cdef vec x
+    cdef Py_ssize_t a, step, c = d - d % LANES
+    for a in range(ABREAST):
+        x = load_some(row + c, d - c, 0) - load_some(others[a] + c, d - c, 0)
+        totals[a] = fold(norm, splat(0), x)
+    for step in range(d // LANES):
+        x = load(row + step * LANES)
+        for a in range(ABREAST):
+            totals[a] = fold(norm, totals[a], x - load(others[a] + step * LANES))
+    for a in range(ABREAST):
+        out[a] = -least(-totals[a]) if norm == CHEBYSHEV else total(totals[a])
+
+
+def rank(
+    const real[:, ::1] rows, const real[:, ::1] reference, int norm,
+    const int32_t[:, ::1] candidates, real[:, ::1] values, int32_t[:, ::1] indices,
+):
+    """Each row's nearest among its candidates, in ascending order, ties by number.
+
+    It is quickest if the candidates come nearly in that order.
+    """
+    cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], k = values.shape[1]
+    cdef Py_ssize_t count = candidates.shape[1], i, a, step, first, at
+    cdef (const real*)[ABREAST] others
+    cdef real[ABREAST] found
+    cdef real value
+    cdef int32_t index
+    require(n == candidates.shape[0] == values.shape[0] == indices.shape[0])
+    require(reference.shape[1] == d > 0 and 0 < k == indices.shape[1] <= count)
+    for i in range(n):
+        for a in range(count):
+            require(0 <= candidates[i, a] < reference.shape[0])
+    with nogil:
+        for i in range(n):
+            for step in range(n_steps(count, ABREAST)):
+                first = step * ABREAST
+                for a in range(ABREAST):
+                    others[a] = &reference[candidates[i, min(first + a, count - 1)], 0]
+                if norm == MANHATTAN:
+                    _measure(MANHATTAN, &rows[i, 0], others, d, found)
+                elif norm == CHEBYSHEV:
+                    _measure(CHEBYSHEV, &rows[i, 0], others, d, found)
+                else:
+                    _measure(SQUARES, &rows[i, 0], others, d, found)
+                for a in range(first, min(first + ABREAST, count)):
+                    value, index, at = found[a - first], candidates[i, a], min(a, k)
+                    if norm == EUCLIDEAN:
+                        value = lane(finish(EUCLIDEAN, splat(value)), 0)
+                    while at > 0 and (
+                        value < values[i, at - 1]
+                        or value == values[i, at - 1] and index < indices[i, at - 1]
+                    ):
+                        if at < k:
+                            values[i, at] = values[i, at - 1]
+                            indices[i, at] = indices[i, at - 1]
+                        at -= 1
+                    if at < k:
+                        values[i, at], indices[i, at] = value, index

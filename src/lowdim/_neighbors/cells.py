@@ -1,0 +1,201 @@
+"""A search that measures a row only against the cells around it.
+
+The space is cut into the Voronoi cells of about 2√m centres. A row first visits its
+nearest two, which gives it a radius r: the distance to its k-th nearest so far. It
+then visits each cell whose centre is at most `reach` · r farther than the nearest.
+So a row in a dense cluster visits few cells, and one in a void many. By the triangle
+inequality, a reach of 2 misses nothing.
+
+The rows that visit a cell are measured against all its members at once, which is a
+matrix product and not a chase through a graph.
+"""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any, Protocol, Self
+
+import numpy as np
+
+from lowdim._core.records import record
+from lowdim._core.threads import each
+from lowdim._core.types import Floats, Ints
+from lowdim._neighbors.index import Index
+from lowdim._numerics.norms import smallest
+from lowdim._spaces.space import Space
+
+FIRST_VISITS = 2
+FULL_REACH = 2.001
+
+# Enough rows to share their visits, and few enough for their lists to stay in cache.
+BLOCK_ROWS = 384
+
+
+class Shortlists(Protocol):
+    """The best candidates so far for each row of a block."""
+
+    def visit(self, visitors: Ints, cells: Ints) -> None:
+        """Measure row visitors[a] against cells[a]. The cells are in order."""
+
+    def radii(self) -> Floats:
+        """The distance to each list's worst, or infinity until it is full."""
+
+
+@record()
+class CellIndex(Index):
+    """`visited` is about the share of all rows against which one is measured."""
+
+    cell_of: Annotated[Ints, "m"]
+    reach: float = FULL_REACH
+    visited: float = 1.0
+
+    @property
+    def exact(self) -> bool:
+        return False
+
+    @property
+    def least_block(self) -> int:
+        return BLOCK_ROWS
+
+    def tuned(self, **changes: Any) -> Self:
+        """With another effort, and the same caches."""
+        index = dataclasses.replace(self, **changes)
+        vars(index).update(_cache=self._cache, _members=self._members)
+        return index
+
+    def reaches(self, own: Ints, k: int) -> Floats:
+        """For these rows and each cell, the least reach at which the row visits it."""
+        raise NotImplementedError
+
+    def _own_blocks(self) -> Sequence[Ints]:
+        order = np.concatenate(self._members)
+        return np.array_split(order, math.ceil(len(order) / BLOCK_ROWS))
+
+    @functools.cached_property
+    def _members(self) -> list[Ints]:
+        order = np.argsort(self.cell_of, kind="stable")
+        return np.split(order, np.cumsum(np.bincount(self.cell_of))[:-1])
+
+    @functools.cached_property
+    def _cache(self) -> dict[str, Any]:
+        return {}
+
+    def _has_cells(self, count: int) -> bool:
+        cells = np.unique(self.cell_of)
+        return self.reach > 0 and np.array_equal(cells, np.arange(count))
+
+
+def cell_count(m: int, k: int) -> int:
+    return max(1, min(round(2 * math.sqrt(m)), m // (2 * k + 32)))
+
+
+def visit_nearest(lists: Shortlists, gaps: Floats) -> Floats:
+    """Return each row's least gap to a centre, and set the visited ones to NaN."""
+    least, cells = smallest(gaps, min(FIRST_VISITS, gaps.shape[1]))
+    visitors = np.arange(len(gaps)).repeat(cells.shape[1])
+    _visit_in_order(lists, visitors, cells.ravel())
+    gaps[visitors, cells.ravel()] = np.nan
+    return least[:, 0]
+
+
+def visit_all(lists: Shortlists, gaps: Floats, reach: float) -> None:
+    limits = visit_nearest(lists, gaps) + reach * lists.radii()
+    within = np.flatnonzero(gaps <= limits[:, None])
+    _visit_in_order(lists, *np.divmod(within, gaps.shape[1]))
+
+
+def reaches(lists: Shortlists, gaps: Floats) -> Floats:
+    least = visit_nearest(lists, gaps)[:, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.nan_to_num((gaps - least) / lists.radii()[:, None], posinf=np.inf)
+
+
+def _visit_in_order(lists: Shortlists, visitors: Ints, cells: Ints) -> None:
+    order = np.argsort(cells, kind="stable")
+    lists.visit(visitors[order], cells[order])
+
+
+def metric_cells(space: Space, k: int, rng: np.random.Generator) -> "MetricCells":
+    """Cells around random rows. They are large, since each visit is a Python call."""
+    count = max(1, cell_count(len(space), k) // 2)
+    leaders = np.sort(rng.choice(len(space), count, replace=False))
+    centres = space.subset(leaders)
+
+    def nearest_centre(own: Ints) -> Ints:
+        return centres.distances(space.own_rows(own), np.float64).argmin(axis=1)
+
+    blocks = np.array_split(np.arange(len(space)), math.ceil(len(space) / BLOCK_ROWS))
+    labels = np.concatenate(each(nearest_centre, blocks, "forming cells"))
+    used, cell_of = np.unique(labels, return_inverse=True)
+    return MetricCells(space=space, cell_of=cell_of, leaders=leaders[used])
+
+
+@record("metric_cells")
+class MetricCells(CellIndex):
+    """Under any metric, from its distances alone. The centres are rows of the space."""
+
+    leaders: Annotated[Ints, "c < m"]
+
+    @property
+    def cost(self) -> float:
+        return 20_000 + self.visited * self.space.cost
+
+    def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
+        lists = _Merged.empty(self._cells, self._members, rows, k)
+        visit_all(lists, self._centres.distances(rows, np.float64), self.reach)
+        return lists.distances, lists.indices
+
+    def reaches(self, own: Ints, k: int) -> Floats:
+        rows = self.space.own_rows(own)
+        lists = _Merged.empty(self._cells, self._members, rows, k)
+        return reaches(lists, self._centres.distances(rows, np.float64))
+
+    def _with_self(self, own: Ints, k: int) -> tuple[Floats, Ints]:
+        return self.nearest(self.space.own_rows(own), k)
+
+    @functools.cached_property
+    def _centres(self) -> Space:
+        return self.space.subset(self.leaders)
+
+    @property
+    def _cells(self) -> list[Space]:
+        if "cells" not in self._cache:
+            self._cache["cells"] = [self.space.subset(own) for own in self._members]
+        return self._cache["cells"]
+
+    def _is_consistent(self) -> bool:
+        return self._has_cells(len(self.leaders))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Merged:
+    """Shortlists as sorted arrays, into which each visit is merged."""
+
+    cells: list[Space]
+    members: list[Ints]
+    rows: Any
+    distances: Floats
+    indices: Ints
+
+    @classmethod
+    def empty(
+        cls, cells: list[Space], members: list[Ints], rows: Any, k: int
+    ) -> "_Merged":
+        shape = rows.shape[0], k
+        return cls(cells, members, rows, np.full(shape, np.inf), np.zeros(shape, int))
+
+    def visit(self, visitors: Ints, cells: Ints) -> None:
+        k = self.indices.shape[1]
+        visited, firsts = np.unique(cells, return_index=True)
+        for cell, some in zip(visited, np.split(visitors, firsts)[1:], strict=True):
+            found = self.cells[cell].distances(self.rows[some], np.float64)
+            self.distances[some], at = smallest(
+                np.hstack([self.distances[some], found]), k
+            )
+            kept = self.indices[some[:, None], np.minimum(at, k - 1)]
+            new = self.members[cell][np.maximum(at - k, 0)]
+            self.indices[some] = np.where(at < k, kept, new)
+
+    def radii(self) -> Floats:
+        return self.distances[:, -1]

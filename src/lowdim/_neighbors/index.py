@@ -1,0 +1,80 @@
+"""A space that is prepared for searching, in a form that a model can keep."""
+
+import functools
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import numpy as np
+
+from lowdim._core.records import Record, record
+from lowdim._core.threads import each
+from lowdim._core.types import Floats, Ints, Precision
+from lowdim._neighbors.exact import ExactSearch, exact_search, suits_tree
+from lowdim._spaces.space import Space
+
+
+@record("index")
+class Index(Record):
+    """Finds the nearest of a space's rows. This one is exact, and subclasses quicker.
+
+    Distances are multiples of the space's unit. A row's neighbours never depend on
+    the other rows of its block.
+    """
+
+    space: Annotated[Space, "m d"]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.space.shape
+
+    @property
+    def exact(self) -> bool:
+        return True
+
+    @property
+    def cost(self) -> float:
+        return 3000 if suits_tree(self.space) else self.space.cost
+
+    @property
+    def least_block(self) -> int:
+        return self.space.least_block
+
+    def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
+        """Each new row's k nearest: their distances, ascending, and their numbers."""
+        return self._search.nearest(rows, k)
+
+    def among_own(
+        self, k: int, dtype: Precision = np.float64, stage: str = "neighbours"
+    ) -> tuple[Floats, Ints]:
+        """From each of the space's rows to the k nearest others, on all workers."""
+        shape = len(self.space), k
+        distances, indices = np.empty(shape, dtype), np.empty(shape, np.int32)
+
+        def search(own: Ints) -> None:
+            distances[own], indices[own] = self.from_own(own, k)
+
+        self.from_own(np.arange(1), 1)  # Fills the caches on all workers.
+        each(search, self._own_blocks(), stage)
+        return distances, indices
+
+    def from_own(self, own: Ints, k: int) -> tuple[Floats, Ints]:
+        """From some of the space's rows to the k nearest others."""
+        return without_self(own, *self._with_self(own, k + 1))
+
+    def _with_self(self, own: Ints, k: int) -> tuple[Floats, Ints]:
+        return self._search.from_own(own, k)
+
+    def _own_blocks(self) -> Sequence[Ints]:
+        return self._search.own_blocks()
+
+    @functools.cached_property
+    def _search(self) -> ExactSearch:
+        return exact_search(self.space)
+
+
+def without_self(own: Ints, distances: Floats, indices: Ints) -> tuple[Floats, Ints]:
+    """Drop each row from its own list, or the last where ties crowded it out."""
+    others = indices != own[:, None]
+    others[:, -1] &= ~others.all(axis=1)
+    shape = len(own), indices.shape[1] - 1
+    return distances[others].reshape(shape), indices[others].reshape(shape)

@@ -1,0 +1,328 @@
+"""The search by cells under a norm: shortlist in a sketch, then rank exactly."""
+
+import functools
+import math
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lowdim._core.alignment import aligned_zeros
+from lowdim._core.records import record
+from lowdim._core.table import Table
+from lowdim._core.threads import each, spans
+from lowdim._core.types import Bools, Floats, Ints, Precision
+from lowdim._kernels import pairwise, shortlists
+from lowdim._neighbors.cells import (
+    FULL_REACH,
+    CellIndex,
+    cell_count,
+    reaches,
+    visit_all,
+)
+from lowdim._neighbors.sketch import Sketch, fit_sketch
+from lowdim._numerics import norms
+from lowdim._spaces.formulas import Norm
+from lowdim._spaces.space import Space
+from lowdim._spaces.vector_space import NormSpace
+
+# For each of the kernels' norms, the true metric that ranks rows in the same order.
+METRIC_OF = {
+    pairwise.EUCLIDEAN: pairwise.EUCLIDEAN,
+    pairwise.SQUARES: pairwise.EUCLIDEAN,
+    pairwise.MANHATTAN: pairwise.MANHATTAN,
+    pairwise.CHEBYSHEV: pairwise.CHEBYSHEV,
+}
+
+LLOYD_STEPS = 3
+ROWS_A_CENTRE = 24
+
+
+def suits_norm_cells(space: Space) -> bool:
+    return isinstance(space, NormSpace) and space.norm.norm in METRIC_OF
+
+
+def norm_cells(
+    space: Space,
+    k: int,
+    rng: np.random.Generator,
+    *,
+    project: bool = True,
+    dtype: Precision = np.float32,
+) -> "NormCells":
+    """Cells of k-means, which are rounder than those around random rows."""
+    assert isinstance(space, NormSpace)
+    metric, points = METRIC_OF[space.norm.norm], own_points(space)
+    sketch = fit_sketch(points, rng, project=project and metric == pairwise.EUCLIDEAN)
+    coarse = _sketched(sketch, points, dtype)
+    count = cell_count(len(space), k)
+    sample = coarse[rng.permutation(len(space))[: ROWS_A_CENTRE * count]]
+    centres = sample[:count]
+    for _ in range(LLOYD_STEPS):
+        centres = _cell_means(sample, _nearest_centre(sample, centres, metric))
+    labels = _nearest_centre(coarse, centres, metric, "forming cells")
+    used, cell_of = np.unique(labels, return_inverse=True)
+    index = NormCells(
+        space=space,
+        cell_of=cell_of.astype(np.int32),
+        sketch=sketch,
+        centres=centres[used],
+    )
+    index._cache.update(points=points, layout=index._lay_out(coarse))
+    if sketch.axes is not None:
+        index._cache["coarse"] = coarse
+    return index
+
+
+def own_points(space: NormSpace) -> Floats:
+    if _is_plain(space):
+        return space.rows
+    cost = 10 * space.shape[1]
+    return Table(space.rows).map(functools.partial(_points, space), cost=cost)
+
+
+def _points(space: NormSpace, rows: Floats) -> Floats:
+    """Rows between which the kernel's norm gives the metric, in their own precision."""
+    dtype = space.rows.dtype if _is_moderate(space) else np.float64
+    lifted = rows if _is_plain(space) else space.coordinates(rows, np.float64)
+    return np.ascontiguousarray(lifted, dtype)
+
+
+def _is_plain(space: NormSpace) -> bool:
+    """Whether the rows serve as they are, which saves a copy of them all."""
+    return type(space.norm) is Norm and space.whitening is None and _is_moderate(space)
+
+
+def _is_moderate(space: NormSpace) -> bool:
+    """Whether float32 can square the differences."""
+    return 1e-8 < space.scale < 1e12
+
+
+def _sketched(sketch: Sketch, points: Floats, dtype: Precision) -> Floats:
+    d, width = sketch.shape
+    cost = 2 * d + (d > width) * d * width / 40
+    return Table(points).map(lambda rows: sketch(rows, dtype), cost=cost, least=96)
+
+
+def _nearest_centre(
+    coarse: Floats, centres: Floats, metric: int, stage: str = ""
+) -> Ints:
+    panels, count = norms.pack(centres), len(centres)
+    return Table(coarse).map(
+        lambda rows: _gaps(rows, panels, metric, count).argmin(axis=1),
+        cost=count + centres.size / 40,
+        least=96,
+        stage=stage,
+    )
+
+
+def _gaps(coarse: Floats, panels: Floats, metric: int, count: int) -> Floats:
+    gaps = np.empty((len(coarse), count), coarse.dtype)
+    pairwise.fill(coarse, panels, metric, gaps, count)
+    return gaps
+
+
+def _cell_means(sample: Floats, labels: Ints) -> Floats:
+    """The means of the cells, less those too small to be worth a visit."""
+    sizes = np.bincount(labels)
+    shares = (1 / sizes[labels]).astype(sample.dtype)
+    means = csr_array((shares, (labels, np.arange(len(labels))))) @ sample
+    return means[sizes >= min(ROWS_A_CENTRE // 6, sizes.max())]
+
+
+class Layout(NamedTuple):
+    """The cells as `shortlists.scan` reads them."""
+
+    centres: Floats
+    panels: Floats
+    members: Ints
+    starts: Ints
+
+
+@record("norm_cells")
+class NormCells(CellIndex):
+    """A row's shortlist is `surplus` times as long as the neighbours that it needs.
+
+    At the full reach the search is exact. No distance in the sketch exceeds the true
+    one, so a list holds all k nearest if its worst is farther in the sketch than the
+    k-th is in truth. The lists that leave a doubt are made again, longer.
+    """
+
+    sketch: Annotated[Sketch, "lifted w"]
+    centres: Annotated[Floats, "c w"]
+    surplus: float = 1.0
+
+    @property
+    def exact(self) -> bool:
+        return self.reach >= FULL_REACH
+
+    @property
+    def cost(self) -> float:
+        pairs = len(self.centres) + self.visited * len(self.space)
+        return 2000 + 10 * self.shape[1] + pairs * (0.3 + self.centres.shape[1] / 40)
+
+    def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
+        with np.errstate(over="ignore"):
+            points = _points(self._space, rows)
+        distances, indices = self._find(points, self.sketch(points, self._dtype), k)
+        if (overflowed := ~np.isfinite(distances[:, -1])).any():
+            exact = super().nearest(rows[overflowed], k)
+            distances[overflowed], indices[overflowed] = exact
+        return distances, indices
+
+    def reaches(self, own: Ints, k: int) -> Floats:
+        coarse = self._own_coarse(own)
+        return reaches(self._lists(coarse, self._length(k)), self._to_centres(coarse))
+
+    def ranks_in_sketch(self, own: Ints, others: Ints, most: int) -> Ints:
+        """Where others[a] stand in the list of row own[a]: `most` if not before."""
+        lists = self._shortlisted(self._own_coarse(own), min(most, len(self.space)))
+        listed = lists.candidates()[:, None, :] == others[:, :, None]
+        return np.where(listed.any(axis=2), listed.argmax(axis=2), most)
+
+    def blurred(self, own: Ints, k: int) -> Bools:
+        """Whether rounding in the sketch is a large part of these rows' radii."""
+        coarse = self._own_coarse(own)
+        radii = self._shortlisted(coarse, k).radii()
+        return self._rounding(coarse, radii) > 0.05 * radii
+
+    def _with_self(self, own: Ints, k: int) -> tuple[Floats, Ints]:
+        return self._find(self._points[own], self._own_coarse(own), k)
+
+    def _find(self, points: Floats, coarse: Floats, k: int) -> tuple[Floats, Ints]:
+        raw, indices = self._ranked(points, coarse, k, self._length(k))
+        space, distances = self._space, raw.astype(np.float64)
+        if _is_plain(space):
+            distances /= space.scale
+        if space.norm.norm == pairwise.SQUARES:
+            distances *= distances
+        space.norm.finish(distances, space.scale)
+        return distances, indices
+
+    def _ranked(
+        self, points: Floats, coarse: Floats, k: int, length: int
+    ) -> tuple[Floats, Ints]:
+        lists = self._shortlisted(coarse, length)
+        raw = np.empty((len(points), k), points.dtype)
+        indices = np.empty(raw.shape, np.int32)
+        candidates = lists.candidates()
+        shortlists.rank(points, self._points, self._metric, candidates, raw, indices)
+        if self.exact and length < len(self.space):
+            radii = lists.radii()
+            sure = raw[:, -1] * self.sketch.zoom < radii - self._rounding(coarse, radii)
+            doubtful, longer = np.flatnonzero(~sure), min(3 * length, len(self.space))
+            for some in spans(len(doubtful), longer):
+                at = doubtful[some]
+                raw[at], indices[at] = self._ranked(points[at], coarse[at], k, longer)
+        return raw, indices
+
+    def _rounding(self, coarse: Floats, radii: Floats) -> Floats:
+        """How far a distance near a row's radius may be out, with room to spare.
+
+        Coordinates err in proportion to their size. A product errs in proportion to
+        the squared offsets from a centre, which is at most this far from the row.
+        """
+        eps = np.finfo(coarse.dtype).eps * math.sqrt(self.sketch.shape[0] + 16)
+        far = self._to_centres(coarse).min(axis=1).astype(np.float64) + 3 * radii
+        sizes = np.abs(coarse).sum(axis=1)
+        return eps * (sizes + 2 * far**2 / np.maximum(radii, 1e-30))
+
+    def _length(self, k: int) -> int:
+        return min(math.ceil(self.surplus * k), len(self.space))
+
+    def _shortlisted(self, coarse: Floats, length: int) -> "_Lists":
+        lists = self._lists(coarse, length)
+        visit_all(lists, self._to_centres(coarse), self.reach)
+        return lists
+
+    def _lists(self, coarse: Floats, length: int) -> "_Lists":
+        if "layout" not in self._cache:
+            own = _sketched(self.sketch, self._points, self._dtype)
+            self._cache["layout"] = self._lay_out(own)
+        return _Lists(self._cache["layout"], self._fold, coarse, length)
+
+    def _to_centres(self, coarse: Floats) -> Floats:
+        return _gaps(coarse, self._centre_panels, self._metric, len(self.centres))
+
+    def _own_coarse(self, own: Ints) -> Floats:
+        if "coarse" in self._cache:
+            return self._cache["coarse"][own]
+        return self.sketch(self._points[own], self._dtype)
+
+    def _lay_out(self, coarse: Floats) -> Layout:
+        width = pairwise.panel_width(coarse)
+        counts = -(-np.bincount(self.cell_of) // width)
+        starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.intp)
+        panels = aligned_zeros((starts[-1], coarse.shape[1] + 1, width), coarse.dtype)
+        members, in_cells = np.zeros((starts[-1], width), np.int32), self._members
+
+        def fill(cells: slice) -> None:
+            for cell in range(cells.start, cells.stop):
+                own, at = in_cells[cell], slice(starts[cell], starts[cell + 1])
+                members[at].ravel()[: len(own)] = own
+                centre = self.centres[cell]
+                shortlists.lay_out(coarse[own], centre, self._fold, panels[at])
+
+        each(fill, spans(len(counts), 2 * coarse.size / len(counts)))
+        return Layout(self.centres, panels, members, starts)
+
+    @property
+    def _space(self) -> NormSpace:
+        assert isinstance(self.space, NormSpace)
+        return self.space
+
+    @property
+    def _metric(self) -> int:
+        return METRIC_OF[self._space.norm.norm]
+
+    @property
+    def _fold(self) -> int:
+        return pairwise.SQUARES if self._metric == pairwise.EUCLIDEAN else self._metric
+
+    @property
+    def _dtype(self) -> Any:
+        return self.centres.dtype.type
+
+    @property
+    def _points(self) -> Floats:
+        if "points" not in self._cache:
+            self._cache["points"] = own_points(self._space)
+        return self._cache["points"]
+
+    @functools.cached_property
+    def _centre_panels(self) -> Floats:
+        return norms.pack(self.centres)
+
+    def _is_consistent(self) -> bool:
+        axes = self.sketch.axes
+        return (
+            suits_norm_cells(self.space)
+            and self.sketch.shape[0] == len(self._space.centre)
+            and (axes is None or axes.dtype == self.centres.dtype)
+            and self.surplus >= 1
+            and self._has_cells(len(self.centres))
+        )
+
+
+class _Lists:
+    """The kernel's shortlists, for a block of rows in the sketch."""
+
+    def __init__(self, layout: Layout, fold: int, coarse: Floats, length: int) -> None:
+        self.layout, self.fold, self.coarse, self.length = layout, fold, coarse, length
+        n, d = coarse.shape
+        self.keys = np.zeros((n, 2 * length + layout.panels.shape[2]), np.uint64)
+        self.counts, self.limits = np.zeros(n, np.intp), np.full(n, np.inf, np.float32)
+        self.scratch = np.empty((6, d), coarse.dtype)
+
+    def visit(self, visitors: Ints, cells: Ints) -> None:
+        lists = self.length, self.keys, self.counts, self.limits
+        shortlists.scan(
+            self.coarse, visitors, cells, self.fold, *self.layout, *lists, self.scratch
+        )
+
+    def radii(self) -> Floats:
+        return np.sqrt(self.limits) if self.fold == pairwise.SQUARES else self.limits
+
+    def candidates(self) -> Ints:
+        """Each list's rows, best first. A key's lower half is the row's number."""
+        return np.sort(self.keys[:, : self.length]).astype(np.int32)

@@ -1,0 +1,99 @@
+"""Cheap coordinates, between which no distance exceeds the true one."""
+
+import functools
+from typing import Annotated
+
+import numpy as np
+
+from lowdim._core.records import Record, record
+from lowdim._core.types import Floats, Precision
+from lowdim._kernels import pairwise
+from lowdim._numerics import norms
+
+SAMPLE_ROWS = 2000
+WIDTHS = (32, 48, 64, 96, 128, 192, 256)
+
+# The share of the squared distance between near rows that the axes must keep.
+KEPT = 0.6
+
+# Far beyond any row that matters, and small enough to square in float32.
+FARTHEST = 1e15
+
+
+@record("sketch")
+class Sketch(Record):
+    """Rows, centred and zoomed, and then projected on orthonormal `axes` if any."""
+
+    origin: Annotated[Floats, "d"]
+    zoom: float
+    axes: Annotated[Floats | None, "w d"]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        d = len(self.origin)
+        return d, d if self.axes is None else len(self.axes)
+
+    def __call__(self, points: Floats, dtype: Precision) -> Floats:
+        offsets = np.subtract(points, self.origin)
+        with np.errstate(over="ignore"):
+            offsets *= self.zoom
+        offsets = offsets.clip(-FARTHEST, FARTHEST, offsets).astype(dtype, copy=False)
+        if self.axes is None:
+            return offsets
+        # Unlike BLAS, the kernel rounds a row the same way in any batch.
+        out = np.empty((len(offsets), len(self.axes)), dtype)
+        pairwise.fill(offsets, self._panels, pairwise.PRODUCTS, out, len(self.axes))
+        return out
+
+    @functools.cached_property
+    def _panels(self) -> Floats:
+        assert self.axes is not None
+        return norms.pack(self.axes)
+
+
+def fit_sketch(points: Floats, rng: np.random.Generator, *, project: bool) -> Sketch:
+    """With `project`, wide rows get axes if a few of them keep near rows apart."""
+    sample = points[rng.choice(len(points), min(len(points), SAMPLE_ROWS), False)]
+    # Medians, so that an outlier moves neither the origin nor the zoom.
+    origin = np.median(sample[:31], axis=0)
+    size = np.median(np.abs(sample[:255] - origin).max(axis=1))
+    plain = Sketch(origin=origin, zoom=1 / norms.power_of_two(float(size)), axes=None)
+    widths = [width for width in WIDTHS if 2 * width <= min(sample.shape)]
+    if not (project and widths):
+        return plain
+    axes = _axes_for_neighbours(plain(sample, np.float32), widths, rng)
+    return Sketch(origin=origin, zoom=plain.zoom, axes=axes)
+
+
+def _axes_for_neighbours(
+    sample: Floats, widths: list[int], rng: np.random.Generator
+) -> Floats | None:
+    """Principal axes, judged by the steps from held-out rows to their nearest."""
+    probes, rest = sample[:32], sample[32:]
+    steps = _directions(probes - rest[norms.between(probes, rest).argmin(axis=1)])
+    for most in sorted({min(128, widths[-1]), widths[-1]}):
+        axes = _leading_axes(_directions(rest), most, rng)
+        kept = np.cumsum(np.square(steps @ axes.T).mean(axis=0))
+        for width in widths:
+            if width <= most and kept[width - 1] >= KEPT:
+                return np.ascontiguousarray(axes[:width])
+        if kept[-1] < KEPT / 1.5:
+            break
+    return None
+
+
+def _directions(offsets: Floats) -> Floats:
+    lengths = np.sqrt(np.einsum("ij,ij->i", offsets, offsets, dtype=np.float64))
+    return offsets / np.maximum(lengths, 1e-30)[:, None].astype(offsets.dtype)
+
+
+def _leading_axes(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Two steps of subspace iteration. Rough axes do, if they are orthonormal."""
+    axes = rows[rng.choice(len(rows), count, replace=False)]
+    for _ in range(2):
+        images = ((axes @ rows.T) @ rows).astype(np.float64)
+        values, turn = np.linalg.eigh(images @ images.T)
+        # A direction that only rounding gives becomes a row of zeros.
+        values[values <= 1e-9 * values[-1]] = np.inf
+        axes = ((turn / np.sqrt(values)).T @ images)[::-1].astype(np.float32)
+    return axes
