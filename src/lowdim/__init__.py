@@ -27,6 +27,7 @@ from lowdim._methods.kernel_pca import kernel_pca
 from lowdim._methods.lda import lda
 from lowdim._methods.local_pca import local_pca
 from lowdim._methods.metric_mds import metric_mds
+from lowdim._methods.neighbors import neighbors
 from lowdim._methods.nmf import nmf
 from lowdim._methods.nonmetric_mds import nonmetric_mds
 from lowdim._methods.pca import pca
@@ -35,6 +36,7 @@ from lowdim._methods.sammon import sammon
 from lowdim._methods.select_features import select_features
 from lowdim._methods.som import som
 from lowdim._methods.truncated_svd import truncated_svd
+from lowdim._neighbors.result import Neighbors
 from lowdim._nmf.result import NMFResult
 from lowdim._quantization.codebook import Codebook
 from lowdim._quantization.result import LocalPCAResult
@@ -62,6 +64,7 @@ __all__ = [
     "LowdimWarning",
     "Minkowski",
     "NMFResult",
+    "Neighbors",
     "PCAResult",
     "Projection",
     "Quality",
@@ -86,6 +89,7 @@ __all__ = [
     "load",
     "local_pca",
     "metric_mds",
+    "neighbors",
     "nmf",
     "nonmetric_mds",
     "pca",

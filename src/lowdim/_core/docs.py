@@ -31,6 +31,15 @@ SHARED = {
         metric : str, Minkowski or callable, default "euclidean"
             The metric that gives the links their lengths. With "precomputed", a
             sparse `X` is the graph itself, and `k` and `radius` do not apply.""",
+    "neighbors": """
+        neighbors : Neighbors or sparse matrix, optional
+            An earlier search of the same rows under the same metric, or another
+            library's graph of their distances, to use in place of a new search.""",
+    "neighbors_metric": """
+        metric : str, Minkowski or callable, optional
+            How to measure the distance between two rows. The default is the metric of
+            `neighbors`, or else "euclidean". With "precomputed", `X` holds distances,
+            or if it is sparse, the graph itself.""",
     "correction": """
         correction : None, "lingoes" or "cailliez"
             Make the distances Euclidean by the least constant c that does so.

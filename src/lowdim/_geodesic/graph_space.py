@@ -8,7 +8,6 @@ from typing import Annotated, Any, Self
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from lowdim._core.inputs import read_table
 from lowdim._core.options import check_count
 from lowdim._core.records import record
 from lowdim._core.table import Table
@@ -17,8 +16,9 @@ from lowdim._geodesic.paths import Router
 from lowdim._kernels import paths
 from lowdim._neighbors import graphs
 from lowdim._neighbors.exact import ExactSearch, exact_search
+from lowdim._neighbors.given import read_edges, read_graph, shortest_edges
 from lowdim._numerics.norms import power_of_two
-from lowdim._spaces.precomputed import MatrixSpace, refuse_negative
+from lowdim._spaces.precomputed import MatrixSpace
 from lowdim._spaces.space import Space, first_of_each
 
 DEFAULT_K = 10
@@ -67,9 +67,7 @@ def linked_space(
 
 def given_graph_space(G: Data) -> tuple[Table, "GraphSpace"]:
     """A sparse matrix as the graph: each stored entry is an edge, both ways."""
-    table = read_table(G, sparse=True).checked(refuse_negative)
-    if table.n != table.d:
-        raise ValueError(f"A graph must be a square matrix, not {table.values.shape}.")
+    table = read_graph(G, "X")
     tails, heads, lengths = graphs.edges_of(table.values)
     unit = power_of_two(float(lengths.max(initial=0)))
     lengths = np.maximum(lengths, 0, dtype=np.float64) / unit
@@ -129,14 +127,9 @@ class GraphSpace(Space):
         return None if self.base.vectors is None else self._targeted.vectors
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
-        if not (issparse(X) and isinstance(self.base, MatrixSpace)):
-            return self.base.read(X, columns)
-        table = read_table(X, min_rows=0, sparse=True, width=self.shape[1])
-        if (alone := np.diff(table.values[:, self.base.columns].indptr) == 0).any():
-            raise ValueError(
-                f"Row {alone.argmax()} of X has no edge into the graph. Give it one."
-            )
-        return table.checked(refuse_negative)
+        if issparse(X) and isinstance(self.base, MatrixSpace):
+            return read_edges(X, self.base)
+        return self.base.read(X, columns)
 
     def subset(self, indices: Ints) -> Self:
         return dataclasses.replace(self, targets=self.targets[indices])
@@ -198,13 +191,8 @@ class GraphSpace(Space):
     def _entries(self, rows: Any) -> tuple[Floats, Ints]:
         if issparse(rows) and isinstance(self.base, MatrixSpace):
             edges = rows[:, self.base.columns]
-            counts = np.diff(edges.indptr)[:, None]
-            # A row with fewer edges than the others repeats its last.
-            at = edges.indptr[:-1, None] + np.minimum(
-                np.arange(counts.max()), counts - 1
-            )
-            lengths = np.maximum(edges.data[at], 0, dtype=np.float64) / self.unit
-            return lengths, edges.indices[at].astype(np.intp)
+            lengths, entries = shortest_edges(edges, np.diff(edges.indptr).max())
+            return lengths / self.unit, entries.astype(np.intp)
         lengths, entries = self._search.nearest(rows, self.k)
         if self.radius is not None:
             too_far = lengths > self.radius * (1 + graphs.TIE)

@@ -139,7 +139,7 @@ class MetricCells(CellIndex):
 
     @property
     def cost(self) -> float:
-        return 20_000 + self.visited * self.space.cost
+        return self.visited * self.space.cost
 
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
         lists = _Merged.empty(self._cells, self._members, rows, k)

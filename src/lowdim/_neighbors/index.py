@@ -1,16 +1,19 @@
 """A space that is prepared for searching, in a form that a model can keep."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from lowdim._core.records import Record, record
+from lowdim._core.table import Table
 from lowdim._core.threads import each
-from lowdim._core.types import Floats, Ints, Precision
+from lowdim._core.types import Data, Floats, Ints, Precision
 from lowdim._neighbors.exact import ExactSearch, exact_search, suits_tree
 from lowdim._spaces.space import Space
+from lowdim._spaces.vector_space import VectorSpace
 
 
 @record("index")
@@ -39,6 +42,16 @@ class Index(Record):
     def least_block(self) -> int:
         return self.space.least_block
 
+    def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        """Check new rows by the same rules as the space's own."""
+        return self.space.read(X, columns)
+
+    def detached(self) -> Self:
+        """What a result may keep: nothing N×N."""
+        if isinstance(self.space, VectorSpace):
+            return self
+        return dataclasses.replace(self, space=self.space.detached())
+
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
         """Each new row's k nearest: their distances, ascending, and their numbers."""
         return self._search.nearest(rows, k)
@@ -53,7 +66,7 @@ class Index(Record):
         def search(own: Ints) -> None:
             distances[own], indices[own] = self.from_own(own, k)
 
-        self.from_own(np.arange(1), 1)  # Fills the caches on all workers.
+        self.from_own(np.arange(1), k)  # Fills the caches on all workers.
         each(search, self._own_blocks(), stage)
         return distances, indices
 

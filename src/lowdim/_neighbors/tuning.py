@@ -5,9 +5,10 @@ the second measures the recall that results. Since a row's neighbours do not dep
 on the others, all this is settled before the long search starts.
 """
 
+import dataclasses
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,9 @@ SAMPLE_ROWS = 384
 # Below this many nanoseconds for all pairs, forming cells saves nothing.
 WORTH_CELLS = 4e7
 
+# What a row's visits add in Python, under a metric that is no norm.
+VISIT_NANOSECONDS = 30_000
+
 # Distances within this share of each other are tied, even in float32.
 TIED = 1e-6
 
@@ -34,7 +38,8 @@ TIED = 1e-6
 MOST_SURPLUS = 8
 
 
-class Tuned(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Tuned:
     index: Index
     recall: float
 
@@ -53,9 +58,9 @@ def tuned_index(space: Space, k: int, recall: float, rng: np.random.Generator) -
         return Tuned(exact, 1.0)
     cells, samples = metric_cells(space, k, rng), _Samples(exact, k, rng)
     tuned = samples.reaching(recall, lambda misses: samples.with_reach(cells, misses))
-    # A visit has overheads that a whole block of distances has not.
-    worthwhile = tuned and tuned.index.cost < space.cost / 3
-    return tuned if tuned and worthwhile else Tuned(exact, 1.0)
+    if tuned and VISIT_NANOSECONDS + 2 * tuned.index.cost < space.cost:
+        return tuned
+    return Tuned(exact, 1.0)
 
 
 def _tuned_under_norm(

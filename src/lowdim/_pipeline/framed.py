@@ -9,8 +9,41 @@ from lowdim._core.placer import Blocking, Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
+from lowdim._numerics.eigen import signs
 from lowdim._pipeline.interpolation import interpolation
 from lowdim._spaces.vector_space import vector_space
+
+
+def oriented(
+    placer: Placer,
+    anchors: Floats | None,
+    places: Floats,
+    embedding: Floats,
+    *,
+    rotate: bool,
+    centred: bool = True,
+    unit: float = 1.0,
+) -> tuple["Framed", Floats]:
+    """A placer and its embedding, in the frame that every result has.
+
+    That is centred, turned to the principal axes if `rotate`, signed, and in the
+    data's units. `places` are those of the `anchors`, if the fit had vectors.
+    """
+    by_axis = np.array(embedding.T, np.float64, order="C")
+    centre = by_axis.mean(axis=1) * centred
+    by_axis -= centre[:, None]
+    turn = np.eye(len(centre))
+    if rotate:
+        turn = np.linalg.eigh(np.einsum("ik,jk->ij", by_axis, by_axis))[1][:, ::-1]
+    turn = turn * signs(np.einsum("ij,ik->jk", turn, by_axis)) * unit
+    framed = Framed(
+        inner=placer,
+        centre=centre,
+        turn=turn,
+        anchors=anchors,
+        places=None if anchors is None else (places - centre) @ turn,
+    )
+    return framed, framed.moved(embedding)
 
 
 @record("framed")
@@ -38,7 +71,11 @@ class Framed(Placer):
         return self.inner.read(X, columns)
 
     def place(self, rows: Any) -> Floats:
-        return np.einsum("ij,jk->ik", self.inner.place(rows) - self.centre, self.turn)
+        return self.moved(self.inner.place(rows))
+
+    def moved(self, places: Floats) -> Floats:
+        """The inner placer's places, in this frame."""
+        return np.einsum("ij,jk->ik", places - self.centre, self.turn)
 
     def restore(self, points: Floats) -> Floats:
         return self._inverse.place(points)

@@ -17,8 +17,7 @@ from lowdim._core.warnings import warn
 from lowdim._geodesic.graph_space import GraphSpace
 from lowdim._geodesic.source import Source
 from lowdim._neighbors.graphs import symmetric_graph
-from lowdim._numerics.eigen import signs
-from lowdim._pipeline.framed import Framed
+from lowdim._pipeline.framed import Framed, oriented
 from lowdim._pipeline.interpolation import Interpolation, interpolation
 from lowdim._pipeline.prototypes import (
     Links,
@@ -106,36 +105,38 @@ class Problem:
     ) -> dict[str, Any]:
         """The fields of a `DistanceResult`, given the map of the space's rows.
 
-        The remaining rows are placed, unless `embedding` has all rows already. Between
-        prototypes they are interpolated, whatever the method's own placer. The map is
-        centred, turned to its principal axes if `rotate`, and given its signs.
+        The remaining rows are placed, unless `embedding` has all rows already.
         """
-        table, quantized = self.source.table, self.codebook is not None
-        if quantized:
+        placer, embedding = self._place_the_rest(placer, places, embedding)
+        anchors, unit = self.space.vectors, self.space.unit
+        framed, embedding = oriented(
+            placer, anchors, places, embedding, rotate=rotate, unit=unit
+        )
+        fields = common_fields(method, self.source.table, framed, embedding)
+        return fields | self._origin(framed, places)
+
+    def _place_the_rest(
+        self, placer: Placer, places: Floats, embedding: Floats | None
+    ) -> tuple[Placer, Floats]:
+        """Between prototypes, rows are interpolated, whatever the method's placer."""
+        if self.codebook is not None:
             if not isinstance(placer, Interpolation):
                 placer = interpolation(self.space.straight(), places)
-            embedding = placer.place_all(table)
-        elif embedding is None:
-            embedding = (
-                self.in_input_order(places) if self.exact else placer.place_all(table)
-            )
-        centre, turn = _frame(embedding, rotate)
-        turn *= self.space.unit
-        anchors, places = self.space.vectors, (places - centre) @ turn
-        framed = Framed(
-            inner=placer,
-            centre=centre,
-            turn=turn,
-            anchors=anchors,
-            places=None if anchors is None else places,
-        )
-        embedding = np.einsum("ij,jk->ik", embedding - centre, turn)
-        return common_fields(method, table, framed, embedding) | {
+        elif embedding is not None:
+            return placer, embedding
+        elif self.exact:
+            return placer, self.in_input_order(places)
+        return placer, placer.place_all(self.source.table)
+
+    def _origin(self, framed: Framed, places: Floats) -> dict[str, Any]:
+        """The fields that say what the map was fitted on."""
+        quantized, cast = self.codebook is not None, self.source.table.cast
+        return {
             "exact": self.exact and not quantized,
             "landmarks": None if self.exact else np.sort(self.chosen),
             "codebook": self.codebook,
             "prototype_embedding": (
-                table.cast(self.in_input_order(places)) if quantized else None
+                cast(self.in_input_order(framed.moved(places))) if quantized else None
             ),
             "_metric": self.source.metric,
         }
@@ -254,13 +255,3 @@ def _graph(space: Space, rows: Ints, size: int, table: Table) -> csr_array | Non
         return None
     tails, heads, lengths = space.links()
     return symmetric_graph(size, (rows[tails], rows[heads], table.cast(lengths)))
-
-
-def _frame(embedding: Floats, rotate: bool) -> tuple[Floats, Floats]:
-    by_axis = np.array(embedding.T, np.float64, order="C")
-    centre = by_axis.mean(axis=1)
-    by_axis -= centre[:, None]
-    turn = np.eye(len(centre))
-    if rotate:
-        turn = np.linalg.eigh(np.einsum("ik,jk->ij", by_axis, by_axis))[1][:, ::-1]
-    return centre, turn * signs(np.einsum("ij,ik->jk", turn, by_axis))

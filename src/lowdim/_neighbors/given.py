@@ -1,0 +1,131 @@
+"""Neighbours that the caller brings, as a sparse matrix of distances."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from lowdim._core.inputs import read_table
+from lowdim._core.records import record
+from lowdim._core.table import Table
+from lowdim._core.threads import each, spans
+from lowdim._core.types import Data, Floats, Ints
+from lowdim._neighbors.index import Index
+from lowdim._neighbors.neighborhoods import Neighborhoods
+from lowdim._numerics.norms import power_of_two, smallest
+from lowdim._spaces.precomputed import MatrixSpace, refuse_negative
+from lowdim._spaces.space import Space
+
+
+def read_graph(G: Data, name: str) -> Table:
+    table = read_table(G, name=name, sparse=True).checked(refuse_negative)
+    if table.n != table.d:
+        raise ValueError(
+            f"As a graph, {name} must be a square matrix, not {table.values.shape}."
+        )
+    return table
+
+
+def read_edges(X: Data, space: MatrixSpace) -> Table:
+    """New rows, as a sparse matrix of their edges to the rows of a graph."""
+    table = read_table(X, min_rows=0, sparse=True, width=space.width)
+    if (alone := np.diff(table.values[:, space.columns].indptr) == 0).any():
+        raise ValueError(
+            f"Row {alone.argmax()} of X has no edge into the graph. Give it one."
+        )
+    return table.checked(refuse_negative)
+
+
+def shortest_edges(
+    rows: csr_array, k: int, own: Ints | None = None
+) -> tuple[Floats, Ints]:
+    """Each row's k shortest, ascending, less any to its `own` number.
+
+    A list that is short ends with infinity, and that number or else its nearest.
+    """
+    counts = np.diff(rows.indptr)
+    stored = np.arange(max(k, counts.max(initial=0))) < counts[:, None]
+    lengths, heads = np.full(stored.shape, np.inf), np.zeros(stored.shape, np.int32)
+    lengths[stored], heads[stored] = np.maximum(rows.data, 0), rows.indices
+    if own is not None:
+        lengths[heads == own[:, None]] = np.inf
+    lengths, at = smallest(lengths, k)
+    heads = np.take_along_axis(heads, at, axis=1)
+    filler = heads[:, :1] if own is None else own[:, None]
+    return lengths, np.where(np.isinf(lengths), filler, heads).astype(np.int32)
+
+
+def lists_of(graph: csr_array, k: int) -> tuple[Floats, Ints]:
+    """From each vertex of a square graph to its k nearest others."""
+    n = graph.shape[0]
+    distances, indices = np.empty((n, k)), np.empty((n, k), np.int32)
+
+    def fill(rows: slice) -> None:
+        own = np.arange(rows.start, rows.stop)
+        distances[rows], indices[rows] = shortest_edges(graph[rows], k, own)
+
+    each(fill, spans(n, 20 * max(k, np.diff(graph.indptr).max())))
+    return distances, indices
+
+
+def degrees(graph: csr_array) -> Ints:
+    """How many others each row lists. An edge of length 0 counts."""
+    stored = csr_array((np.ones(graph.nnz, bool), graph.indices, graph.indptr))
+    loops = np.zeros(graph.shape[0], int)
+    loops[: min(stored.shape)] = stored.diagonal()
+    return np.diff(graph.indptr) - loops
+
+
+def graph_neighborhoods(graph: csr_array, k: int) -> Neighborhoods:
+    """When the graph is all that is known. Lists are as long as it allows, up to k."""
+    counts, n = degrees(graph), graph.shape[0]
+    if counts.min() == 0:
+        raise ValueError(
+            f"Row {counts.argmin()} of X has no edge to another row, so nothing says "
+            "where it lies. Give it one, or drop it."
+        )
+    distances, indices = lists_of(graph, min(k, counts.max()))
+    unit = power_of_two(float(graph.data.max()))
+    space = MatrixSpace(unit=unit, columns=np.arange(n), width=n)
+    return Neighborhoods(
+        EdgeIndex(space=space), np.arange(n), distances / unit, indices
+    )
+
+
+@record("edge_index")
+class EdgeIndex(Index):
+    """A new row brings its own neighbours, as edges or as distances to all rows."""
+
+    space: Annotated[MatrixSpace, "m d"]
+
+    def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        return read_edges(X, self.space) if issparse(X) else super().read(X, columns)
+
+    def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
+        if not issparse(rows):
+            return super().nearest(rows, k)
+        lengths, heads = shortest_edges(rows, k)
+        return lengths / self.space.unit, heads
+
+
+def check_lengths(
+    space: Space, distances: Floats, indices: Ints, rows: Sequence[int]
+) -> None:
+    """Refuse lists whose distances are not those of the space, judging by some rows."""
+    given, true = [], []
+    for row in rows:
+        listed = np.isfinite(distances[row])
+        others = space.subset(indices[row, listed])
+        true.append(others.distances(space.own_rows(np.array([row])), np.float64)[0])
+        given.append(distances[row, listed])
+    stated, measured = np.concatenate(given), np.concatenate(true) * space.unit
+    # Other libraries work in float32, from products that cancel.
+    agree = np.abs(stated - measured) <= 0.02 * (measured + np.median(measured))
+    if agree.mean() < 0.9:
+        at = agree.argmin()
+        raise ValueError(
+            f"neighbors has a distance of {stated[at]:g} between two rows that are "
+            f"{measured[at]:g} apart in X. It is of other rows, or of another metric, "
+            "or holds affinities. Pass the rows and the metric that it was made from."
+        )

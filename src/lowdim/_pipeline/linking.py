@@ -1,0 +1,127 @@
+"""rows → neighbours → the method's map → (place the rest), for the graph methods."""
+
+import dataclasses
+from typing import Any, Literal
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim._core.machine import require_memory
+from lowdim._core.matching import match_rows
+from lowdim._core.options import check_count, check_init, check_rng
+from lowdim._core.placer import Placer
+from lowdim._core.projection import Projection, common_fields
+from lowdim._core.records import record
+from lowdim._core.table import Table
+from lowdim._core.types import Data, Floats, Init, Ints, Precision, Seed
+from lowdim._geodesic.source import Source, read_source
+from lowdim._neighbors.given import graph_neighborhoods, read_graph
+from lowdim._neighbors.neighborhoods import Neighborhoods, find_neighborhoods
+from lowdim._neighbors.reuse import metric_of, reused_neighborhoods
+from lowdim._numerics.sampling import training_size
+from lowdim._pipeline.framed import oriented
+from lowdim._spaces.metrics import PRECOMPUTED, Metric, check_metric
+from lowdim._spaces.space import Space
+
+# The inverse interpolates between at most this many rows.
+MOST_ANCHORS = 10_000
+
+
+@record()
+class GraphResult(Projection):
+    """A map that was made from each row's neighbours."""
+
+    _metric: Metric
+
+
+@dataclasses.dataclass(frozen=True)
+class Linked:
+    """The input, and the neighbourhoods of its `rows`.
+
+    Those are all the rows, except of a Dask array, of which they are a sample.
+    """
+
+    table: Table
+    metric: Metric
+    rows: Ints
+    near: Neighborhoods
+    p: int
+    rng: np.random.Generator
+
+    def start(self, init: Init) -> Literal["auto", "random"] | Floats:
+        """`init`, with an array reduced to a point for each vertex."""
+        init, shape = match_rows(init, self.table, "init"), (self.table.n, self.p)
+        start = check_init(init, shape, "a point for each row of X")
+        return start if isinstance(start, str) else start[self.rows[self.near.firsts]]
+
+    def fields(
+        self,
+        method: str,
+        placer: Placer,
+        places: Floats,
+        *,
+        rotate: bool,
+        centred: bool = True,
+    ) -> dict[str, Any]:
+        """The fields of a `GraphResult`, given the places of the vertices."""
+        whole = len(self.rows) == self.table.n
+        embedding = (
+            places[self.near.vertex_of] if whole else placer.place_all(self.table)
+        )
+        anchors = self.near.space.vectors
+        if anchors is not None and len(places) > MOST_ANCHORS:
+            chosen = np.sort(self.rng.choice(len(places), MOST_ANCHORS, replace=False))
+            anchors, places = anchors[chosen], places[chosen]
+        framed, embedding = oriented(
+            placer, anchors, places, embedding, rotate=rotate, centred=centred
+        )
+        fields = common_fields(method, self.table, framed, embedding)
+        return fields | {"_metric": self.metric}
+
+
+def link(
+    X: Data,
+    p: int,
+    k: int,
+    *,
+    metric: Metric | None,
+    neighbors: Any,
+    rng: Seed,
+    least: int | None = None,
+    dtype: Precision = np.float64,
+) -> Linked:
+    """Find or reuse each distinct row's k nearest, or all the others if fewer.
+
+    Given neighbours must number `least`, which is k by default. A graph that is X
+    itself gives what it has. `dtype` is the least precision for the distances.
+    """
+    generator, metric = check_rng(rng), check_metric(metric_of(neighbors, metric))
+    is_graph = metric == PRECOMPUTED and issparse(X)
+    source = Source(read_graph(X, "X"), metric) if is_graph else read_source(X, metric)
+    table, rows = source.table, np.arange(source.table.n)
+    p = check_count("p", p, most=max(table.n, 100), why=f"X has {table.n} rows")
+    if is_graph and neighbors is not None:
+        raise ValueError("A sparse precomputed X is the graph. Leave neighbors out.")
+    if is_graph:
+        near = graph_neighborhoods(table.values, k)
+    elif neighbors is not None:
+        space = kept_space(source, rows)
+        near = reused_neighborhoods(neighbors, space, metric, k, least or k, generator)
+    else:
+        rows = (
+            rows if table.in_memory else table.sample(training_size(table), generator)
+        )
+        near = find_neighborhoods(kept_space(source, rows), k, generator, dtype=dtype)
+    if len(near) < 2:
+        raise ValueError("All rows are equal, so there are no neighbours to map.")
+    return Linked(table, metric, rows, near, p, generator)
+
+
+def kept_space(source: Source, rows: Ints) -> Space:
+    """A search holds a copy of its rows, and another laid out in cells."""
+    table = source.table
+    if source.given is None and not table.is_sparse:
+        size = len(rows) * table.d * np.dtype(table.dtype).itemsize
+        job = f"Searching {len(rows):,} rows of {table.d:,} columns"
+        require_memory(1.5 * size, job, "Use float32, or reduce them with pca first.")
+    return source.space(rows)
