@@ -74,7 +74,8 @@ SHARED = {
     "neighborhood": """
         neighborhood : (float, float), default (1.2, 0.04)
             The reach λ of F at the start and at the end, as fractions of the data's
-            robust diameter: the 90th percentile of its distances.
+            robust diameter: the 90th percentile of its distances. If even the nearest
+            rows lie a quarter of that apart, λ ends no lower than their distance.
         weighting : "step" or "exponential", default "step"
             F(d) is 1 up to d = λ and 0 beyond, or else exp(−d/λ).""",
     "epochs": """

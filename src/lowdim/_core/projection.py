@@ -10,6 +10,7 @@ from lowdim._core.extras import import_extra
 from lowdim._core.frames import RowLabels
 from lowdim._core.inputs import read_table
 from lowdim._core.matching import axis_names, match_axes
+from lowdim._core.outliers import LED_BY_OUTLIERS, warn_of_taken_axes
 from lowdim._core.placer import Placer
 from lowdim._core.records import record
 from lowdim._core.storage import Saveable
@@ -148,6 +149,8 @@ def common_fields(
     """The fields of `Projection` itself. The embedding defaults to the placer's."""
     if embedding is None:
         embedding = placer.place_all(table)
+    if method in LED_BY_OUTLIERS and embedding.shape[1] < table.d:
+        warn_of_taken_axes(embedding)
     return {
         "embedding": np.ascontiguousarray(table.cast(embedding)),
         "_method": method,

@@ -5,16 +5,22 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from lowdim._core.options import check_choice, check_epochs, check_positive
-from lowdim._core.types import Init
+from lowdim._core.types import Floats, Init
 from lowdim._pipeline.interpolation import interpolation
 from lowdim._pipeline.problem import Problem, require_spread
-from lowdim._stress.pairs import Pairs
+from lowdim._stress.pairs import Misfit, Pairs
 from lowdim._stress.pinning import pin
 from lowdim._stress.placers import WEIGHTINGS
-from lowdim._unfolding.outliers import robust_diameter, robust_start
+from lowdim._unfolding.outliers import robust_diameter, robust_start, typical_spacing
 
 AUTO_LANDMARKS = 4000
 RATES = (0.3, 0.02)
+
+# Distances are all alike if nearest rows lie this share of the diameter apart.
+ALIKE = 0.25
+
+# A stress below this reads as a perfect map.
+FLAWLESS = 1e-3
 
 Falloff: TypeAlias = Literal["step", "exponential"]
 
@@ -52,17 +58,35 @@ def fit_unfolding(
     require_spread(pairs.delta)
     diameter, twins = robust_diameter(pairs.delta), space.twins()
     first, last = (diameter * size for size in neighborhood)
+    if (spacing := typical_spacing(pairs.delta)) > ALIKE * diameter:
+        # Any smaller neighbourhood would hold no pair, and leave the map as it is.
+        last = max(last, min(first, spacing))
 
     start = robust_start(pairs.delta, problem.p, given, twins, diameter, problem.rng)
     places = pin(pairs, start, problem.rng, epochs, RATES, (first, last))[0][twins]
 
     # Minimising a new row's own stress is worse: the few rows in reach expel it.
     placer = interpolation(space.straight(), places)
-    sums = pairs.sums(places, reach=last)
+    misfit, reach = _local_misfit(pairs, places, last)
     return problem.fields(method, placer, places) | {
-        "stress": sums.misfit().relative_error() ** 0.5,
+        "stress": misfit.relative_error() ** 0.5,
         "point_stress": problem.source.table.cast(
-            problem.in_input_order(sums.misfit().shares())
+            problem.in_input_order(misfit.shares())
         ),
-        "reach": last * space.unit,
+        "reach": reach * space.unit,
     }
+
+
+def _local_misfit(pairs: Pairs, places: Floats, reach: float) -> tuple[Misfit, float]:
+    """The misfit within `reach`, or within a wider one if that would flatter the map.
+
+    It would if most rows had no other in reach, or if only the pairs beyond were wrong.
+    """
+    extent = float(np.linalg.norm(np.ptp(places, axis=0)))
+    while True:
+        sums = pairs.sums(places, reach=reach)
+        misfit = sums.misfit()
+        is_telling = np.median(sums.delta_squared) > 0
+        if reach > extent or (is_telling and misfit.relative_error() > FLAWLESS**2):
+            return misfit, reach
+        reach *= 2

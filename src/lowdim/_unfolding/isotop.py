@@ -6,9 +6,13 @@ from lowdim._core.threads import spans, tick
 from lowdim._core.types import Floats
 from lowdim._kernels import isotop
 from lowdim._stress.pinning import geometric
+from lowdim._unfolding.outliers import OUTLYING
 
 RATES = (0.8, 0.02)
 LAST_WIDTH = 0.6
+
+# No spacing counts as more than this many times the 90th percentile of all.
+SPARSEST = 2.0
 
 # A small graph needs as many steps to settle as one of this size does.
 LEAST_STEPS_AN_EPOCH = 300
@@ -23,9 +27,9 @@ def spread(
 ) -> Floats:
     """`delta` has the graph's distances, and `spacings` each vertex's mean link."""
     (m, p), dtype = start.shape, delta.dtype
-    Y, spacings = np.array(start.T, dtype, order="C"), spacings.astype(dtype)
+    Y, spacings = np.array(start.T, dtype, order="C"), _capped(spacings, delta)
     # Starting twice as wide leaves a fold in half the maps of an open box.
-    first_width = max(LAST_WIDTH, float(np.median(delta.max(axis=1) / spacings)) / 2)
+    first_width = max(LAST_WIDTH, float(np.median(_extents(delta) / spacings)) / 2)
     steps = epochs * max(m, LEAST_STEPS_AN_EPOCH)
     rates = geometric(*RATES, steps).astype(dtype)
     widths = geometric(first_width, LAST_WIDTH, steps).astype(dtype)
@@ -34,3 +38,18 @@ def spread(
         isotop.stimulate(delta, spacings, stimuli, rates[batch], widths[batch], Y)
         tick("spreading", batch.stop, steps)
     return Y.T.astype(np.float64)
+
+
+def _capped(spacings: Floats, delta: Floats) -> Floats:
+    """An outlier's links are so long that its neighbourhood would be all the rows.
+
+    Those at the other end of the links have their means raised too.
+    """
+    return np.minimum(spacings, SPARSEST * np.quantile(spacings, 0.9)).astype(delta.dtype)
+
+
+def _extents(delta: Floats) -> Floats:
+    """Each vertex's distance to the farthest that is no outlier."""
+    remoteness = np.median(delta[:: max(1, len(delta) // 64)], axis=0)
+    ordinary = remoteness <= OUTLYING * np.quantile(remoteness, 0.9)
+    return delta.max(axis=1, where=ordinary, initial=0)

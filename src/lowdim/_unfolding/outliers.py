@@ -1,4 +1,4 @@
-"""A size and a starting map that outliers do not spoil."""
+"""Sizes and a starting map that outliers do not spoil."""
 
 from typing import Literal
 
@@ -17,6 +17,12 @@ def robust_diameter(delta: Floats) -> float:
     """The 90th percentile of the distances above 0. The rows are in random order."""
     sample = delta[:128, :1024] if delta[:128, :1024].max() > 0 else delta[:1]
     return float(np.quantile(sample[sample > 0], 0.9))
+
+
+def typical_spacing(delta: Floats) -> float:
+    """The median distance from a row to the nearest that differs from it."""
+    sample = delta[:128]
+    return float(np.median(sample.min(axis=1, where=sample > 0, initial=np.inf)))
 
 
 def robust_start(

@@ -16,13 +16,13 @@ class CCAResult(DistanceResult):
     Attributes
     ----------
     stress : float
-        √(ΣF(d)(δ − d)² / ΣF(d)δ²), at the last neighbourhood. It speaks only of
-        pairs that are close on the map, and is 0 if none is, as can happen with few
-        rows. `quality` judges the whole map.
+        √(ΣF(d)(δ − d)² / ΣF(d)δ²), with λ at `reach`. It speaks only of pairs
+        that are close on the map. `quality` judges the whole map.
     point_stress : ndarray of shape (N,)
         Each row's share of the squared misfit. The shares add up to 1.
     reach : float
-        The last neighbourhood, λ, in the map's units.
+        The last neighbourhood, λ, in the map's units. It is doubled until most rows
+        have another within it, and the stress shows any misfit that the map has.
     $distance_fields
     """
 
