@@ -141,3 +141,30 @@ def test_random_state_and_n_jobs_have_scikit_learns_meanings():
         assert_array_equal(fit(n_jobs=n_jobs), fit())
     with pytest.raises(ValueError, match="n_jobs"):
         fit(n_jobs=0)
+
+
+@pytest.mark.parametrize("name", lowdim.estimators.__all__)
+def test_errors_use_the_estimators_own_names(name):
+    X, y = np.random.default_rng(0).random((30, 4)), np.arange(30) % 3
+    estimator = getattr(lowdim.estimators, name)
+    for option in {"n_components", "n_neighbors", "random_state"} & set(
+        vars(estimator())
+    ):
+        with pytest.raises(ValueError, match=f"^{option} must"):
+            estimator(**{option: -1}).fit(X, y)
+
+
+def test_warnings_use_them_too_and_leave_a_columns_name_alone():
+    X = pd.DataFrame(np.random.default_rng(0).random((8, 2)), columns=["p", "k"])
+    with pytest.warns(lowdim.DataWarning, match="n_neighbors=3 .* n_components=3"):
+        lowdim.estimators.Isotop(3, n_neighbors=3).fit(X)
+    with pytest.raises(TypeError, match="Column 'p'"):
+        lowdim.estimators.PCA().fit(X.assign(p=1j))
+
+
+def test_named_axes_are_matched_on_the_way_back():
+    X = np.random.default_rng(0).random((30, 4))
+    estimator = lowdim.estimators.PCA().set_output(transform="pandas")
+    Y = estimator.fit_transform(X)
+    back = estimator.inverse_transform
+    assert np.array_equal(back(Y[["pca1", "pca0"]]), back(Y))

@@ -93,3 +93,26 @@ def test_large_inputs_are_sampled():
 def test_the_map_must_have_the_same_rows():
     with pytest.raises(ValueError, match="X has 60 rows and Y has 59"):
         lowdim.quality(cloud(), cloud(59))
+
+
+def test_a_scaled_fit_is_judged_on_the_columns_as_it_saw_them():
+    X = np.random.default_rng(0).normal(size=(80, 4)) * (1e4, 1, 1, 1e-3)
+    standard, fit = X / X.std(axis=0, ddof=1), lowdim.pca(X, scale=True)
+    auc = pytest.approx(lowdim.quality(standard, fit.embedding).auc)
+    assert lowdim.quality(X, fit).auc == auc
+    assert lowdim.quality(standard, fit).auc == auc
+    assert lowdim.estimators.PCA(scale=True).fit(X).score(X) == auc
+    assert lowdim.stress(X, fit) == pytest.approx(
+        lowdim.stress(standard, fit.embedding)
+    )
+    ranking = lowdim.compare(X, ["pca"], scale=True)
+    assert (ranking.auc["pca"], ranking.metric) == (auc, "seuclidean")
+    ranking = lowdim.compare(X, ["pca", "sammon"], scale=True)
+    assert ranking.auc["pca"] == lowdim.quality(X, fit.embedding).auc
+    assert "metric='euclidean'" in repr(ranking)
+
+
+def test_a_precomputed_kernel_is_judged_in_its_feature_space():
+    X = np.random.default_rng(0).normal(size=(80, 4)) * (3, 2, 1, 1)
+    fit = lowdim.kernel_pca(X @ X.T, kernel="precomputed")
+    assert lowdim.quality(X @ X.T, fit).auc == pytest.approx(lowdim.quality(X, fit).auc)

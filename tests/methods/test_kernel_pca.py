@@ -140,7 +140,7 @@ def test_a_saved_fit_places_rows_alike(kernel, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"kernel": "rbf"}, "one of 'gaussian'"),
+        ({"kernel": "radial"}, "one of 'gaussian'"),
         ({"gamma": 0}, "gamma must be"),
         ({"degree": 2.5}, "whole number"),
         ({"coef0": np.nan}, "coef0 must be finite"),
@@ -181,3 +181,13 @@ def test_the_inverse_of_an_unfolded_map_is_not_smoothed():
     X = cloud(200, 2)
     fit = lowdim.kernel_pca(X, kernel="polynomial", degree=1)
     np.testing.assert_allclose(fit.inverse_transform(fit), X, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"), [("rbf", "gaussian"), ("poly", "polynomial")]
+)
+def test_scikit_learns_names_for_kernels(theirs, ours):
+    X = lowdim.datasets.open_box().data[::5]
+    assert np.array_equal(
+        *(lowdim.kernel_pca(X, kernel=name) for name in (theirs, ours))
+    )

@@ -113,3 +113,23 @@ def test_every_map_follows_the_roll_under_every_norm(method, base, prototypes):
 def test_bad_schedules_are_refused(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         lowdim.cca(cloud(), **options)
+
+
+@pytest.mark.parametrize("method", [lowdim.cca, lowdim.cda])
+@pytest.mark.parametrize("shape", [(300, 100), (30, 5), (5, 4)])
+def test_an_imperfect_map_never_has_a_perfect_stress(method, shape):
+    X = np.random.default_rng(0).normal(size=shape)
+    fit = method(X)
+    assert fit.stress > 0.01
+    assert np.sum(pdist(fit.embedding) <= fit.reach) >= len(X) / 4
+
+
+def test_the_schedule_ends_where_distances_that_are_all_alike_are_in_reach():
+    X = np.random.default_rng(0).normal(size=(300, 100))
+    assert lowdim.cca(X).reach > pdist(X).min()
+    assert lowdim.cca(X[:, :2]).stress < 1e-3
+
+
+def test_a_second_table_is_told_which_cca_this_is():
+    with pytest.raises(TypeError, match="not canonical correspondence analysis"):
+        lowdim.cca(np.ones((20, 5)), np.ones((20, 2)))

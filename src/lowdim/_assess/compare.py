@@ -1,5 +1,6 @@
 """Several methods on the same rows, ranked by how well they keep neighbours."""
 
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -12,6 +13,7 @@ from scipy.sparse import issparse
 
 import lowdim
 from lowdim._assess.quality import Quality, quality
+from lowdim._assess.reading import own_metric
 from lowdim._core.extras import import_extra
 from lowdim._core.options import check_choice, check_count, check_rng
 from lowdim._core.projection import Projection
@@ -42,11 +44,14 @@ class Comparison(Mapping[str, Any]):
         Each map's scores.
     seconds : dict of str to float
         How long each fit took.
+    metric : str, Minkowski, Curvilinear or callable
+        The one metric on the rows under which all the maps were scored.
     """
 
     quality: dict[str, Quality]
     seconds: dict[str, float]
     _results: dict[str, Any]
+    metric: Metric = "euclidean"
 
     # Mapping's own comparison would ask arrays for a truth value.
     __eq__ = object.__eq__
@@ -85,7 +90,9 @@ class Comparison(Mapping[str, Any]):
                 (label, f"{scores.auc:.3f}{error}", f"{self.seconds[label]:.3f}")
             )
         left, middle, right = (max(map(len, each)) for each in zip(*rows, strict=True))
-        return "\n".join(f"{a:{left}}  {b:>{middle}}  {c:>{right}}" for a, b, c in rows)
+        lines = [f"{a:{left}}  {b:>{middle}}  {c:>{right}}" for a, b, c in rows]
+        space = "standardized" if self.metric == "seuclidean" else "as given"
+        return "\n".join([*lines, f"scored on X {space}, with metric={self.metric!r}"])
 
 
 def compare(
@@ -112,7 +119,8 @@ def compare(
         Options such as ``metric``, ``k``, ``prototypes`` or ``y``. Like `p`, each goes
         to the functions that have a parameter of its name, unless `functools.partial`
         has set it. All maps are scored under the one ``metric``, or its base if it is
-        curvilinear, and on the same ``sample`` of rows.
+        curvilinear, and on the same ``sample`` of rows. With none given, that is
+        "seuclidean" if every fit scaled the columns, and otherwise "euclidean".
 
     Returns
     -------
@@ -136,20 +144,32 @@ def compare(
 
     results, scores, seconds = {}, {}, {}
     for label, call in calls.items():
-        try:
+        with _naming(label):
             start = time.perf_counter()
             results[label] = call(X)
             seconds[label] = time.perf_counter() - start
-            scores[label] = quality(X, results[label], **scoring)
-        except Exception as error:
-            error.add_note(f"compare was running {label!r}.")
-            raise
+    all_scaled = all(own_metric(fit) == "seuclidean" for fit in results.values())
+    if all_scaled and "metric" not in shared:
+        scoring["metric"] = "seuclidean"
+    for label, fit in results.items():
+        with _naming(label):
+            scores[label] = quality(X, fit, **scoring)
     order = sorted(scores, key=lambda label: -scores[label].auc)
     return Comparison(
         quality={label: scores[label] for label in order},
         seconds={label: seconds[label] for label in order},
         _results={label: results[label] for label in order},
+        metric=scoring["metric"],
     )
+
+
+@contextlib.contextmanager
+def _naming(label: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"compare was running {label!r}.")
+        raise
 
 
 def _scoring_options(X: Data, metric: Metric, shared: dict[str, Any]) -> dict[str, Any]:

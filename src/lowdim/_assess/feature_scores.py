@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._assess.reading import read_map
+from lowdim._assess.reading import centred_places, read_map
 from lowdim._core.docs import documented
 from lowdim._core.inputs import entries, first_cell, read_table
 from lowdim._core.matching import match_rows
@@ -13,6 +13,7 @@ from lowdim._core.options import check_choice
 from lowdim._core.table import Table
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Progress
+from lowdim._numerics.rounding import without_rounding
 
 ScoreKind = Literal["correlation", "weighted"]
 
@@ -62,17 +63,13 @@ def feature_scores(
         check_choice("kind", kind, ("correlation", "weighted"))
         table = read_table(match_rows(X, Y, "X"), sparse=True)
         points = read_map(Y, table.n)
-        places = points.whole().astype(np.float64)
-        origin = places[0].copy()
-        places -= origin  # Unlike the mean, this leaves a constant axis exactly 0.
-        shift = places.mean(axis=0)
-        places -= shift
+        places, centre = centred_places(points)
         if kind == "correlation":
             return table.cast(_correlations(table, places))
         amounts = table.checked(_refuse_negative)
         totals, _, *products = _sums(amounts, places, np.zeros(table.d))
         offsets = _ratio(np.transpose(products), totals[:, None])
-        return table.cast(offsets + shift + origin)
+        return table.cast(offsets + centre)
 
 
 def _correlations(table: Table, places: Floats) -> Floats:
@@ -81,6 +78,7 @@ def _correlations(table: Table, places: Floats) -> Floats:
     totals, squares, *products = _sums(table, places, origin)
     scatter = squares - totals**2 / table.n
     scatter[scatter <= 1e-12 * squares] = 0
+    scatter = without_rounding(scatter, origin + totals / table.n, table.n, table.dtype)
     lengths = np.outer(np.sqrt(scatter), np.linalg.norm(places, axis=0))
     return np.clip(_ratio(np.transpose(products), lengths), -1, 1)
 

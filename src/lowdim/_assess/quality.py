@@ -169,7 +169,8 @@ def quality(
         Their map.
     metric : str, Minkowski, Curvilinear or callable, optional
         The metric on `X`. The default is a result's own, or the base of that if it
-        is curvilinear, and otherwise "euclidean".
+        is curvilinear, and otherwise "euclidean". For ``pca(scale=True)`` it is
+        "seuclidean", which sees the columns as that fit did.
     sample : "auto", int or None, default "auto"
         Examine the neighbourhoods of this many random rows, among all rows. "auto"
         is exact up to 10,000 rows, and None is always exact.

@@ -9,10 +9,13 @@ from lowdim._core.matching import match_rows
 from lowdim._core.options import check_choice, check_count
 from lowdim._core.projection import Projection
 from lowdim._core.table import Table
-from lowdim._core.types import Data
+from lowdim._core.types import Data, Floats
 from lowdim._geodesic.source import Source, read_source
+from lowdim._numerics.rounding import is_rounding
 from lowdim._pipeline.problem import EXACT_ROWS
 from lowdim._spaces.metrics import PRECOMPUTED, Metric, straight
+from lowdim._spaces.precomputed import read_square
+from lowdim._spectral.similarity import Given
 
 Sample: TypeAlias = Literal["auto"] | int | None
 
@@ -34,9 +37,24 @@ def read_data_and_map(
     X: Data, Y: Data, metric: Metric, *, missing: bool = False
 ) -> tuple[Source, Table]:
     """The rows of X come in the map's order."""
-    X = match_rows(X, Y, "X", square=straight(metric) == PRECOMPUTED)
+    is_kernel = metric == "euclidean" and _is_own_kernel(X, Y)
+    X = match_rows(X, Y, "X", square=is_kernel or straight(metric) == PRECOMPUTED)
+    if is_kernel:
+        X, metric = _distances_in_feature_space(read_square(X).values), PRECOMPUTED
     source = read_source(X, metric, missing=missing)
     return source, read_map(Y, source.table.n)
+
+
+def _is_own_kernel(X: Data, Y: Data) -> bool:
+    """Whether Y was fitted to a precomputed kernel, and X has that matrix's shape."""
+    placer = getattr(setting(Y, "_placer"), "inner", None)
+    is_given = isinstance(getattr(placer, "similarity", None), Given)
+    return is_given and np.shape(X) == (len(Y), len(Y))
+
+
+def _distances_in_feature_space(kernel: Floats) -> Floats:
+    own = kernel.diagonal().astype(np.float64)
+    return np.sqrt(np.maximum(np.add.outer(own, own) - (kernel + kernel.T), 0))
 
 
 def read_map(Y: Data, n: int, of: str = "X") -> Table:
@@ -48,6 +66,17 @@ def read_map(Y: Data, n: int, of: str = "X") -> Table:
             "rows."
         )
     return places
+
+
+def centred_places(points: Table) -> tuple[Floats, Floats]:
+    """A map less its mean, and that mean. A constant axis becomes exactly 0."""
+    places = points.whole().astype(np.float64)
+    origin = places[0].copy()
+    places -= origin  # Measured from a row of their own, they survive any offset.
+    shift = places.mean(axis=0)
+    places -= shift
+    places[:, is_rounding(places.std(axis=0), origin, points.dtype)] = 0
+    return places, origin + shift
 
 
 def sample_size(sample: Sample, n: int, auto: int) -> int:

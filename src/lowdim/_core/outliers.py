@@ -19,7 +19,7 @@ LED_BY_OUTLIERS = {
 
 # With fewer rows, one may hold this share of a sum of squares by chance.
 LEAST_ROWS = 20
-SHARE = 0.8
+SHARE = 0.95
 
 
 def warn_of_lone_rows(values: Floats, what: str) -> bool:
@@ -49,5 +49,7 @@ def warn_of_taken_axes(embedding: Floats) -> None:
     """Only the first two axes are examined: later ones may rightly serve a few rows."""
     for at, axis in enumerate(embedding.T[:2]):
         is_rounding = at and np.ptp(axis) <= 1e-5 * np.ptp(embedding[:, 0])
-        if not is_rounding and warn_of_lone_rows(axis, f"the variance of axis {at + 1}"):
+        if not is_rounding and warn_of_lone_rows(
+            axis, f"the variance of axis {at + 1}"
+        ):
             return

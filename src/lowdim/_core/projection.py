@@ -149,7 +149,12 @@ def common_fields(
     """The fields of `Projection` itself. The embedding defaults to the placer's."""
     if embedding is None:
         embedding = placer.place_all(table)
-    if method in LED_BY_OUTLIERS and embedding.shape[1] < table.d:
+    # In a sparse table, a row with columns of its own rightly has an axis too.
+    if (
+        method in LED_BY_OUTLIERS
+        and embedding.shape[1] < table.d
+        and not table.is_sparse
+    ):
         warn_of_taken_axes(embedding)
     return {
         "embedding": np.ascontiguousarray(table.cast(embedding)),

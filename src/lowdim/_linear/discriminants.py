@@ -15,6 +15,7 @@ from lowdim._core.table import Table
 from lowdim._core.types import Floats, Ints
 from lowdim._numerics.eigen import of_matrix, signs
 from lowdim._numerics.moments import Moments, moments
+from lowdim._numerics.rounding import without_rounding
 from lowdim._numerics.scatter import of_wide
 
 Shrinkage = Literal["auto"] | float
@@ -70,7 +71,8 @@ def _of_tall(table: Table, codes: Ints, p: int, shrinkage: Shrinkage) -> Discrim
     summary = moments(table, codes, products=True)
     assert summary.products is not None
     mean, between = summary.between()
-    sizes = np.sqrt(summary.squares + np.sum(between**2, axis=0))
+    squares = summary.squares + np.sum(between**2, axis=0)
+    sizes = np.sqrt(without_rounding(squares, mean, table.n, table.dtype))
     varied = np.flatnonzero(sizes)
     sizes = sizes[varied]
     within = summary.products[varied][:, varied] / sizes
@@ -91,7 +93,9 @@ def _of_tall(table: Table, codes: Ints, p: int, shrinkage: Shrinkage) -> Discrim
 def _of_wide(table: Table, codes: Ints, p: int, shrinkage: Shrinkage) -> Discriminants:
     """The solutions lie in the span of the rows, so solve on principal scores."""
     scatter = of_wide(table, center=True)
-    sizes = np.sqrt(scatter.squares)
+    sizes = np.sqrt(
+        without_rounding(scatter.squares, scatter.mean, table.n, table.dtype)
+    )
     weights = 1 / np.where(sizes > 0, sizes, np.inf)
     gram = scatter.gram(weights)
     assert isinstance(gram, np.ndarray)

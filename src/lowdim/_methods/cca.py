@@ -68,6 +68,13 @@ def cca(
     >>> lowdim.quality(X, lowdim.cca(X)).auc > lowdim.quality(X, lowdim.sammon(X)).auc
     True
     """
+    if hasattr(p, "__len__") and not isinstance(p, str):
+        raise TypeError(
+            "This cca is curvilinear component analysis, and its second argument, p, "
+            "is the dimension of the map. It is not canonical correspondence analysis "
+            "or canonical correlation. To relate an ordination to a second table, use "
+            "explain(correspondence_analysis(species), environment)."
+        )
     with running(workers, progress):
         sizes = check_schedule(neighborhood, weighting, epochs)
         problem = pose(

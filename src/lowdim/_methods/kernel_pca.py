@@ -28,9 +28,11 @@ from lowdim._spectral.scaling import kernel_scaling
 from lowdim._spectral.similarity import Function, Gaussian, Given, OfVectors, Polynomial
 
 Kernel: TypeAlias = (
-    Literal["gaussian", "polynomial", "linear", "precomputed"] | Callable[..., Any]
+    Literal["gaussian", "rbf", "polynomial", "poly", "linear", "precomputed"]
+    | Callable[..., Any]
 )
 KERNELS = ("gaussian", "polynomial", "linear", "precomputed")
+SKLEARN_NAMES: dict[Kernel, Kernel] = {"rbf": "gaussian", "poly": "polynomial"}
 
 
 @documented
@@ -58,7 +60,7 @@ def kernel_pca(
     kernel : str or callable, default "gaussian"
         "gaussian" is exp(−γ‖a − b‖²), and "polynomial" is (γ a·b + coef0)^degree.
         "linear" is a·b, which gives PCA and is exact for any N. Also "precomputed", or
-        a symmetric function of two rows.
+        a symmetric function of two rows. "rbf" and "poly" name the first two as well.
     gamma : float, optional
         The γ of the first two kernels. The default makes the map independent of the
         data's unit: 1 over the mean of ‖a − b‖² for "gaussian", and 1 over the mean
@@ -88,6 +90,7 @@ def kernel_pca(
     >>> fit.eigenvalues.round(3)
     array([0.137, 0.137, 0.099, 0.029])
     """
+    kernel = SKLEARN_NAMES.get(kernel, kernel) if isinstance(kernel, str) else kernel
     gamma, degree, coef0 = _check_kernel(kernel, gamma, degree, coef0)
     if kernel == "linear":
         return _as_linear_kernel(

@@ -17,6 +17,7 @@ from lowdim._numerics.principal_axes import (
     check_axis_count,
     principal_axes,
 )
+from lowdim._numerics.rounding import is_rounding
 
 
 @documented
@@ -89,6 +90,8 @@ def pca(
         encoder, decoder = axes.components / axes.scale, axes.components * axes.scale
         if whiten:
             spread = np.sqrt(axes.variances)[:, None]
+            size = np.linalg.norm(encoder * axes.mean, axis=1, keepdims=True)
+            spread[is_rounding(spread, size, table.dtype)] = 0
             encoder /= np.where(spread > 0, spread, np.inf)
             decoder *= spread
         placer = Linear(mean=axes.mean, encoder=encoder, decoder=decoder)

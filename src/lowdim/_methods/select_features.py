@@ -14,6 +14,7 @@ from lowdim._core.types import Data, Progress
 from lowdim._linear.results import SelectionResult
 from lowdim._linear.selection import Selection
 from lowdim._numerics.moments import moments
+from lowdim._numerics.rounding import without_rounding
 
 # Stands for infinity, which float32 arithmetic and saved files would not survive.
 BEST_SCORE = 1e30
@@ -79,10 +80,10 @@ def select_features(
         summary = moments(table, codes)
         mean, gaps = summary.between()
         between, within = np.sum(gaps**2, axis=0), summary.squares
-        varied = between + within > 0
+        varied = without_rounding(between + within, mean, table.n, table.dtype) > 0
         if criterion == "fisher":
             floor = np.maximum(within, between / BEST_SCORE)
-            scores = between / np.where(floor > 0, floor, 1)
+            scores = varied * between / np.where(floor > 0, floor, 1)
         else:
             scores = within / (table.n - 1)
         indices = np.lexsort((~varied, -scores))[:p].copy()

@@ -14,6 +14,7 @@ from lowdim._core.options import (
     check_positive,
     check_rng,
 )
+from lowdim._core.outliers import warn_of_lone_rows
 from lowdim._core.projection import common_fields
 from lowdim._core.threads import each, running
 from lowdim._core.types import Data, Floats, Init, Ints, Progress, Seed
@@ -146,6 +147,8 @@ def som(
         cells = Voronoi(space=centres.space(state), missing=missing)
         distances, best = cells.nearest_all(table, 2)
         codebook = codebook_of(cells, table, (distances, best))
+        umatrix = _umatrix(cells.space, layout)
+        warn_of_lone_rows(umatrix.ravel()[best[:, 0]], "the stretch of the grid")
         positions = table.cast(layout.positions)
         placer = Framed(
             inner=Nearest(cells=cells, places=positions),
@@ -161,7 +164,7 @@ def som(
             units=best[:, 0].copy(),
             quantization_error=float(distances[:, 0].mean()),
             topographic_error=float(np.mean(~layout.are_adjacent(*best.T))),
-            umatrix=table.cast(_umatrix(cells.space, layout)),
+            umatrix=table.cast(umatrix),
             grid_shape=layout.shape,
             grid="hexagonal" if hexagonal else "rectangular",
             _metric=source.metric,

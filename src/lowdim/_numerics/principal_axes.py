@@ -16,6 +16,7 @@ from lowdim._core.options import check_count
 from lowdim._core.table import Table
 from lowdim._core.types import Floats
 from lowdim._numerics.eigen import Operator, leading_eigenpairs, of_matrix, signs
+from lowdim._numerics.rounding import without_rounding
 from lowdim._numerics.scatter import ByColumns, ByRows, Scatter, reflected, scatter_of
 
 # Shares of a sum of squares: what a round resolves well, and what is only rounding.
@@ -78,10 +79,11 @@ def axes_explaining(table: Table, share: float, *, center: bool, scale: bool) ->
 
 def _axes(table: Table, scatter: Scatter, p: int, scale: bool) -> Axes:
     divisor = max(table.n - 1, 1)
-    units = np.ones(table.d)
+    units, squares = np.ones(table.d), scatter.squares
     if scale:
-        units = np.where(scatter.squares > 0, np.sqrt(scatter.squares / divisor), 1.0)
-    squares = scatter.squares / units**2
+        squares = without_rounding(squares, scatter.mean, table.n, table.dtype)
+        units = np.where(squares > 0, np.sqrt(squares / divisor), 1.0)
+    squares = squares / units**2
     coarseness = table.n * (np.finfo(table.dtype).eps * scatter.mean / units) ** 2
     noise = ROUNDING * squares + np.minimum(coarseness, CLEAR * squares)
 

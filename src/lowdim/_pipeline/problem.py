@@ -13,7 +13,7 @@ from lowdim._core.projection import Projection, common_fields
 from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Floats, Init, Ints, Landmarks, Seed
-from lowdim._core.warnings import warn
+from lowdim._core.warnings import is_renamed, warn
 from lowdim._geodesic.graph_space import GraphSpace
 from lowdim._geodesic.source import Source
 from lowdim._neighbors.graphs import symmetric_graph
@@ -198,10 +198,13 @@ def graph_metric(
     """The metric of a method that takes the graph options."""
     curvilinear = Curvilinear(k, radius=radius, base=metric)
     if k is not None and k <= check_count("p", p):
-        warn(
-            f"k={k} neighbours are few for a map of p={p} dimensions. The second "
-            "argument is k, the neighbour count; to set the dimension, write p=."
+        remedy = (
+            "Raise k."
+            if is_renamed("k")
+            else "The second argument is k, the neighbour count; to set the dimension, "
+            "write p=."
         )
+        warn(f"k={k} neighbours are few for a map of p={p} dimensions. {remedy}")
     return curvilinear
 
 

@@ -45,7 +45,9 @@ def _capped(spacings: Floats, delta: Floats) -> Floats:
 
     Those at the other end of the links have their means raised too.
     """
-    return np.minimum(spacings, SPARSEST * np.quantile(spacings, 0.9)).astype(delta.dtype)
+    return np.minimum(spacings, SPARSEST * np.quantile(spacings, 0.9)).astype(
+        delta.dtype
+    )
 
 
 def _extents(delta: Floats) -> Floats:

@@ -18,14 +18,17 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lowdim._assess.quality import quality
+from lowdim._assess.reading import own_metric
 from lowdim._core import frames
 from lowdim._core.machine import available_cpus
+from lowdim._core.matching import match_features
 from lowdim._core.types import Data, Floats, Progress
+from lowdim._core.warnings import renaming
 from lowdim._spaces.metrics import PRECOMPUTED, straight
 
 T = TypeVar("T")
 
-RENAMED = {"n_components": "p", "n_neighbors": "k"}
+RENAMED = {"n_components": "p", "n_neighbors": "k", "random_state": "rng"}
 
 # Sparse rows are scored through a dense matrix of their distances.
 MOST_SPARSE_ROWS = 4000
@@ -65,7 +68,9 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: Data) -> Floats:
         """Map points back into data space."""
         check_is_fitted(self)
-        return self.result_.inverse_transform(X, **self._running())
+        X = match_features(X, list(self.get_feature_names_out()), "X")
+        with renaming({"Y": "X"}):
+            return self.result_.inverse_transform(X, **self._running())
 
     def score(self, X: Data, y: Data = None) -> float:
         """The ``auc`` of `lowdim.quality` for these rows, once placed on the map.
@@ -80,7 +85,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             )
         check_is_fitted(self)
         X, running = self._read(X, reset=False), self._running()
-        metric = straight(getattr(self, "metric", "euclidean"))
+        metric = straight(own_metric(self.result_))
         places = self.result_.transform(X, **running)
         if issparse(X):
             rows = np.random.default_rng(0).permutation(len(places))[:MOST_SPARSE_ROWS]
@@ -94,10 +99,12 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             for name, value in self.get_params(deep=False).items()
             if name != "n_jobs"
         }
-        if "random_state" in options:
-            options["rng"] = _seed(options.pop("random_state"))
+        if "rng" in options:
+            options["rng"] = _seed(options["rng"])
         X = self._read(X, reset=True)
-        self.result_ = type(self)._function(X, **data, **options | self._running())
+        own_names = {RENAMED[name]: name for name in RENAMED if hasattr(self, name)}
+        with renaming(own_names):
+            self.result_ = type(self)._function(X, **data, **options | self._running())
         return self
 
     def _read(self, X: Data, *, reset: bool) -> Data:
