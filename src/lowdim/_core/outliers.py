@@ -17,28 +17,30 @@ LED_BY_OUTLIERS = {
     "truncated_svd",
 }
 
-# With fewer rows, one may hold this share of a sum of squares by chance.
+# Among fewer rows, one may stand apart by chance.
 LEAST_ROWS = 20
-SHARE = 0.95
+
+# Outliers lie this many times farther out than any other row. A heavy tail has no gap.
+GAP = 8
 
 
 def warn_of_lone_rows(values: Floats, what: str) -> bool:
-    """Warn if up to five rows, and one in 200, make up nearly all of a variance."""
+    """Warn if a few outliers, up to five or one in 200, make up most of a variance."""
     n, few = len(values), int(np.clip(len(values) // 200, 1, 5))
     if n < LEAST_ROWS:
         return False
     squares = np.square(values - values.mean(dtype=np.float64), dtype=np.float64)
-    enough = SHARE * squares.sum()
-    if few * squares.max() <= enough:
+    half = squares.sum() / 2
+    if few * squares.max() <= half:
         return False
-    largest = np.argsort(-squares, kind="stable")[:few]
-    count = int(np.searchsorted(np.cumsum(squares[largest]), enough)) + 1
-    if count > few:
+    largest = np.argsort(-squares, kind="stable")[: few + 1]
+    gaps = np.flatnonzero(squares[largest[:-1]] > GAP**2 * squares[largest[1:]])
+    rows = np.sort(largest[: gaps.max(initial=-1) + 1])
+    if squares[rows].sum() <= half:
         return False
-    rows = np.sort(largest[:count])
     warn(
         f"{squares[rows].sum() / squares.sum():.0%} of {what} comes from "
-        f"row{'s' * (count > 1)} {', '.join(map(str, rows))} alone, so the map shows "
+        f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows))} alone, so the map shows "
         "little of the other rows. Check for a wrong value, or fit without the outlier "
         "and place it with transform."
     )

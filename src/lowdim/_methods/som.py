@@ -148,7 +148,8 @@ def som(
         distances, best = cells.nearest_all(table, 2)
         codebook = codebook_of(cells, table, (distances, best))
         umatrix = _umatrix(cells.space, layout)
-        warn_of_lone_rows(umatrix.ravel()[best[:, 0]], "the stretch of the grid")
+        strain = distances[:, 0] + umatrix.ravel()[best[:, 0]]
+        warn_of_lone_rows(strain, "the strain on the grid")
         positions = table.cast(layout.positions)
         placer = Framed(
             inner=Nearest(cells=cells, places=positions),
