@@ -44,6 +44,34 @@ def roll(n):
     return roll_and_sheet(n)[0]
 
 
+def words(n=50_000):
+    """The tf-idf of documents on 20 topics, as float32 CSR with rows of length 1.
+
+    Terms have Zipf's frequencies. Each topic uses a twentieth of the 30,000 terms far
+    more often, and each document mixes a few topics and has about 80 distinct terms.
+    """
+    from scipy.sparse import csr_array
+
+    rng, d, n_topics = np.random.default_rng(0), 30_000, 20
+    boosts = np.where(rng.random((n_topics, d)) < 1 / n_topics, 20.0, 1.0)
+    odds = boosts / np.arange(2, d + 2)
+    shares = rng.dirichlet(np.full(n_topics, 0.05), n)
+    lengths = rng.multinomial(20 + rng.poisson(rng.gamma(8, 11, n)), shares)
+    rows = [np.repeat(np.arange(n), counts) for counts in lengths.T]
+    terms = [
+        rng.choice(d, len(own), p=chances / chances.sum())
+        for own, chances in zip(rows, odds, strict=True)
+    ]
+    cells = (
+        np.concatenate(rows).astype(np.int32),
+        np.concatenate(terms).astype(np.int32),
+    )
+    X = csr_array((np.ones(len(cells[0]), np.float32), cells), shape=(n, d))
+    X.data *= 1 + np.log((1 + n) / (1 + np.bincount(X.indices, minlength=d)))[X.indices]
+    X.data /= np.sqrt((X * X).sum(axis=1)).repeat(np.diff(X.indptr))
+    return X
+
+
 def labelled_mixture(n=100_000):
     """64 clusters of unit variance in 32 dimensions, with centres from N(0, 3²)."""
     rng = np.random.default_rng(0)

@@ -18,7 +18,8 @@ NAMES = """
 # A method whose name is in none of these groups is held to the weaker promises.
 SPECTRAL = {"classical_mds", "isomap", "kernel_pca", "lda", "pca", "truncated_svd"}
 STRESS = {"metric_mds", "nonmetric_mds", "sammon"}
-SPARSE = {"nmf", "pca", "select_features", "truncated_svd"}
+# Beside every method that takes a metric.
+SPARSE = {"kernel_pca", "nmf", "pca", "select_features", "truncated_svd"}
 NAN_IS_MISSING = {"nmf", "som"}
 UNCENTRED = {"nmf", "select_features", "truncated_svd"}
 

@@ -15,6 +15,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from catalogue import METHODS, restore, rows
+from scipy.sparse import csr_array
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from support import DATA
@@ -46,6 +47,8 @@ def fit_all():
             "metric_mds_interval": lowdim.metric_mds(X, model="interval"),
             "nonmetric_mds_landmarks": lowdim.nonmetric_mds(X, landmarks=15),
             "cca_prototypes": lowdim.cca(X, metric=curved, prototypes=12),
+            "isotop_sparse": lowdim.isotop(csr_array(X), metric="cosine"),
+            "kernel_pca_sparse": lowdim.kernel_pca(csr_array(X)),
             "som_manhattan": lowdim.som(X, (3, 3), metric="manhattan"),
         }
         from_matrices = {

@@ -147,7 +147,7 @@ def test_a_bad_option_is_named_in_its_error(method):
 @every()
 def test_sparse_input_equals_dense_or_is_refused(method):
     X = COUNTS * (rows(40, seed=3) > 15)
-    if method.name not in SPARSE:
+    if method.name not in SPARSE and not method.takes("metric"):
         with pytest.raises(TypeError, match="sparse"):
             method(sparse.csr_array(X))
         return

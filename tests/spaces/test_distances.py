@@ -6,13 +6,15 @@ from sklearn.metrics.pairwise import haversine_distances
 from support import cloud
 
 import lowdim
-from lowdim._spaces.formulas import FORMULAS, Presence
+from lowdim._spaces.direct import Presence
+from lowdim._spaces.metrics import FORMULAS
 
 ALIASES = {"manhattan": "cityblock", "matching": "hamming"}
+NOT_IN_SCIPY = {"haversine", "hellinger", "chisquare", "aitchison"}
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("name", sorted(set(FORMULAS) - {"haversine"}))
+@pytest.mark.parametrize("name", sorted(set(FORMULAS) - NOT_IN_SCIPY))
 def test_named_metrics_equal_scipys(name, dtype, build):
     X = np.maximum(cloud(230, 9) + 0.5, 0).astype(dtype)
     rows = X != 0 if isinstance(FORMULAS[name], Presence) else X.astype(float)
@@ -23,9 +25,9 @@ def test_named_metrics_equal_scipys(name, dtype, build):
     assert_allclose(D, expected, atol=50 * np.finfo(dtype).eps * expected.max())
 
 
-@pytest.mark.parametrize("order", [0.3, 0.5, 1, 2, 7, np.inf])
+@pytest.mark.parametrize("order", [0.02, 0.3, 0.5, 1, 2, 2.5, 7, np.inf])
 @pytest.mark.parametrize("unit", [1e-80, 1, 1e80])
-def test_minkowski_of_any_order_in_any_unit(order, unit):
+def test_minkowski_of_any_order_in_any_unit(order, unit, build):
     X = cloud(20, 40)
     expected = np.linalg.norm(X[:, None] - X, order, axis=2)
     D = lowdim.distances(X * unit, metric=lowdim.Minkowski(order))
@@ -34,7 +36,8 @@ def test_minkowski_of_any_order_in_any_unit(order, unit):
 
 def test_bray_curtis_with_negative_entries_equals_scipys():
     X = cloud()
-    D = lowdim.distances(X, metric="braycurtis")
+    with pytest.warns(lowdim.DataWarning, match="meant for amounts"):
+        D = lowdim.distances(X, metric="braycurtis")
     assert_allclose(D, squareform(pdist(X, "braycurtis")))
 
 

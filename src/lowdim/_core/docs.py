@@ -9,7 +9,7 @@ Documented = TypeVar("Documented", bound=Callable[..., Any])
 
 SHARED = {
     "X": """
-        X : array-like of shape (N, d)
+        X : array-like or sparse matrix of shape (N, d)
             The rows to map. With ``metric="precomputed"``, their distances, square
             or condensed.""",
     "p": """

@@ -123,6 +123,10 @@ class GraphSpace(Space):
         return self.base.least_block if self._few else 16 * paths.GROUP
 
     @property
+    def is_sparse(self) -> bool:
+        return self.base.is_sparse
+
+    @property
     def vectors(self) -> Floats | None:
         return None if self.base.vectors is None else self._targeted.vectors
 

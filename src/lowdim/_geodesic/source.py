@@ -5,7 +5,6 @@ import dataclasses
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.inputs import read_table
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Ints
 from lowdim._geodesic.graph_space import GraphSpace, given_graph_space, graph_space
@@ -14,12 +13,11 @@ from lowdim._spaces.metrics import (
     Curvilinear,
     Metric,
     check_metric,
-    formula_of,
     straight,
 )
 from lowdim._spaces.precomputed import MatrixSpace, matrix_space
+from lowdim._spaces.rows import fit_space, read_rows
 from lowdim._spaces.space import Space
-from lowdim._spaces.vector_space import vector_space
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Source:
         """These rows under the metric, or under the base of a curvilinear one."""
         if self.given is not None:
             return self.given.subset(rows)
-        return vector_space(self.table.take(rows), straight(self.metric))
+        return fit_space(self.table.take(rows), straight(self.metric), self.table)
 
     def space(self, rows: Ints | None = None) -> Space:
         """These rows, or all, under the metric. A graph links only these rows."""
@@ -59,7 +57,7 @@ def read_source(X: Data, metric: Metric, *, missing: bool = False) -> Source:
     metric = check_metric(metric)
     base, curved = straight(metric), isinstance(metric, Curvilinear)
     if base != PRECOMPUTED:
-        return Source(read_table(X).checked(formula_of(base).check), metric)
+        return Source(read_rows(X, base), metric)
     given: Space
     if issparse(X) and isinstance(metric, Curvilinear):
         if metric.k or metric.radius:

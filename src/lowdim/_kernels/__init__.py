@@ -17,9 +17,10 @@ from typing import Any
 
 from lowdim._kernels import _cpu
 
-# The enums of folds.pxd and pairs.pxd, in order. Modules name them as they are
-# imported, which must not load a kernel.
+# The enums of columnwise.pyx, folds.pxd and pairs.pxd, in order. Modules name them as
+# they are imported, which must not load a kernel.
 ENUMS = {
+    "columnwise": ("UNEQUAL", "CANBERRA", "POWERS", "KNOWN_SQUARES", "GOWER"),
     "pairwise": ("EUCLIDEAN", "SQUARES", "MANHATTAN", "CHEBYSHEV", "ROOTS", "PRODUCTS"),
     "stress": ("UNIFORM", "INVERSE", "STEP", "EXPONENTIAL"),
 }

@@ -103,6 +103,15 @@ INLINE vec vdecay(vec x) {
     return (vec)((bits)series - (n << BY_PRECISION(23, 52)));
 }
 
+/* x = 2^n · r with r near 1, and ln r = 2 · artanh(s) with s = (r - 1) / (r + 1). */
+INLINE vec vlog(vec x) {
+    bits n = ((bits)x - (bits)splat((real)0.7071067811865476)) >> BY_PRECISION(23, 52);
+    vec r = (vec)((bits)x - (n << BY_PRECISION(23, 52))), s = (r - 1) / (r + 1);
+    vec series = splat(0);
+    for (int k = BY_PRECISION(9, 21); k > 0; k -= 2) series = series * (s * s) + (real)2 / k;
+    return __builtin_convertvector(n, vec) * (real)0.6931471805599453 + s * series;
+}
+
 #else
 
 typedef real vec;
@@ -118,6 +127,7 @@ INLINE vec vmax(vec a, vec b) { return a > b ? a : b; }
 INLINE vec vsqrt(vec v) { return BY_PRECISION(sqrtf, sqrt)(v); }
 INLINE int any_less(vec a, vec b) { return a < b; }
 INLINE vec vdecay(vec x) { return BY_PRECISION(expf, exp)(-vmin(x, 60)); }
+INLINE vec vlog(vec x) { return BY_PRECISION(logf, log)(x); }
 
 #endif
 

@@ -27,6 +27,7 @@ cdef extern from "simd.h" nogil:
     vec vsqrt(vec v)
     vec vrsqrt(vec v)  # 1 / √v, for v > 0
     vec vdecay(vec x)  # exp(-x) for x ≥ 0, levelling off at x = 60
+    vec vlog(vec x)  # ln x, for normal x > 0
 
     vec if_less(vec a, vec b, vec v)  # v where a < b, else 0
     vec unless_less(vec a, vec b, vec v)  # 0 where a < b, else v

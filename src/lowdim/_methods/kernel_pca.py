@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from scipy.sparse import issparse
 
 from lowdim._core.docs import documented
 from lowdim._core.inputs import read_table
@@ -26,6 +27,7 @@ from lowdim._spectral.nystrom import AUTO_LANDMARKS, reported
 from lowdim._spectral.results import ClassicalMDSResult, KernelPCAResult
 from lowdim._spectral.scaling import kernel_scaling
 from lowdim._spectral.similarity import Function, Gaussian, Given, OfVectors, Polynomial
+from lowdim._spectral.sparse_similarity import SparseSimilarity
 
 Kernel: TypeAlias = (
     Literal["gaussian", "rbf", "polynomial", "poly", "linear", "precomputed"]
@@ -53,7 +55,7 @@ def kernel_pca(
 
     Parameters
     ----------
-    X : array-like of shape (N, d)
+    X : array-like or sparse matrix of shape (N, d)
         The rows to map. With ``kernel="precomputed"``, their N × N kernel matrix, and
         ``transform`` then takes a new row's values with the N training rows.
     $p
@@ -97,10 +99,13 @@ def kernel_pca(
             classical_mds(X, p, landmarks=landmarks, workers=workers, progress=progress)
         )
     with running(workers, progress):
-        table = _read_kernel_matrix(X) if kernel == "precomputed" else read_table(X)
+        if kernel == "precomputed":
+            table = _read_kernel_matrix(X)
+        else:
+            table = read_table(X, sparse=not callable(kernel))
         p, m = check_size(table, p, landmarks, AUTO_LANDMARKS)
         chosen, exact = table.sample(m, check_rng(rng)), m == table.n
-        similarity: Given | OfVectors
+        similarity: Given | OfVectors | SparseSimilarity
         if kernel == "precomputed":
             similarity, rows = Given(columns=chosen, width=table.n), None
             matrix = table.values if exact else table.values[np.ix_(chosen, chosen)]
@@ -138,9 +143,12 @@ def kernel_pca(
 
 def _fit_kernel(
     rows: Floats, kernel: Kernel, gamma: float | None, degree: int, coef0: float
-) -> OfVectors:
+) -> OfVectors | SparseSimilarity:
     if callable(kernel):
         return Function(rows=rows, function=kernel)
+    if issparse(rows):
+        power = degree if kernel == "polynomial" else None
+        return SparseSimilarity.fit(rows, gamma, coef0, power)
     if kernel == "polynomial":
         return Polynomial.fit(rows, gamma, coef0, degree)
     return Gaussian.fit(rows, gamma)

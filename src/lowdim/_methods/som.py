@@ -115,7 +115,8 @@ def som(
         hexagonal = _is_hexagonal(grid, p)
         generator = check_rng(rng)
         source = read_vectors(X, metric, missing=True)
-        table, missing = source.table, skips_gaps(source.metric)
+        table = source.table
+        missing = skips_gaps(source.metric) and not table.is_sparse
         m = math.prod(sides) if sides else organizing.default_units(table.n)
         require_memory(100 * m * (table.d + 30), f"A grid of {m:,} units", "Shrink it.")
         centres = centres_for(source, m, generator, missing, ONLINE_ROWS * online)

@@ -4,6 +4,7 @@ import functools
 from typing import Annotated, Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from lowdim._core.placer import Blocking, Placer
 from lowdim._core.records import record
@@ -57,7 +58,7 @@ class Framed(Placer):
     inner: Annotated[Placer, "d p"]
     centre: Annotated[Floats, "p"]
     turn: Annotated[Floats, "p p"]
-    anchors: Annotated[Floats | None, "m d"]
+    anchors: Annotated[Floats | csr_array | None, "m d"]
     places: Annotated[Floats | None, "m p"]
 
     @property

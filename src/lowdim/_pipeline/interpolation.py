@@ -4,14 +4,23 @@ import functools
 from typing import Annotated, Any
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 
 from lowdim._core.records import record
-from lowdim._core.types import Floats
+from lowdim._core.sparse import dense
+from lowdim._core.types import Floats, Ints
 from lowdim._kernels import blend
 from lowdim._neighbors.exact import ExactSearch, exact_search
 from lowdim._pipeline.by_distance import ByDistance
 from lowdim._pipeline.patches import Patches, fit_patches
+from lowdim._pipeline.sparse_patches import (
+    FromSparse,
+    ToSparse,
+    patches_from_sparse,
+    patches_to_sparse,
+)
 from lowdim._spaces.space import Space
+from lowdim._spaces.sparse_space import SparseSpace
 
 
 def interpolation(space: Space, places: Floats, slack: float = 2.0) -> "Interpolation":
@@ -20,7 +29,12 @@ def interpolation(space: Space, places: Floats, slack: float = 2.0) -> "Interpol
     Patches that disagree by `slack` times the anchors' spacing lie across a tear.
     """
     space, position = space.distinct()
-    places = places[np.unique(position, return_index=True)[1]].astype(np.float64, "C")
+    places = places[np.unique(position, return_index=True)[1]].astype(np.float64)
+    if space.is_sparse or issparse(places):
+        return SparseInterpolation(
+            space=space.detached(), places=places, slack=slack, stretches=None
+        )
+    places = np.ascontiguousarray(places)
     has_vectors = space.vectors is not None
     stretches = None if has_vectors else fit_patches(space, places).stretches
     return Interpolation(
@@ -55,11 +69,14 @@ class Interpolation(ByDistance):
         gaps, nearest = self._search.nearest(rows, min(m, k + 1))
         if k == m:  # No anchor is left out, so no weight needs to reach 0.
             gaps = np.column_stack([gaps, 2 * gaps[:, -1]])
+        return self._blend(rows, gaps, np.ascontiguousarray(nearest[:, :k]))
+
+    def _blend(self, rows: Any, gaps: Floats, nearest: Ints) -> Floats:
         out = np.empty((len(gaps), self.shape[1]))
         blend.interpolate(
             self.space.chart(rows),
             gaps,
-            np.ascontiguousarray(nearest[:, :k]),
+            nearest,
             self._sources,
             self.places,
             self._patches.slopes,
@@ -86,3 +103,47 @@ class Interpolation(ByDistance):
         arrays = [self.places] + [self.stretches] * (self.stretches is not None)
         doubles = all(np.result_type(array) == np.float64 for array in arrays)
         return doubles and (self.stretches is None) != (self.space.vectors is None)
+
+
+@record("sparse_interpolation")
+class SparseInterpolation(Interpolation):
+    """The same, where either the anchors or their `places` are sparse rows."""
+
+    places: Annotated[Floats | csr_array, "m p"]
+
+    @property
+    def cost(self) -> float:
+        return 2 * self.space.cost + 2000 + 50 * self.shape[1]
+
+    @property
+    def least_block(self) -> int:
+        return 1 if issparse(self.places) else self.space.least_block
+
+    def _blend(self, rows: Any, gaps: Floats, nearest: Ints) -> Floats:
+        (n, k), width = nearest.shape, self.shape[1]
+        if len(self.space) == 1:
+            return dense(self.places).repeat(n, axis=0)
+        predictions = self._sparse_patches.predict(rows, nearest)
+        # To the kernel, each prediction is an anchor of its own, with a level patch.
+        out, nowhere = np.empty((n, width)), np.zeros((n * k, 1))
+        blend.interpolate(
+            nowhere[:n],
+            gaps,
+            np.arange(n * k).reshape(n, k),
+            nowhere,
+            np.ascontiguousarray(predictions).reshape(n * k, width),
+            np.zeros((n * k, width, 1)),
+            self.slack * self._sparse_patches.stretches[nearest.ravel()],
+            out,
+        )
+        return out
+
+    @functools.cached_property
+    def _sparse_patches(self) -> FromSparse | ToSparse:
+        if isinstance(self.space, SparseSpace):
+            return patches_from_sparse(self.space, self.places)
+        return patches_to_sparse(self.space, self.places)
+
+    def _is_consistent(self) -> bool:
+        from_sparse = isinstance(self.space, SparseSpace)
+        return self.places.dtype == np.float64 and from_sparse != issparse(self.places)

@@ -36,28 +36,41 @@ def fit_patches(space: Space, targets: Floats) -> Patches:
     slopes = np.zeros((m, width, d))
     if m == 1:
         return Patches(slopes, np.ones(1))
-    k = min(m - 1, 2 * min(d, width) + 6)
-    gaps, neighbours = Index(space=space).among_own(k)
-    neighbours = neighbours.astype(np.intp)
-    gaps = np.maximum(gaps, 1e-30)
+    gaps, neighbours = neighbours_of(space, min(d, width))
     spreads = np.empty(gaps.shape)
     pairwise.fill_chosen(targets, targets, pairwise.EUCLIDEAN, neighbours, spreads)
+    weights, stretches = weigh_neighbours(gaps, spreads)
 
+    def fit(own: slice) -> None:
+        U, V = (_offsets(x, own, neighbours, weights) for x in (sources, targets))
+        slopes[own] = fit_slopes(U, V, weights[own], d, width)
+
+    each(fit, spans(m, 3000 + 10 * gaps.shape[1] * (d + width)), "interpolation")
+    return Patches(slopes, stretches)
+
+
+def neighbours_of(space: Space, rank: int) -> tuple[Floats, Ints]:
+    """The gaps to, and the numbers of, enough neighbours for a slope of this rank."""
+    gaps, neighbours = Index(space=space).among_own(min(len(space) - 1, 2 * rank + 6))
+    return np.maximum(gaps, 1e-30), neighbours.astype(np.intp)
+
+
+def weigh_neighbours(gaps: Floats, spreads: Floats) -> tuple[Floats, Floats]:
+    """Their weights, and each anchor's stretch. `spreads` are between the targets."""
+    k = gaps.shape[1]
     # At a tear's edge, more than half of the neighbours may lie across it.
     ratios = np.sort(spreads / gaps, axis=1)
     stretches = np.maximum(ratios[:, k // 4], np.median(ratios[:, k // 3]))
     spacings = np.maximum(gaps, gaps[:, k // 3, None])
     weights = (spreads <= TEAR * stretches[:, None] * spacings) / spacings
-    weights *= spacings[:, :1]
+    return weights * spacings[:, :1], stretches
 
-    def fit(own: slice) -> None:
-        U, V = (_offsets(x, own, neighbours, weights) for x in (sources, targets))
-        S = _regress(U, V) if d <= width else _regress_in_tangent(U, V)
-        spare = np.count_nonzero(weights[own], axis=1) / min(d, width) - 1
-        slopes[own] = S * _credence(U @ S.mT, V, spare)[:, None, None]
 
-    each(fit, spans(m, 3000 + 10 * k * (d + width)), "interpolation")
-    return Patches(slopes, stretches)
+def fit_slopes(U: Floats, V: Floats, weights: Floats, d: int, width: int) -> Floats:
+    """From the weighted offsets of sources of d columns, and targets of `width`."""
+    S = _regress(U, V) if d <= width else _regress_in_tangent(U, V)
+    spare = np.count_nonzero(weights, axis=1) / min(d, width) - 1
+    return S * _credence(U @ S.mT, V, spare)[:, None, None]
 
 
 def _offsets(points: Floats, own: slice, neighbours: Ints, weights: Floats) -> Floats:

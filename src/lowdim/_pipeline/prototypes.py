@@ -12,6 +12,7 @@ from lowdim._geodesic.source import Source
 from lowdim._neighbors.exact import exact_search
 from lowdim._quantization.codebook import Codebook
 from lowdim._quantization.fitting import fit_codebook
+from lowdim._quantization.voronoi import has_sparse_centres
 from lowdim._spaces.metrics import Curvilinear, straight
 from lowdim._spaces.space import Space
 from lowdim._spaces.vector_space import VectorSpace
@@ -35,6 +36,11 @@ def read_codebook(
     if not isinstance(prototypes, Codebook):
         why = f"X has {table.n} rows"
         m = check_count("prototypes, if not a Codebook,", prototypes, 2, table.n, why)
+        if table.is_sparse and not has_sparse_centres(straight(source.metric)):
+            raise TypeError(
+                "X is sparse, and prototypes under this metric need dense rows. Pass "
+                "X.toarray(), or use landmarks instead."
+            )
         return fit_codebook(Source(table, straight(source.metric)), m, rng)
     if prototypes.shape[1] != table.d:
         raise ValueError(

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from lowdim._core.sparse import dense
 from lowdim._core.table import Table
 from lowdim._core.types import Floats, Ints
 from lowdim._geodesic.source import Source
@@ -21,10 +22,12 @@ from lowdim._neighbors.winners import Winners
 from lowdim._numerics import norms
 from lowdim._quantization.means import Means, Neighbourhood, Step, refills
 from lowdim._quantization.medians import Medians
+from lowdim._quantization.sparse_centres import SparsePoints, median_step, sparse_means
 from lowdim._quantization.voronoi import is_plain, search_norm
-from lowdim._spaces.formulas import Cosine, Haversine, Norm, Standardized
+from lowdim._spaces.formulas import Norm, Standardized
 from lowdim._spaces.metrics import Curvilinear, formula_of, straight
 from lowdim._spaces.space import Space
+from lowdim._spaces.sparse_space import SparseSpace
 from lowdim._spaces.vector_space import NormSpace, vector_space
 
 # How many rows seed a fit, give medians or a whitening, form a graph, and can be
@@ -50,6 +53,8 @@ def centres_for(
     squared = search_norm(formula) == pairwise.EUCLIDEAN
     only_seeds = squared and not isinstance(formula, Standardized)
     size = max(SEED_ROWS if only_seeds else STATISTIC_ROWS, 16 * m, least_sample)
+    if source.table.is_sparse:
+        return SparseCentres(source, size, rng)
     return (Centroids if squared else MedianCentres)(source, size, rng, missing)
 
 
@@ -126,13 +131,13 @@ class Centroids(Centres):
         rows = table.take(table.sample(size, rng))
         gaps = _known_means(rows, table) if missing and np.isnan(rows).any() else None
         whole = rows if gaps is None else filled(rows, gaps)
-        space = vector_space(whole, straight(source.metric))
+        space = vector_space(whole, straight(source.metric), table)
         assert isinstance(space, NormSpace)
         self._space, norm = space, search_norm(space.norm)
         if is_plain(space.norm):
             self.means = Means(table, space.scale, norm, missing=missing)
         else:
-            on_sphere = isinstance(space.norm, Cosine | Haversine)
+            on_sphere = space.norm.on_sphere
             metric = space.subset(np.arange(1))  # Small enough to send to Dask.
             lift = functools.partial(metric.coordinates, dtype=np.float64)
             self.means = Means(
@@ -159,12 +164,8 @@ class Centroids(Centres):
         space = self._space
         if is_plain(space.norm):
             return points
-        if isinstance(space.norm, Haversine):
-            x, y, z = points.T
-            angles = np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)
-            return np.degrees(np.column_stack(angles))
-        if space.whitening is None:
-            return points * space.scale
+        if not isinstance(space.norm, Standardized):
+            return _lowered(space, points)
         # Directions that the whitening ignores keep the value that all rows have.
         offsets = (points - self.points[0]) * space.scale
         spread = space.rows - space.rows[0].astype(np.float64)
@@ -184,6 +185,50 @@ class MedianCentres(Centroids):
     @functools.cached_property
     def _medians(self) -> Medians:
         return Medians(self.points, self.means.scale, self.means.norm)
+
+
+class SparseCentres(Centres):
+    """`Centroids`, or Manhattan's `MedianCentres`, in the chart of sparse rows."""
+
+    def __init__(self, source: Source, size: int, rng: np.random.Generator) -> None:
+        table = source.table
+        space = source.straight_space(table.sample(size, rng))
+        assert isinstance(space, SparseSpace) and isinstance(space.formula, Norm)
+        self._space, self._norm = space, space.formula
+        norm = search_norm(self._norm)
+        self.squared = norm == pairwise.EUCLIDEAN
+        radius = 1 / space.scale if self._norm.on_sphere else None
+        self.means = sparse_means(space.chart(table.whole()), norm, radius)
+        self.points: Any = SparsePoints(space.own_chart())
+        self.origin = np.zeros(table.d)
+        self._dtype = table.dtype
+
+    def enter(self, prototypes: Floats) -> Floats:
+        return dense(self._space.chart(prototypes))
+
+    def step(self, state: Floats, around: Neighbourhood | None = None) -> Step:
+        if self.squared:
+            error, improved, revived = self.means.step(state, around)
+        else:
+            error, improved, revived = median_step(self.points.rows, state, around)
+        power = 2 if self._norm.norm == pairwise.EUCLIDEAN else 1
+        return Step(error * self._space.unit**power, improved, revived)
+
+    def space(self, state: Floats) -> Space:
+        space, prototypes = self._space, _lowered(self._space, state)
+        if isinstance(self._norm, Standardized) and space.whitening is not None:
+            # A column that the metric ignores keeps the value that all rows have.
+            prototypes = np.where(space.whitening, prototypes, dense(space.rows[:1]))
+        return space.over(prototypes.astype(self._dtype))
+
+
+def _lowered(space: NormSpace | SparseSpace, points: Floats) -> Floats:
+    """Rows in the data's units, from points in a chart that mixes no columns."""
+    lifted, weights = points * space.scale, space.whitening
+    if weights is not None:
+        lifted /= np.where(weights > 0, weights, np.inf)
+    assert isinstance(space.formula, Norm)
+    return space.formula.lower(lifted)
 
 
 class Medoids(Centres):

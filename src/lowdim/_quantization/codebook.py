@@ -12,6 +12,7 @@ from lowdim._core.frames import RowLabels
 from lowdim._core.inputs import as_array
 from lowdim._core.matching import match_rows
 from lowdim._core.records import record
+from lowdim._core.sparse import dense
 from lowdim._core.storage import Saveable
 from lowdim._core.table import Table
 from lowdim._core.threads import running
@@ -194,7 +195,7 @@ def codebook_of(
     distances, labels = nearest[0][:, 0], nearest[1][:, 0]
     assert cells.space.vectors is not None
     return Codebook(
-        prototypes=cells.space.vectors,
+        prototypes=dense(cells.space.vectors),
         labels=labels.copy(),
         counts=np.bincount(labels, minlength=len(cells.space)),
         error=float(np.mean(distances**2)),

@@ -16,6 +16,7 @@ from lowdim._numerics import norms
 from lowdim._numerics.runs import Run, best_of
 from lowdim._quantization.centres import Centres, centres_for, filled
 from lowdim._quantization.codebook import Codebook, codebook_of
+from lowdim._quantization.sparse_centres import SparsePoints
 from lowdim._quantization.voronoi import Voronoi
 from lowdim._spaces.metrics import formula_of, straight
 
@@ -93,6 +94,8 @@ def starting_points(
     if init == "random":
         rows = rng.choice(len(points), m, replace=m > len(points))
         return filled(points[rows], centres.origin)
+    if isinstance(points, SparsePoints):
+        return points[points.greedy_seeds(m, centres.squared, rng)]
     return points[greedy_seeds(points, centres.means.scale, m, centres.squared, rng)]
 
 

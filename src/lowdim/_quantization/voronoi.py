@@ -4,6 +4,7 @@ import functools
 from typing import Annotated
 
 import numpy as np
+from scipy.sparse import issparse
 
 from lowdim._core.inputs import first_cell, read_table
 from lowdim._core.records import Record, record
@@ -13,7 +14,7 @@ from lowdim._geodesic.source import Source
 from lowdim._kernels import pairwise
 from lowdim._neighbors.exact import exact_search
 from lowdim._neighbors.winners import Winners
-from lowdim._spaces.formulas import Formula, Norm
+from lowdim._spaces.formulas import Correlation, Formula, Norm
 from lowdim._spaces.metrics import (
     PRECOMPUTED,
     Curvilinear,
@@ -22,6 +23,7 @@ from lowdim._spaces.metrics import (
     formula_of,
     straight,
 )
+from lowdim._spaces.rows import read_rows
 from lowdim._spaces.space import Space
 from lowdim._spaces.vector_space import NormSpace
 
@@ -34,12 +36,22 @@ def read_vectors(X: Data, metric: Metric, *, missing: bool = False) -> Source:
             "Prototypes are vectors, so they cannot be fitted to precomputed "
             "distances. Pass the rows, with the metric that made the distances."
         )
-    table = read_table(X, missing=missing)
+    missing = missing and not issparse(X)
+    sparse = not missing and has_sparse_centres(metric)
+    table = read_rows(X, straight(metric), missing=missing, sparse=sparse)
     if missing:
         table = table.checked(
             _refuse_blank_rows if skips_gaps(metric) else _refuse_gaps
         )
-    return Source(table.checked(formula_of(straight(metric)).check), metric)
+    return Source(table, metric)
+
+
+def has_sparse_centres(metric: Metric) -> bool:
+    """Whether centres are medoids, or means or medians that sparse rows can give."""
+    formula = formula_of(straight(metric))
+    if isinstance(metric, Curvilinear) or not isinstance(formula, Norm):
+        return True
+    return formula.sparse_order in (1, 2) and not isinstance(formula, Correlation)
 
 
 def skips_gaps(metric: Metric) -> bool:
@@ -73,7 +85,7 @@ class Voronoi(Record):
         return 30 + self.space.cost
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
-        if not self.missing:
+        if issparse(X) or not self.missing:
             return self.space.read(X, columns)
         table = read_table(
             X, min_rows=0, missing=True, columns=columns, width=self.shape[1]

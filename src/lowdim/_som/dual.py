@@ -23,7 +23,9 @@ def dual_form(centres: Centres, start: Floats, epochs: int) -> "DualUnits | None
     means, (n, d) = centres.means, centres.points.shape
     pays = n <= min(d / 2, 2 * len(start) * epochs, MOST_ROWS)
     plain = means.norm == pairwise.EUCLIDEAN and means.radius is None
-    if not (pays and plain and n == means.table.n):
+    if not (
+        pays and plain and isinstance(centres.points, np.ndarray) and n == means.table.n
+    ):
         return None
     with np.errstate(over="ignore", invalid="ignore"):
         dual = DualUnits(centres, start)

@@ -1,35 +1,73 @@
-"""How each metric on vectors is computed.
+"""What a metric on vectors must say of itself, and the metrics that are norms.
 
-To add a metric, subclass `Norm` or `Direct`, and enter it in `FORMULAS`.
+To add a metric, subclass `Norm` here or `Direct` in direct.py, and enter it in
+`FORMULAS`. Rows are a dense block, or a CSR one if the metric has a `sparse_order`.
 """
 
 import dataclasses
-from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from scipy.sparse import issparse
 
 from lowdim._core.inputs import first_cell
-from lowdim._core.types import Floats
+from lowdim._core.sparse import by_entry, reduce_rows, stored, with_entries
+from lowdim._core.table import Table
+from lowdim._core.types import Bools, Floats
+from lowdim._core.warnings import warn
 from lowdim._kernels import pairwise
-from lowdim._numerics import norms
+from lowdim._spaces.space import first_equal
 
 EARTH_RADIUS_KM = 6371.0088
+
+# The Minkowski order of each of the kernel's norms.
+ORDERS = {
+    pairwise.EUCLIDEAN: 2,
+    pairwise.SQUARES: 2,
+    pairwise.MANHATTAN: 1,
+    pairwise.CHEBYSHEV: np.inf,
+    pairwise.ROOTS: 0.5,
+}
+
+# Fewer rows than this show too little of a table to doubt its metric.
+TELLING_ROWS = 10
 
 
 @dataclasses.dataclass(frozen=True)
 class Formula:
+    # Whether NaN is a missing cell, and not a fault.
+    skips_gaps: ClassVar[bool] = False
+
     @property
     def degree(self) -> int:
         """The power of a short length with which the distance grows."""
         return 1
 
-    def check(self, rows: Floats, first_row: int) -> None:
+    @property
+    def sparse_order(self) -> float | None:
+        """The order of the norm from which sparse rows get this metric, if they can."""
+        return None
+
+    def check(self, rows: Any, first_row: int) -> None:
         """Raise ValueError for rows on which the metric is undefined."""
 
-    def lift(self, rows: Floats) -> Floats:
+    def review(self, table: Table) -> None:
+        """Warn of rows in memory on which the metric is defined, but says nothing."""
+
+    def lift(self, rows: Any) -> Any:
         """The rows, reduced to what the metric sees of them."""
         return rows
+
+    def whitening(self, rows: Any, table: Table) -> Floats | None:
+        """A matrix, or a diagonal, that the fit estimates and applies to all rows.
+
+        `rows` are those that the fit keeps of the `table`.
+        """
+        return None
+
+    def unit(self, scale: float) -> float:
+        """The unit of the distances, if lifted rows are divided by `scale`."""
+        return 1.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,13 +79,20 @@ class Norm(Formula):
 
     norm: int = pairwise.EUCLIDEAN
 
+    # Whether lifted rows have length 1.
+    on_sphere: ClassVar[bool] = False
+
     @property
     def degree(self) -> int:
         return 2 if self.norm == pairwise.SQUARES else 1
 
-    def whitening(self, rows: Floats) -> Floats | None:
-        """A matrix, or a diagonal, that the fit estimates and applies to all rows."""
-        return None
+    @property
+    def sparse_order(self) -> float | None:
+        return ORDERS[self.norm]
+
+    def lower(self, lifted: Floats) -> Floats:
+        """Dense rows that `lift` takes to these points, or to the nearest it can."""
+        return lifted
 
     def unit(self, scale: float) -> float:
         return scale**self.degree
@@ -61,28 +106,60 @@ class Cosine(Norm):
     """1 − cos θ is half the squared distance between unit vectors."""
 
     norm: int = pairwise.SQUARES
+    on_sphere: ClassVar[bool] = True
 
-    def check(self, rows: Floats, first_row: int) -> None:
-        _refuse(~rows.any(axis=1), first_row, "cosine", "all zero")
+    def check(self, rows: Any, first_row: int) -> None:
+        refuse(all_zero(rows), first_row, "cosine", "all zero")
 
-    def lift(self, rows: Floats) -> Floats:
-        rows = rows / np.abs(rows).max(axis=1, keepdims=True).astype(np.float64)
-        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    def review(self, table: Table) -> None:
+        if table.d == 1:
+            _warn_of_two_values("cosine", "one column")
+
+    def lift(self, rows: Any) -> Any:
+        values = stored(rows)
+        values = values / by_entry(rows, reduce_rows(np.maximum, rows, np.abs(values)))
+        lengths = np.sqrt(reduce_rows(np.add, rows, values * values))
+        return with_entries(rows, values / by_entry(rows, lengths))
 
     def unit(self, scale: float) -> float:
         return scale**2 / 2
 
 
 class Correlation(Cosine):
-    def check(self, rows: Floats, first_row: int) -> None:
-        _refuse(np.ptp(rows, axis=1) == 0, first_row, "correlation", "constant")
+    """The cosine of centred rows.
 
-    def lift(self, rows: Floats) -> Floats:
-        return super().lift(rows - rows.mean(axis=1, keepdims=True, dtype=np.float64))
+    Centring would fill sparse rows in, so their lift only scales them, and their
+    space takes the means out of each distance.
+    """
+
+    def check(self, rows: Any, first_row: int) -> None:
+        values = stored(rows)
+        low, high = (reduce_rows(f, rows, values) for f in (np.minimum, np.maximum))
+        if issparse(rows):
+            has_zeros = np.diff(rows.indptr) < rows.shape[1]
+            low[has_zeros & (low > 0)] = high[has_zeros & (high < 0)] = 0
+        rounding = 4 * np.finfo(values.dtype).eps * np.abs(high)
+        refuse(high - low <= rounding, first_row, "correlation", "constant")
+
+    def review(self, table: Table) -> None:
+        if table.d == 2:
+            _warn_of_two_values("correlation", "two columns")
+
+    def lift(self, rows: Any) -> Any:
+        means = reduce_rows(np.add, rows, stored(rows)) / rows.shape[1]
+        offsets = stored(rows) - by_entry(rows, means)
+        if not issparse(rows):
+            return super().lift(offsets)
+        n_zeros = rows.shape[1] - np.diff(rows.indptr)
+        squares = reduce_rows(np.add, rows, offsets**2) + n_zeros * means**2
+        return with_entries(rows, rows.data / by_entry(rows, np.sqrt(squares)))
 
 
 class Haversine(Norm):
     """The arc over the chord between two points of the unit sphere."""
+
+    on_sphere = True
+    sparse_order = None
 
     def check(self, rows: Floats, first_row: int) -> None:
         need = (
@@ -98,11 +175,25 @@ class Haversine(Norm):
                 "Are the columns swapped?"
             )
 
+    def review(self, table: Table) -> None:
+        latitude, longitude = np.abs(table.values).max(axis=0, initial=0)
+        if table.n >= TELLING_ROWS and latitude <= np.pi / 2 and 1 < longitude <= np.pi:
+            warn(
+                "Every latitude is within ±π/2 and every longitude within ±π, but the "
+                "haversine metric takes degrees. If these are radians, pass "
+                "np.degrees(X)."
+            )
+
     def lift(self, rows: Floats) -> Floats:
         latitude, longitude = np.radians(rows.T, dtype=np.float64)
         ring = np.cos(latitude)
         axes = (ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude))
         return np.column_stack(axes)
+
+    def lower(self, lifted: Floats) -> Floats:
+        x, y, z = lifted.T
+        angles = np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)
+        return np.degrees(np.column_stack(angles))
 
     def unit(self, scale: float) -> float:
         return EARTH_RADIUS_KM * scale
@@ -114,136 +205,150 @@ class Haversine(Norm):
 
 
 class Standardized(Norm):
-    def whitening(self, rows: Floats) -> Floats:
-        spread = (rows - rows[0].astype(np.float64)).std(axis=0, ddof=len(rows) > 1)
-        return np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+    """A column whose spread is only rounding is ignored, like a constant one."""
+
+    def whitening(self, rows: Any, table: Table) -> Floats:
+        n, d = rows.shape
+        if issparse(rows):
+            first = np.bincount(rows.indices, rows.data, d) / n
+            offsets = rows.data - first[rows.indices]
+            squares = np.bincount(rows.indices, offsets**2, d)
+            squares += (n - np.bincount(rows.indices, minlength=d)) * first**2
+            spread = np.sqrt(squares / max(1, n - 1))
+        else:
+            first = rows[0].astype(np.float64)
+            spread = (rows - first).std(axis=0, ddof=n > 1)
+        varies = spread > 2 * np.finfo(rows.dtype).eps * np.abs(first)
+        return np.divide(1, spread, out=np.zeros_like(spread), where=varies)
 
 
 class Mahalanobis(Standardized):
     """Directions in which the training rows do not vary are ignored."""
 
-    def whitening(self, rows: Floats) -> Floats:
+    sparse_order = None
+
+    def whitening(self, rows: Floats, table: Table) -> Floats:
+        d = rows.shape[1]
+        if len(rows) < min(2 * d, table.n):  # Too few landmarks to show a covariance.
+            rows = table.take(slice(0, table.n, max(1, table.n // (10 * d))))
         # Standardising first keeps a column in small units from passing for noise.
-        standardize = super().whitening(rows)
+        standardize = super().whitening(rows, table)
         shifted = (rows - rows[0].astype(np.float64)) * standardize
-        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(shifted, rowvar=False)))
-        variances[variances <= 1e-12 * variances[-1]] = np.inf
-        return axes.T * standardize / np.sqrt(variances)[:, None]
+        if len(rows) > d:
+            variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(shifted.T)))
+        else:
+            axes, lengths, _ = np.linalg.svd((shifted - shifted.mean(axis=0)).T, False)
+            variances = lengths**2 / max(1, len(rows) - 1)
+        varies = variances > 1e-12 * variances.max()
+        if 1 < varies.sum() >= len(np.unique(first_equal(rows))) - 1:
+            raise ValueError(
+                f"X has too few rows for the Mahalanobis distance: {len(rows):,} rows "
+                f"of {d:,} columns would all be equally far apart. Use 'seuclidean', "
+                "or first reduce X to a few columns with pca."
+            )
+        return (
+            axes.T * standardize / np.sqrt(np.where(varies, variances, np.inf))[:, None]
+        )
 
 
-@dataclasses.dataclass(frozen=True)
-class Direct(Formula):
-    """A metric that SciPy's cdist computes: a name, or a function of two rows."""
+class Hellinger(Norm):
+    """Euclidean between the roots of the rows' shares."""
 
-    metric: str | Callable[..., Any]
+    on_sphere = True
 
-    @property
-    def cost(self) -> float:
-        """Nanoseconds a pair, beyond the arithmetic."""
-        return 5000 if callable(self.metric) else 5
+    def check(self, rows: Any, first_row: int) -> None:
+        require_amounts(rows, first_row, "Hellinger")
 
-    def between(self, rows: Floats, reference: Floats, **options: float) -> Floats:
-        from scipy.spatial.distance import cdist
+    def lift(self, rows: Any) -> Any:
+        return with_entries(rows, np.sqrt(stored(profiles(rows))))
 
-        return cdist(rows, reference, self.metric, **options)
+    def lower(self, lifted: Floats) -> Floats:
+        return lifted**2
 
 
-@dataclasses.dataclass(frozen=True)
-class AnyMinkowski(Direct):
-    order: float
+class ChiSquare(Norm):
+    """Euclidean between the rows' shares, with rare columns weighing more.
 
-    def between(self, rows: Floats, reference: Floats, **options: float) -> Floats:
-        # A high power of a difference overflows, or vanishes, in the data's own units.
-        scale = norms.power_of_two(float(np.ptp(reference, axis=0).max()))
-        out = super().between(rows / scale, reference / scale, p=self.order)
-        lost = (out < 1e-290 ** (1 / self.order)) | np.isinf(out)
-        out *= scale
-        if self.order > 1:  # Then it may do so even in those of the whole table.
-            for at in np.flatnonzero(lost.any(axis=1)):
-                out[at, lost[at]] = self._lengths(reference[lost[at]] - rows[at])
-        return out
+    A column that the training table never has is ignored.
+    """
 
-    def _lengths(self, offsets: Floats) -> Floats:
-        """Each in the unit of its own largest entry."""
-        peaks = np.abs(offsets).max(axis=1)
-        offsets = offsets / np.where(peaks > 0, peaks, 1)[:, None]
-        return peaks * np.linalg.norm(offsets, self.order, axis=1)
+    def check(self, rows: Any, first_row: int) -> None:
+        require_amounts(rows, first_row, "chi-square")
+
+    def lift(self, rows: Any) -> Any:
+        return profiles(rows)
+
+    def lower(self, lifted: Floats) -> Floats:
+        return np.maximum(lifted, 0)
+
+    def whitening(self, rows: Any, table: Table) -> Floats:
+        return inverse_roots(column_masses(table))
 
 
-class Presence(Direct):
-    """A metric on presence and absence, whatever the amounts."""
+class Aitchison(Norm):
+    """Euclidean between the centred log-ratios."""
+
+    sparse_order = None
+
+    def check(self, rows: Floats, first_row: int) -> None:
+        remedy = "Add a pseudocount to counts, as in X + 0.5, or use 'hellinger'."
+        refuse((rows < 0).any(axis=1), first_row, "Aitchison", "negative anywhere")
+        refuse(~rows.all(axis=1), first_row, "Aitchison", "zero anywhere", remedy)
 
     def lift(self, rows: Floats) -> Floats:
-        return (rows != 0).astype(np.float64)
+        logarithms = np.log(rows, dtype=np.float64)
+        return logarithms - logarithms.mean(axis=1, keepdims=True)
 
-    def between(self, rows: Floats, reference: Floats, **options: float) -> Floats:
-        return super().between(rows != 0, reference != 0)
-
-
-class BrayCurtis(Direct):
-    """Σ|a − b| / Σ|a + b|."""
-
-    def check(self, rows: Floats, first_row: int) -> None:
-        _refuse(~rows.any(axis=1), first_row, "Bray-Curtis", "all zero")
-
-    def between(self, rows: Floats, reference: Floats, **options: float) -> Floats:
-        # The kernel packs its second argument, so that should be the small block.
-        differences = norms.between(reference, rows, pairwise.MANHATTAN)
-        if min(rows.min(), reference.min()) < 0:
-            differences /= norms.between(reference, -rows, pairwise.MANHATTAN)
-        else:
-            differences /= reference.sum(axis=1)[:, None] + rows.sum(axis=1)
-        return differences.T
+    def lower(self, lifted: Floats) -> Floats:
+        return profiles(np.exp(lifted - lifted.max(axis=1, keepdims=True)))
 
 
-class JensenShannon(Direct):
-    def check(self, rows: Floats, first_row: int) -> None:
-        undefined = (rows < 0).any(axis=1) | ~rows.any(axis=1)
-        _refuse(undefined, first_row, "Jensen-Shannon", "all zero or negative anywhere")
-
-    def between(self, rows: Floats, reference: Floats, **options: float) -> Floats:
-        # Between proportional rows, SciPy takes the root of a rounding error below 0.
-        return np.nan_to_num(super().between(rows, reference), copy=False)
+def profiles(rows: Any) -> Any:
+    """Each row, divided by its sum."""
+    sums = reduce_rows(np.add, rows, stored(rows))
+    return with_entries(rows, stored(rows) / by_entry(rows, sums))
 
 
-def _refuse(undefined: Any, first_row: int, metric: str, fault: str) -> None:
+def column_masses(table: Table) -> Floats:
+    """Each column's share of the table's sum."""
+    sums = table.reduce(
+        lambda rows, _: rows.astype(np.float64, copy=False).sum(axis=0), np.add, cost=0
+    )
+    return sums / sums.sum()
+
+
+def inverse_roots(masses: Floats) -> Floats:
+    return np.divide(1, np.sqrt(masses), out=np.zeros_like(masses), where=masses > 0)
+
+
+def all_zero(rows: Any) -> Bools:
+    if issparse(rows):
+        return reduce_rows(np.add, rows, rows.data != 0) == 0
+    return ~rows.any(axis=1)
+
+
+def require_amounts(rows: Any, first_row: int, metric: str) -> None:
+    undefined = all_zero(rows) | (reduce_rows(np.minimum, rows, stored(rows)) < 0)
+    refuse(undefined, first_row, metric, "all zero or negative anywhere")
+
+
+def refuse(
+    undefined: Any,
+    first_row: int,
+    metric: str,
+    fault: str,
+    remedy: str = "Drop them, or choose another metric.",
+) -> None:
     if undefined.any():
         rows = (first_row + np.flatnonzero(undefined)).tolist()
         raise ValueError(
             f"The {metric} distance is undefined for rows that are {fault}, such as "
-            f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:10]))}. "
-            "Drop them, or choose another metric."
+            f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:10]))}. {remedy}"
         )
 
 
-FORMULAS: dict[str, Formula] = {
-    "euclidean": Norm(pairwise.EUCLIDEAN),
-    "minkowski": Norm(pairwise.EUCLIDEAN),  # As in SciPy, whose default order is 2.
-    "sqeuclidean": Norm(pairwise.SQUARES),
-    "manhattan": Norm(pairwise.MANHATTAN),
-    "cityblock": Norm(pairwise.MANHATTAN),
-    "chebyshev": Norm(pairwise.CHEBYSHEV),
-    "cosine": Cosine(),
-    "correlation": Correlation(),
-    "haversine": Haversine(),
-    "seuclidean": Standardized(),
-    "mahalanobis": Mahalanobis(),
-    "braycurtis": BrayCurtis("braycurtis"),
-    "canberra": Direct("canberra"),
-    "hamming": Direct("hamming"),
-    "matching": Direct("hamming"),
-    "jensenshannon": JensenShannon("jensenshannon"),
-    "dice": Presence("dice"),
-    "jaccard": Presence("jaccard"),
-    "rogerstanimoto": Presence("rogerstanimoto"),
-    "russellrao": Presence("russellrao"),
-    "sokalsneath": Presence("sokalsneath"),
-    "yule": Presence("yule"),
-}
-
-NORM_OF_ORDER = {
-    0.5: pairwise.ROOTS,
-    1: pairwise.MANHATTAN,
-    2: pairwise.EUCLIDEAN,
-    np.inf: pairwise.CHEBYSHEV,
-}
+def _warn_of_two_values(metric: str, columns: str) -> None:
+    warn(
+        f"Between rows of {columns}, the {metric} distance is always 0 or 2. Choose "
+        "another metric, or check that the rows of X are the samples."
+    )

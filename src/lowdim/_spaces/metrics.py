@@ -7,16 +7,46 @@ from typing import Any, TypeAlias
 
 from lowdim._core.options import check_choice, check_count, check_positive
 from lowdim._core.records import Record, record
-from lowdim._spaces.formulas import (
-    FORMULAS,
-    NORM_OF_ORDER,
-    AnyMinkowski,
-    Direct,
-    Formula,
-    Norm,
-)
+from lowdim._kernels import columnwise, pairwise
+from lowdim._spaces import direct, formulas
+from lowdim._spaces.formulas import Formula, Norm
 
 PRECOMPUTED = "precomputed"
+
+FORMULAS: dict[str, Formula] = {
+    "euclidean": Norm(pairwise.EUCLIDEAN),
+    "minkowski": Norm(pairwise.EUCLIDEAN),  # As in SciPy, whose default order is 2.
+    "sqeuclidean": Norm(pairwise.SQUARES),
+    "manhattan": Norm(pairwise.MANHATTAN),
+    "cityblock": Norm(pairwise.MANHATTAN),
+    "chebyshev": Norm(pairwise.CHEBYSHEV),
+    "cosine": formulas.Cosine(),
+    "correlation": formulas.Correlation(),
+    "haversine": formulas.Haversine(),
+    "seuclidean": formulas.Standardized(),
+    "mahalanobis": formulas.Mahalanobis(),
+    "hellinger": formulas.Hellinger(),
+    "chisquare": formulas.ChiSquare(),
+    "aitchison": formulas.Aitchison(),
+    "braycurtis": direct.BrayCurtis(),
+    "canberra": direct.Columnwise(columnwise.CANBERRA),
+    "hamming": direct.Hamming(columnwise.UNEQUAL),
+    "matching": direct.Hamming(columnwise.UNEQUAL),
+    "jensenshannon": direct.JensenShannon("jensenshannon"),
+    "dice": direct.Presence("dice"),
+    "jaccard": direct.Presence("jaccard"),
+    "rogerstanimoto": direct.Presence("rogerstanimoto"),
+    "russellrao": direct.RussellRao("russellrao"),
+    "sokalsneath": direct.Presence("sokalsneath"),
+    "yule": direct.Presence("yule"),
+}
+
+NORM_OF_ORDER = {
+    0.5: pairwise.ROOTS,
+    1: pairwise.MANHATTAN,
+    2: pairwise.EUCLIDEAN,
+    math.inf: pairwise.CHEBYSHEV,
+}
 
 
 @record("minkowski", kw_only=False, eq=True)
@@ -24,8 +54,8 @@ class Minkowski(Record):
     """The distance (Σ|a − b|^order)^(1/order).
 
     Orders below 1 keep more contrast between near and far rows in high dimensions,
-    though they break the triangle inequality. Orders 0.5, 1, 2 and infinity run on
-    compiled kernels, and the others through SciPy.
+    though they break the triangle inequality. Orders 0.5, 1, 2 and infinity are the
+    quickest, and other whole orders are quicker than the rest.
 
     Parameters
     ----------
@@ -129,7 +159,7 @@ def formula_of(metric: StraightMetric) -> Formula:
     if isinstance(metric, str):
         return FORMULAS[metric]
     if not isinstance(metric, Minkowski):
-        return Direct(metric)
+        return direct.BySciPy(metric)
     if metric.order in NORM_OF_ORDER:
         return Norm(NORM_OF_ORDER[metric.order])
-    return AnyMinkowski("minkowski", metric.order)
+    return direct.AnyMinkowski(columnwise.POWERS, metric.order)

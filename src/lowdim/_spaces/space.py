@@ -41,6 +41,11 @@ class Space(Record):
         return LEAST_BLOCK
 
     @property
+    def is_sparse(self) -> bool:
+        """Whether `vectors`, `own_rows` and the chart are CSR arrays."""
+        return False
+
+    @property
     def vectors(self) -> Floats | None:
         """The reference rows, unless only their distances are known."""
         return None
@@ -142,12 +147,17 @@ def require_matrix(m: int, dtype: Precision = np.float32) -> None:
     )
 
 
+def fingerprints(rows: Floats) -> Floats:
+    """A number for each row, which equal rows share and others seldom do."""
+    direction = np.random.default_rng(0).uniform(1, 2, rows.shape[1])
+    return np.einsum("ij,j->i", rows, direction)
+
+
 def first_equal(rows: Any) -> Ints:
     """For each row of an array, the first that equals it."""
     first = np.arange(len(rows))
     # Sorting whole rows is slow, so a projection rules out nearly all of them first.
-    direction = np.random.default_rng(0).uniform(1, 2, rows.shape[1])
-    keys = np.einsum("ij,j->i", rows, direction)
+    keys = fingerprints(rows)
     _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
     suspects = np.flatnonzero(counts[groups] > 1)
     if len(suspects):

@@ -9,19 +9,26 @@ import numpy as np
 
 from lowdim._core.inputs import read_table
 from lowdim._core.records import record
+from lowdim._core.sparse import dense, in_dense_blocks
 from lowdim._core.table import Table
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Data, Floats, Ints, Precision
 from lowdim._kernels import matrices, pairwise
 from lowdim._numerics import norms
-from lowdim._spaces.formulas import Direct, Formula, Norm
+from lowdim._spaces.direct import BrayCurtis, Direct
+from lowdim._spaces.formulas import Formula, Norm
 from lowdim._spaces.metrics import StraightMetric, formula_of
 from lowdim._spaces.precomputed import ROUNDING
-from lowdim._spaces.space import LEAST_BLOCK, Space, first_equal
+from lowdim._spaces.space import LEAST_BLOCK, Space, fingerprints, first_equal
 
 
-def vector_space(rows: Floats, metric: StraightMetric) -> "VectorSpace":
-    """Fit a metric to rows, which the space keeps: pass a copy of a caller's."""
+def vector_space(
+    rows: Floats, metric: StraightMetric, table: Table | None = None
+) -> "VectorSpace":
+    """Fit a metric to dense rows, which the space keeps: pass a copy of a caller's.
+
+    `table` is the whole of which they are a sample.
+    """
     formula = formula_of(metric)
     space: VectorSpace
     if isinstance(formula, Direct):
@@ -31,7 +38,7 @@ def vector_space(rows: Floats, metric: StraightMetric) -> "VectorSpace":
         probe = space.distances(rows[:1], np.float64)
         return dataclasses.replace(space, unit=norms.power_of_two(float(probe.max())))
     assert isinstance(formula, Norm)
-    whitening = formula.whitening(rows)
+    whitening = formula.whitening(rows, table or Table(rows))
     lifted = _whiten(formula.lift(rows), whitening)
     centre = np.median(lifted[:: max(1, len(rows) // 15)], axis=0).astype(np.float64)
 
@@ -57,7 +64,7 @@ class VectorSpace(Space):
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.rows), self.rows.shape[1]
+        return self.rows.shape[0], self.rows.shape[1]
 
     @property
     def vectors(self) -> Floats:
@@ -68,8 +75,15 @@ class VectorSpace(Space):
         return formula_of(self.metric)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
-        table = read_table(X, min_rows=0, columns=columns, width=self.shape[1])
-        return table.checked(self.formula.check)
+        table = read_table(
+            X, min_rows=0, sparse=True, columns=columns, width=self.shape[1]
+        )
+        table = table if self.is_sparse else in_dense_blocks(table)
+        table = table.checked(self.formula.check)
+        # The other doubts are of a table as a whole, and this one is of each row.
+        if isinstance(self.formula, BrayCurtis) and table.in_memory:
+            self.formula.review(table)
+        return table
 
     def over(self, rows: Floats) -> Self:
         """The same fitted metric, with other reference rows, such as prototypes."""
@@ -114,7 +128,7 @@ class DirectSpace(VectorSpace):
 
     @property
     def cost(self) -> float:
-        return len(self) * (self._direct.cost + self.shape[1] / 2)
+        return len(self) * self._direct.cost(self.shape[1])
 
     @property
     def least_block(self) -> int:
@@ -126,15 +140,18 @@ class DirectSpace(VectorSpace):
         reference.flags.writeable = False  # A caller's function is handed these.
         return reference
 
+    @functools.cached_property
+    def _prepared(self) -> Any:
+        return self._direct.prepare(self._reference)
+
     def chart(self, rows: Any) -> Floats:
         return np.ascontiguousarray(self.formula.lift(rows), np.float64)
 
     def distances(self, rows: Any, dtype: Precision) -> Floats:
-        return self._between(rows, self._reference).astype(dtype, "C", copy=False)
+        return self._between(rows, len(self)).astype(dtype, "C", copy=False)
 
     def _fill_lower(self, block: slice, out: Floats) -> None:
-        reference = self._reference[: block.stop]
-        out[:, : block.stop] = self._between(reference[block], reference)
+        out[:, : block.stop] = self._between(self._reference[block], block.stop)
 
     def check_function(self, function: Callable[..., Any]) -> None:
         """Half of the matrix is never computed, so it could not show a lopsided one."""
@@ -144,7 +161,7 @@ class DirectSpace(VectorSpace):
                 "A callable metric must take two rows and return one real number, "
                 f"not {returned!r}."
             )
-        corner = self._between(few, few)
+        corner = self.over(few).distances(few, np.float64)
         gaps = np.abs(corner - corner.T)
         if gaps.max() > ROUNDING * corner.max():
             i, j = np.unravel_index(gaps.argmax(), gaps.shape)
@@ -153,20 +170,23 @@ class DirectSpace(VectorSpace):
                 f"and {corner[j, i]:g} for the same two swapped. Average the two."
             )
 
-    def _between(self, rows: Floats, reference: Floats) -> Floats:
+    def _between(self, rows: Floats, m: int) -> Floats:
+        rows = rows.astype(np.float64, "C")
         with np.errstate(divide="ignore", invalid="ignore"):
-            distances = self._direct.between(rows.astype(np.float64), reference)
-        # 1 − cos θ and its like come out a rounding error below zero.
-        if not (valid := np.isfinite(distances) & (distances >= -1e-9)).all():
-            i, j = np.argwhere(~valid)[0]
-            a, b = (np.array2string(x, threshold=8) for x in (rows[i], reference[j]))
-            raise ValueError(
-                f"The metric gave {distances[i, j]} between the rows {a} and {b}. A "
-                "distance must be finite and not negative: drop such rows, or choose "
-                "another metric."
-            )
-        distances /= self.unit
-        return np.maximum(distances, 0, out=distances)
+            distances = self._direct.between(rows, self._prepared, m)
+        if not self._direct.hollow:
+            distances[self._equal_pairs(rows, m)] = 0
+        distances = require_finite(distances, rows, self._reference)
+        return np.multiply(distances, 1 / self.unit, out=distances)
+
+    def _equal_pairs(self, rows: Floats, m: int) -> tuple[Ints, Ints]:
+        i, j = np.nonzero(fingerprints(rows)[:, None] == self._fingerprints[:m])
+        equal = (rows[i] == self._reference[j]).all(axis=1)
+        return i[equal], j[equal]
+
+    @functools.cached_property
+    def _fingerprints(self) -> Floats:
+        return fingerprints(self._reference)
 
     def _is_consistent(self) -> bool:
         return super()._is_consistent() and isinstance(self.formula, Direct)
@@ -265,9 +285,26 @@ class NormSpace(VectorSpace):
             return False
         self.formula.check(self.rows, 0)
         width = self.formula.lift(self.rows[:1]).shape[1]
-        shapes = ((width,), (width, width))
+        shapes = ((width,), (len(self.centre), width))
         whitens = self.whitening is None or self.whitening.shape in shapes
-        return self.scale > 0 and len(self.centre) == width and whitens
+        turns = self.whitening is not None and self.whitening.ndim == 2
+        return self.scale > 0 and (turns or len(self.centre) == width) and whitens
+
+
+def require_finite(distances: Floats, rows: Any, reference: Any) -> Floats:
+    """The distances between these rows, checked, and with none below 0."""
+    low, _, finite = matrices.extremes(distances.ravel())
+    # 1 − cos θ and its like come out a rounding error below zero.
+    if not finite or low < -1e-9:
+        i, j = np.argwhere(~(np.isfinite(distances) & (distances >= -1e-9)))[0]
+        pair = dense(rows[[i]])[0], dense(reference[[j]])[0]
+        a, b = (np.array2string(row, threshold=8) for row in pair)
+        raise ValueError(
+            f"The metric gave {distances[i, j]} between the rows {a} and {b}. A "
+            "distance must be finite and not negative: drop such rows, or choose "
+            "another metric."
+        )
+    return np.maximum(distances, 0, out=distances) if low < 0 else distances
 
 
 def _whiten(rows: Floats, whitening: Floats | None) -> Floats:
@@ -276,7 +313,7 @@ def _whiten(rows: Floats, whitening: Floats | None) -> Floats:
     if whitening.ndim == 1:
         return rows * whitening
     # Unlike BLAS, the kernel rounds a row the same way in any batch.
-    out = np.empty(rows.shape)
+    out = np.empty((len(rows), len(whitening)))
     a, b = (np.ascontiguousarray(each, np.float64) for each in (rows, whitening))
     matrices.product(a, b, False, out)
     return out

@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 from lowdim._core.placer import Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
+from lowdim._core.threads import spans
 from lowdim._core.types import Floats
 from lowdim._neighbors.index import Index
 from lowdim._pipeline.framed import Framed
@@ -38,8 +39,10 @@ class Folded(Framed):
             for k in errors:
                 means = _local_means(places[kept], anchors[kept], k)
                 trial = super()._interpolate(places[kept], means)
-                misses = trial.place_all(Table(places[held])) - anchors[held]
-                errors[k] += np.square(misses, dtype=np.float64).sum()
+                for some in spans(len(held), 4 * anchors.shape[1]):
+                    rows = held[some]
+                    misses = trial.place_all(Table(places[rows])) - anchors[rows]
+                    errors[k] += np.square(misses, dtype=np.float64).sum()
         return min(errors, key=errors.__getitem__)
 
 

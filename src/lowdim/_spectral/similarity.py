@@ -9,6 +9,7 @@ import numpy as np
 from lowdim._core.inputs import LARGEST, read_table
 from lowdim._core.machine import require_memory
 from lowdim._core.records import Record, record
+from lowdim._core.sparse import in_dense_blocks
 from lowdim._core.table import Table
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Data, Floats, Ints, Precision
@@ -76,6 +77,11 @@ class OfVectors(Similarity):
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.rows), self.rows.shape[1]
+
+    def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        d = self.shape[1]
+        table = read_table(X, min_rows=0, sparse=True, columns=columns, width=d)
+        return in_dense_blocks(table)
 
     def between(self, rows: Floats) -> Floats:
         lifted = self._lift(rows)

@@ -7,13 +7,11 @@ from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from joblib import effective_n_jobs
-from scipy.sparse import issparse
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
 )
-from sklearn.metrics import euclidean_distances
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -29,9 +27,6 @@ from lowdim._spaces.metrics import PRECOMPUTED, straight
 T = TypeVar("T")
 
 RENAMED = {"n_components": "p", "n_neighbors": "k", "random_state": "rng"}
-
-# Sparse rows are scored through a dense matrix of their distances.
-MOST_SPARSE_ROWS = 4000
 
 
 @dataclass_transform(eq_default=False)
@@ -75,7 +70,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def score(self, X: Data, y: Data = None) -> float:
         """The ``auc`` of `lowdim.quality` for these rows, once placed on the map.
 
-        It needs at least 3 rows, and no NaN. Of sparse rows, up to 4,000 are used.
+        It needs at least 3 rows, and no NaN unless the metric skips it.
         """
         if self._is_pairwise():
             raise ValueError(
@@ -87,10 +82,6 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         X, running = self._read(X, reset=False), self._running()
         metric = straight(own_metric(self.result_))
         places = self.result_.transform(X, **running)
-        if issparse(X):
-            rows = np.random.default_rng(0).permutation(len(places))[:MOST_SPARSE_ROWS]
-            X = euclidean_distances(X.tocsr()[rows].astype(np.float64))
-            X, places, metric = np.maximum(X, X.T), places[rows], PRECOMPUTED
         return quality(X, places, metric=metric, **running).auc
 
     def _fit(self, X: Data, **data: Any) -> Self:
@@ -144,6 +135,8 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.pairwise = self._is_pairwise()
         for name in self._inputs:
             setattr(tags.input_tags, name, True)
+        if hasattr(self, "metric") or hasattr(self, "kernel"):
+            tags.input_tags.sparse = not self._is_pairwise()
         return tags
 
 

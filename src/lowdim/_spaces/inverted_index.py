@@ -1,0 +1,61 @@
+"""Minkowski distances from sparse rows to sparse reference rows."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lowdim._core.alignment import aligned_zeros
+from lowdim._core.sparse import reduce_rows
+from lowdim._core.types import Floats
+from lowdim._kernels import inverted
+
+# A column that this share of the rows have is quicker as a dense one.
+COMMON = 1 / 8
+
+INDEXED_ORDERS = (0, 1, 2)
+
+
+class InvertedIndex:
+    """Over float64 rows that store no zero. Order 0 counts the unequal columns."""
+
+    def __init__(self, reference: csr_array, order: float) -> None:
+        self.reference, self.order = reference, order
+        self._arrays = _arrays(reference)
+
+    def totals(self, rows: csr_array) -> Floats:
+        """Each row's Σ|x|^order."""
+        return reduce_rows(np.add, rows, np.abs(rows.data) ** self.order)
+
+    @functools.cached_property
+    def own_totals(self) -> Floats:
+        return self.totals(self.reference)
+
+    def between(self, rows: csr_array, m: int) -> Floats:
+        """To the first m reference rows. For order 2, the distances are squared."""
+        out = np.empty((rows.shape[0], m))
+        if self.order in INDEXED_ORDERS:
+            pair = _arrays(rows), self.totals(rows), self._arrays, self.own_totals
+            inverted.fill(*pair, *self._columns, int(self.order), out)
+        else:
+            inverted.fill_by_merging(_arrays(rows), self._arrays, self.order, out)
+        return out
+
+    @functools.cached_property
+    def _columns(self) -> tuple[Any, Any, Floats]:
+        """The rows that have each column, and the slots and panels of common ones."""
+        (m, d), width = self.reference.shape, inverted.panel_width()
+        by_column = self.reference.tocsc()
+        common = np.flatnonzero(np.diff(by_column.indptr) >= max(8, COMMON * m))
+        slots = np.full(d, -1, np.int32)
+        slots[common] = np.arange(len(common))
+        panels = aligned_zeros((-(-m // width), max(1, len(common)), width), np.float64)
+        entries = by_column[:, common].tocoo()
+        panels[entries.row // width, entries.col, entries.row % width] = entries.data
+        return _arrays(by_column), slots, panels
+
+
+def _arrays(matrix: Any) -> Any:
+    indices = matrix.indices.astype(np.int32, copy=False)
+    return matrix.data, indices, matrix.indptr.astype(np.intp, copy=False)

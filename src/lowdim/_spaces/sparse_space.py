@@ -1,0 +1,166 @@
+"""The space of sparse rows, which are never made dense."""
+
+import dataclasses
+import functools
+from typing import Annotated, Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lowdim._core.records import record
+from lowdim._core.sparse import reduce_rows, with_entries, without_zeros
+from lowdim._core.table import Table
+from lowdim._core.types import Floats, Ints, Precision
+from lowdim._kernels import pairwise
+from lowdim._numerics.norms import power_of_two
+from lowdim._spaces.direct import BrayCurtis, Hamming, Presence, Ratio
+from lowdim._spaces.formulas import Correlation, Norm
+from lowdim._spaces.inverted_index import INDEXED_ORDERS, InvertedIndex
+from lowdim._spaces.metrics import StraightMetric, formula_of
+from lowdim._spaces.space import LEAST_BLOCK
+from lowdim._spaces.vector_space import VectorSpace, require_finite
+
+# The kernels number columns in 32 bits.
+MOST_COLUMNS = 2**31 - 1
+
+
+def sparse_space(
+    rows: csr_array, metric: StraightMetric, table: Table
+) -> "SparseSpace":
+    """Fit a metric to rows of the table, which the space keeps."""
+    formula, rows = formula_of(metric), without_zeros(rows)
+    if rows.shape[1] > MOST_COLUMNS:
+        raise ValueError(
+            f"X has {rows.shape[1]:,} columns, and sparse rows may have at most "
+            f"{MOST_COLUMNS:,}. Drop the empty ones."
+        )
+    whitening = formula.whitening(rows, table)
+    space = SparseSpace(
+        unit=1.0, metric=metric, rows=rows, whitening=whitening, scale=1.0
+    )
+    if isinstance(formula, Presence | Hamming):
+        return space
+    lifted = space.own_chart()
+    reach = InvertedIndex(lifted, np.inf).between(lifted[:1], len(space)).max()
+    scale = power_of_two(float(reach))
+    return dataclasses.replace(space, unit=formula.unit(scale), scale=scale)
+
+
+@record("sparse_space")
+class SparseSpace(VectorSpace):
+    """New rows may be sparse or dense. The chart is sparse, like the rows."""
+
+    rows: Annotated[csr_array, "m d"]
+    whitening: Annotated[Floats | None, "d"]
+    scale: float
+
+    @property
+    def is_sparse(self) -> bool:
+        return True
+
+    @property
+    def cost(self) -> float:
+        entries = self.rows.nnz / len(self)
+        indexed = self.formula.sparse_order in INDEXED_ORDERS
+        return len(self) * (2 + entries / 40 if indexed else 10 + 20 * entries)
+
+    @property
+    def least_block(self) -> int:
+        return LEAST_BLOCK // 2 if self.formula.sparse_order in INDEXED_ORDERS else 1
+
+    def over(self, rows: Any) -> Self:
+        return dataclasses.replace(self, rows=without_zeros(rows))
+
+    def twins(self) -> Ints:
+        rows, first = self.rows, np.arange(len(self))
+        # As for dense rows, a projection rules out nearly all of them first.
+        keys = reduce_rows(np.add, rows, rows.data * (2 + np.sin(rows.indices)))
+        _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        leaders: dict[tuple[bytes, bytes], int] = {}
+        for row in np.flatnonzero(counts[groups] > 1).tolist():
+            own = slice(rows.indptr[row], rows.indptr[row + 1])
+            cells = rows.indices[own].tobytes(), rows.data[own].tobytes()
+            first[row] = leaders.setdefault(cells, row)
+        return first
+
+    def chart(self, rows: Any) -> csr_array:
+        lifted = self.formula.lift(without_zeros(rows))
+        values = np.multiply(lifted.data, 1 / self.scale, dtype=np.float64)
+        if self.whitening is not None:
+            values *= self.whitening[lifted.indices]
+        return without_zeros(with_entries(lifted, values))
+
+    def own_chart(self) -> csr_array:
+        return self._index.reference
+
+    def chart_squares(self, rows: Any, m: int) -> Floats:
+        """Squared Euclidean distances in the chart, to the first m reference rows."""
+        return self._raw(self._euclidean, self.chart(rows), m)
+
+    def distances(self, rows: Any, dtype: Precision) -> Floats:
+        return self._between(self.chart(rows), len(self)).astype(dtype, copy=False)
+
+    def own_distances(self, indices: Ints, dtype: Precision) -> Floats:
+        distances = self._between(self.own_chart()[indices], len(self))
+        return distances.astype(dtype, copy=False)
+
+    def _fill_lower(self, block: slice, out: Floats) -> None:
+        out[:, : block.stop] = self._between(self.own_chart()[block], block.stop)
+
+    def _between(self, lifted: csr_array, m: int) -> Floats:
+        formula, index, d = self.formula, self._index, self.shape[1]
+        raw = self._raw(index, lifted, m)
+        if isinstance(formula, Norm) and formula.norm == pairwise.EUCLIDEAN:
+            return np.sqrt(raw, out=raw)
+        if isinstance(formula, Hamming):
+            return np.divide(raw, d, out=raw)
+        if isinstance(formula, BrayCurtis) and min(self._lowest, lifted.min()) < 0:
+            with np.errstate(divide="ignore"):
+                return require_finite(
+                    raw / index.between(-lifted, m), lifted, self.rows
+                )
+        if isinstance(formula, Ratio):
+            own = index.totals(lifted)[:, None]
+            return formula.of_sums(raw, own, index.own_totals[:m], d)
+        return raw
+
+    def _raw(self, index: InvertedIndex, lifted: csr_array, m: int) -> Floats:
+        raw = index.between(lifted, m)
+        if isinstance(self.formula, Correlation):
+            # Centring takes out the part of a difference that is equal in all columns.
+            raw -= np.subtract.outer(_levels(lifted), self._own_levels[:m]) ** 2
+            np.maximum(raw, 0, out=raw)
+        return raw
+
+    @functools.cached_property
+    def _index(self) -> InvertedIndex:
+        assert self.formula.sparse_order is not None
+        return InvertedIndex(self.chart(self.rows), self.formula.sparse_order)
+
+    @functools.cached_property
+    def _euclidean(self) -> InvertedIndex:
+        index = self._index
+        return index if index.order == 2 else InvertedIndex(index.reference, 2)
+
+    @functools.cached_property
+    def _own_levels(self) -> Floats:
+        return _levels(self.own_chart())
+
+    @functools.cached_property
+    def _lowest(self) -> float:
+        return float(self.rows.data.min(initial=0))
+
+    def _is_consistent(self) -> bool:
+        self.formula.check(self.rows, 0)
+        return (
+            super()._is_consistent()
+            and self.formula.sparse_order is not None
+            and self.rows.has_canonical_format
+            and self.shape[1] <= MOST_COLUMNS
+            and self.scale > 0
+        )
+
+
+def _levels(rows: csr_array) -> Floats:
+    """Each row's coordinate along the direction in which all columns are equal."""
+    return reduce_rows(np.add, rows, rows.data) / np.sqrt(rows.shape[1])
