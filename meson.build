@@ -2,6 +2,7 @@ project(
   'lowdim',
   'c',
   'cython',
+  version: files('src/lowdim/VERSION'),
   meson_version: '>=1.3',
   default_options: ['buildtype=release', 'c_std=c11'],
 )

@@ -12,6 +12,10 @@ python3 -m venv tools
 tools/bin/pip install --quiet auditwheel build patchelf
 tools/bin/python -m build --outdir dist "$project" >build.log 2>&1 ||
   { cat build.log; exit 1; }
+if tar --list --file dist/*.tar.gz | grep 'tests/data/.*\.csv$'; then
+  echo "The sdist must not hold these tables. Enter them in .gitattributes."
+  exit 1
+fi
 PATH=$PWD/tools/bin:$PATH auditwheel repair --wheel-dir "$wheelhouse" dist/*-abi3-*.whl
 
 python3 -m venv user

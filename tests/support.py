@@ -1,9 +1,11 @@
 """Data and plain NumPy measures that several test files use."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
 from sklearn.datasets import load_iris
@@ -12,9 +14,16 @@ import lowdim
 
 DATA = Path(__file__).parent / "data"
 
+# Without this mark, a test would go on to allocate what it expects to be refused.
+refuses_memory = pytest.mark.skipif(
+    sys.platform == "win32", reason="Windows has no check of the available memory"
+)
+
 
 def read_csv(name):
-    return pd.read_csv(DATA / f"{name}.csv", index_col=0)
+    if not (path := DATA / f"{name}.csv").exists():
+        pytest.skip("The sdist leaves out R's tables.", allow_module_level=True)
+    return pd.read_csv(path, index_col=0)
 
 
 def reference_table(name):

@@ -11,7 +11,7 @@ import pytest
 import lowdim
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "DESCRIPTION.md", *sorted(ROOT.glob("docs/*.md"))]
 MODULES = [lowdim, lowdim.datasets, lowdim.plot, lowdim.estimators]
 PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name)
@@ -51,6 +51,12 @@ def test_page(page):
         # Blank lines make a traceback point at the page's own line.
         code = "\n" * text.count("\n", 0, block.start(1)) + block[1]
         exec(compile(code, page, "exec"), namespace)
+
+
+def test_the_packages_description_needs_no_other_file():
+    assert not re.findall(
+        r"\]\((?!https:)", (ROOT / "DESCRIPTION.md").read_text("utf-8")
+    )
 
 
 def test_each_public_function_has_an_example():

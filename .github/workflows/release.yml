@@ -10,7 +10,18 @@ permissions:
   contents: read
 
 jobs:
+  version:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - name: The tag names the version
+        if: github.event_name == 'push'
+        run: test "$GITHUB_REF_NAME" = "v$(cat src/lowdim/VERSION)"
+
   wheels:
+    needs: version
     strategy:
       fail-fast: false
       matrix:

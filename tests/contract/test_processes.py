@@ -3,6 +3,7 @@
 import _thread
 import multiprocessing
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -26,6 +27,8 @@ def expected():
 
 @pytest.mark.parametrize("start", multiprocessing.get_all_start_methods())
 def test_fits_in_a_child_process(start, expected):
+    if start == "fork" and sys.platform == "darwin":
+        pytest.skip("Apple's BLAS does not survive a fork")
     with warnings.catch_warnings():
         # Python 3.12 warns of the threads that BLAS keeps.
         warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)

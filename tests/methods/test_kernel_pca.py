@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits
 from sklearn.decomposition import KernelPCA
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import KNeighborsRegressor
-from support import assert_same_up_to_sign, cloud
+from support import assert_same_up_to_sign, cloud, refuses_memory
 
 import lowdim
 
@@ -156,6 +156,7 @@ def test_bad_kernels_are_refused(options, message):
         lowdim.kernel_pca(cloud(), **options)
 
 
+@refuses_memory
 def test_an_exact_fit_beyond_memory_is_refused():
     with pytest.raises(MemoryError, match="landmarks"):
         lowdim.kernel_pca(cloud(1_000_000, 1), landmarks=None)

@@ -1,6 +1,7 @@
 """A report of the build in use."""
 
 import platform
+from pathlib import Path
 
 import numpy as np
 import scipy
@@ -8,7 +9,7 @@ import scipy
 from lowdim import _kernels
 from lowdim._core.machine import available_cpus
 
-VERSION = "0.1.0"
+VERSION = (Path(__file__).parents[1] / "VERSION").read_text().strip()
 
 
 def show_config() -> None:

@@ -40,9 +40,9 @@ def warn_of_lone_rows(values: Floats, what: str) -> bool:
         return False
     warn(
         f"{squares[rows].sum() / squares.sum():.0%} of {what} comes from "
-        f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows))} alone, so the map shows "
-        "little of the other rows. Check for a wrong value, or fit without the outlier "
-        "and place it with transform."
+        f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows))} alone, so the map "
+        "shows little of the other rows. Check for a wrong value, or fit without the "
+        "outlier and place it with transform."
     )
     return True
 

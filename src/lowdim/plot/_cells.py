@@ -95,10 +95,10 @@ def component_planes(
     Examples
     --------
     >>> import lowdim
-    >>> shells = lowdim.datasets.abalone()
-    >>> fit = lowdim.som(shells.data)
-    >>> lowdim.plot.component_planes(fit, feature_names=shells.feature_names).shape
-    (7,)
+    >>> box = lowdim.datasets.open_box()
+    >>> fit = lowdim.som(box.data)
+    >>> lowdim.plot.component_planes(fit, feature_names=box.feature_names).shape
+    (3,)
     """
     outlines = _outlines(fit)
     names = _canvas.feature_names(feature_names, fit._columns, fit.codebook.shape[1])
