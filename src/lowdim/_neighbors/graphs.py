@@ -10,6 +10,8 @@ from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._core.warnings import warn
 from lowdim._neighbors.exact import exact_search
+from lowdim._neighbors.exits import Exits
+from lowdim._neighbors.index import Index
 from lowdim._spaces.space import Space
 
 # Tails, heads and lengths, in any order and direction, and perhaps repeated.
@@ -27,16 +29,19 @@ def join(parts: list[Edges]) -> Edges:
 def symmetric_graph(size: int, edges: Edges) -> csr_array:
     """The union of both directions, without loops. An edge of length 0 is an edge."""
     tails, heads, lengths = (part[edges[0] != edges[1]] for part in edges)
-    tails, heads = tails.astype(np.int64), heads.astype(np.int64)
-    keys = np.concatenate([tails * size + heads, heads * size + tails])
+    keys = np.minimum(tails, heads, dtype=np.int64) * size + np.maximum(tails, heads)
     order = np.argsort(keys)
-    keys, lengths = keys[order], np.concatenate([lengths, lengths])[order]
-    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-    tails, heads = np.divmod(keys[firsts], size)
-    index = np.int32 if len(firsts) < 2**31 else np.int64
-    starts = np.searchsorted(tails, np.arange(size + 1)).astype(index)
-    shortest = np.minimum.reduceat(lengths, firsts)
-    return csr_array((shortest, heads.astype(index), starts), shape=(size, size))
+    firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    shortest, kept = np.minimum.reduceat(lengths[order], firsts), order[firsts]
+    tails, heads = tails[kept], heads[kept]
+    return _graph_of(size, [(heads, tails, shortest), (tails, heads, shortest)])
+
+
+def _graph_of(size: int, parts: list[Edges]) -> csr_array:
+    """No edge may be repeated."""
+    tails, heads, lengths = zip(*parts, strict=True)
+    ends = (np.concatenate(end, dtype=np.int32) for end in (tails, heads))
+    return csr_array((np.concatenate(lengths), tuple(ends)), shape=(size, size))
 
 
 def edges_of(graph: csr_array) -> Edges:
@@ -92,37 +97,28 @@ def describe_parts(labels: Ints) -> str:
     return f"{len(sizes)} disconnected parts, of sizes {listed}"
 
 
-def bridged(space: Space, graph: csr_array, members: Ints) -> csr_array:
+def bridged(
+    space: Space, graph: csr_array, members: Ints, index: Index | None = None
+) -> csr_array:
     """Join a graph's parts through their closest pairs, by Borůvka's rounds.
 
-    `members` lists the vertex of each of the caller's rows, for the warning.
+    `members` lists the vertex of each of the caller's rows, for the warning. An
+    `index` of the space saves making one.
     """
     count, labels = components(graph)
-    if count > 1:
-        warn(
-            f"The neighbour graph has {describe_parts(labels[members])}. They were "
-            "joined through their closest pairs, so distances between parts are "
-            "rough. Raise k or radius to connect them."
-        )
+    if count == 1:
+        return graph
+    warn(
+        f"The neighbour graph has {describe_parts(labels[members])}. They were "
+        "joined through their closest pairs, so distances between parts are "
+        "rough. Raise k or radius to connect them."
+    )
+    exits, bridges = Exits(space, index), []
     while count > 1:
-        bridges = _shortest_exits(space, labels)
-        graph = symmetric_graph(len(space), join([edges_of(graph), bridges]))
-        count, labels = components(graph)
-    return graph
-
-
-def _shortest_exits(space: Space, labels: Ints) -> Edges:
-    """The shortest edge out of each part but the largest."""
-
-    def exits(own: Ints) -> Edges:
-        distances = space.own_distances(own, np.float64)
-        np.putmask(distances, labels[own, None] == labels, np.inf)
-        heads = distances.argmin(axis=1)
-        return own, heads, distances[np.arange(len(own)), heads]
-
-    outside = np.flatnonzero(labels != np.bincount(labels).argmax())
-    blocks = [outside[rows] for rows in spans(len(outside), 4 * space.cost, 12)]
-    tails, heads, lengths = join(each(exits, blocks, "joining parts"))
-    order = np.argsort(lengths, kind="stable")
-    best = order[np.unique(labels[tails[order]], return_index=True)[1]]
-    return tails[best], heads[best], lengths[best]
+        bridges.append(exits.shortest(labels))
+        tails, heads, _ = bridges[-1]
+        joined = np.ones(len(tails)), (labels[tails], labels[heads])
+        count, merged = components(csr_array(joined, shape=(count, count)))
+        labels = merged[labels]
+    added = edges_of(symmetric_graph(len(space), join(bridges)))
+    return _graph_of(len(space), [edges_of(graph), added])

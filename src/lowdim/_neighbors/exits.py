@@ -1,0 +1,122 @@
+"""The shortest edge out of each part of a disconnected graph.
+
+Up to `EXACT_ROWS` vertices, all pairs are measured. Beyond, a small part asks the
+index for more neighbours than it has members. A large one is paired with another by
+a few scouts, and the two ends then take turns to move to the nearest row of their
+own part. That finds the closest pair of convex parts, and a close one of any.
+"""
+
+import functools
+
+import numpy as np
+
+from lowdim._core.threads import each, spans
+from lowdim._core.types import Floats, Ints
+from lowdim._neighbors.index import Index
+from lowdim._neighbors.tuning import DEFAULT_RECALL, EXACT_ROWS, tuned_index
+from lowdim._spaces.space import Space
+
+SMALL_PART = 32
+N_SCOUTS = 2000
+N_TURNS = 3
+
+# A part is measured in pieces of this many rows, which bounds the memory.
+PIECE_ROWS = 8192
+
+
+class Exits:
+    def __init__(self, space: Space, index: Index | None) -> None:
+        self.space, self._given = space, index
+        self.rng = np.random.default_rng(0)
+
+    def shortest(self, labels: Ints) -> tuple[Ints, Ints, Floats]:
+        """Tails, heads and lengths: at least one, and none out of the largest part."""
+        if len(labels) <= EXACT_ROWS:
+            return _among_all(self.space, labels, np.bincount(labels).argmax())
+        sizes = np.bincount(labels)
+        if sizes.min() <= SMALL_PART:
+            return self._by_index(labels, sizes)
+        return self._by_scouts(labels, sizes)
+
+    def _by_index(self, labels: Ints, sizes: Ints) -> tuple[Ints, Ints, Floats]:
+        tails = np.flatnonzero(sizes[labels] <= SMALL_PART)
+        index, k = self._index, int(sizes[labels[tails]].max())
+
+        def leave(own: Ints) -> tuple[Ints, Floats]:
+            lengths, heads = index.from_own(own, k)
+            outside = labels[heads] != labels[own, None]
+            first = np.arange(len(own)), outside.argmax(axis=1)
+            return heads[first], lengths[first]
+
+        leave(tails[:1])  # Fills the index's caches on all workers.
+        least = max(1, min(index.least_block, int(2**24 / index.cost)))
+        blocks = [tails[some] for some in spans(len(tails), index.cost, least)]
+        found = zip(*each(leave, blocks, "joining parts"), strict=True)
+        return _least_of_each(labels, tails, *map(np.concatenate, found))
+
+    def _by_scouts(self, labels: Ints, sizes: Ints) -> tuple[Ints, Ints, Floats]:
+        shuffled = self.rng.permutation(len(labels))
+        by_part = shuffled[np.argsort(labels[shuffled], kind="stable")]
+        parts = np.split(by_part, np.cumsum(sizes)[:-1])
+        quota = max(1, N_SCOUTS // len(parts))
+        scouts = np.union1d(
+            shuffled[:N_SCOUTS], np.concatenate([part[:quota] for part in parts])
+        )
+        tails, heads, lengths = _among_all(
+            self.space.subset(scouts), labels[scouts], sizes.argmax()
+        )
+        tails, heads = scouts[tails], scouts[heads]
+        for _ in range(N_TURNS):
+            moved, lengths = self._nearest_within(parts, labels[heads], tails)
+            tails, heads = moved, tails
+        return tails, heads, lengths
+
+    def _nearest_within(
+        self, parts: list[Ints], wanted: Ints, rows: Ints
+    ) -> tuple[Ints, Floats]:
+        """For each of the rows, the nearest in the part that it wants."""
+
+        def search(job: tuple[Ints, Ints]) -> tuple[Ints, Ints, Floats]:
+            asking, piece = job
+            distances = self.space.subset(piece).distances(
+                self.space.own_rows(rows[asking]), np.float64
+            )
+            return asking, piece[distances.argmin(axis=1)], distances.min(axis=1)
+
+        jobs = [
+            (np.flatnonzero(wanted == part), parts[part][at : at + PIECE_ROWS])
+            for part in np.unique(wanted)
+            for at in range(0, len(parts[part]), PIECE_ROWS)
+        ]
+        found = zip(*each(search, jobs, "joining parts"), strict=True)
+        return _least_of_each(np.arange(len(rows)), *map(np.concatenate, found))[1:]
+
+    @functools.cached_property
+    def _index(self) -> Index:
+        if self._given is not None:
+            return self._given
+        return tuned_index(self.space, SMALL_PART, DEFAULT_RECALL, self.rng).index
+
+
+def _among_all(
+    space: Space, labels: Ints, spared: np.intp
+) -> tuple[Ints, Ints, Floats]:
+    def leave(own: Ints) -> tuple[Ints, Floats]:
+        distances = space.own_distances(own, np.float64)
+        np.putmask(distances, labels[own, None] == labels, np.inf)
+        heads = distances.argmin(axis=1)
+        return heads, distances[np.arange(len(own)), heads]
+
+    tails = np.flatnonzero(labels != spared)
+    blocks = [tails[some] for some in spans(len(tails), 4 * space.cost, 12)]
+    found = zip(*each(leave, blocks, "joining parts"), strict=True)
+    return _least_of_each(labels, tails, *map(np.concatenate, found))
+
+
+def _least_of_each(
+    labels: Ints, tails: Ints, heads: Ints, lengths: Floats
+) -> tuple[Ints, Ints, Floats]:
+    """The shortest edge for each label that a tail has, in the labels' order."""
+    order = np.argsort(lengths, kind="stable")
+    best = order[np.unique(labels[tails[order]], return_index=True)[1]]
+    return tails[best], heads[best], lengths[best]
