@@ -197,6 +197,11 @@ def graph_metric(
 ) -> Curvilinear:
     """The metric of a method that takes the graph options."""
     curvilinear = Curvilinear(k, radius=radius, base=metric)
+    warn_if_few_neighbors(k, p)
+    return curvilinear
+
+
+def warn_if_few_neighbors(k: int | None, p: int) -> None:
     if k is not None and k <= check_count("p", p):
         remedy = (
             "Raise k."
@@ -205,7 +210,6 @@ def graph_metric(
             "write p=."
         )
         warn(f"k={k} neighbours are few for a map of p={p} dimensions. {remedy}")
-    return curvilinear
 
 
 def require_spread(delta: Floats) -> None:
