@@ -5,8 +5,10 @@ from types import ModuleType as _ModuleType
 
 from lowdim import _moved, datasets  # noqa: F401
 from lowdim._assess.compare import Comparison, compare
+from lowdim._assess.explain import Explanation, explain
 from lowdim._assess.feature_scores import feature_scores
 from lowdim._assess.intrinsic_dimension import intrinsic_dimension
+from lowdim._assess.procrustes import Alignment, procrustes
 from lowdim._assess.quality import Quality, quality
 from lowdim._assess.stress import stress
 from lowdim._autoencoder.result import AutoencoderResult
@@ -47,6 +49,7 @@ from lowdim._stress.result import StressResult
 from lowdim._unfolding.results import CCAResult, CDAResult, IsotopResult
 
 __all__ = [
+    "Alignment",
     "AutoencoderResult",
     "CCAResult",
     "CDAResult",
@@ -56,6 +59,7 @@ __all__ = [
     "ConvergenceWarning",
     "Curvilinear",
     "DataWarning",
+    "Explanation",
     "IsomapResult",
     "IsotopResult",
     "KernelPCAResult",
@@ -80,6 +84,7 @@ __all__ = [
     "compare",
     "datasets",
     "distances",
+    "explain",
     "feature_scores",
     "intrinsic_dimension",
     "isomap",
@@ -93,6 +98,7 @@ __all__ = [
     "nmf",
     "nonmetric_mds",
     "pca",
+    "procrustes",
     "quality",
     "quantize",
     "sammon",

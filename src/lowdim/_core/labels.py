@@ -27,7 +27,7 @@ def read_labels(y: Data, table: Table) -> Labels:
         codes = (np.cumsum(present) - 1)[values]
     else:
         classes, codes = np.unique(values, return_inverse=True)
-    missing = np.fromiter(map(_is_missing, classes), bool)[codes]
+    missing = np.fromiter(map(is_missing, classes), bool)[codes]
     if missing.any():
         raise ValueError(
             f"y has a missing label at row {missing.argmax()}. Drop that row, or give "
@@ -84,6 +84,6 @@ def _factorize(labels: list[Any]) -> tuple[np.ndarray, Ints]:
     return classes, np.fromiter(map(code.__getitem__, labels), np.intp, len(labels))
 
 
-def _is_missing(label: Any) -> bool:
+def is_missing(label: Any) -> bool:
     # pandas' NA is neither equal nor unequal to itself.
     return label is None or type(label).__name__ == "NAType" or bool(label != label)

@@ -1,0 +1,105 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from support import cloud, read_csv
+
+import lowdim
+
+Y = cloud(40, 2) + 50
+NOISE = cloud(40, 1, seed=1)[:, 0]
+VARIABLES = pd.DataFrame(
+    {"slope": Y @ (1, -2) + NOISE, "noise": NOISE, "soil": list("abcb") * 10}
+)
+
+
+def test_swiss_has_vegans_figures():
+    swiss = read_csv("swiss")
+    outside = swiss[["Catholic", "Infant.Mortality"]].assign(most=swiss.Catholic > 50)
+    fit = lowdim.pca(swiss.iloc[:, :3], scale=True)
+    table = lowdim.explain(fit, outside.sort_index()).to_frame()
+    assert_allclose(table.r2, [0.2470767083, 0.0431035204, 0.1768432254])
+    assert table.p_value["Catholic"] < 0.01
+    assert table.p_value["Infant.Mortality"] == pytest.approx(0.37, abs=0.05)
+    assert list(table.kind) == ["number", "number", "category"]
+
+
+def test_directions_are_regression_slopes_and_centroids_means():
+    found = lowdim.explain(Y, VARIABLES)
+    slopes = np.linalg.lstsq(np.c_[Y, np.ones(40)], VARIABLES.slope)[0][:2]
+    assert_allclose(found.directions["slope"], slopes / np.linalg.norm(slopes))
+    for soil, centroid in found.centroids["soil"].items():
+        assert_allclose(centroid, Y[VARIABLES.soil == soil].mean(axis=0))
+    assert list(found.centroids["soil"]) == list("abc")
+    assert repr(found).splitlines()[1].split()[:3] == ["slope", "number", "40"]
+
+
+def test_p_values_are_those_of_all_permutations():
+    few = {"number": NOISE[:5], "class": list("aabba")}
+
+    def r2(order):
+        return list(lowdim.explain(Y[list(order)], few, permutations=0).r2.values())
+
+    every = np.array([r2(order) for order in itertools.permutations(range(5))])
+    found = lowdim.explain(Y[:5], few, permutations=9999).p_value
+    exact = np.mean(every >= every[0] - 1e-9, axis=0)
+    assert_allclose(list(found.values()), exact, atol=0.02)
+
+
+def test_a_p_value_depends_on_rng_and_not_on_the_other_variables():
+    def p_value(variables, rng):
+        return lowdim.explain(Y, variables, rng=rng).p_value["noise"]
+
+    assert p_value(VARIABLES, 1) == p_value(VARIABLES.noise, 1) != p_value(VARIABLES, 2)
+
+
+def test_every_form_of_the_variables_gives_the_same():
+    expected = lowdim.explain(Y, VARIABLES).to_frame().to_numpy()[:, 1:].astype(float)
+    days = pd.to_timedelta(NOISE, "D")
+    for form in (
+        VARIABLES.to_dict("list"),
+        VARIABLES.to_numpy().tolist(),
+        VARIABLES.convert_dtypes().astype({"soil": "category"}),
+        VARIABLES.assign(noise=pd.Timestamp("2020", tz="Asia/Tokyo") + days),
+        VARIABLES.assign(noise=NOISE * 1e200),
+        pl.DataFrame(VARIABLES.to_dict("list")),
+    ):
+        found = lowdim.explain(Y, form).to_frame().to_numpy()[:, 1:].astype(float)
+        assert_allclose(found, expected, atol=1e-8)
+
+
+def test_a_gap_leaves_its_row_out_of_that_variable_alone():
+    gappy = VARIABLES.copy()
+    gappy.loc[:4, ["slope", "soil"]] = None
+    found = lowdim.explain(Y, gappy).to_frame()
+    known = lowdim.explain(Y[5:], VARIABLES[5:]).to_frame()
+    whole = lowdim.explain(Y, VARIABLES).to_frame()
+    pd.testing.assert_frame_equal(found.drop("noise"), known.drop("noise"))
+    pd.testing.assert_series_equal(found.loc["noise"], whole.loc["noise"])
+
+
+def test_constants_and_empty_axes_explain_nothing():
+    constants = {"total": 1 + 2e-16 * (Y[:, 0] > 50), "one": ["a"] * 40}
+    for found in (lowdim.explain(Y, constants), lowdim.explain(0 * Y, VARIABLES)):
+        assert_allclose(list(found.r2.values()), 0, atol=1e-20)
+        assert set(found.p_value.values()) == {1}
+    padded = lowdim.explain(np.c_[Y, Y @ (1, 1)], VARIABLES.slope)
+    assert padded.r2["slope"] == pytest.approx(lowdim.explain(Y, VARIABLES).r2["slope"])
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        (NOISE[1:], "each of the 40 rows"),
+        ({"depth": np.r_[NOISE[1:], np.inf]}, "'depth' is infinite at row 39"),
+        ({"depth": [None] * 40}, "under 3 rows"),
+        (VARIABLES[["soil", "soil"]], "Two variables"),
+        ({}, "empty"),
+    ],
+)
+def test_bad_variables_are_named(variables, cause):
+    with pytest.raises(ValueError, match=cause):
+        lowdim.explain(Y, variables)
