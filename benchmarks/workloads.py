@@ -1,5 +1,6 @@
 """The data that the benchmarks run on."""
 
+import functools
 import gzip
 from pathlib import Path
 
@@ -121,3 +122,27 @@ def labelled_tissue(n):
 
 def tissue(n):
     return labelled_tissue(n)[0]
+
+
+# For each kind of data, a function from the fewest rows wanted to its table.
+KINDS = {
+    "digits": lambda n: digits(),
+    "abalone": lambda n: abalone(),
+    "MNIST": lambda n: _shuffled_mnist(),
+    "Fashion": lambda n: _kept_fashion(),
+    "roll": roll,
+    "mixture": mixture,
+    "tissue": tissue,
+}
+_kept_fashion = functools.cache(fashion)
+
+
+@functools.cache
+def _shuffled_mnist():
+    """Its rows come in the order of their digits."""
+    return np.random.default_rng(0).permutation(mnist())
+
+
+def some(kind, n):
+    """The first n rows of a kind, or all if it has fewer."""
+    return KINDS[kind](n)[:n].copy()

@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import workloads
-from case import Case, within
+from case import Case, Sweep, within
 from scipy.spatial.distance import cdist
 
 import lowdim
@@ -186,7 +186,7 @@ by_distance = functools.partial(our_mosaic, partition="euclidean")
 mixture = workloads.mixture
 
 CASES = [
-    large("quantize, mixture", mixture, 256, *KMEANS, 1.5, good_enough=NO_HIGHER),
+    large("quantize, mixture", mixture, 256, *KMEANS, 3, good_enough=NO_HIGHER),
     *(
         large(
             f"som, mixture, {name}", mixture, 20, *SOMS, error, 2, good_enough=NO_HIGHER
@@ -228,4 +228,13 @@ CASES = [
         sklearn_mosaic_search,
         "scikit-learn k-means and PCA",
     ),
+]
+
+SWEEPS = [
+    Sweep(
+        "quantize",
+        large("", None, 10, *KMEANS, 1, good_enough=within(0.02)),
+        (50, 150, 500, 1500, 4000),
+        prepare=lambda X: X.astype(np.float32),
+    )
 ]

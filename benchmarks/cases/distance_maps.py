@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import workloads
-from case import Case, same
+from case import Case, Sweep, same
 from scipy.spatial.distance import pdist, squareform
 
 import lowdim
@@ -28,9 +28,14 @@ def skbio_pcoa(D):
     return pcoa(DistanceMatrix(D), method="fsvd", dimensions=2, seed=0).samples
 
 
-def mapped_mnist():
-    X = workloads.mnist()
+def mapped(X):
     return X, lowdim.classical_mds(X).embedding
+
+
+def s_curve(n):
+    from sklearn.datasets import make_s_curve
+
+    return make_s_curve(n, noise=0.02, random_state=0)[0]
 
 
 def sklearn_trustworthiness(data):
@@ -39,20 +44,33 @@ def sklearn_trustworthiness(data):
     return trustworthiness(*data, n_neighbors=10)
 
 
-def isomap_case(n):
+def isomap_case(name, data, target):
     return Case(
-        name=f"isomap, roll {n}",
-        data=partial(workloads.roll, n),
+        name=f"isomap, {name}",
+        data=data,
         ours=partial(lowdim.isomap, k=10),
         peer=sklearn_isomap,
         peer_name="scikit-learn",
         quality=spread,
         quality_name="mean abs. coordinate",
-        target=12,
+        target=target,
         good_enough=same(),
         memory_share=0.5,
     )
 
+
+QUALITY = Case(
+    name="quality, 4,500 of MNIST",
+    data=lambda: mapped(workloads.some("MNIST", 4500)),
+    ours=lambda data: lowdim.quality(*data).trustworthiness(10),
+    peer=sklearn_trustworthiness,
+    peer_name="scikit-learn",
+    quality=lambda data, score: score,
+    quality_name="trustworthiness",
+    target=2,
+    good_enough=same(),
+    memory_share=0.25,
+)
 
 CASES = [
     Case(
@@ -66,18 +84,15 @@ CASES = [
         target=2,
         good_enough=same(),
     ),
-    isomap_case(5000),
-    isomap_case(10000),
-    Case(
-        name="quality, MNIST",
-        data=mapped_mnist,
-        ours=lambda data: lowdim.quality(*data).trustworthiness(10),
-        peer=sklearn_trustworthiness,
-        peer_name="scikit-learn",
-        quality=lambda data, score: score,
-        quality_name="trustworthiness",
-        target=2,
-        good_enough=same(),
-        memory_share=0.25,
-    ),
+    *(isomap_case(f"roll {n}", partial(workloads.roll, n), 12) for n in (5000, 10000)),
+    isomap_case("S-curve 5000", partial(s_curve, 5000), 25),
+    QUALITY,
+]
+
+# Tied distances, as digits has, are broken in another order by the peer. A graph in
+# several parts, as a mixture's is, is joined by other links.
+UNTIED = ("abalone", "MNIST", "roll")
+SWEEPS = [
+    Sweep("isomap", isomap_case("", None, 1), (300, 1000, 2500), UNTIED),
+    Sweep("quality", QUALITY, (300, 1000, 3000), (*UNTIED, "mixture"), mapped),
 ]

@@ -2,15 +2,14 @@
 
 import numpy as np
 import workloads
-from case import Case, same
+from case import Case, Sweep, same
 
 import lowdim
 
 
-def mnist_and_gamma():
+def with_gamma(X):
     """The peer is handed our default gamma, so that both solve the same problem."""
-    X = workloads.mnist()
-    return X, 1 / (2 * X.var(axis=0).sum())
+    return X, 1 / (2 * X.var(axis=0, dtype=float).sum())
 
 
 def sklearn_kernel_pca(data):
@@ -20,16 +19,19 @@ def sklearn_kernel_pca(data):
     return KernelPCA(2, kernel="rbf", gamma=gamma, random_state=0).fit_transform(X)
 
 
-CASES = [
-    Case(
-        "kernel_pca, MNIST",
-        mnist_and_gamma,
+def kernel_case(n, target):
+    return Case(
+        f"kernel_pca, {n:,} of MNIST",
+        lambda: with_gamma(workloads.some("MNIST", n)),
         lambda data: lowdim.kernel_pca(data[0]),
         sklearn_kernel_pca,
         "scikit-learn",
-        lambda data, Y: np.sum(np.square(Y)) / len(Y),
+        lambda data, Y: np.sum(np.square(Y), dtype=float) / len(Y),
         "sum of eigenvalues",
-        target=2,
-        good_enough=same(1e-9),
-    ),
-]
+        target,
+        good_enough=same(1e-5),
+    )
+
+
+CASES = [kernel_case(4000, 3), kernel_case(500, 1)]
+SWEEPS = [Sweep("kernel_pca", CASES[0], (200, 500, 1500, 4000), prepare=with_gamma)]

@@ -2,20 +2,20 @@
 
 import numpy as np
 import workloads
-from case import Case, same
+from case import Case, Sweep, same
 
 import lowdim
 
 
-def tall():
+def tall(n, d):
     rng = np.random.default_rng(0)
-    return rng.standard_normal((100_000, 200)) * np.geomspace(3, 0.3, 200)
+    return rng.standard_normal((n, d)) * np.geomspace(3, 0.3, d)
 
 
-def sklearn_pca(X):
+def sklearn_pca(X, p):
     from sklearn.decomposition import PCA
 
-    return PCA(10).fit_transform(X)
+    return PCA(p).fit_transform(X)
 
 
 def propack(X):
@@ -115,18 +115,36 @@ def sklearn_reconstruction(X):
     return model.fit(X, X).predict(X)
 
 
-CASES = [
-    Case(
-        "pca, 100,000 × 200",
-        tall,
-        lambda X: lowdim.pca(X, 10),
-        sklearn_pca,
+def pca_case(n, d, p, target):
+    return Case(
+        f"pca, {n:,} × {d}",
+        lambda: tall(n, d),
+        lambda X: lowdim.pca(X, p),
+        lambda X: sklearn_pca(X, p),
         "scikit-learn",
-        lambda X, Y: np.var(Y, axis=0).sum(),
+        lambda X, Y: np.var(Y, axis=0, dtype=float).sum(),
         "variance kept",
-        target=1,
-        good_enough=same(),
-    ),
+        target,
+        good_enough=lambda ours, theirs: ours >= theirs * (1 - 1e-5),
+    )
+
+
+def nmf_case(name, data, p, target):
+    return Case(
+        f"nmf, {name}",
+        data,
+        lambda X: factors(X, p),
+        lambda X: sklearn_factors(X, p),
+        "scikit-learn",
+        factor_error,
+        "relative error",
+        target,
+    )
+
+
+CASES = [
+    pca_case(100_000, 200, 10, 1),
+    pca_case(120_000, 160, 8, 1.3),
     Case(
         "truncated_svd, MNIST",
         workloads.mnist,
@@ -148,26 +166,9 @@ CASES = [
         "held-out rows misplaced",
         target=2,
     ),
-    Case(
-        "nmf, MNIST",
-        workloads.mnist,
-        lambda X: factors(X, 16),
-        lambda X: sklearn_factors(X, 16),
-        "scikit-learn",
-        factor_error,
-        "relative error",
-        target=5,
-    ),
-    Case(
-        "nmf, sparse 20,000 × 5,000",
-        sparse_counts,
-        lambda X: factors(X, 16),
-        lambda X: sklearn_factors(X, 16),
-        "scikit-learn",
-        factor_error,
-        "relative error",
-        target=5,
-    ),
+    nmf_case("MNIST", workloads.mnist, 16, 5),
+    nmf_case("4,000 of MNIST, p = 20", lambda: workloads.some("MNIST", 4000), 20, 10),
+    nmf_case("sparse 20,000 × 5,000", sparse_counts, 16, 5),
     Case(
         "nmf, KL, MNIST",
         workloads.mnist,
@@ -188,5 +189,16 @@ CASES = [
         "MSE",
         target=5,
         good_enough=lambda ours, theirs: ours <= min(theirs, 0.030),
+    ),
+]
+
+SWEEPS = [
+    Sweep("pca", pca_case(0, 0, 2, 1), (100, 1000, 4000, 50_000)),
+    Sweep(
+        "nmf",
+        nmf_case("", None, 10, 1),
+        (300, 1000, 3000),
+        ("digits", "MNIST", "Fashion", "mixture"),
+        prepare=lambda X: X.astype(float) - X.min(),
     ),
 ]

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import workloads
-from case import Case, Timed, within
+from case import Case, Sweep, Timed, within
 from scipy.optimize import isotonic_regression, minimize
 from scipy.spatial.distance import pdist
 
 import lowdim
-from lowdim._stress.search import default_starts
 
 N_JUDGED = 5000
 
@@ -55,50 +54,50 @@ STRESSES = {
 }
 
 
-def s_gd2_map(X, method, p=2, metric="euclidean"):
+def s_gd2_map(X, method, p=2, metric="euclidean", starts=1):
     import s_gd2
 
     delta = pdist(X, metric)
     weights = 1 / np.maximum(delta, 1e-12) if method == "sammon" else None
     maps = [
         s_gd2.mds_direct(len(X), delta, weights, num_dimensions=p, random_seed=seed)
-        for seed in range(default_starts(len(X)))
+        for seed in range(starts)
     ]
     if len(maps) == 1:
         return maps[0]
     return min(maps, key=lambda Y: STRESSES[method][0](delta, pdist(Y)))
 
 
-def smacof_map(X, method, p, metric):
+def smacof_map(X, method, p, metric, starts):
     from sklearn.manifold import MDS
 
-    return MDS(p, metric=metric, init="classical_mds", n_init=1).fit_transform(X)
+    return MDS(p, metric=metric, init="classical_mds", n_init=starts).fit_transform(X)
 
 
-def vegan_map(X, method, p, metric):
+def vegan_map(X, method, p, metric, starts):
     with tempfile.TemporaryDirectory() as folder:
         script, table = Path(folder, "map.R"), Path(folder, "rows.txt")
         script.write_text(MONO_MDS)
         np.savetxt(table, X)
         metric = metric.removesuffix("curtis")
-        command = ["Rscript", script, table, metric, str(default_starts(len(X)))]
+        command = ["Rscript", script, table, metric, str(starts)]
         seconds, *points = map(float, subprocess.check_output(command).split())
     return Timed(np.reshape(points, (-1, p)), seconds)
 
 
-# Each peer gets as many starts as lowdim makes by default.
 PEERS = {"s_gd2": s_gd2_map, "scikit-learn": smacof_map, "vegan": vegan_map}
 
 
-def map_case(name, data, peer="s_gd2", target=1, p=2, metric="euclidean"):
+def map_case(name, data, peer="s_gd2", target=1, p=2, metric="euclidean", starts=1):
+    """On a small table, the peer needs several `starts` to match lowdim's stress."""
     method = name.split(",")[0].split()[-1]
     stress, stress_name = STRESSES[method]
     return Case(
         name=name,
         data=data,
         ours=partial(getattr(lowdim, method), p=p, metric=metric),
-        peer=partial(PEERS[peer], method=method, p=p, metric=metric),
-        peer_name=peer,
+        peer=partial(PEERS[peer], method=method, p=p, metric=metric, starts=starts),
+        peer_name=peer if starts == 1 else f"{peer}, {starts} starts",
         quality=lambda X, Y: stress(pdist(X, metric), pdist(np.asarray(Y))),
         quality_name=stress_name,
         target=target,
@@ -177,20 +176,50 @@ CASES = [
     map_case("sammon, MNIST", workloads.mnist, target=75),
     map_case("metric_mds, digits", workloads.digits, target=50),
     map_case("nonmetric_mds, digits", workloads.digits, "vegan", target=15),
+    *(
+        map_case(
+            f"{method}, {n:,} of {name}",
+            partial(workloads.some, name, n),
+            target=target,
+        )
+        for method, name, n, target in [
+            ("sammon", "digits", 300, 15),
+            ("sammon", "abalone", 500, 15),
+            ("sammon", "Fashion", 500, 15),
+            ("sammon", "digits", 1000, 40),
+            ("sammon", "abalone", 1500, 50),
+            ("sammon", "Fashion", 1500, 50),
+            ("sammon", "MNIST", 2500, 50),
+            ("metric_mds", "MNIST", 2000, 50),
+        ]
+    ),
     million_case("sammon"),
     million_case("metric_mds"),
-    *(map_case(f"small: sammon, {n} rows", digits(n)) for n in (50, 150, 500)),
+    *(map_case(f"small: sammon, {n} rows", digits(n), starts=20) for n in (50, 150)),
     *(
-        map_case(f"small: nonmetric_mds, {n} rows", digits(n), "vegan")
-        for n in (50, 150, 500)
+        map_case(f"small: nonmetric_mds, {n} rows", digits(n), "vegan", starts=starts)
+        for n, starts in [(50, 20), (150, 17), (500, 1)]
     ),
     map_case("small: sammon, p = 3", digits(500), p=3),
     map_case("small: metric_mds, p = 10", digits(500), "scikit-learn", p=10),
-    map_case("small: sammon, 7,840 columns", wide),
+    map_case("small: sammon, 7,840 columns", wide, starts=4),
     map_case("small: sammon, Manhattan", digits(500), metric="cityblock"),
     map_case("small: sammon, cosine", digits(500), metric="cosine"),
     map_case(
-        "small: nonmetric_mds, Bray-Curtis", digits(150), "vegan", metric="braycurtis"
+        "small: nonmetric_mds, Bray-Curtis",
+        digits(150),
+        "vegan",
+        metric="braycurtis",
+        starts=17,
     ),
     one_row_case(),
+]
+
+SWEEPS = [
+    Sweep(method, map_case(method, None, peer), sizes)
+    for method, peer, sizes in [
+        ("sammon", "s_gd2", (100, 200, 300, 600, 1000, 1700)),
+        ("metric_mds", "s_gd2", (100, 300, 1000, 1700)),
+        ("nonmetric_mds", "vegan", (100, 300, 700)),
+    ]
 ]

@@ -1,0 +1,131 @@
+"""Run lowdim beside its peers over many sizes and kinds of data.
+
+    python benchmarks/sweep.py                   # every sweep, in about five minutes
+    python benchmarks/sweep.py sammon --points   # one, with a line for each point
+
+A file in cases/ adds a sweep by listing it in its SWEEPS.
+"""
+
+import argparse
+import importlib
+import itertools
+import statistics
+import time
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+import workloads
+from case import Timed
+from measure import in_new_process
+
+HEADER = (
+    "| Method | Peer | Rows | Median ratio | Worst ratio | Quality | Against the peer's "
+    "| Too poor at | Time falls at |\n" + "|---" * 9 + "|"
+)
+# A larger table that takes under this share of a smaller one's time is not noise.
+FALLEN = 0.85
+
+
+class Point(NamedTuple):
+    seconds: float
+    quality: float
+
+
+def all_sweeps():
+    files = sorted(Path(__file__).parent.glob("cases/*.py"))
+    modules = (importlib.import_module(f"cases.{file.stem}") for file in files)
+    return {s.name: s for module in modules for s in getattr(module, "SWEEPS", [])}
+
+
+def timed(call, data):
+    start = time.perf_counter()
+    output = call(data)
+    seconds = time.perf_counter() - start
+    return output if isinstance(output, Timed) else Timed(output, seconds)
+
+
+def run_side(name, side, budget):
+    """The median time and the quality at each (kind, size) that the data allows."""
+    sweep, points = all_sweeps()[name], {}
+    call = getattr(sweep.case, side)
+    warnings.simplefilter("ignore")
+    for kind, n in itertools.product(sweep.kinds, sweep.sizes):
+        if len(X := workloads.some(kind, n)) < n:
+            continue
+        data = sweep.prepare(X)
+        if not points:  # The first call pays for imports and compilation.
+            call(data)
+        last, began = timed(call, data), time.perf_counter()
+        times = [last.seconds]
+        while len(times) < 9 and last.seconds + time.perf_counter() - began < budget:
+            times.append(timed(call, data).seconds)
+        quality = float(sweep.case.quality(data, last.output))
+        points[kind, n] = Point(statistics.median(times), quality)
+    return points
+
+
+def named(places):
+    return "; ".join(f"{kind} {n:,}" for kind, n in places) or "–"
+
+
+def summary(sweep, ours, theirs):
+    case = sweep.case
+    ratios = {at: theirs[at].seconds / ours[at].seconds for at in ours}
+    worst = min(ratios, key=ratios.get)
+    gaps = [ours[at].quality / theirs[at].quality - 1 for at in ours]
+    poor = (
+        at for at in ours if not case.good_enough(ours[at].quality, theirs[at].quality)
+    )
+    fallen = (
+        larger
+        for smaller, larger in itertools.pairwise(ours)
+        if smaller[0] == larger[0]
+        and ours[larger].seconds < FALLEN * ours[smaller].seconds
+    )
+    cells = (
+        sweep.name,
+        case.peer_name,
+        f"{min(sweep.sizes):,} to {max(sweep.sizes):,}",
+        f"{statistics.median(ratios.values()):.1f}×",
+        f"{ratios[worst]:.1f}× ({named([worst])})",
+        case.quality_name,
+        f"{min(gaps):+.2%} to {max(gaps):+.2%}",
+        named(poor),
+        named(fallen),
+    )
+    return f"| {' | '.join(cells)} |"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument(
+        "words", nargs="*", help="run the sweeps named with any of these"
+    )
+    parser.add_argument("--budget", type=float, default=0.3, help="seconds for a point")
+    parser.add_argument("--points", action="store_true", help="print every point too")
+    options, sweeps = parser.parse_args(), all_sweeps()
+    names = [n for n in sweeps if any(word in n for word in options.words or [""])]
+    if not names:
+        parser.error(f"no such sweep; there are: {'; '.join(sweeps)}")
+    print(HEADER)
+    for name in names:
+        try:
+            ours, theirs = (
+                in_new_process(run_side, name, side, options.budget)
+                for side in ("ours", "peer")
+            )
+        except (ModuleNotFoundError, FileNotFoundError) as error:
+            print(f"| {name} | missing: {error} |")
+            continue
+        print(summary(sweeps[name], ours, theirs), flush=True)
+        for at in ours if options.points else ():
+            (own, ours_is), (peer, theirs_is) = ours[at], theirs[at]
+            print(
+                f"    {named([at]):16} {own:8.4f} s {peer:8.4f} s {peer / own:6.1f}×"
+                f" {ours_is:12.6g} {theirs_is:12.6g}"
+            )
+
+
+if __name__ == "__main__":
+    main()
