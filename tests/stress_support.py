@@ -1,8 +1,19 @@
 """The stresses by their definitions, on condensed arrays of pairs."""
 
+from functools import partial
+
 import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.spatial.distance import pdist
+
+import lowdim
+
+METHODS = {
+    "sammon": lowdim.sammon,
+    "metric": lowdim.metric_mds,
+    "interval": partial(lowdim.metric_mds, model="interval"),
+    "kruskal": lowdim.nonmetric_mds,
+}
 
 
 def plain_disparities(delta, d, weights, ties):

@@ -50,7 +50,7 @@ def test_the_lower_strips_give_the_whole_product(m, height, b, dtype):
 def test_arrays_that_do_not_fit_are_refused():
     with pytest.raises(ValueError, match="fit together"):
         gram.add_symmetric_product(
-            np.ones((2, 3)), np.ones((4, 5)), False, np.ones((4, 5))
+            np.ones((2, 3)), 5, np.ones((4, 5)), False, np.ones((4, 5))
         )
     with pytest.raises(ValueError, match="fit together"):
         gram.gaussian(np.ones((2, 3)), 1, np.ones(2), np.ones(4))

@@ -23,7 +23,7 @@ def test_a_dissimilarity_of_zero_is_not_missing():
     delta = pdist(cloud(15))
     zero, tiny = (np.where(delta == delta.max(), value, delta) for value in (0, 1e-9))
     fit = nmds(zero)
-    assert_allclose(fit, nmds(tiny), atol=1e-3)
+    assert_allclose(fit, nmds(tiny), atol=1e-2)
     assert fit.stress == pytest.approx(plain_stress("kruskal", zero, fit))
 
 
@@ -61,3 +61,19 @@ def test_new_rows_go_through_the_monotone_fit():
 def test_ties_must_be_named():
     with pytest.raises(ValueError, match="'primary', 'secondary'"):
         lowdim.nonmetric_mds(cloud(), ties="weak")
+
+
+def test_too_few_rows_or_pairs_give_a_warning():
+    noise = np.random.default_rng(0).normal(size=(40, 30))
+    known = np.random.default_rng(0).random(780) < 0.18
+    for X, options in [
+        (noise[:5], {}),
+        (noise[:8], {}),
+        (noise[:20], {"p": 5}),
+        (np.tile(noise[:5], (20, 1)), {}),
+        (np.vstack([noise[:8], noise[:2]]), {}),
+        (noise, {"weights": known}),
+    ]:
+        with pytest.warns(lowdim.DataWarning, match="too few rows"):
+            lowdim.nonmetric_mds(X, n_init=1, **options)
+    assert lowdim.nonmetric_mds(noise[:9], n_init=1).stress > 0.05

@@ -1,6 +1,7 @@
 """What Sammon's mapping, metric MDS and non-metric MDS have in common."""
 
 import pickle
+from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
@@ -8,17 +9,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.datasets import load_iris
-from stress_support import plain_errors, plain_stress
+from stress_support import METHODS, plain_errors, plain_stress
 from support import box_auc, cloud, crossings, reference_table, standardized_abalone
 
 import lowdim
-
-METHODS = {
-    "sammon": lowdim.sammon,
-    "metric": lowdim.metric_mds,
-    "interval": partial(lowdim.metric_mds, model="interval"),
-    "kruskal": lowdim.nonmetric_mds,
-}
 
 
 @pytest.fixture(params=METHODS)
@@ -190,8 +184,13 @@ def test_equal_rows_are_refused(method):
 
 
 @pytest.mark.parametrize("n", [2, 3])
-def test_the_smallest_tables_are_mapped_exactly(method, n):
-    fit = method(cloud(n))
+def test_the_smallest_tables_are_mapped_exactly(kind, method, n):
+    with (
+        pytest.warns(match="too few")
+        if kind in ("interval", "kruskal")
+        else nullcontext()
+    ):
+        fit = method(cloud(n))
     assert np.isfinite(fit.embedding).all()
     assert fit.stress < 1e-5
 

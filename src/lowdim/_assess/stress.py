@@ -1,5 +1,7 @@
 """The stress of any map."""
 
+import functools
+from collections.abc import Callable
 from typing import get_args
 
 import numpy as np
@@ -13,19 +15,28 @@ from lowdim._assess.reading import (
 )
 from lowdim._core.docs import documented
 from lowdim._core.options import check_choice, check_rng
+from lowdim._core.table import Table
 from lowdim._core.threads import each, running
 from lowdim._core.types import Data, Floats, Ints, Progress, Seed
+from lowdim._geodesic.source import Source
 from lowdim._kernels import stress as kernel
 from lowdim._numerics.norms import power_of_two
-from lowdim._pipeline.problem import sampled_space
-from lowdim._spaces.metrics import Metric
+from lowdim._pipeline.problem import EXACT_ROWS, sampled_space
+from lowdim._spaces.metrics import Curvilinear, Metric
 from lowdim._spaces.precomputed import read_weights
 from lowdim._spaces.space import Space
+from lowdim._stress.far_rows import N_MIDDLES, central, far_limit
 from lowdim._stress.monotone import TIES, Ties
 from lowdim._stress.pairs import Misfit, Pairs, Sums
 from lowdim._stress.ranking import Ranking
 from lowdim._stress.result import Kind
 from lowdim._stress.weighted import weighted_pairs
+
+# A sample takes in up to this many far rows of the data, and as many of the map.
+MOST_FAR = 250
+
+# The weights of the pairs from some rows of a space to all, or None if all are 1.
+Weigher = Callable[[Ints], Floats | None]
 
 
 class Estimate(float):
@@ -71,8 +82,8 @@ def stress(
     ties : "primary" or "secondary", optional
         For "kruskal", as in `nonmetric_mds`. The default for other maps is "primary".
     sample : "auto", int or None, default "auto"
-        Use the pairs among this many random rows. "auto" is exact up to 10,000
-        rows, and None is always exact.
+        Use the pairs among this many random rows, and any that lie far out in the
+        data or on the map. "auto" is exact up to 10,000 rows, and None always.
     $rng
     $workers
     $progress
@@ -101,15 +112,61 @@ def stress(
         weights = setting(Y, "_weights") if weights is None else weights
         source, places = read_data_and_map(X, Y, metric, missing=True)
         size = sample_size(sample, places.n, auto=5000)
-        space, rows, _ = sampled_space(source, size, check_rng(rng))
-        if weights is not None:
-            weights = read_weights(weights, source.table)
+        space, rows, stands_for = _sample(source, places, size, check_rng(rng))
+        given = None if weights is None else read_weights(weights, source.table)
         points = places.take(rows).astype(np.float64) / space.unit
-        misfit = _misfit(kind, ties, space, points, weights, rows)
+        weigh = functools.partial(_weights, given, rows, stands_for)
+        misfit = _misfit(kind, ties, space, points, weigh)
         power = 1.0 if kind == "sammon" else 0.5
         if size == places.n:
             return misfit.relative_error() ** power
-        return _estimate(*misfit, power, size / places.n)
+        return _estimate(*misfit, power, stands_for)
+
+
+def _sample(
+    source: Source, places: Table, size: int, rng: np.random.Generator
+) -> tuple[Space, Ints, Floats]:
+    """Random rows, and all that are far. Also how many rows each stands for."""
+    space, rows, _ = sampled_space(source, size, rng)
+    n, far = places.n, _far_rows(source, places, rows)
+    drawn = np.setdiff1d(rows, far)
+    if not len(far) or len(drawn) < 2:
+        return space, rows, np.full(len(rows), n / len(rows))
+    linked = rows = np.union1d(drawn, far)
+    if isinstance(source.metric, Curvilinear):  # Paths need the rows between.
+        linked = np.union1d(
+            rows, places.sample(n if source.is_graph else EXACT_ROWS, rng)
+        )
+    space = source.space(linked).subset(np.searchsorted(linked, rows))
+    return space, rows, np.where(np.isin(rows, far), 1, (n - len(far)) / len(drawn))
+
+
+def _far_rows(source: Source, places: Table, sample: Ints) -> Ints:
+    """The rows that lie farthest out, in the data or on the map."""
+    if len(sample) == places.n:
+        return sample[:0]
+    found = []
+    for side in (source, Source(places, "euclidean")):
+        space = side.straight_space(sample)
+        tried = np.arange(0, len(space), -(-len(space) // N_MIDDLES))
+        middle = space.subset(tried[[central(space.own_distances(tried, np.float64))]])
+        measure = functools.partial(middle.detached().distances, dtype=np.float64)
+        distances = side.table.map(measure, cost=8 * side.table.d)[:, 0]
+        far = np.flatnonzero(distances > far_limit(distances))
+        found.append(far[np.argsort(-distances[far], stable=True)[:MOST_FAR]])
+    return np.union1d(*found)
+
+
+def _weights(
+    given: Floats | None, rows: Ints, stands_for: Floats, own: Ints
+) -> Floats | None:
+    """Of the pairs between some of the sample's rows and all of them."""
+    weights = None if given is None else given[np.ix_(rows[own], rows)]
+    if stands_for.min() == stands_for.max():
+        return weights
+    pairs = np.outer(stands_for[own], stands_for)
+    pairs[np.arange(len(own)), own] = 0
+    return pairs if weights is None else pairs * weights
 
 
 def _misfit(
@@ -117,16 +174,14 @@ def _misfit(
     ties: Ties,
     space: Space,
     places: Floats,
-    weights: Floats | None,
-    rows: Ints,
+    weigh: Weigher,
 ) -> Misfit:
     scale_free = kind in ("kruskal", "interval")
     if scale_free:
         places = places - places[0]
         places /= power_of_two(float(np.abs(places).max()))
     weighting = kernel.INVERSE if kind == "sammon" else kernel.UNIFORM
-    own_weights = None if weights is None else weights[np.ix_(rows, rows)]
-    sums = _sums(space, places, weighting, own_weights)
+    sums = _sums(space, places, weighting, weigh)
     if not sums.delta_squared.any():
         raise ValueError("No pair of rows has both a distance and a weight above 0.")
     if not scale_free:
@@ -136,31 +191,34 @@ def _misfit(
             f"All rows of Y lie on one spot, so the {kind} stress is 0 / 0. "
             "Use kind='metric' for such a map."
         )
+    rows = np.arange(len(space))
     if kind == "interval":
-        return sums.apart(weights).affine_misfit()
-    pairs = weighted_pairs(space.matrix(np.float64), weighting, weights, rows)
+        return sums.apart(weigh(rows[:1])).affine_misfit()
+    pairs = weighted_pairs(space.matrix(np.float64), weighting, weigh(rows), rows)
     return Ranking(pairs, ties).misfit(places)
 
 
-def _sums(space: Space, places: Floats, weighting: int, weights: Floats | None) -> Sums:
+def _sums(space: Space, places: Floats, weighting: int, weigh: Weigher) -> Sums:
     """Block by block, with no N×N matrix."""
     out = np.empty((len(Sums._fields), len(space)))
 
     def add_up(own: Ints) -> None:
         delta = space.own_distances(own, np.float64)
-        pairs = Pairs(delta, weighting, None if weights is None else weights[own])
+        pairs = Pairs(delta, weighting, weigh(own))
         out[:, own] = pairs.sums(places, points=places[own])
 
     each(add_up, space.own_blocks(), "stress")
     return Sums(*out)
 
 
-def _estimate(above: Floats, below: Floats, power: float, share: float) -> Estimate:
-    """(Σabove / Σbelow)^power, from sums by row over a random share of the rows."""
-    ratio = above.sum() / below.sum()
+def _estimate(
+    above: Floats, below: Floats, power: float, stands_for: Floats
+) -> Estimate:
+    """(Σabove / Σbelow)^power, from a sample's sums by row."""
+    ratio, drawn = above.sum() / below.sum(), stands_for == stands_for.max()
     # Every pair has two rows, so a row's influence counts twice.
-    influence = 2 * (above - ratio * below) / below.mean()
-    error = influence.std(ddof=1) * np.sqrt((1 - share) / len(above))
+    influence = 2 * (above - ratio * below)[drawn] / below.sum()
+    error = influence.std(ddof=1) * np.sqrt((1 - 1 / stands_for.max()) * len(influence))
     estimate = Estimate(ratio**power)
     estimate.standard_error = (
         float(power * ratio ** (power - 1) * error) if ratio else 0.0

@@ -87,7 +87,7 @@ SHARED = {
             is classical scaling. A map in other units than the data's is resized.""",
     "n_init": """
         n_init : int, optional
-            How many starts to try. By default, small problems get several.""",
+            How many starts to try. By default, the smaller the problem, the more.""",
     "max_iter": """
         max_iter : int
             The most iterations from one start. Running out gives a warning.""",

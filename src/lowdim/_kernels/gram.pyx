@@ -1,5 +1,6 @@
 """A kernel matrix: its values, made in place, and its product with vectors."""
 
+from libc.stdlib cimport calloc, free
 from simd cimport (
     LANES, load, load_some, real, require, splat, store, store_some, vdecay, vec,
     vmax, vsum,
@@ -100,26 +101,35 @@ cdef inline void _symmetric_tile(
 
 
 def add_symmetric_product(
-    const real[:, ::1] strip, const real[:, ::1] vectors, bint squared, real[:, ::1] out
+    const real[:, ::1] strip, Py_ssize_t m, const real[:, ::1] vectors, bint squared,
+    double[:, ::1] out,
 ):
-    """Add to out, of shape (b, m), what one strip gives to vectors @ matrix.
+    """Add to `out` what one strip gives to vectors @ matrix.
 
     The strip is the matrix's last rows before row m, of which the first m columns
     are read. An entry left of the strip's own square stands for its mirror image
     too, so the strips of a symmetric matrix give its product in half the traffic.
-    The entries are `squared` if asked. b must be a multiple of VECTORS.
+    The entries are `squared` if asked. The vectors must be a multiple of VECTORS.
     """
-    cdef Py_ssize_t n = strip.shape[0], b = out.shape[0], m = out.shape[1]
-    cdef Py_ssize_t i = 0, v, stride = vectors.shape[1]
-    require(n <= m <= min(strip.shape[1], stride))
-    require(vectors.shape[0] == b and b % VECTORS == 0)
+    cdef Py_ssize_t n = strip.shape[0], b = out.shape[0], stride = vectors.shape[1]
+    cdef Py_ssize_t i = 0, v, j
+    require(0 < n <= m <= min(strip.shape[1], stride, out.shape[1]))
+    require(vectors.shape[0] == b > 0 and b % VECTORS == 0)
+    # A strip's sums are short enough for its own precision. Their total is not.
+    cdef real* sums = <real*>calloc(b * m, sizeof(real))
+    if sums == NULL:
+        raise MemoryError
     with nogil:
         while i < n:
             for v in range(b // VECTORS):
                 if i + ROWS <= n:
                     _symmetric_tile(ROWS, squared, strip, i, &vectors[v * VECTORS, 0],
-                                    stride, &out[v * VECTORS, 0], m)
+                                    stride, sums + v * VECTORS * m, m)
                 else:
                     _symmetric_tile(1, squared, strip, i, &vectors[v * VECTORS, 0],
-                                    stride, &out[v * VECTORS, 0], m)
+                                    stride, sums + v * VECTORS * m, m)
             i += ROWS if i + ROWS <= n else 1
+        for v in range(b):
+            for j in range(m):
+                out[v, j] += sums[v * m + j]
+        free(sums)

@@ -1,5 +1,6 @@
 # Each kernel module, and the precisions that its `real` type is compiled for.
 kernels = {
+  'annealing': ['f32', 'f64'],
   'lbfgs': ['f64'],
   'matrices': ['f32', 'f64'],
   'pairwise': ['f32', 'f64'],

@@ -8,8 +8,16 @@ from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._pipeline.prototypes import Prototypes
 from lowdim._spaces.metrics import Metric
-from lowdim._stress.fitting import fit_stress
-from lowdim._stress.result import Kind, StressResult
+from lowdim._stress.disparity_descent import Interval
+from lowdim._stress.fitting import (
+    fit_disparities,
+    fit_distances,
+    replay_disparities,
+    replay_distances,
+    stress_result,
+)
+from lowdim._stress.result import StressResult
+from lowdim._stress.search import Search
 from lowdim._stress.weighted import pose_weighted
 
 
@@ -80,6 +88,12 @@ def metric_mds(
     """
     with running(workers, progress):
         check_choice("model", model, ("ratio", "interval"))
-        kind: Kind = "metric" if model == "ratio" else "interval"
         posed = pose_weighted(X, p, weights, metric, prototypes, landmarks, rng)
-        return fit_stress("metric_mds", kind, posed, init, n_init, max_iter, tol)
+        search = Search.of(posed.problem, init, n_init, max_iter, tol)
+        if model == "ratio":
+            solve = fit_distances if posed.problem.exact else replay_distances
+            fit = solve("metric_mds", posed, "uniform", search)
+            return stress_result("metric", posed, fit, max_iter)
+        regress = fit_disparities if posed.problem.exact else replay_disparities
+        fit = regress("metric_mds", posed, Interval, search)
+        return stress_result("interval", posed, fit, max_iter)

@@ -1,14 +1,18 @@
 """Kruskal's non-metric multidimensional scaling."""
 
+import functools
+
 from lowdim._core.docs import documented
 from lowdim._core.options import check_choice
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._pipeline.prototypes import Prototypes
 from lowdim._spaces.metrics import Metric
-from lowdim._stress.fitting import fit_stress
+from lowdim._stress.disparity_descent import Ordinal
+from lowdim._stress.fitting import fit_disparities, replay_disparities, stress_result
 from lowdim._stress.monotone import TIES, Ties
 from lowdim._stress.result import StressResult
+from lowdim._stress.search import Search
 from lowdim._stress.weighted import pose_weighted
 
 
@@ -63,7 +67,8 @@ def nonmetric_mds(
     Warns
     -----
     DataWarning
-        If the solution collapses, heaping groups of rows on one spot each.
+        If the solution collapses, heaping groups of rows on one spot each. If there
+        are no more than 4p distinct rows, or as few known pairs: then noise fits too.
 
     See Also
     --------
@@ -89,6 +94,11 @@ def nonmetric_mds(
     with running(workers, progress):
         check_choice("ties", ties, TIES)
         posed = pose_weighted(X, p, weights, metric, prototypes, landmarks, rng)
-        return fit_stress(
-            "nonmetric_mds", "kruskal", posed, init, n_init, max_iter, tol, ties
-        )
+        search = Search.of(posed.problem, init, n_init, max_iter, tol)
+        # The disparities are the monotone regression of d on δ.
+        ordinal = functools.partial(Ordinal, ties=ties)
+        if posed.problem.exact:
+            fit = fit_disparities("nonmetric_mds", posed, ordinal, search)
+        else:
+            fit = replay_disparities("nonmetric_mds", posed, ordinal, search)
+        return stress_result("kruskal", posed, fit, max_iter, ties)

@@ -5,8 +5,9 @@ from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._pipeline.prototypes import Prototypes
 from lowdim._spaces.metrics import Metric
-from lowdim._stress.fitting import fit_stress
+from lowdim._stress.fitting import fit_distances, replay_distances, stress_result
 from lowdim._stress.result import StressResult
+from lowdim._stress.search import Search
 from lowdim._stress.weighted import pose_weighted
 
 
@@ -70,4 +71,10 @@ def sammon(
     """
     with running(workers, progress):
         posed = pose_weighted(X, p, weights, metric, prototypes, landmarks, rng)
-        return fit_stress("sammon", "sammon", posed, init, n_init, max_iter, tol)
+        search = Search.of(posed.problem, init, n_init, max_iter, tol)
+        # Sammon's stress is the least-squares one, with each pair weighed by 1/δ.
+        if posed.problem.exact:
+            fit = fit_distances("sammon", posed, "inverse", search)
+        else:
+            fit = replay_distances("sammon", posed, "inverse", search)
+        return stress_result("sammon", posed, fit, max_iter)

@@ -7,11 +7,14 @@ import numpy as np
 from lowdim._core.threads import tick
 from lowdim._core.types import Floats
 from lowdim._core.warnings import ConvergenceWarning, warn
+from lowdim._kernels import matrices
 
 # Takes vectors as the rows of a (b, n) array, and returns their images likewise.
 Operator = Callable[[Floats], Floats]
 
 MAX_STEPS = 500
+# Up to this many vectors at once, BLAS gains nothing over plain loops.
+FEW = 4
 
 
 def leading_eigenpairs(
@@ -31,13 +34,12 @@ def leading_eigenpairs(
     basis, images = np.empty((2, min(max(64, 6 * width), n - width), n))
     block: Floats = rng.standard_normal((width, n))
     projected = np.empty((len(basis), len(basis)))
-    size, group = 0, 1 if _avoids_blas(width, n) else width
+    size = 0
     for step in range(MAX_STEPS):
         tick("eigenvectors", step)
         new = slice(size, size + width)
-        for at in range(0, width, group):
-            own, known = block[at : at + group], basis[: size + at]
-            basis[size + at :][:group] = _orthonormal(own, known, rng)
+        basis[new] = block
+        _orthonormalize(basis[: size + width], size, rng)
         images[new] = operator(basis[new])
         size += width
         projected[new, :size] = _times(basis[new], images[:size].T)
@@ -89,24 +91,21 @@ def _without(block: Floats, basis: Floats) -> Floats:
     return block - _times(_times(block, basis.T), basis)
 
 
-def _avoids_blas(width: int, n: int) -> bool:
-    """BLAS's threads spin on after a product, on cores that the operator needs."""
-    return width <= 4 and n > 2000
-
-
 def _times(few: Floats, other: Floats) -> Floats:
-    if _avoids_blas(len(few), max(other.shape)):
+    # BLAS's threads spin on after a product, on cores that the operator needs.
+    if len(few) <= FEW and max(other.shape) > 2000:
         return np.einsum("ij,jk->ik", few, other)
     return few @ other
 
 
-def _orthonormal(block: Floats, basis: Floats, rng: np.random.Generator) -> Floats:
-    """Orthonormal rows that span the block, and are orthogonal to the basis."""
-    if len(basis):
-        lengths = np.linalg.norm(block, axis=1)
-        block[lengths == 0] = rng.standard_normal(
-            (np.sum(lengths == 0), block.shape[1])
-        )
+def _orthonormalize(rows: Floats, first: int, rng: np.random.Generator) -> None:
+    """Extend the orthonormal rows[:first] by the rest, or where those are 0, by any."""
+    if len(rows) - first <= FEW:
+        while (first := matrices.orthonormalize(rows, first)) < len(rows):
+            rows[first] = rng.standard_normal(rows.shape[1])
+        return
+    basis, block = rows[:first], rows[first:]
+    blank = ~block.any(axis=1)
+    block[blank] = rng.standard_normal((np.sum(blank), rows.shape[1]))
     for _ in range(2):  # The second pass removes what rounding left after the first.
-        block = np.linalg.qr(_without(block, basis).T)[0].T
-    return block
+        block[:] = np.linalg.qr(_without(block, basis).T)[0].T

@@ -14,16 +14,23 @@ Objective = Callable[[Floats], tuple[float, Floats]]
 
 MAX_BACKTRACKS = 12
 ARMIJO = 1e-4
+# A goal is out of reach if it is further off than this many iterations would go.
+PATIENCE = 20
 
 
 def minimize(
-    objective: Objective, start: Floats, scaling: Floats, max_iter: int, tol: float
+    objective: Objective,
+    start: Floats,
+    scaling: Floats,
+    max_iter: int,
+    tol: float,
+    goal: float = np.inf,
 ) -> Run[Floats]:
     """Descend until the value falls by less than a share `tol` an iteration.
 
     `scaling` estimates the diagonal of the inverse Hessian. The objective should be
     of order 1 at worst, since tol² counts as a perfect fit. The history has the
-    value after each iteration.
+    value after each iteration. A descent that is too slow to pass `goal` is given up.
     """
     curvature = lbfgs.Curvature(scaling)
     point, step = start, np.empty_like(start)
@@ -49,8 +56,9 @@ def minimize(
         values.append(value)
         fresh = False
         # One short step proves little, so the rule looks at the last three.
-        if value <= tol**2 or (
-            len(values) > 3 and values[-4] - value <= 3 * tol * value
-        ):
+        pace = (values[-4] - value) / 3 if len(values) > 3 else np.inf
+        if value <= tol**2 or pace <= tol * value:
             return Run(point, values[1:], True)
+        if value - PATIENCE * pace > goal:
+            break
     return Run(point, values[1:], False)

@@ -1,5 +1,7 @@
 """A large matrix times a few vectors, on all workers and without a copy."""
 
+import functools
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -39,16 +41,14 @@ def symmetric_product(strips: Strips, vectors: Floats, *, squared: bool) -> Floa
     (b, m), dtype = vectors.shape, strips[0].dtype
     padded = np.zeros((b + -b % gram.VECTORS, m), dtype)
     padded[:b] = vectors
-    stops = np.cumsum([len(strip) for strip in strips])
+    stops = list(itertools.accumulate(map(len, strips)))
 
     def of_group(group: range) -> Floats:
-        total = np.zeros((b, m))
+        total = np.zeros(padded.shape)
         for at in group:
-            part = np.zeros((len(padded), stops[at]), dtype)
-            gram.add_symmetric_product(strips[at], padded, squared, part)
-            total[:, : stops[at]] += part[:b]
-        return total
+            gram.add_symmetric_product(strips[at], stops[at], padded, squared, total)
+        return total[:b]
 
-    count = int(np.clip(m * m // 500_000, 1, min(MOST_GROUPS, len(strips))))
+    count = min(max(m * m // 500_000, 1), MOST_GROUPS, len(strips))
     groups = [range(first, len(strips), count) for first in range(count)]
-    return np.sum(each(of_group, groups[::-1]), axis=0)
+    return functools.reduce(np.add, each(of_group, groups[::-1]))

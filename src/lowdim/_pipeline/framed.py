@@ -10,6 +10,7 @@ from lowdim._core.placer import Blocking, Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
+from lowdim._numerics.centring import resolving_centre
 from lowdim._numerics.eigen import signs
 from lowdim._pipeline.interpolation import interpolation
 from lowdim._spaces.vector_space import vector_space
@@ -32,6 +33,8 @@ def oriented(
     """
     by_axis = np.array(embedding.T, np.float64, order="C")
     centre = by_axis.mean(axis=1) * centred
+    if centred and anchors is not None and anchors.dtype == np.float32:
+        centre = resolving_centre(by_axis, centre)
     by_axis -= centre[:, None]
     turn = np.eye(len(centre))
     if rotate:

@@ -69,7 +69,7 @@ def _scaling(strips: Strips, p: int, squared: bool, tol: float | None) -> Scalin
 
 
 def _centred(vectors: Floats) -> Floats:
-    return vectors - vectors.mean(axis=1, keepdims=True)
+    return vectors - vectors.sum(axis=1, keepdims=True) / vectors.shape[1]
 
 
 def correction_constant(delta: Floats, correction: Correction) -> float:

@@ -1,4 +1,4 @@
-"""Minimising Σw(δ − d)²: a few pinned epochs find the shape, and L-BFGS settles it."""
+"""Minimising Σw(δ − d)²: the map to start from, and L-BFGS from there."""
 
 import functools
 from typing import Literal, TypeAlias
@@ -11,16 +11,14 @@ from lowdim._kernels import stress
 from lowdim._numerics.lbfgs import Objective, minimize
 from lowdim._numerics.runs import Run
 from lowdim._spectral.scaling import classical_scaling
-from lowdim._stress.pairs import Misfit, Pairs, Sums, equal_bands
-from lowdim._stress.pinning import pin
-from lowdim._stress.relocation import relocated
+from lowdim._stress.pairs import Misfit, Pairs, equal_bands
 from lowdim._stress.shepard import ShepardCurve
 
 Start: TypeAlias = Literal["auto", "random"] | Floats
 
-FIRST_STEP = 0.3
 JITTER = 1e-4
 N_SCALED = 400
+N_PROBED = 64
 
 
 def starting_map(
@@ -61,30 +59,49 @@ def _typical_distance(delta: Floats) -> float:
     return float(sample[sample > 0].mean(dtype=np.float64))
 
 
-def pinning_rates(sums: Sums) -> tuple[float, float]:
-    """Rates at which a typical pair's step falls from FIRST_STEP to 1/m."""
-    m = len(sums.weight)
-    typical_weight = float(np.median(sums.weight[sums.weight > 0])) / m
-    return FIRST_STEP / typical_weight, min(FIRST_STEP, 1 / m) / typical_weight
-
-
 class Descent:
-    """The stress of one set of pairs, relative to Σwδ², as a function of the map.
+    """The stress of one set of pairs, relative to about Σwδ², as a function of the map.
 
     Its points are flat, axis after axis. Twins move as one.
     """
+
+    # The nanoseconds that a search may spend on starts, by the estimates in `cost`.
+    allowance = 3e6
 
     def __init__(self, pairs: Pairs, twins: Ints, p: int) -> None:
         m = len(pairs)
         self.pairs, self.twins, self.p = pairs, twins, p
         sums = pairs.sums(np.zeros((m, 1)), exact=False)
+        self.typical_weight = sums.typical_weight()
         self.total = float(sums.delta_squared.sum()) / 2
-        self.rates = pinning_rates(sums)
+        # One far row can be nearly all of that total, and make any map look perfect.
+        ordinary = self.typical_weight * (m * pairs.typical_distance) ** 2
+        self.yardstick = min(self.total, ordinary)
         # Majorisation bounds the curvature at a point by its total weight.
-        curvature = 2 * np.where(sums.weight > 0, sums.weight, np.inf) / self.total
+        curvature = 2 * np.where(sums.weight > 0, sums.weight, np.inf) / self.yardstick
         self._scaling = np.tile(1 / curvature, p)
-        n_bands = np.clip(2 * round(m * m * p / 12e6), 1, max(16, m // 500))
-        self._bands = equal_bands(m, int(n_bands))
+        n_bands = min(max(2 * round(m * m * p / 6e6), 1), max(16, m // 500))
+        self._bands = equal_bands(m, n_bands)
+
+    @property
+    def cost(self) -> float:
+        """Of one iteration."""
+        return 15_000 + self.pairs.delta.size * self.pairs.delta.itemsize**2 / 50
+
+    def absolute(self, run: Run[Floats]) -> Run[Floats]:
+        """The run with its errors as shares of Σwδ², and not of the yardstick."""
+        share = self.yardstick / self.total
+        return run._replace(history=[share * error for error in run.history])
+
+    def guess(self, start: Floats, targets: ShepardCurve | None) -> float:
+        """The relative error of a start at its best size, judged by its first rows."""
+        pairs, few = self.pairs, slice(N_PROBED)
+        weights = None if pairs.weights is None else pairs.weights[few]
+        delta = targets(pairs.delta[few]) if targets else pairs.delta[few]
+        own = Pairs(delta, pairs.weighting, weights)
+        error, xx, yy = own.sums(start, points=start[few], exact=False)[:3]
+        products = (xx + yy - error).sum() / 2
+        return float(1 - products**2 / (xx.sum() * yy.sum() or np.inf))
 
     def against_line(
         self, point: Floats, intercept: float, slope: float
@@ -100,7 +117,8 @@ class Descent:
 
         errors, pulls = zip(*each(of_band, self._bands), strict=True)
         gradient = functools.reduce(np.add, pulls).ravel().astype(np.float64)
-        return sum(errors) / self.total, gradient * (2 / self.total)
+        gradient *= 2 / self.yardstick
+        return sum(errors) / self.yardstick, gradient
 
     def objective(self, point: Floats) -> tuple[float, Floats]:
         return self.against_line(point, 0, 1)
@@ -112,29 +130,28 @@ class Descent:
         """The distances that a row aims for, as a function of δ. None is δ itself."""
         return None
 
-    def settle(self, start: Floats, max_iter: int, tol: float) -> Run[Floats]:
-        return self.descend(self.objective, start, max_iter, tol)
+    def settle(
+        self, start: Floats, max_iter: int, tol: float, goal: float = np.inf
+    ) -> Run[Floats]:
+        """As `minimize`, from an (m, p) map."""
+        return self.descend(self.objective, start, max_iter, tol, goal)
 
     def descend(
-        self, objective: Objective, start: Floats, max_iter: int, tol: float
+        self,
+        objective: Objective,
+        start: Floats,
+        max_iter: int,
+        tol: float,
+        goal: float = np.inf,
     ) -> Run[Floats]:
         m, p = start.shape
         if (self.twins != np.arange(m)).any():
             leaders = self.twins + m * np.arange(p)[:, None]
             objective = _joined(objective, leaders.ravel())
         point = start[self.twins].T.ravel()
-        found = minimize(objective, point, self._scaling, max_iter, tol)
+        found = minimize(objective, point, self._scaling, max_iter, tol, goal)
         places = found.state.reshape(p, -1).T[self.twins]
         return Run(places, found.history, found.converged)
-
-    def shaped(self, start: Floats, rng: np.random.Generator) -> Floats:
-        """The start after some pinned epochs, unless it was better before them."""
-        epochs = min(max(12_000 // len(start), 3), 20)
-        pinned = pin(self.pairs, start, rng, epochs, self.rates)[0]
-        errors = self.pairs.sums(pinned, exact=False).error
-        if errors.sum() / 2 > self.total * self.against_line(start.T.ravel(), 0, 1)[0]:
-            return start
-        return relocated(self.pairs, self.twins, pinned, errors)[0]
 
 
 def _joined(objective: Objective, leaders: Ints) -> Objective:

@@ -11,9 +11,11 @@ import functools
 
 import numpy as np
 
-from lowdim._core.types import Floats, Ints
+from lowdim._core.threads import spans
+from lowdim._core.types import Floats, Ints, Precision
 from lowdim._numerics.runs import Run
 from lowdim._stress.descent import Descent
+from lowdim._stress.monotone import Ties
 from lowdim._stress.pairs import Misfit, Pairs, Sums
 from lowdim._stress.ranking import Ranking
 from lowdim._stress.shepard import ShepardCurve, curve_through, straight_line
@@ -26,12 +28,52 @@ HEAPED_SHARE = 0.03
 
 
 def true_size(pairs: Pairs, places: Floats) -> float:
-    """The factor on a map that makes Σd² = Σδ² over the known pairs."""
-    sums = Pairs(pairs.delta).sums(places)
+    """The factor on a map that makes Σwd² = Σwδ²."""
+    sums = pairs.sums(places)
     return float(np.sqrt(sums.delta_squared.sum() / sums.d_squared.sum()))
 
 
-class Interval(Descent):
+class Transformed(Descent):
+    """`exact` pairs are in float64, and `precision` is the one to descend in."""
+
+    def __init__(self, exact: Pairs, twins: Ints, p: int, precision: Precision) -> None:
+        super().__init__(exact.among_first(len(exact), precision), twins, p)
+
+    def targets(self, places: Floats) -> ShepardCurve:
+        raise NotImplementedError
+
+    def degeneracy(self, places: Floats, misfit: Misfit) -> str | None:
+        """Why a low stress would say nothing of a map of true size, if that is so."""
+        firsts = np.flatnonzero(self.twins == np.arange(len(self.twins)))
+        n, needed = len(firsts), self.pairs_needed(len(firsts))
+        known = 0
+        for block in spans(n, 4 * n):  # Nearly always, the first block has enough.
+            known += np.count_nonzero(self.pairs.delta[firsts[block]][:, firsts] > 0)
+            if known >= 2 * needed:
+                return None
+        return (
+            f"There are too few rows for the stress to mean anything: {n} distinct "
+            f"rows have {known // 2} known pairs, and it takes {needed} to pin down "
+            f"a map of p={self.p} dimensions. Even noise fits well. Lower p, add "
+            "rows, or use metric_mds with model='ratio'."
+        )
+
+    def pairs_needed(self, n: int) -> int:
+        raise NotImplementedError
+
+
+class Interval(Transformed):
+    allowance = 40e6
+
+    @property
+    def cost(self) -> float:
+        return 4 * super().cost
+
+    def pairs_needed(self, n: int) -> int:
+        """More than the map's shape and the intercept have degrees of freedom."""
+        p = min(self.p, n - 1)
+        return n * p - p * (p + 1) // 2 + 2
+
     def objective(self, point: Floats) -> tuple[float, Floats]:
         """Holding Σwd̂² at Σwδ² stops the map from shrinking, and has equal minima."""
         intercept, slope, explained = self._sums(
@@ -52,27 +94,53 @@ class Interval(Descent):
         return self.pairs.sums(places, exact=False).apart(self.pairs.weights)
 
 
-class Ordinal(Descent):
-    """`pairs` serve the metric starts, so only `ranking` need come from float64."""
+class Ordinal(Transformed):
+    # Its minima differ more than a metric stress's, and annealing cannot see them.
+    allowance = 70e6
 
-    def __init__(self, pairs: Pairs, twins: Ints, p: int, ranking: Ranking) -> None:
-        super().__init__(pairs, twins, p)
-        self.ranking = ranking
+    def __init__(
+        self, exact: Pairs, twins: Ints, p: int, precision: Precision, ties: Ties
+    ) -> None:
+        super().__init__(exact, twins, p, precision)
+        self.ranking = Ranking(exact, ties)
+
+    @property
+    def cost(self) -> float:
+        return 50_000 + 10 * self.ranking.n_pairs
+
+    def absolute(self, run: Run[Floats]) -> Run[Floats]:
+        return run
+
+    def pairs_needed(self, n: int) -> int:
+        """Two for each coordinate, which is Kruskal's rule of more than 4p rows."""
+        return 2 * n * self.p
 
     def objective(self, point: Floats, binned: bool = False) -> tuple[float, Floats]:
         Y = point.reshape(self.p, -1).T.copy()
         value, gradient = self.ranking.evaluate(Y, binned=binned)
         return value, gradient.T.ravel()
 
-    def settle(self, start: Floats, max_iter: int, tol: float) -> Run[Floats]:
+    def settle(
+        self, start: Floats, max_iter: int, tol: float, goal: float = np.inf
+    ) -> Run[Floats]:
         history: list[float] = []
         if self.ranking.n_pairs >= LEAST_BINNED and max_iter > 1:
             binned = functools.partial(self.objective, binned=True)
             start, history, _ = self.descend(binned, start, max_iter // 2, tol)
-        found = super().settle(start, max_iter - len(history), tol)
+        found = super().settle(start, max_iter - len(history), tol, goal)
         return found._replace(history=history + found.history)
 
-    def collapsed(self, places: Floats, misfit: Misfit) -> bool:
+    def degeneracy(self, places: Floats, misfit: Misfit) -> str | None:
+        return super().degeneracy(places, misfit) or (
+            "The solution collapsed: the stress is near 0 only because whole groups "
+            "of rows lie on one spot each. That happens when all dissimilarities "
+            "between groups exceed all those within them. Map each group by itself, "
+            "leave out far outliers, or use metric_mds."
+            if self._collapsed(places, misfit)
+            else None
+        )
+
+    def _collapsed(self, places: Floats, misfit: Misfit) -> bool:
         """Whether a map of true size owes a stress near 0 to heaping rows together."""
         if misfit.relative_error() > COLLAPSED**2:
             return False

@@ -1,6 +1,7 @@
 """The weighted pairs that a map should honour, and how well a map does."""
 
 import dataclasses
+import functools
 import itertools
 from typing import NamedTuple
 
@@ -39,6 +40,11 @@ class Sums(NamedTuple):
 
     def misfit(self) -> Misfit:
         return Misfit(self.error, self.delta_squared)
+
+    def typical_weight(self) -> float:
+        """Of one pair, in the median row."""
+        known = np.sort(self.weight[self.weight > 0])
+        return float(known[len(known) // 2]) / len(self.weight)
 
     def apart(self, weights: Floats | None) -> "Sums":
         """Without each row's pair with itself, which counts if there are no weights."""
@@ -84,6 +90,13 @@ class Pairs:
 
     def __len__(self) -> int:
         return len(self.delta)
+
+    @functools.cached_property
+    def typical_distance(self) -> float:
+        """The median of some δ above 0. The rows must be in random order."""
+        corner = self.delta[:8, :128]
+        apart = corner[corner > 0] if corner.max() > 0 else self.delta[self.delta > 0]
+        return float(np.partition(apart, len(apart) // 2)[len(apart) // 2])
 
     def by_axis(self, places: Floats) -> Floats:
         """A copy of an (m, p) map as the kernels take it: (p, m), in δ's precision."""

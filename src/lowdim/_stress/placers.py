@@ -3,6 +3,7 @@
 Places are in the space's units.
 """
 
+import functools
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -14,6 +15,9 @@ from lowdim._numerics.norms import smallest
 from lowdim._numerics.products import product
 from lowdim._pipeline.by_distance import ByDistance, precision_of
 from lowdim._spectral.scaling import TWINS
+
+# A row is far beyond the landmarks at this many times the radius of their map.
+FAR = 10
 
 Weighting = Literal["uniform", "inverse"]
 
@@ -99,12 +103,24 @@ class Replay(ByDistance):
             delta[: self.coefficients.shape[1]].T, np.float64
         )
         start = product(anchors, self.coefficients, squared=True) + self.offset
+        # That formula fails for a row far beyond the landmarks, and pins that far off
+        # barely move it under Sammon's weights. So it starts at its true distance.
+        if (far := delta[self.pivots[-1]] > FAR * self._radius).any():
+            rays = (
+                start[far] - self.pins[-1] + self._radius * np.eye(1, len(self.offset))
+            )
+            lengths = delta[self.pivots[-1], far] / np.linalg.norm(rays, axis=1)
+            start[far] = self.pins[-1] + rays * lengths[:, None]
         Y = np.ascontiguousarray(start.T, delta.dtype)
         steps = self.pivots.astype(np.intp, copy=False), self.rates, None, self.pins
         pinning.replay(
             delta, None, WEIGHTINGS[self.weighting], *steps, Y, 0, Y.shape[1]
         )
         return Y.T
+
+    @functools.cached_property
+    def _radius(self) -> float:
+        return float(np.abs(self.pins - self.pins[-1]).max())
 
     def _is_consistent(self) -> bool:
         alike = self.rates.dtype == self.pins.dtype

@@ -15,6 +15,7 @@ from lowdim._stress.shepard import ShepardCurve
 
 N_NEIGHBOURS = 8
 TOL = 1e-4
+RELAXATION = 1.5
 
 
 def relocated(
@@ -22,17 +23,22 @@ def relocated(
     twins: Ints,
     places: Floats,
     errors: Floats,
-    targets: ShepardCurve | None = None,
+    targets: ShepardCurve | None,
+    least_gain: float,
 ) -> tuple[Floats, float]:
     """Mirror the worst rows through their neighbours, where that lowers their stress.
 
     `errors` has each row's squared misfit, and `targets` turns δ into the distances
     that the map aims for. Also gives the share of the stress that the moves promise.
+    If that is under `least_gain`, the moves are not worth a descent.
     """
     m, Y, moved = len(pairs), pairs.by_axis(places), places.copy()
+    total = errors.sum() / 2  # The errors count each pair twice.
+    if total == 0:
+        return moved, 0.0
     worst = np.unique(twins[np.argsort(-errors)[: 16 + m // 25]])
 
-    def try_mirrors(block: slice) -> float:
+    def try_mirrors(block: slice) -> tuple[Floats, Floats, Floats]:
         rows = worst[block]
         delta = pairs.delta[rows]
         delta[twins[rows, None] == twins] = -1
@@ -45,13 +51,21 @@ def relocated(
             own.sums(places, points=at, exact=False).error
             for at in (places[rows], points)
         )
-        better = after < before * (1 - TOL)
-        moved[rows[better]] = points[better]
-        return float(np.sum(before - after, where=better))
+        return points, before, after
 
-    gain = sum(each(try_mirrors, spans(len(worst), 4 * Y.size)))
-    # The errors count each pair twice.
-    return moved[twins], 2 * gain / errors.sum() if errors.any() else 0.0
+    tried = each(try_mirrors, spans(len(worst), 4 * Y.size))
+    points, before, after = map(np.concatenate, zip(*tried, strict=True))
+    gains = (before - after) / total
+    chosen = after < before * (1 - TOL)
+    if gains[chosen].sum() < least_gain:
+        # The others have settled around a row where it is, and more so the more of the
+        # stress is its own. So one that seems a little worse off may yet do better.
+        hopes = gains + RELAXATION * (before / total) ** 2
+        hopes[after < before * (1 + 10 * TOL)] = 0
+        if hopes.max() >= least_gain:
+            gains, chosen = hopes, hopes == hopes.max()
+    moved[worst[chosen]] = points[chosen]
+    return moved[twins], float(gains[chosen].sum())
 
 
 def _nearest(delta: Floats) -> Ints:

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._core.types import Floats
+from lowdim._core.types import Bools, Floats
 from lowdim._kernels import stress
+from lowdim._numerics.runs import Run, best_of
 from lowdim._pipeline.problem import Problem
-from lowdim._stress.descent import pinning_rates
+from lowdim._stress.far_rows import N_MIDDLES, central, far_limit
 from lowdim._stress.pairs import Pairs
-from lowdim._stress.pinning import pin
+from lowdim._stress.pinning import Steps, pin
 from lowdim._stress.placers import WEIGHTINGS, Replay, Weighting
 
 # Clusters can settle in many arrangements, a few percent of stress apart. A slower
@@ -21,6 +22,9 @@ from lowdim._stress.placers import WEIGHTINGS, Replay, Weighting
 LEAST_STEPS = 4000
 LEAST_EPOCHS = 2
 N_ATTEMPTS = 10
+
+# How far a typical pair moves toward its distance at first. That falls to 1/m.
+FIRST_STEP = 0.3
 
 N_ANCHORS = 100
 N_JUDGES = 1000
@@ -35,15 +39,15 @@ def record_replay(
 ) -> tuple[Replay, Floats]:
     """Map the landmarks. Gives the placer that repeats their steps, and their map."""
     coefficients, offset, start = linear_start(pairs.delta, start)
-    rates = pinning_rates(pairs.sums(start, exact=False))
+    weight = pairs.sums(start, exact=False).typical_weight()
+    rates = FIRST_STEP / weight, min(FIRST_STEP, 1 / len(pairs)) / weight
     epochs = max(LEAST_EPOCHS, -(-LEAST_STEPS // len(pairs)))
-    runs = (
-        pin(pairs, start, problem.rng, epochs, rates)
-        for _ in range(n_init or N_ATTEMPTS)
-    )
-    places, steps = min(
-        runs, key=lambda run: pairs.sums(run[0], exact=False).error.sum()
-    )
+
+    def attempt() -> Run[tuple[Floats, Steps]]:
+        places, steps = pin(pairs, start, problem.rng, epochs, rates)
+        return Run((places, steps), [pairs.sums(places, exact=False).error.sum()], True)
+
+    places, steps = best_of(attempt() for _ in range(n_init or N_ATTEMPTS)).state
     placer = Replay(
         space=problem.space.detached(),
         coefficients=coefficients,
@@ -55,27 +59,43 @@ def record_replay(
 
 
 def replay_all(
-    method: str, problem: Problem, placer: Replay, places: Floats
+    method: str,
+    problem: Problem,
+    placer: Replay,
+    places: Floats,
+    among: Floats,
+    size: float = 1,
 ) -> tuple[dict[str, Any], Floats]:
-    """The result's fields, and each row's Σw(δ − d)², Σwδ² and Σwd² to some judges."""
-    judges = places[:N_JUDGES].astype(placer.pins.dtype, order="C")
+    """The result's fields, and each row's Σw(δ − d)², Σwδ² and Σwd² to some judges.
 
-    def place_and_judge(rows: Any) -> tuple[Floats, Floats]:
+    The landmarks aimed for `size` times the distances `among` them.
+
+    A far row as a judge would stand for many that do not exist. So the judges are
+    ordinary rows, and each far row's pairs are counted from its own side, twice.
+    """
+    middle = central(among[:N_MIDDLES])
+    from_middle = size * among[middle]
+    limit = far_limit(from_middle)
+    chosen = np.flatnonzero(from_middle <= limit)[:N_JUDGES]
+    judges = places[chosen].astype(placer.pins.dtype, order="C")
+
+    def place_and_judge(rows: Any) -> tuple[Floats, Floats, Bools]:
         delta = placer.distances(rows)
         points = placer.place_by(delta)
         sums = np.empty((3, len(points)), delta.dtype)
         weighting = WEIGHTINGS[placer.weighting]
-        stress.column_sums(delta[:N_JUDGES], weighting, judges, points.T, sums)
-        return points, sums.T
+        stress.column_sums(delta[chosen], weighting, judges, points.T, sums)
+        return points, sums.T, delta[middle] > limit
 
-    embedding, sums = problem.source.table.map(
+    embedding, sums, far = problem.source.table.map(
         place_and_judge,
         cost=placer.cost,
         least=placer.least_block,
         stage="placing rows",
     )
-    fields = problem.fields(method, placer, places, embedding=embedding)
-    return fields, sums.T.astype(np.float64)
+    sums = sums.astype(np.float64)
+    sums[~far] += sums[far].sum(axis=0) / np.count_nonzero(~far)
+    return problem.fields(method, placer, places, embedding=embedding), sums.T
 
 
 def linear_start(delta: Floats, start: Floats) -> tuple[Floats, Floats, Floats]:

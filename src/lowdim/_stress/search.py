@@ -1,90 +1,124 @@
-"""Looking for the lowest of a stress's many local minima."""
+"""Looking for the lowest of a stress's many local minima.
+
+Every size of table is treated alike. A start is annealed, and descends just far
+enough to be judged. More starts follow while the model's allowance of work lasts, so
+a small table gets many and a large one none, and each is given up once it cannot win.
+The best then has its misplaced rows moved, and is polished to the tolerance.
+"""
 
 import dataclasses
+from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 
-from lowdim._core.threads import tick
-from lowdim._core.types import Floats
-from lowdim._numerics.runs import Run
+from lowdim._core.options import check_stopping
+from lowdim._core.types import Floats, Init, Ints
+from lowdim._numerics.runs import Run, best_of
+from lowdim._pipeline.problem import Problem
+from lowdim._stress.annealing import Annealing
 from lowdim._stress.descent import Descent, Start, starting_map
-from lowdim._stress.pairs import Misfit
 from lowdim._stress.relocation import relocated
 
-# Enough to tell one start's minimum from another's. Only the best is settled further.
+# Enough to tell one start's minimum from another's.
 SCREENING_TOL = 1e-4
 
 # A map must be better by this share to count as another minimum, and not as rounding.
 MARGIN = 2e-4
 
+MOST_STARTS = 20
 MAX_RELOCATIONS = 5
 
 
 @dataclasses.dataclass(frozen=True)
 class Search:
-    rng: np.random.Generator
+    """The options of a search. An array `init` is in the space's order and units."""
+
+    init: Start
     n_init: int | None
     max_iter: int
     tol: float
+    rng: np.random.Generator
 
-    def run(
-        self, descent: Descent, init: Start, *, complete: bool
-    ) -> tuple[Run[Floats], Misfit]:
-        """Descend from `init`, and then from random maps.
+    @classmethod
+    def of(
+        cls, problem: Problem, init: Init, n_init: int | None, max_iter: int, tol: float
+    ) -> Self:
+        stopping = check_stopping(n_init, max_iter, tol)
+        return cls(problem.start(init), *stopping, problem.rng)
 
-        A caller's own start goes downhill and nowhere else.
-        """
-        delta, keep_shape = descent.pairs.delta, not isinstance(init, str)
-        n_init = self.n_init or (1 if keep_shape else default_starts(len(delta)))
-        tol = self.tol if n_init == 1 else max(self.tol, SCREENING_TOL)
+    def among(self, rows: Ints | slice) -> Self:
+        """The same search, for a map of only these rows."""
+        init = self.init if isinstance(self.init, str) else self.init[rows]
+        return dataclasses.replace(self, init=init)
 
-        def attempt(init: Start) -> Run[Floats]:
-            start = starting_map(
-                delta, descent.p, init, descent.twins, self.rng, complete=complete
-            )
-            if isinstance(init, str):
-                start = descent.shaped(start, self.rng)
-            return descent.settle(start, self.max_iter, tol)
+    def minimize(self, descent: Descent, *, complete: bool) -> Run[Floats]:
+        """`complete` says that no pair is missing."""
+        delta, twins = descent.pairs.delta, descent.twins
+        start = starting_map(
+            delta, descent.p, self.init, twins, self.rng, complete=complete
+        )
+        if not isinstance(self.init, str) and self.n_init in (None, 1):
+            # A caller's own start goes downhill and nowhere else.
+            return descent.absolute(descent.settle(start, self.max_iter, self.tol))
+        best = best_of(self._attempts(descent, start), MARGIN)
+        return descent.absolute(self._polished(descent, best))
 
-        best = attempt(init)
-        for at in range(1, n_init):
-            tick("restarts", at, n_init)
-            other = attempt("random")
-            best = other if other.beats(best, MARGIN) else best
-        if tol > self.tol:
-            best = self._continued(descent, best, best.state)
-        if keep_shape and n_init == 1:
-            return best, descent.misfit(best.state)
-        return self._improved(descent, best)
+    @property
+    def _screening_tol(self) -> float:
+        return max(self.tol, SCREENING_TOL)
 
-    def _improved(
-        self, descent: Descent, best: Run[Floats]
-    ) -> tuple[Run[Floats], Misfit]:
-        """Move single rows to better minima, for as long as that pays."""
-        misfit = descent.misfit(best.state)
+    def _attempts(self, descent: Descent, start: Floats) -> Iterator[Run[Floats]]:
+        """After the first, two starts in three reheat the best map, more or less."""
+        pairs, p, twins, rng = descent.pairs, descent.p, descent.twins, self.rng
+        annealing = Annealing(pairs, descent.typical_weight, rng)
+        if isinstance(self.init, str):
+            targets = descent.targets(start) if self.init == "auto" else None
+            start = annealing.cooled(start, descent.guess(start, targets), targets)
+        best = run = descent.settle(start, self.max_iter, self._screening_tol)
+        yield run
+        left = descent.allowance
+        for at in range(1, self.n_init or MOST_STARTS):
+            left -= annealing.cost + (1 + len(run.history)) * descent.cost
+            if not self.n_init and (left < annealing.cost or best.error <= self.tol**2):
+                return
+            if run is best:
+                targets = descent.targets(best.state)
+            heat = 2 ** rng.uniform(-2, 1)
+            if at % 3:
+                start = annealing.cooled(best.state, best.error, targets, heat)
+            else:
+                start = starting_map(pairs.delta, p, "random", twins, rng)
+                start = annealing.cooled(start, best.error, None, heat)
+            goal = best.error * (1 - MARGIN)
+            run = descent.settle(start, self.max_iter, self._screening_tol, goal)
+            yield run
+            best = run if run.beats(best, MARGIN) else best
+
+    def _polished(self, descent: Descent, best: Run[Floats]) -> Run[Floats]:
+        """Move single rows to better minima for as long as that pays, and settle."""
         for _ in range(MAX_RELOCATIONS):
-            targets = descent.targets(best.state)
+            errors, targets = (
+                descent.misfit(best.state).error,
+                descent.targets(best.state),
+            )
             moved, gain = relocated(
-                descent.pairs, descent.twins, best.state, misfit.error, targets
+                descent.pairs, descent.twins, best.state, errors, targets, MARGIN
             )
             if gain < MARGIN:
                 break
-            other = self._continued(descent, best, moved)
+            other = self._continued(descent, best, moved, self._screening_tol)
             if not other.beats(best, MARGIN):
                 break
-            best, misfit = other, descent.misfit(other.state)
-        return best, misfit
+            best = other
+        return self._continued(descent, best, best.state, self.tol)
 
     def _continued(
-        self, descent: Descent, so_far: Run[Floats], start: Floats
+        self, descent: Descent, so_far: Run[Floats], start: Floats, tol: float
     ) -> Run[Floats]:
         """Settle `start` with the iterations that remain."""
         left = self.max_iter - len(so_far.history)
         if left == 0:
             return so_far._replace(converged=False)
-        found = descent.settle(start, left, self.tol)
+        found = descent.settle(start, left, tol)
         return found._replace(history=so_far.history + found.history)
-
-
-def default_starts(m: int) -> int:
-    return min(max(400_000 // m**2, 1), 20)

@@ -1,19 +1,44 @@
 """Posing a problem whose pairs have weights, or are missing."""
 
 import dataclasses
+import functools
+from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._core.types import Bools, Data, Floats, Ints, Landmarks, Seed
+from lowdim._core.types import Bools, Data, Floats, Ints, Landmarks, Precision, Seed
 from lowdim._geodesic.source import Source, read_source
 from lowdim._neighbors.graphs import components, describe_parts
 from lowdim._pipeline.problem import Problem, pose, require_spread
 from lowdim._pipeline.prototypes import Prototypes
 from lowdim._spaces.metrics import Curvilinear, Metric
 from lowdim._spaces.precomputed import MatrixSpace, matrix_space, read_weights
-from lowdim._stress.pairs import Pairs
+from lowdim._stress.pairs import Misfit, Pairs
 
 AUTO_LANDMARKS = 4000
+
+
+# Merging equal rows takes a matrix of weights, so it pays from half the pairs down.
+MERGED_SHARE = 0.5**0.5
+
+
+class Merged(NamedTuple):
+    """The pairs of a space, in which one row may stand for all that equal it.
+
+    Row i of `pairs` is the space's row firsts[i], and the space's row j is row
+    position[j] of `pairs`. Equal rows that were not merged are `twins`.
+    """
+
+    pairs: Pairs
+    twins: Ints
+    firsts: Ints
+    position: Ints
+    precision: Precision
+
+    def shared_out(self, misfit: Misfit) -> Misfit:
+        """The misfit of each row of the space."""
+        counts = np.bincount(self.position)
+        return Misfit(*((part / counts)[self.position] for part in misfit))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,16 +55,41 @@ class WeightedProblem:
     def pairs(self, weighting: int, *, double: bool = False) -> Pairs:
         """The space's pairs, in float64 if `double` and else as suits a descent."""
         space = self.problem.space
-        delta = space.matrix(np.float64 if double else space.descent_precision())
+        delta = space.matrix(np.float64 if double else self._precision)
         pairs = weighted_pairs(delta, weighting, self.weights, self.problem.chosen)
         if not self.complete:
             _require_connected(pairs.delta >= 0)
         require_spread(pairs.delta)
         return pairs
 
+    def merged_pairs(self, weighting: int, *, double: bool = False) -> Merged:
+        """As `pairs`, but if many rows are equal, one weighs as much as all of them."""
+        space, rows = self.problem.space, np.arange(len(self.problem.space))
+        firsts = np.flatnonzero(self._equal == rows)
+        if not (self.complete and 1 < len(firsts) <= MERGED_SHARE * len(rows)):
+            pairs = self.pairs(weighting, double=double)
+            return Merged(pairs, self.twins(pairs), rows, rows, self._precision)
+        space, position = space.subset(firsts), np.searchsorted(firsts, self._equal)
+        precision = space.descent_precision()
+        delta = space.matrix(np.float64 if double else precision)
+        counts = np.bincount(position).astype(delta.dtype)
+        require_spread(delta)
+        weights = np.outer(counts, counts)
+        np.fill_diagonal(weights, counts * (counts - 1))
+        pairs = Pairs(delta, weighting, weights)
+        return Merged(pairs, rows[: len(firsts)], firsts, position, precision)
+
+    @functools.cached_property
+    def _equal(self) -> Ints:
+        return self.problem.space.twins()
+
+    @functools.cached_property
+    def _precision(self) -> Precision:
+        return self.problem.space.descent_precision()
+
     def twins(self, pairs: Pairs) -> Ints:
         """Only the twins whose weights agree too, since others may rightly part."""
-        twins = self.problem.space.twins().copy()
+        twins = self._equal.copy()
         if pairs.weights is not None:
             for row in np.flatnonzero(twins != np.arange(len(twins))):
                 differ = pairs.weights[row] != pairs.weights[twins[row]]
