@@ -11,17 +11,27 @@ from support import cloud
 import lowdim
 
 NAMES = """
-    autoencoder cca cda classical_mds isomap isotop kernel_pca lda local_pca metric_mds
-    nmf nonmetric_mds pca sammon select_features som truncated_svd
+    autoencoder cca cda classical_mds correspondence_analysis isomap isotop kernel_pca
+    lda local_pca metric_mds nmf nonmetric_mds pca sammon select_features som
+    truncated_svd
 """.split()  # noqa: SIM905
 
 # A method whose name is in none of these groups is held to the weaker promises.
 SPECTRAL = {"classical_mds", "isomap", "kernel_pca", "lda", "pca", "truncated_svd"}
 STRESS = {"metric_mds", "nonmetric_mds", "sammon"}
 # Beside every method that takes a metric.
-SPARSE = {"kernel_pca", "nmf", "pca", "select_features", "truncated_svd"}
+SPARSE = {
+    "correspondence_analysis",
+    "kernel_pca",
+    "nmf",
+    "pca",
+    "select_features",
+    "truncated_svd",
+}
 NAN_IS_MISSING = {"nmf", "som"}
-UNCENTRED = {"nmf", "select_features", "truncated_svd"}
+# These see only each row's shares, so refuse a row of zeros.
+OF_PROFILES = {"correspondence_analysis"}
+UNCENTRED = {"correspondence_analysis", "nmf", "select_features", "truncated_svd"}
 
 
 @dataclasses.dataclass(frozen=True)

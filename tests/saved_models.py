@@ -31,6 +31,7 @@ def fit_all():
     D = lowdim.distances(np.vstack([X, NEW]))
     labelled = pd.DataFrame(X, [f"site {at}" for at in range(30)], list("abcd"))
     dated = labelled.set_axis(pd.date_range("2001-02-03", periods=30))
+    gappy = np.where(np.eye(30, 4), np.nan, X)
     curved = lowdim.Curvilinear(5, base=lowdim.Minkowski(0.5))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", lowdim.LowdimWarning)
@@ -49,6 +50,8 @@ def fit_all():
             "cca_prototypes": lowdim.cca(X, metric=curved, prototypes=12),
             "isotop_sparse": lowdim.isotop(csr_array(X), metric="cosine"),
             "kernel_pca_sparse": lowdim.kernel_pca(csr_array(X)),
+            "pca_missing": lowdim.pca(gappy, missing="fit"),
+            "sammon_gower": lowdim.sammon(gappy, metric=lowdim.Gower({0: 2})),
             "som_manhattan": lowdim.som(X, (3, 3), metric="manhattan"),
         }
         from_matrices = {

@@ -19,6 +19,8 @@ from sklearn.utils import estimator_checks
 
 import lowdim
 from lowdim import estimators
+from lowdim._assess.reading import own_metric
+from lowdim._spaces.metrics import straight
 
 CLASSES = [getattr(estimators, name) for name in estimators.__all__]
 OWN_NAMES = {
@@ -62,7 +64,9 @@ def test_the_answers_are_the_functions(cls):
     model, Y = pickle.loads(pickle.dumps(model)), fit.transform(NEW)
     assert_array_equal(model.transform(NEW), Y)
     assert_array_equal(model.inverse_transform(Y), fit.inverse_transform(Y))
-    assert model.score(NEW) == lowdim.quality(NEW, Y).auc
+    assert (
+        model.score(NEW) == lowdim.quality(NEW, Y, metric=straight(own_metric(fit))).auc
+    )
 
 
 @every

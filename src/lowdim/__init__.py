@@ -17,11 +17,18 @@ from lowdim._core.config import show_config
 from lowdim._core.projection import Projection
 from lowdim._core.storage import load
 from lowdim._core.warnings import ConvergenceWarning, DataWarning, LowdimWarning
-from lowdim._linear.results import LDAResult, PCAResult, SelectionResult, SVDResult
+from lowdim._linear.results import (
+    CorrespondenceResult,
+    LDAResult,
+    PCAResult,
+    SelectionResult,
+    SVDResult,
+)
 from lowdim._methods.autoencoder import autoencoder
 from lowdim._methods.cca import cca
 from lowdim._methods.cda import cda
 from lowdim._methods.classical_mds import classical_mds, spectrum
+from lowdim._methods.correspondence_analysis import correspondence_analysis
 from lowdim._methods.distances import distances
 from lowdim._methods.isomap import isomap
 from lowdim._methods.isotop import isotop
@@ -43,7 +50,7 @@ from lowdim._nmf.result import NMFResult
 from lowdim._quantization.codebook import Codebook
 from lowdim._quantization.result import LocalPCAResult
 from lowdim._som.result import SOMResult
-from lowdim._spaces.metrics import Curvilinear, Minkowski
+from lowdim._spaces.metrics import Curvilinear, Gower, Minkowski
 from lowdim._spectral.results import ClassicalMDSResult, IsomapResult, KernelPCAResult
 from lowdim._stress.result import StressResult
 from lowdim._unfolding.results import CCAResult, CDAResult, IsotopResult
@@ -57,9 +64,11 @@ __all__ = [
     "Codebook",
     "Comparison",
     "ConvergenceWarning",
+    "CorrespondenceResult",
     "Curvilinear",
     "DataWarning",
     "Explanation",
+    "Gower",
     "IsomapResult",
     "IsotopResult",
     "KernelPCAResult",
@@ -82,6 +91,7 @@ __all__ = [
     "cda",
     "classical_mds",
     "compare",
+    "correspondence_analysis",
     "datasets",
     "distances",
     "explain",

@@ -2,7 +2,16 @@
 
 import numpy as np
 import pytest
-from catalogue import SPECTRAL, STRESS, UNCENTRED, assert_close, every, restore, rows
+from catalogue import (
+    OF_PROFILES,
+    SPECTRAL,
+    STRESS,
+    UNCENTRED,
+    assert_close,
+    every,
+    restore,
+    rows,
+)
 from numpy.testing import assert_array_equal
 from sklearn.datasets import load_iris
 
@@ -40,6 +49,7 @@ def assert_sound(fit, X):
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_awkward_tables_give_sound_maps(method, kind, dtype):
     X = AWKWARD[kind].astype(dtype)
+    X = X[X.any(axis=1)] if method.name in OF_PROFILES else X
     assert_sound(method.quietly(X), X)
 
 

@@ -63,7 +63,8 @@ def test_every_form_of_a_table_gives_the_same_bits(method, tmp_path):
         assert_array_equal(clean.transform(form), clean.transform(X), name)
         assert_array_equal(np.asarray(form, float), COUNTS, name)
     assert_array_equal(X, COUNTS)
-    assert_array_equal(method.quietly(X > 45), method.quietly((X > 45) * 1.0))
+    flags = (X > 45)[(X > 45).any(axis=1)]
+    assert_array_equal(method.quietly(flags), method.quietly(flags * 1.0))
 
 
 @every()

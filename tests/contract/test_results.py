@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from catalogue import (
     NAMES,
+    OF_PROFILES,
     SPECTRAL,
     STRESS,
     assert_close,
@@ -83,7 +84,8 @@ def test_training_rows_get_their_places_back(method):
 @every(but={"lda", "select_features"})
 def test_mapping_back_recovers_most_of_the_variance(method):
     fit = method(X)
-    misses = restore(fit, fit.transform(NEW), NEW) - NEW
+    sizes = NEW.sum(axis=1, keepdims=True) if method.name in OF_PROFILES else 1
+    misses = sizes * restore(fit, fit.transform(NEW), NEW) - NEW
     assert np.mean(misses**2) < 0.5 * NEW.var(axis=0).mean()
 
 

@@ -10,7 +10,14 @@ from lowdim._spaces.direct import Presence
 from lowdim._spaces.metrics import FORMULAS
 
 ALIASES = {"manhattan": "cityblock", "matching": "hamming"}
-NOT_IN_SCIPY = {"haversine", "hellinger", "chisquare", "aitchison"}
+NOT_IN_SCIPY = {
+    "haversine",
+    "hellinger",
+    "chisquare",
+    "aitchison",
+    "gower",
+    "nan_euclidean",
+}
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._assess.reading import centred_places, read_map
+from lowdim._assess.reading import centred_places, own_metric, read_map
 from lowdim._core.docs import documented
 from lowdim._core.inputs import entries, first_cell, read_table
 from lowdim._core.matching import match_rows
@@ -13,7 +13,10 @@ from lowdim._core.options import check_choice
 from lowdim._core.table import Table
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Progress
+from lowdim._linear.gaps import has_gaps
 from lowdim._numerics.rounding import without_rounding
+from lowdim._spaces.metrics import gower_of, straight
+from lowdim._spaces.mixed import coding_of, read_mixed
 
 ScoreKind = Literal["correlation", "weighted"]
 
@@ -32,7 +35,9 @@ def feature_scores(
     Parameters
     ----------
     X : array-like or sparse matrix of shape (N, d)
-        Features of the mapped rows. They need not be those that made the map.
+        Features of the mapped rows. They need not be those that made the map. Each
+        is scored on the rows that have it. After ``metric="gower"`` they may be of any
+        kind, and an unordered category is scored as a constant.
     Y : array-like of shape (N, p), or Projection
         The map.
     kind : "correlation" or "weighted", default "correlation"
@@ -61,15 +66,49 @@ def feature_scores(
     """
     with running(workers, progress):
         check_choice("kind", kind, ("correlation", "weighted"))
-        table = read_table(match_rows(X, Y, "X"), sparse=True)
+        table = _read_features(match_rows(X, Y, "X"), Y)
         points = read_map(Y, table.n)
         places, centre = centred_places(points)
+        if kind == "correlation" and has_gaps(table):
+            return table.cast(_correlations_over_gaps(table, places))
         if kind == "correlation":
             return table.cast(_correlations(table, places))
         amounts = table.checked(_refuse_negative)
         totals, _, *products = _sums(amounts, places, np.zeros(table.d))
         offsets = _ratio(np.transpose(products), totals[:, None])
         return table.cast(offsets + centre)
+
+
+def _read_features(X: Data, Y: Data) -> Table:
+    """The table as Y's method took it. A category has no direction, so is all gaps."""
+    if issparse(X) or not gower_of(straight(own_metric(Y))):
+        return read_table(X, sparse=True, missing=not issparse(X))
+    table = read_mixed(X)
+    categories = coding_of(table).is_any("category")
+    return (
+        Table(np.where(categories, np.nan, table.values)) if categories.any() else table
+    )
+
+
+def _correlations_over_gaps(table: Table, places: Floats) -> Floats:
+    """Each feature's, over the rows that have it."""
+    origin = table.reduce(lambda rows, _: np.fmin.reduce(rows), np.fmin, cost=table.d)
+
+    def of_block(block: Floats, rows: slice) -> Any:
+        known, y = ~np.isnan(block), places[rows].T
+        x = np.where(known, block - origin.astype(np.float64), 0)
+        own = [
+            np.broadcast_to(v.sum(axis=0), (len(y), table.d)) for v in (known, x, x * x)
+        ]
+        return np.array([*own, y @ known, y**2 @ known, y @ x])
+
+    n, x, xx, y, yy, xy = table.reduce(
+        of_block, np.add, cost=8 * table.d, threaded=False
+    )
+    x_scatter, y_scatter = xx - _ratio(x * x, n), yy - _ratio(y * y, n)
+    x_scatter = without_rounding(np.maximum(x_scatter, 0), origin, table.n, table.dtype)
+    lengths = np.sqrt(x_scatter * np.where(y_scatter > 1e-12 * yy, y_scatter, 0))
+    return np.clip(_ratio(xy - _ratio(x * y, n), lengths), -1, 1).T
 
 
 def _correlations(table: Table, places: Floats) -> Floats:
@@ -89,7 +128,7 @@ def _sums(table: Table, places: Floats, origin: Floats) -> Floats:
     def of_block(block: Any, rows: slice) -> Floats:
         block = block.astype(np.float64)
         if not issparse(block):
-            block -= origin
+            block = np.nan_to_num(block - origin)  # A gap weighs nothing.
         squares = (block * block).sum(axis=0)
         return np.vstack([block.sum(axis=0), squares, places[rows].T @ block])
 

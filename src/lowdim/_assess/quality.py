@@ -27,13 +27,15 @@ STREAMED_ENTRIES = 2**24
 class _Ranking:
     """All rows of one source, in order of their distance from each query row."""
 
+    complete = True  # As of one that an earlier release pickled.
+
     def __init__(self, source: Source, queries: Ints, rng: np.random.Generator) -> None:
         self.table, n = source.table, source.table.n
         self.streams = n > EXACT_ROWS and len(queries) < n
         self.rows: Ints = np.arange(n)
         if self.streams and not source.is_graph:
             self.rows = np.union1d(queries, self.table.sample(EXACT_ROWS, rng))
-        self.space = source.space(self.rows)
+        self.space, self.complete = source.space(self.rows), source.complete
 
     def __call__(self, queries: Ints) -> Keys:
         if self.streams:
@@ -44,6 +46,8 @@ class _Ranking:
             distances = np.ascontiguousarray(to_queries.T)
         else:
             distances = self.space.own_distances(queries, np.float64)
+        if not self.complete:  # A row at no known distance is no neighbour.
+            distances[distances < 0] = np.inf
         keys = distances.view(np.uint64)
         ranks.make_keys(keys, queries)
         each(np.ndarray.sort, list(keys) if self.streams else [keys])

@@ -3,6 +3,7 @@
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from scipy.sparse import issparse
 
 from lowdim._core.inputs import read_table
 from lowdim._core.matching import match_rows
@@ -11,13 +12,18 @@ from lowdim._core.projection import Projection
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
 from lowdim._geodesic.source import Source, read_source
+from lowdim._linear.gaps import has_gaps
 from lowdim._numerics.rounding import is_rounding
 from lowdim._pipeline.problem import EXACT_ROWS
+from lowdim._quantization.voronoi import skips_gaps
 from lowdim._spaces.metrics import PRECOMPUTED, Metric, straight
 from lowdim._spaces.precomputed import read_square
 from lowdim._spectral.similarity import Given
 
 Sample: TypeAlias = Literal["auto"] | int | None
+
+# The methods that take NaN under a metric that does not.
+TAKE_GAPS = ("nmf", "pca", "som")
 
 
 def own_metric(Y: Data) -> Metric:
@@ -41,8 +47,22 @@ def read_data_and_map(
     X = match_rows(X, Y, "X", square=is_kernel or straight(metric) == PRECOMPUTED)
     if is_kernel:
         X, metric = _distances_in_feature_space(read_square(X).values), PRECOMPUTED
+    if setting(Y, "_method") in TAKE_GAPS and metric == own_metric(Y):
+        X, metric = _over_known_cells(X, Y, metric)
+        missing = True  # The fit took any pattern of gaps.
+    missing = missing or setting(Y, "_stress_kind") is not None
     source = read_source(X, metric, missing=missing)
     return source, read_map(Y, source.table.n)
+
+
+def _over_known_cells(X: Data, Y: Data, metric: Metric) -> tuple[Data, Metric]:
+    """Rows with gaps are judged on the columns they share, as the fit scaled them."""
+    if issparse(X) or not (metric == "seuclidean" or skips_gaps(metric)):
+        return X, metric
+    table = read_table(X, sparse=True, missing=True)
+    if not has_gaps(table):
+        return X, metric
+    return table.values / getattr(Y, "scale", 1), "nan_euclidean"
 
 
 def _is_own_kernel(X: Data, Y: Data) -> bool:

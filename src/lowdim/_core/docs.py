@@ -23,12 +23,13 @@ SHARED = {
         radius : float, optional
             Link all rows within this distance, in place of `k`.""",
     "metric": """
-        metric : str, Minkowski, Curvilinear or callable, default "euclidean"
-            How to measure the distance between two rows: "manhattan", "chebyshev",
-            "cosine", "haversine", "braycurtis", "jaccard", any other name of SciPy's
-            ``cdist``, "precomputed", or a function of two rows.""",
+        metric : str, Minkowski, Gower, Curvilinear or callable, default "euclidean"
+            How to measure the distance between two rows: "manhattan", "cosine",
+            "braycurtis", "jaccard", "gower" for mixed columns, "nan_euclidean" for
+            gaps, another of the manual's metrics, "precomputed", or a function of two
+            rows.""",
     "graph_metric": """
-        metric : str, Minkowski or callable, default "euclidean"
+        metric : str, Minkowski, Gower or callable, default "euclidean"
             The metric that gives the links their lengths. With "precomputed", a
             sparse `X` is the graph itself, and `k` and `radius` do not apply.""",
     "neighbors": """

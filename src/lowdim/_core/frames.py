@@ -147,19 +147,25 @@ def frame_values(frame: Any, name: str) -> Floats:
     else:
         numeric = [t.is_numeric() or str(t) in POLARS_OTHERS for t in frame.dtypes]
     if len(frame) == 0:  # Without a value, a column's type is only a default.
-        return np.empty(frame.shape, np.float32 if _is_single(frame) else np.float64)
+        return np.empty(frame.shape, np.float32 if is_single(frame) else np.float64)
     if not all(numeric):
         at = numeric.index(False)
         raise TypeError(
             f"Column {column_names(frame)[at]!r} of {name} is not numeric: it holds "
             f"{list(frame.dtypes)[at]} values, such as text or dates. Drop it, make "
-            "it the index, or convert it to real numbers."
+            f"it the index, or convert it to real numbers.{for_text(name)}"
         )
-    single = _is_single(frame)
+    single = is_single(frame)
     if is_instance(frame, "pandas", "DataFrame"):
         return frame.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
     polars = sys.modules["polars"]
     return frame.cast(polars.Float32 if single else polars.Float64).to_numpy()
+
+
+def for_text(name: str) -> str:
+    """What ends a refusal of text or dates."""
+    remedy = " To keep it, fit a method that takes a metric with metric='gower'."
+    return remedy * (name == "X")
 
 
 def is_mostly_sparse(frame: Any) -> bool:
@@ -182,7 +188,7 @@ def cells_filled_with_nan(frame: Any) -> int:
 
 def sparse_values(frame: Any) -> csc_array:
     """The numbers in a pandas frame, with at most one column dense at a time."""
-    dtype = np.float32 if _is_single(frame) else np.float64
+    dtype = np.float32 if is_single(frame) else np.float64
     values, rows = [], []
     for _, column in frame.items():
         if getattr(column.array, "fill_value", None) == 0:
@@ -197,7 +203,7 @@ def sparse_values(frame: Any) -> csc_array:
     return csc_array(stored, shape=frame.shape)
 
 
-def _is_single(frame: Any) -> bool:
+def is_single(frame: Any) -> bool:
     stored = (getattr(dtype, "subtype", dtype) for dtype in set(frame.dtypes))
     return {str(dtype).lower() for dtype in stored} <= SINGLE
 

@@ -18,6 +18,11 @@ from lowdim._kernels import matrices
 LARGEST = 1e100
 SMALLEST = 1e-100
 
+FOR_GAPS = (
+    " To keep the gaps, fit pca with missing='fit', or a method that takes a metric "
+    "with metric='nan_euclidean' or 'gower'."
+)
+
 
 def read_table(
     X: Data,
@@ -28,11 +33,13 @@ def read_table(
     missing: bool = False,
     columns: tuple[str, ...] | None = None,
     width: int | None = None,
+    for_gaps: str = FOR_GAPS,
 ) -> Table:
     """Check a table of real numbers, without copying or changing it.
 
     `sparse` admits sparse matrices, and `missing` admits NaN. Rows for a fitted
     model must have its `width`, and a frame is matched to its `columns` by name.
+    `for_gaps` ends a refusal of NaN in X.
     """
     table = _as_table(X, name, sparse, missing, columns)
     if table.n < min_rows:
@@ -47,7 +54,8 @@ def read_table(
             f"{name} has {table.d} columns, but this fit expects {width}. Give it the "
             "same columns as before; after metric='precomputed', one a training row."
         )
-    rule = functools.partial(_check_values, name, table.columns, missing)
+    remedy = for_gaps * (name == "X")
+    rule = functools.partial(_check_values, name, table.columns, missing, remedy)
     table = table.checked(rule)
     if min_rows > 1 and table.in_memory:
         _refuse_underflow(table, name)
@@ -167,7 +175,7 @@ def as_array(X: Any, name: str) -> Any:
         if isinstance(cell, str | bytes):
             raise TypeError(
                 f"{name} holds the text {cell!r} at row {row}, column {column}. "
-                "Drop that column, or convert it to numbers."
+                f"Drop that column, or convert it to numbers.{frames.for_text(name)}"
             )
     try:
         return cells.astype(np.float64)
@@ -192,7 +200,10 @@ def _numeric_matrix(X: Any, name: str) -> Any:
             "and imaginary parts columns of their own."
         )
     if X.dtype.kind not in "biuf":
-        raise TypeError(f"{name} holds {X.dtype} values. Convert them to real numbers.")
+        raise TypeError(
+            f"{name} holds {X.dtype} values. Convert them to real numbers."
+            f"{frames.for_text(name)}"
+        )
     return X
 
 
@@ -221,6 +232,7 @@ def _check_values(
     name: str,
     columns: tuple[str, ...] | None,
     missing: bool,
+    remedy: str,
     block: Any,
     first_row: int,
 ) -> None:
@@ -243,7 +255,7 @@ def _check_values(
         )
     raise ValueError(
         f"{name} has {'NaN' if np.isnan(value) else 'infinity'} {where}. "
-        "Drop that row, or fill in the value."
+        f"Drop that row, or fill in the value.{remedy if np.isnan(value) else ''}"
     )
 
 

@@ -9,6 +9,7 @@ from lowdim._core.warnings import warn
 LED_BY_OUTLIERS = {
     "autoencoder",
     "classical_mds",
+    "correspondence_analysis",
     "isomap",
     "kernel_pca",
     "nmf",

@@ -130,6 +130,10 @@ class GraphSpace(Space):
     def vectors(self) -> Floats | None:
         return None if self.base.vectors is None else self._targeted.vectors
 
+    @property
+    def anchors(self) -> Floats | None:
+        return None if self.base.vectors is None else self._targeted.anchors
+
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         if issparse(X) and isinstance(self.base, MatrixSpace):
             return read_edges(X, self.base)

@@ -16,22 +16,32 @@ from lowdim._spaces.metrics import (
     straight,
 )
 from lowdim._spaces.precomputed import MatrixSpace, matrix_space
-from lowdim._spaces.rows import fit_space, read_rows
+from lowdim._spaces.rows import all_pairs_known, fit_space, read_rows
 from lowdim._spaces.space import Space
 
 
 @dataclasses.dataclass(frozen=True)
 class Source:
-    """Checked input. `given` is the space of all rows, if X was not vectors."""
+    """Checked input. `given` is the space of all rows, if X was not vectors.
+
+    `missing` admits pairs of rows that have no column in common, and `overlapping`
+    says that none was found.
+    """
 
     table: Table
     metric: Metric
     given: Space | None = None
+    missing: bool = False
+    overlapping: bool = True
 
     @property
     def complete(self) -> bool:
         """Whether every pair has a distance."""
-        return not isinstance(self.given, MatrixSpace) or self.given.complete
+        return (
+            self.given.complete
+            if isinstance(self.given, MatrixSpace)
+            else self.overlapping
+        )
 
     @property
     def is_graph(self) -> bool:
@@ -42,7 +52,8 @@ class Source:
         """These rows under the metric, or under the base of a curvilinear one."""
         if self.given is not None:
             return self.given.subset(rows)
-        return fit_space(self.table.take(rows), straight(self.metric), self.table)
+        table, metric = self.table, straight(self.metric)
+        return fit_space(table.take(rows), metric, table, missing=self.missing)
 
     def space(self, rows: Ints | None = None) -> Space:
         """These rows, or all, under the metric. A graph links only these rows."""
@@ -53,11 +64,14 @@ class Source:
 
 
 def read_source(X: Data, metric: Metric, *, missing: bool = False) -> Source:
-    """`missing` admits NaN in a precomputed matrix."""
+    """`missing` admits pairs without a distance, as NaN in a precomputed matrix is."""
     metric = check_metric(metric)
     base, curved = straight(metric), isinstance(metric, Curvilinear)
+    missing = missing and not curved
     if base != PRECOMPUTED:
-        return Source(read_rows(X, base), metric)
+        table = read_rows(X, base)
+        overlapping = all_pairs_known(table, base, required=not missing)
+        return Source(table, metric, missing=missing, overlapping=overlapping)
     given: Space
     if issparse(X) and isinstance(metric, Curvilinear):
         if metric.k or metric.radius:
@@ -72,5 +86,5 @@ def read_source(X: Data, metric: Metric, *, missing: bool = False) -> Source:
             "follow. Use metric=Curvilinear(base='precomputed'), or dense distances."
         )
     else:
-        table, given = matrix_space(X, missing=missing and not curved)
+        table, given = matrix_space(X, missing=missing)
     return Source(table, metric, given)

@@ -5,6 +5,7 @@ two totals, `top` and `bottom`. NaN is a missing cell: every comparison with it
 fails, so `if_less` leaves its column out of both.
 """
 
+from libc.float cimport DBL_MIN, FLT_MIN
 from libc.math cimport INFINITY
 from simd cimport (
     LANES, if_less, load, n_steps, real, require, splat, store_some, vabs, vdecay, vec,
@@ -51,7 +52,7 @@ cdef inline void _tile(
 ) noexcept nogil:
     """`n_rows` rows against one vector of reference rows."""
     cdef vec[ROWS] top, bottom, zoom
-    cdef vec a, b, t, weight, zero = splat(0), one = splat(1), tiny = splat(1e-300)
+    cdef vec a, b, t, weight, zero = splat(0), one = splat(1), tiny
     cdef Py_ssize_t r, c
     for r in range(n_rows):
         top[r] = bottom[r] = zoom[r] = zero
@@ -61,6 +62,7 @@ cdef inline void _tile(
             for r in range(n_rows):
                 t = vabs(splat(rows[r * d + c]) - load(panel + c * PANEL))
                 bottom[r] = vmax(bottom[r], t)
+        tiny = splat(DBL_MIN if sizeof(real) == sizeof(double) else FLT_MIN)
         for r in range(n_rows):
             zoom[r] = one / vmax(bottom[r], tiny)
     for c in range(d):

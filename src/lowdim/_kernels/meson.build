@@ -5,7 +5,7 @@ kernels = {
   'matrices': ['f32', 'f64'],
   'pairwise': ['f32', 'f64'],
   'shortlists': ['f32', 'f64'],
-  'columnwise': ['f64'],
+  'columnwise': ['f32', 'f64'],
   'inverted': ['f64'],
   'paths': ['f32', 'f64'],
   'pinning': ['f32', 'f64'],

@@ -1,6 +1,6 @@
 """The results of the linear methods."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
@@ -58,6 +58,28 @@ class SVDResult(Projection):
     compression_ratio: float
 
     _figures: ClassVar[tuple[str, ...]] = ("relative_error", "compression_ratio")
+
+
+@record("correspondence_result")
+class CorrespondenceResult(Projection):
+    """The map of `correspondence_analysis`: a `Projection` with these fields.
+
+    Attributes
+    ----------
+    column_embedding : ndarray of shape (d, p)
+        Each column's place. Rows and columns are both in principal coordinates.
+    eigenvalues : ndarray of shape (p,)
+        The inertia along each axis, from 0 to 1.
+    explained_variance_ratio : ndarray of shape (p,)
+        Its share of the total inertia, which is χ² over the table's sum.
+    """
+
+    column_embedding: Annotated[Floats, "d p"]
+    eigenvalues: Annotated[Floats, "p"]
+    explained_variance_ratio: Annotated[Floats, "p"]
+    _metric: Literal["chisquare"]
+
+    _figures: ClassVar[tuple[str, ...]] = ("explained_variance_ratio",)
 
 
 @record("lda_result")

@@ -1,15 +1,24 @@
 """Principal component analysis."""
 
 from numbers import Integral, Real
+from typing import Literal
 
 import numpy as np
 
 from lowdim._core.docs import documented
 from lowdim._core.inputs import read_table
-from lowdim._core.options import check_flag
+from lowdim._core.options import check_choice, check_flag
 from lowdim._core.projection import common_fields
+from lowdim._core.records import fields_of
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Progress
+from lowdim._linear.gaps import (
+    LinearWithGaps,
+    axes_over_gaps,
+    has_gaps,
+    read_with_gaps,
+    ridges_of,
+)
 from lowdim._linear.placer import Linear
 from lowdim._linear.results import PCAResult
 from lowdim._numerics.principal_axes import (
@@ -28,6 +37,7 @@ def pca(
     center: bool = True,
     scale: bool = False,
     whiten: bool = False,
+    missing: Literal["error", "fit"] = "error",
     workers: int | None = None,
     progress: Progress = "auto",
 ) -> PCAResult:
@@ -49,6 +59,11 @@ def pca(
         Give each column unit variance first. A constant one is left as it is.
     whiten : bool, default False
         Give each axis of the map unit variance. Axes beyond the rank of X are zero.
+    missing : "error" or "fit", default "error"
+        "fit" takes NaN as a gap, and minimises the error over the known cells, with a
+        little ridge for rows that know few. ``transform`` then takes rows with gaps,
+        and ``inverse_transform`` fills them. With gaps, the variances are estimates,
+        and the axes of a very large table come from a sample of its rows.
     $workers
     $progress
 
@@ -75,17 +90,23 @@ def pca(
     with running(workers, progress):
         center, scale = check_flag("center", center), check_flag("scale", scale)
         whiten = check_flag("whiten", whiten)
-        table = read_table(X, sparse=True)
+        fits_gaps = check_choice("missing", missing, ("error", "fit")) == "fit"
+        table = read_with_gaps(X) if fits_gaps else read_table(X, sparse=True)
         if isinstance(p, Real) and not isinstance(p, Integral):
             if not 0 < p < 1:
                 raise ValueError(
                     f"A float p is the share of variance to keep, above 0 and below "
                     f"1, not {p}. For a number of axes, pass an int."
                 )
-            axes = axes_explaining(table, float(p), center=center, scale=scale)
+            p = float(p)
         else:
-            count = check_axis_count(p, table)
-            axes = principal_axes(table, count, center=center, scale=scale)
+            p = check_axis_count(p, table)
+        if fits_gaps and has_gaps(table):
+            axes = axes_over_gaps(table, p, center, scale)
+        elif isinstance(p, float):
+            axes = axes_explaining(table, p, center=center, scale=scale)
+        else:
+            axes = principal_axes(table, p, center=center, scale=scale)
 
         encoder, decoder = axes.components / axes.scale, axes.components * axes.scale
         if whiten:
@@ -95,6 +116,13 @@ def pca(
             encoder /= np.where(spread > 0, spread, np.inf)
             decoder *= spread
         placer = Linear(mean=axes.mean, encoder=encoder, decoder=decoder)
+        if fits_gaps:
+            placer = LinearWithGaps(
+                **fields_of(placer),
+                components=axes.components,
+                scale=axes.scale,
+                ridges=ridges_of(axes),
+            )
         return PCAResult(
             **common_fields("pca", table, placer),
             components=table.cast(axes.components),

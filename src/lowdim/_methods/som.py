@@ -152,12 +152,13 @@ def som(
         strain = distances[:, 0] + umatrix.ravel()[best[:, 0]]
         warn_of_lone_rows(strain, "the strain on the grid")
         positions = table.cast(layout.positions)
+        anchors = codebook.prototypes if table.is_sparse else cells.space.anchors
         placer = Framed(
             inner=Nearest(cells=cells, places=positions),
             centre=np.zeros(p),
             turn=np.eye(p),
-            anchors=codebook.prototypes,
-            places=positions,
+            anchors=anchors,
+            places=None if anchors is None else positions,
         )
         return SOMResult(
             **common_fields("som", table, placer, positions.take(best[:, 0], axis=0)),

@@ -68,7 +68,7 @@ class Linked:
         embedding = (
             places[self.near.vertex_of] if whole else placer.place_all(self.table)
         )
-        anchors = self.near.space.vectors
+        anchors = self.near.space.anchors
         if anchors is not None and len(places) > MOST_ANCHORS:
             chosen = np.sort(self.rng.choice(len(places), MOST_ANCHORS, replace=False))
             anchors, places = anchors[chosen], places[chosen]

@@ -108,7 +108,7 @@ class Problem:
         The remaining rows are placed, unless `embedding` has all rows already.
         """
         placer, embedding = self._place_the_rest(placer, places, embedding)
-        anchors, unit = self.space.vectors, self.space.unit
+        anchors, unit = self.space.anchors, self.space.unit
         framed, embedding = oriented(
             placer, anchors, places, embedding, rotate=rotate, unit=unit
         )

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from lowdim._core.options import check_count
+from lowdim._core.records import fields_of
 from lowdim._core.table import Table
 from lowdim._core.types import Floats
 from lowdim._geodesic.graph_space import GraphSpace, graph_space, linked_space, vertices
@@ -13,6 +14,7 @@ from lowdim._neighbors.exact import exact_search
 from lowdim._quantization.codebook import Codebook
 from lowdim._quantization.fitting import fit_codebook
 from lowdim._quantization.voronoi import has_sparse_centres
+from lowdim._spaces.gap_space import GapSpace
 from lowdim._spaces.metrics import Curvilinear, straight
 from lowdim._spaces.space import Space
 from lowdim._spaces.vector_space import VectorSpace
@@ -56,6 +58,7 @@ def prototype_space(
     """The prototypes under the metric. A graph links only the prototypes."""
     fitted = source.straight_space(source.table.sample(METRIC_ROWS, rng))
     assert isinstance(fitted, VectorSpace)
+    _check_coding(codebook, fitted)
     space = fitted.over(_in_column_order(codebook, source.table))
     space.formula.check(space.rows, 0)
     if not isinstance(source.metric, Curvilinear):
@@ -63,6 +66,23 @@ def prototype_space(
     if links == "data":
         return _linked_by_rows(space, source.table)
     return graph_space(space, source.metric.k, source.metric.radius)
+
+
+def _check_coding(codebook: Codebook, space: Space) -> None:
+    """Prototypes with gaps or categories mean something only as they were read."""
+    theirs, ours = (
+        getattr(each, "coding", None)
+        for each in (codebook._cells.space.straight(), space)
+    )
+    codings = [
+        None if c is None or c.is_numeric else fields_of(c) for c in (theirs, ours)
+    ]
+    has_gaps = np.isnan(codebook.prototypes).any()
+    if codings[0] != codings[1] or (has_gaps and not isinstance(space, GapSpace)):
+        raise ValueError(
+            "The codebook has gaps or categories that X under this metric has not. "
+            "Quantize X itself under the same metric, or give prototypes a count."
+        )
 
 
 def _in_column_order(codebook: Codebook, table: Table) -> Floats:

@@ -11,13 +11,14 @@ from lowdim._core.docs import documented
 from lowdim._core.frames import RowLabels
 from lowdim._core.inputs import as_array
 from lowdim._core.matching import match_rows
-from lowdim._core.records import record
+from lowdim._core.records import GAPS, record
 from lowdim._core.sparse import dense
 from lowdim._core.storage import Saveable
 from lowdim._core.table import Table
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Ints, Progress
 from lowdim._quantization.voronoi import Voronoi
+from lowdim._spaces.gap_space import GapSpace
 
 
 @record("codebook")
@@ -30,7 +31,8 @@ class Codebook(Saveable):
     Attributes
     ----------
     prototypes : ndarray of shape (m, d)
-        The prototypes, in the data's units.
+        The prototypes, in the data's units. Under "gower" they are rows, with a
+        category as the position of its level and a date as days since 1970.
     labels : ndarray of shape (N,)
         The number of each training row's nearest prototype.
     counts : ndarray of shape (m,)
@@ -56,7 +58,7 @@ class Codebook(Saveable):
     array([1.5, 6. ])
     """
 
-    prototypes: Annotated[Floats, "m d"]
+    prototypes: Annotated[Floats, "m d", GAPS]
     labels: Annotated[Ints, "n < m"]
     counts: Annotated[Ints, "m"]
     error: float
@@ -182,6 +184,10 @@ class Codebook(Saveable):
             f"<Codebook: {m:,} prototypes of {d} columns for {self.counts.sum():,} "
             f"rows, error={self.error:.4g}{', not converged' * (not self.converged)}>"
         )
+
+    def _is_consistent(self) -> bool:
+        skips_gaps = isinstance(self._cells.space.straight(), GapSpace)
+        return skips_gaps or not np.isnan(self.prototypes).any()
 
 
 def codebook_of(

@@ -23,7 +23,7 @@ from lowdim._spaces.metrics import (
     formula_of,
     straight,
 )
-from lowdim._spaces.rows import read_rows
+from lowdim._spaces.rows import all_pairs_known, read_rows
 from lowdim._spaces.space import Space
 from lowdim._spaces.vector_space import NormSpace
 
@@ -36,13 +36,14 @@ def read_vectors(X: Data, metric: Metric, *, missing: bool = False) -> Source:
             "Prototypes are vectors, so they cannot be fitted to precomputed "
             "distances. Pass the rows, with the metric that made the distances."
         )
-    missing = missing and not issparse(X)
+    missing = missing and not (issparse(X) or formula_of(straight(metric)).skips_gaps)
     sparse = not missing and has_sparse_centres(metric)
     table = read_rows(X, straight(metric), missing=missing, sparse=sparse)
     if missing:
         table = table.checked(
             _refuse_blank_rows if skips_gaps(metric) else _refuse_gaps
         )
+    all_pairs_known(table, straight(metric), required=True)
     return Source(table, metric)
 
 
@@ -142,7 +143,8 @@ def _refuse_gaps(rows: Floats, first_row: int) -> None:
         row, column = first_cell(rows, gaps)
         raise ValueError(
             f"X has NaN at row {first_row + row}, column {column}, which this metric "
-            "cannot skip. Fill it in, or use 'euclidean', 'manhattan' or 'chebyshev'."
+            "cannot skip. Fill it in, or use 'euclidean', 'manhattan', 'chebyshev' or "
+            "'gower'."
         )
 
 

@@ -16,6 +16,7 @@ from lowdim._core.table import Table
 from lowdim._core.types import Bools, Floats
 from lowdim._core.warnings import warn
 from lowdim._kernels import pairwise
+from lowdim._numerics.rounding import is_rounding
 from lowdim._spaces.space import first_equal
 
 EARTH_RADIUS_KM = 6371.0088
@@ -68,6 +69,19 @@ class Formula:
     def unit(self, scale: float) -> float:
         """The unit of the distances, if lifted rows are divided by `scale`."""
         return 1.0
+
+
+class OverKnownCells(Formula):
+    """A metric that leaves gaps out. gap_space.py computes it."""
+
+    skips_gaps = True
+
+    def check(self, rows: Floats, first_row: int) -> None:
+        if (blank := np.isnan(rows).all(axis=1)).any():
+            raise ValueError(
+                f"Row {first_row + blank.argmax()} of X is all NaN, so it has no "
+                "distance to any other. Drop it."
+            )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -138,8 +152,8 @@ class Correlation(Cosine):
         if issparse(rows):
             has_zeros = np.diff(rows.indptr) < rows.shape[1]
             low[has_zeros & (low > 0)] = high[has_zeros & (high < 0)] = 0
-        rounding = 4 * np.finfo(values.dtype).eps * np.abs(high)
-        refuse(high - low <= rounding, first_row, "correlation", "constant")
+        constant = is_rounding((high - low) / 2, high, values.dtype)
+        refuse(constant, first_row, "correlation", "constant")
 
     def review(self, table: Table) -> None:
         if table.d == 2:
@@ -218,7 +232,7 @@ class Standardized(Norm):
         else:
             first = rows[0].astype(np.float64)
             spread = (rows - first).std(axis=0, ddof=n > 1)
-        varies = spread > 2 * np.finfo(rows.dtype).eps * np.abs(first)
+        varies = ~is_rounding(spread, first, rows.dtype)
         return np.divide(1, spread, out=np.zeros_like(spread), where=varies)
 
 

@@ -1,9 +1,12 @@
 """The values that the `metric` option takes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY
+from numbers import Integral, Real
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from lowdim._core.options import check_choice, check_count, check_positive
 from lowdim._core.records import Record, record
@@ -28,6 +31,8 @@ FORMULAS: dict[str, Formula] = {
     "hellinger": formulas.Hellinger(),
     "chisquare": formulas.ChiSquare(),
     "aitchison": formulas.Aitchison(),
+    "gower": formulas.OverKnownCells(),
+    "nan_euclidean": formulas.OverKnownCells(),
     "braycurtis": direct.BrayCurtis(),
     "canberra": direct.Columnwise(columnwise.CANBERRA),
     "hamming": direct.Hamming(columnwise.UNEQUAL),
@@ -77,7 +82,72 @@ class Minkowski(Record):
             object.__setattr__(self, "order", check_positive("order", self.order))
 
 
-StraightMetric: TypeAlias = str | Minkowski | Callable[..., Any]
+@record("gower", kw_only=False, eq=True)
+class Gower(Record):
+    """Gower's distance, for a table of numbers, booleans, categories and dates.
+
+    It is the weighted mean, over the columns that both rows have, of |a − b| / range
+    for numbers, dates and the levels of ordered categories, and of 0 or 1 for the
+    rest. ``metric="gower"`` is ``Gower()``.
+
+    A fit keeps the ranges and the categories. A new row's number may lie outside the
+    range, and a category that the fit never met differs from all known ones.
+
+    Parameters
+    ----------
+    weights : dict or sequence, optional
+        A weight of 0 or more for each column. In a dict, by name or position, a column
+        that is left out weighs 1.
+    asymmetric : sequence of str or int, default ()
+        Columns in which only presence counts, by name or position. Such a column is
+        left out where both rows have False or 0.
+
+    References
+    ----------
+    Gower, J. C. (1971). A general coefficient of similarity and some of its
+    properties. *Biometrics*, 27(4), 857–871.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> rows = [[1.0, "red"], [2.0, "red"], [5.0, "blue"], [None, "blue"]]
+    >>> lowdim.distances(rows, metric="gower")[0]
+    array([0.   , 0.125, 1.   , 1.   ])
+    >>> lowdim.distances(rows, metric=lowdim.Gower({1: 4}))[0]
+    array([0.  , 0.05, 1.  , 1.  ])
+    """
+
+    weights: Mapping[Any, float] | Sequence[Any] | None = None
+    asymmetric: Sequence[str | int] = ()
+
+    def __post_init__(self) -> None:
+        # Tuples, with a dict as its pairs, can be compared and saved.
+        weights, columns = self.weights, self.asymmetric
+        if weights is not None:
+            if isinstance(weights, str) or not isinstance(weights, Iterable):
+                raise TypeError(f"weights must be a dict or a list, not {weights!r}.")
+            entries = weights.items() if hasattr(weights, "items") else weights
+            object.__setattr__(self, "weights", tuple(map(_weight, entries)))
+        if isinstance(columns, str) or not isinstance(columns, Iterable):
+            columns = [columns]
+        object.__setattr__(self, "asymmetric", tuple(map(_column, columns)))
+
+
+def _weight(entry: Any) -> Any:
+    if isinstance(entry, tuple) and len(entry) == 2:
+        return _column(entry[0]), _weight(entry[1])
+    if not (isinstance(entry, Real) and 0 <= float(entry) < math.inf):
+        raise ValueError(f"Each of the weights must be 0 or more, not {entry!r}.")
+    return float(entry)
+
+
+def _column(name: Any) -> str | int:
+    if isinstance(name, bool | np.bool_) or name is None:
+        raise TypeError(f"A column is given by its name or its position, not {name}.")
+    return int(name) if isinstance(name, Integral) else str(name)
+
+
+StraightMetric: TypeAlias = str | Minkowski | Gower | Callable[..., Any]
 
 
 @record("curvilinear", kw_only=False, eq=True)
@@ -95,7 +165,7 @@ class Curvilinear(Record):
         How many neighbours to link. The default is min(10, N − 1).
     radius : float, optional
         Link all rows within this distance, in place of `k`.
-    base : str, Minkowski or callable, default "euclidean"
+    base : str, Minkowski, Gower or callable, default "euclidean"
         The metric that gives the links their lengths. With "precomputed", a sparse
         matrix is the graph itself.
 
@@ -134,6 +204,8 @@ def check_metric(metric: Metric) -> Metric:
     """The metric in the form that a result keeps."""
     if isinstance(metric, Minkowski) and metric.order in (2, math.inf):
         return "euclidean" if metric.order == 2 else "chebyshev"
+    if isinstance(metric, Gower):
+        return "gower" if metric == Gower() else metric
     if isinstance(metric, Curvilinear):
         base = check_metric(metric.base)
         assert not isinstance(base, Curvilinear)
@@ -145,8 +217,8 @@ def check_metric(metric: Metric) -> Metric:
     ):
         return metric
     raise TypeError(
-        "metric must be a name, Minkowski(order), Curvilinear(k) or a function of "
-        f"two rows, not {metric!r}."
+        "metric must be a name, Minkowski(order), Gower(), Curvilinear(k) or a "
+        f"function of two rows, not {metric!r}."
     )
 
 
@@ -155,7 +227,15 @@ def straight(metric: Metric) -> StraightMetric:
     return metric.base if isinstance(metric, Curvilinear) else metric
 
 
+def gower_of(metric: StraightMetric) -> Gower | None:
+    if isinstance(metric, Gower):
+        return metric
+    return Gower() if metric == "gower" else None
+
+
 def formula_of(metric: StraightMetric) -> Formula:
+    if isinstance(metric, Gower):
+        return FORMULAS["gower"]
     if isinstance(metric, str):
         return FORMULAS[metric]
     if not isinstance(metric, Minkowski):

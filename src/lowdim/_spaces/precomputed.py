@@ -22,6 +22,10 @@ from lowdim._spaces.space import Space, first_equal, first_of_each
 # The share of the largest entry up to which a flaw is put down to rounding.
 ROUNDING = 1e-6
 
+FOR_MISSING_PAIRS = (
+    " Of distances, sammon, metric_mds and nonmetric_mds take it as missing."
+)
+
 # The same for a row's distance to itself, which may be the root of a rounding error.
 DIAGONAL = 2e-3
 
@@ -54,7 +58,8 @@ def read_square(D: Data, *, name: str = "X", missing: bool = False) -> Table:
     if lopsided := _asymmetry(matrix, tolerance(max(high, -low))):
         matrix = _mirrored(matrix, *lopsided, name)
     if not (complete or missing):
-        read_table(matrix, name=name)  # It names the first NaN that is left.
+        # It names the first NaN that is left.
+        read_table(matrix, name=name, for_gaps=FOR_MISSING_PAIRS)
     return dataclasses.replace(table, values=matrix)
 
 
@@ -183,7 +188,12 @@ class MatrixSpace(Space):
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         table = read_table(
-            X, min_rows=0, columns=columns, width=self.width, missing=self.missing
+            X,
+            min_rows=0,
+            columns=columns,
+            width=self.width,
+            missing=self.missing,
+            for_gaps=FOR_MISSING_PAIRS,
         )
         return table.checked(refuse_negative).checked(self._refuse_unknown_rows)
 

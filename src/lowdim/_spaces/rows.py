@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
 from scipy.sparse import issparse
 
 from lowdim._core.inputs import read_table
 from lowdim._core.table import Table
 from lowdim._core.types import Data
-from lowdim._spaces.metrics import StraightMetric, formula_of
+from lowdim._spaces.gap_space import REMEDY, column_weights, gap_space
+from lowdim._spaces.metrics import StraightMetric, formula_of, gower_of
+from lowdim._spaces.mixed import read_mixed
+from lowdim._spaces.overlap import first_strangers
 from lowdim._spaces.sparse_space import sparse_space
 from lowdim._spaces.vector_space import VectorSpace, vector_space
 
@@ -23,14 +27,45 @@ def read_rows(
             "X is sparse, and here this metric needs dense rows. Pass X.toarray(), or "
             "choose 'euclidean', 'cosine', 'manhattan' or 'jaccard'."
         )
-    table = read_table(X, sparse=takes_sparse, missing=missing).checked(formula.check)
+    if gower_of(metric):
+        table = read_mixed(X)
+    else:
+        table = read_table(
+            X, sparse=takes_sparse, missing=missing or formula.skips_gaps
+        )
+    table = table.checked(formula.check)
     if table.in_memory:
         formula.review(table)
     return table
 
 
-def fit_space(rows: Any, metric: StraightMetric, table: Table) -> VectorSpace:
-    """Fit a metric to rows of the table, which the space keeps: pass a copy."""
+def all_pairs_known(table: Table, metric: StraightMetric, *, required: bool) -> bool:
+    """False if two rows have no column in common, which is an error if `required`."""
+    if not (formula_of(metric).skips_gaps and table.in_memory):
+        return True
+    gower = gower_of(metric)
+    weights = column_weights(gower, table) if gower else np.ones(table.d)
+    pair = first_strangers(table, weights > 0)
+    if pair and required:
+        i, j = pair
+        labels = [] if table.index is None else table.index.to_pandas()[[i, j]].tolist()
+        named = f" ({labels[0]!r} and {labels[1]!r})" if labels else ""
+        raise ValueError(
+            f"Rows {i} and {j} of X{named} have no column in common, so no distance. "
+            f"{REMEDY} sammon, metric_mds and nonmetric_mds leave such pairs out."
+        )
+    return pair is None
+
+
+def fit_space(
+    rows: Any, metric: StraightMetric, table: Table, *, missing: bool = False
+) -> VectorSpace:
+    """Fit a metric to rows of the table, which the space keeps: pass a copy.
+
+    `missing` admits pairs without a distance.
+    """
+    if formula_of(metric).skips_gaps:
+        return gap_space(rows, metric, table, missing)
     if not table.in_memory:
         formula_of(metric).review(Table(rows))
     if issparse(rows):

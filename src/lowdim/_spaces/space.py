@@ -50,6 +50,11 @@ class Space(Record):
         """The reference rows, unless only their distances are known."""
         return None
 
+    @property
+    def anchors(self) -> Floats | None:
+        """The rows between which an inverse may interpolate, if there are such."""
+        return self.vectors
+
     def __len__(self) -> int:
         return self.shape[0]
 

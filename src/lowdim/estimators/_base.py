@@ -22,7 +22,7 @@ from lowdim._core.machine import available_cpus
 from lowdim._core.matching import match_features
 from lowdim._core.types import Data, Floats, Progress
 from lowdim._core.warnings import renaming
-from lowdim._spaces.metrics import PRECOMPUTED, straight
+from lowdim._spaces.metrics import PRECOMPUTED, Gower, straight
 
 T = TypeVar("T")
 
@@ -135,6 +135,9 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.pairwise = self._is_pairwise()
         for name in self._inputs:
             setattr(tags.input_tags, name, True)
+        metric = straight(getattr(self, "metric", "euclidean"))
+        skips_gaps = isinstance(metric, Gower) or metric in ("gower", "nan_euclidean")
+        tags.input_tags.allow_nan |= skips_gaps or getattr(self, "missing", "") == "fit"
         if hasattr(self, "metric") or hasattr(self, "kernel"):
             tags.input_tags.sparse = not self._is_pairwise()
         return tags

@@ -78,6 +78,7 @@ class PCA(Reducer):
     center: bool = True
     scale: bool = False
     whiten: bool = False
+    missing: str = "error"
 
 
 @parameters
@@ -86,6 +87,16 @@ class TruncatedSVD(Reducer):
 
     _function = lowdim.truncated_svd
     _inputs = ("sparse",)
+
+    n_components: int = 2
+
+
+@parameters
+class CorrespondenceAnalysis(Reducer):
+    """`lowdim.correspondence_analysis` as a transformer."""
+
+    _function = lowdim.correspondence_analysis
+    _inputs = ("sparse", "positive_only")
 
     n_components: int = 2
 
