@@ -1,16 +1,55 @@
 """Shortest paths through a connected graph, from groups of sources."""
 
+import functools
+from typing import NamedTuple, Self
+
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.threads import each, spans
+from lowdim._core.threads import each, spans, tick
 from lowdim._core.types import Floats, Ints
-from lowdim._kernels import paths
+from lowdim._kernels import dijkstra, paths
 
 N_PIVOTS = 5
 
 # Past this many visits a vertex, one Dijkstra search a source is quicker.
 MAX_VISITS = 100
+
+# A group's sources lie far apart if their numbers span this many vertices.
+SCATTERED = 512
+
+
+class Arcs(NamedTuple):
+    """A graph as the kernels take it."""
+
+    lengths: Floats
+    heads: Ints
+    first_edge: Ints
+
+    @classmethod
+    def of(cls, graph: csr_array) -> Self:
+        return cls(
+            np.ascontiguousarray(graph.data, np.float64),
+            np.ascontiguousarray(graph.indices, np.int32),
+            graph.indptr.astype(np.intp),
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.first_edge) - 1
+
+    def from_nearest(
+        self, entries: Ints, lengths: Floats | None = None
+    ) -> tuple[Floats, Ints]:
+        """Each vertex's path from the nearest of `entries`, and its place among them.
+
+        The paths start with `lengths`, or else with 0.
+        """
+        found = np.empty(self.size), np.empty(self.size, np.int32)
+        starts = np.zeros(len(entries)) if lengths is None else lengths.astype(float)
+        dijkstra.from_nearest(*self, entries.astype(np.intp), starts, *found)
+        tick("", 0)
+        return found
 
 
 class Router:
@@ -21,16 +60,11 @@ class Router:
     """
 
     def __init__(self, graph: csr_array) -> None:
-        self.graph = graph
-        order = _locality_order(graph)
+        self._reach = _from_pivots(Arcs.of(graph))
+        order = _locality_order(self._reach)
         self.rank = np.argsort(order)
-        rows = graph[order]
-        self._heads = self.rank[rows.indices].astype(np.int32)
-        self._first_edge = rows.indptr.astype(np.intp)
-        self._lengths = {
-            4: rows.data.astype(np.float32),
-            8: rows.data.astype(np.float64),
-        }
+        rows = Arcs.of(graph[order])
+        self._arcs = rows._replace(heads=self.rank.astype(np.int32)[rows.heads])
 
     def groups(self, vertices: Ints) -> list[Ints]:
         """Positions in `vertices`, in groups that lie close together."""
@@ -44,52 +78,55 @@ class Router:
 
         Source s enters the graph at the vertices entries[s], after lengths[s].
         """
-        graph = (self._lengths[out.itemsize], self._heads, self._first_edge)
+        graph = self._single if out.dtype == np.float32 else self._arcs
+        no_detours = np.empty((0, graph.size), np.int32)
         doors, goals = self.rank[entries], self.rank[targets]
         lengths = lengths.astype(out.dtype, copy=False)
 
         def route(group: Ints) -> None:
-            sources = (doors[group], lengths[group])
-            if not paths.sweep(*graph, *sources, goals, out, group, MAX_VISITS):
+            scattered = np.ptp(doors[group, 0]) > SCATTERED
+            detours = self._detours if scattered else no_detours
+            job = (doors[group], lengths[group], goals, out, group)
+            if not paths.sweep(*graph, detours, *job, MAX_VISITS):
                 for s in group:
-                    out[s] = _dijkstra(self.graph, entries[s], lengths[s])[targets]
+                    out[s] = self._arcs.from_nearest(doors[s], lengths[s])[0][goals]
 
         def route_all(batch: slice) -> None:
             for group in groups[batch]:
                 route(group)
 
         groups = self.groups(entries[:, 0])
-        each(route_all, spans(len(groups), 20 * self.graph.nnz), "shortest paths")
+        each(route_all, spans(len(groups), 20 * len(graph.heads)), "shortest paths")
+
+    @functools.cached_property
+    def _single(self) -> Arcs:
+        return self._arcs._replace(lengths=self._arcs.lengths.astype(np.float32))
+
+    @functools.cached_property
+    def _detours(self) -> Ints:
+        """The vertices in order of their distance from each pivot."""
+        return self.rank.astype(np.int32)[np.argsort(self._reach, axis=1)]
 
 
-def _dijkstra(graph: csr_array, entries: Ints, lengths: Floats) -> Floats:
-    """Paths from one more vertex, which has edges of these lengths to `entries`."""
-    from scipy.sparse.csgraph import dijkstra
-
-    n = graph.shape[0]
-    parts = (
-        np.append(graph.data, lengths),
-        np.append(graph.indices, entries).astype(np.int32),
-        np.append(graph.indptr, graph.nnz + len(entries)).astype(np.int32),
-    )
-    return dijkstra(csr_array(parts, shape=(n + 1, n + 1)), indices=n)[:n]
-
-
-def _locality_order(graph: csr_array) -> Ints:
-    """Halve the vertices again and again, by their distances to far-flung pivots."""
-    n = graph.shape[0]
-    order = np.arange(n)
-    if n <= 4 * paths.GROUP:
-        return order
-    reach, nearest_pivot = np.empty((N_PIVOTS, n)), np.full(n, np.inf)
+def _from_pivots(graph: Arcs) -> Floats:
+    """The paths from a few far-flung vertices, unless the graph is small."""
+    count = N_PIVOTS if graph.size > 4 * paths.GROUP else 0
+    reach, nearest_pivot = np.empty((count, graph.size)), np.full(graph.size, np.inf)
     for distances in reach:
-        distances[:] = _dijkstra(graph, np.array([nearest_pivot.argmax()]), np.zeros(1))
+        distances[:] = graph.from_nearest(nearest_pivot.argmax(keepdims=True))[0]
         np.minimum(nearest_pivot, distances, out=nearest_pivot)
+    return reach
 
-    pending = [order]
+
+def _locality_order(reach: Floats) -> Ints:
+    """Halve the vertices again and again, by their distances to the pivots."""
+    order = np.arange(reach.shape[1])
+    # In a large graph, sources are too sparse to need the finest halvings.
+    leaf = paths.GROUP * max(1, len(order) // 50_000)
+    pending = [order] if len(reach) else []
     while pending:
         part = pending.pop()
-        if len(part) > paths.GROUP:
+        if len(part) > leaf:
             spread = reach[:, part]
             widest = (spread.max(axis=1) - spread.min(axis=1)).argmax()
             half = -(-len(part) // paths.GROUP) // 2 * paths.GROUP

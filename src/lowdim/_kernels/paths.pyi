@@ -6,6 +6,7 @@ def sweep(
     lengths: Floats,
     heads: Ints,
     first_edge: Ints,
+    detours: Ints,
     entries: Ints,
     entry_lengths: Floats,
     targets: Ints,

@@ -5,6 +5,10 @@ registers, and relaxing it is a vector minimum over its edges. Sweeps visit the
 vertices in breadth-first order from the group, skipping those with no changed
 neighbour, until nothing changes. Sources that lie close together reach most
 vertices by the same routes, so a few visits a vertex settle all the labels.
+
+Sources that lie far apart do not, and a path that runs against the order advances
+one edge a sweep. For those, later sweeps take turns through several other orders,
+forward and back, as in the fast sweeping method for the eikonal equation.
 """
 
 from libc.math cimport INFINITY
@@ -76,38 +80,44 @@ cdef inline void _relax(
 
 
 cdef bint _settle(
-    const Graph* graph, const int32_t* order, Py_ssize_t n_found, real* labels,
-    uint8_t* stale, Py_ssize_t max_visits,
+    const Graph* graph, const int32_t* order, const int32_t[:, ::1] detours,
+    real* labels, uint8_t* stale, Py_ssize_t max_visits,
 ) noexcept nogil:
-    cdef Py_ssize_t at, visits = 1, budget = max_visits * n_found
+    cdef Py_ssize_t n = graph.size, visits = 1, budget = max_visits * n
+    cdef Py_ssize_t at, turn = 0, direction = 1
     while visits and budget > 0:
         visits = 0
-        for at in range(n_found):
-            if stale[order[at]]:
-                _relax(graph, order[at], labels, stale)
+        for at in range(n):
+            if stale[order[direction * at]]:
+                _relax(graph, order[direction * at], labels, stale)
                 visits += 1
-        budget -= visits + n_found // 16  # Skipping a vertex is not free either.
+        budget -= visits + n // 16  # Skipping a vertex is not free either.
+        if detours.shape[0]:
+            direction = 1 if turn % 2 else -1
+            order = &detours[turn // 2 % detours.shape[0], 0 if turn % 2 else n - 1]
+            turn += 1
     return visits == 0
 
 
 def sweep(
     const real[::1] lengths, const int32_t[::1] heads, const Py_ssize_t[::1] first_edge,
-    const Py_ssize_t[:, ::1] entries, const real[:, ::1] entry_lengths,
-    const Py_ssize_t[::1] targets, real[:, ::1] out, const Py_ssize_t[::1] out_rows,
-    Py_ssize_t max_visits,
+    const int32_t[:, ::1] detours, const Py_ssize_t[:, ::1] entries,
+    const real[:, ::1] entry_lengths, const Py_ssize_t[::1] targets, real[:, :] out,
+    const Py_ssize_t[::1] out_rows, Py_ssize_t max_visits,
 ):
     """Set out[out_rows[s], t] to the shortest path from source s to targets[t].
 
-    The first three arguments are a valid, symmetric, connected CSR graph. Source
-    s enters it at the vertices entries[s], at a cost of entry_lengths[s]. Returns
-    False, with nothing written, if `max_visits` a vertex did not settle the labels.
+    The first three arguments are a valid, symmetric, connected CSR graph, and each row
+    of `detours`, if it has any, is an order of its vertices. Source s enters it at the
+    vertices entries[s], at a cost of entry_lengths[s]. Returns False, with nothing
+    written, if `max_visits` a vertex did not settle the labels.
     """
     cdef Py_ssize_t n = first_edge.shape[0] - 1, n_sources = entries.shape[0]
     cdef Py_ssize_t m = targets.shape[0], s, a, t, tile, vertex, n_found = 0
     require(0 < n_sources <= GROUP and out_rows.shape[0] == n_sources)
     require(n > 1 and heads.shape[0] == lengths.shape[0] == first_edge[n])
     require(entry_lengths.shape[0] == n_sources and out.shape[1] == m)
-    require(entry_lengths.shape[1] == entries.shape[1])
+    require(entry_lengths.shape[1] == entries.shape[1] and detours.shape[1] == n)
     for s in range(n_sources):
         require(0 <= out_rows[s] < out.shape[0])
         for a in range(entries.shape[1]):
@@ -140,13 +150,14 @@ def sweep(
                 if not stale[vertex]:
                     order[n_found], stale[vertex] = <int32_t>vertex, True
                     n_found += 1
-        n_found = _breadth_first(&graph, order, n_found, stale)
-        settled = _settle(&graph, order, n_found, labels, stale, max_visits)
+        settled = _breadth_first(&graph, order, n_found, stale) == n and _settle(
+            &graph, order, detours, labels, stale, max_visits
+        )
         for tile in range(n_steps(m, TILE) if settled else 0):
             for s in range(n_sources):
-                row = &out[out_rows[s], 0]
+                a = out_rows[s]
                 for t in range(tile * TILE, min((tile + 1) * TILE, m)):
-                    row[t] = labels[targets[t] * GROUP + s]
+                    out[a, t] = labels[targets[t] * GROUP + s]
         free(memory)
     return settled
 
