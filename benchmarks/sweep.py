@@ -20,7 +20,7 @@ from case import Timed
 from measure import in_new_process
 
 HEADER = (
-    "| Method | Peer | Rows | Median ratio | Worst ratio | Quality | Against the peer's "
+    "| Method | Peer | Rows | Median ratio | Worst ratio | Quality | Its gap "
     "| Too poor at | Time falls at |\n" + "|---" * 9 + "|"
 )
 # A larger table that takes under this share of a smaller one's time is not noise.

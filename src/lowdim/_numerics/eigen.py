@@ -106,6 +106,6 @@ def _orthonormalize(rows: Floats, first: int, rng: np.random.Generator) -> None:
         return
     basis, block = rows[:first], rows[first:]
     blank = ~block.any(axis=1)
-    block[blank] = rng.standard_normal((np.sum(blank), rows.shape[1]))
+    block[blank] = rng.standard_normal(block[blank].shape)
     for _ in range(2):  # The second pass removes what rounding left after the first.
         block[:] = np.linalg.qr(_without(block, basis).T)[0].T

@@ -48,7 +48,7 @@ class Transformed(Descent):
         n, needed = len(firsts), self.pairs_needed(len(firsts))
         known = 0
         for block in spans(n, 4 * n):  # Nearly always, the first block has enough.
-            known += np.count_nonzero(self.pairs.delta[firsts[block]][:, firsts] > 0)
+            known += int(np.sum(self.pairs.delta[firsts[block]][:, firsts] > 0))
             if known >= 2 * needed:
                 return None
         return (
