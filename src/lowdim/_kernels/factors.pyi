@@ -5,7 +5,7 @@ from lowdim._core.types import Floats, Ints
 PAD: int
 
 def multiply(
-    out: Floats, values: Floats, columns: Any, starts: Ints, other: Floats
+    out: Floats, values: Floats, columns: Any, starts: Ints, other: Floats, p: int
 ) -> None: ...
 def rescale(
     out: Floats,

@@ -152,7 +152,9 @@ class Factorization:
         width = min(self.p + 8, rows.n, columns.n)
 
         def times(side: Side, other: Floats) -> Floats:
-            return side.times(as_factor(other, self.dtype))[:, :width].astype(float)
+            return side.times(as_factor(other, self.dtype), width)[:, :width].astype(
+                float
+            )
 
         right: Floats = rng.standard_normal((columns.n, width))
         for done in range(3):

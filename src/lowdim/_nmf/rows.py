@@ -78,8 +78,9 @@ class Sparse(NamedTuple):
         arrays = self.values, self.columns.view(np.int32), self.starts.astype(index)
         return Sparse.of(csr_array(arrays, (len(self.starts) - 1, d)).tocsc())
 
-    def times(self, other: Floats, out: Floats) -> Floats:
-        factors.multiply(out, *self, other)
+    def times(self, other: Floats, out: Floats, p: int | None = None) -> Floats:
+        """Saying that only p columns of `other` are in use saves time."""
+        factors.multiply(out, *self, other, p or other.shape[1])
         return out
 
     def known_sums(self, other: Floats, totals: Floats) -> Floats:
@@ -117,22 +118,24 @@ class Side:
         out: Floats,
         then: Callable[[slice], Result],
         blocks: list[slice],
+        p: int,
     ) -> list[Result]:
         """Set out = matrix @ other, calling `then` on each finished block of rows."""
         matrix = self.matrix
 
         def task(rows: slice) -> Result:
             if isinstance(matrix, Sparse):
-                matrix.part(rows).times(other, out[rows])
+                matrix.part(rows).times(other, out[rows], p)
             else:
-                np.matmul(matrix[rows], other, out=out[rows])
+                used = slice(p + -p % 8)
+                np.matmul(matrix[rows], other[:, used], out=out[rows, used])
             return then(rows)
 
         return (each if isinstance(matrix, Sparse) else one_by_one)(task, blocks)
 
-    def times(self, other: Floats) -> Floats:
+    def times(self, other: Floats, p: int) -> Floats:
         out = blank_factor(self.n, other.shape[1], other.dtype)
-        self.products(other, out, lambda _: None, self.blocks(0))
+        self.products(other, out, lambda _: None, self.blocks(0), p)
         return out
 
     def blocks(self, extra: float) -> list[slice]:

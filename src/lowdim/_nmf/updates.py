@@ -78,7 +78,7 @@ class HALS:
             return change, new.gram_of(rows)
 
         parts = self.side.products(
-            other.extrapolated, self.targets, update, self.blocks
+            other.extrapolated, self.targets, update, self.blocks, new.p
         )
         change, new.gram = parts[0]
         for more, gram in parts[1:]:
