@@ -1,3 +1,4 @@
+import dataclasses
 import inspect
 import pickle
 
@@ -9,8 +10,11 @@ from catalogue import NAMES, rows
 from numpy.testing import assert_array_equal
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
+from sklearn import decomposition
 from sklearn.base import clone
 from sklearn.datasets import load_iris
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -172,3 +176,59 @@ def test_named_axes_are_matched_on_the_way_back():
     Y = estimator.fit_transform(X)
     back = estimator.inverse_transform
     assert np.array_equal(back(Y[["pca1", "pca0"]]), back(Y))
+
+
+@every
+def test_each_field_of_the_result_is_a_fitted_attribute(cls):
+    model = cls()
+    assert not hasattr(model, "embedding_")
+    model.fit(X, y)
+    for field in dataclasses.fields(model.result_):
+        if field.name[0] != "_" and (cls, field.name) != (
+            estimators.KernelPCA,
+            "eigenvalues",
+        ):
+            assert getattr(model, f"{field.name}_") is getattr(
+                model.result_, field.name
+            )
+    assert "embedding_" in dir(model)
+    assert not hasattr(model, "_placer_")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "names"),
+    [
+        (
+            estimators.PCA(),
+            decomposition.PCA(2),
+            "components_ mean_ explained_variance_ explained_variance_ratio_ "
+            "singular_values_ n_components_ n_samples_",
+        ),
+        (
+            estimators.TruncatedSVD(),
+            decomposition.TruncatedSVD(algorithm="arpack"),
+            "components_ singular_values_ explained_variance_",
+        ),
+        (
+            estimators.KernelPCA(kernel="rbf", gamma=0.1),
+            decomposition.KernelPCA(2, kernel="rbf", gamma=0.1),
+            "eigenvalues_ gamma_",
+        ),
+        (
+            estimators.LDA(shrinkage=None),
+            LinearDiscriminantAnalysis(),
+            "scalings_ xbar_ classes_ explained_variance_ratio_",
+        ),
+    ],
+)
+def test_fitted_attributes_mean_what_scikit_learns_do(ours, theirs, names):
+    ours, theirs = ours.fit(X, y), theirs.fit(X, y)
+    for name in names.split():
+        found, expected = (np.abs(getattr(each, name)) for each in (ours, theirs))
+        np.testing.assert_allclose(found, expected, rtol=1e-6, err_msg=name)
+
+
+def test_the_selectors_support_is_scikit_learns():
+    ours, theirs = estimators.SelectFeatures(3).fit(X, y), SelectKBest(k=3).fit(X, y)
+    for indices in (False, True):
+        assert_array_equal(ours.get_support(indices), theirs.get_support(indices))

@@ -122,3 +122,18 @@ def test_axes_on_the_way_back(method):
         Y[["axis2", "axis1"]], *(c.sort_index() for c in cells)
     )
     assert_array_equal(found, fit.inverse_transform(Y, *cells))
+
+
+@every()
+def test_a_field_as_a_frame_has_the_labels_of_its_rows_or_features(method):
+    fit = method.quietly(FRAME)
+    for field in ("point_stress", "units", "cells"):
+        if hasattr(fit, field):
+            assert fit.to_frame(field)[field].equals(
+                pd.Series(getattr(fit, field), NAMES)
+            )
+    if np.ndim(getattr(fit, "components", None)) == 2:
+        expected = pd.DataFrame(fit.components.T, list("abcde"), ["axis1", "axis2"])
+        pd.testing.assert_frame_equal(fit.to_frame(field="components"), expected)
+    with pytest.raises(ValueError, match="one of 'embedding'"):
+        fit.to_frame("loadings")

@@ -8,6 +8,7 @@ REQUIREMENTS = {
     "matplotlib": "lowdim[plot]",
     "pandas": "pandas",
     "sklearn": "lowdim[sklearn]",
+    "textalloc": "lowdim[plot]",
 }
 
 

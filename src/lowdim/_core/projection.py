@@ -9,14 +9,18 @@ from lowdim._core.docs import documented
 from lowdim._core.extras import import_extra
 from lowdim._core.frames import RowLabels
 from lowdim._core.inputs import read_table
-from lowdim._core.matching import axis_names, match_axes
+from lowdim._core.matching import axis_names, match_axes, row_index
+from lowdim._core.options import check_choice
 from lowdim._core.outliers import LED_BY_OUTLIERS, warn_of_taken_axes
 from lowdim._core.placer import Placer
-from lowdim._core.records import record
+from lowdim._core.records import record, schema
 from lowdim._core.storage import Saveable
 from lowdim._core.table import Table
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Progress
+
+# The shapes of the fields that `to_frame` can label.
+TABULAR = {("n", "p"), ("n",), ("s",), ("p", "d"), ("d", "p"), ("d",)}
 
 
 @record()
@@ -95,18 +99,40 @@ class Projection(Saveable):
             table = read_table(Y, name="Y", min_rows=0, width=self.shape[1])
             return table.map_lazily(self._placer.restore_all, self._placer.shape[0])
 
-    def to_frame(self) -> Any:
-        """The embedding as a pandas DataFrame, with the input's row labels.
+    def to_frame(self, field: str = "embedding") -> Any:
+        """A field as a pandas DataFrame, labelled as the input was.
+
+        Parameters
+        ----------
+        field : str, default "embedding"
+            One with an entry for each training row, or for each feature, such as
+            "components".
 
         Returns
         -------
         pandas.DataFrame
-            With the columns ``axis1``, ``axis2`` and so on.
+            With a row for each training row, or for each feature, so "components" is
+            transposed. The columns are ``axis1``, ``axis2`` and so on, or else the one
+            field.
         """
+        tabular = {
+            each.name: each
+            for each in schema(type(self))
+            if each.axes in TABULAR
+            and not each.name.startswith("_")
+            and getattr(self, each.name) is not None
+        }
+        chosen = tabular[check_choice("field", field, tabular)]
+        values, index = getattr(self, field), self._columns
+        if chosen.axes == ("p", "d"):
+            values = values.T
+        elif chosen.per_row:
+            # After a fit on landmarks or prototypes, it may speak of only those.
+            index = row_index(self) if len(values) == len(self) else None
         return import_extra("pandas").DataFrame(
-            self.embedding,
-            index=None if self._index is None else self._index.to_pandas(),
-            columns=axis_names(self.shape[1]),
+            values,
+            index=list(index) if isinstance(index, tuple) else index,
+            columns=axis_names(self.shape[1]) if values.ndim == 2 else [field],
             copy=True,
         )
 

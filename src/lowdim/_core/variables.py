@@ -113,6 +113,6 @@ def _days(date: datetime.date) -> float:
 
 
 def _as_list(entries: Any) -> list[Any]:
-    if hasattr(entries, "to_list"):
+    if frames.is_instance(entries, "polars", "Series"):
         return entries.to_list()
-    return np.ma.asarray(entries, object).tolist()
+    return entries.tolist() if hasattr(entries, "tolist") else list(entries)

@@ -7,7 +7,8 @@ scikit-learn's names and with its meanings:
 - ``random_state`` is ``rng``. The default is 0, and None draws on NumPy's global state.
 - ``n_jobs`` is ``workers``. The default, −1, is all CPUs, and None is joblib's default.
 
-Once fitted, ``result_`` is what the function returned.
+Once fitted, ``result_`` is what the function returned, and each of its fields is an
+attribute with a trailing underscore, such as ``embedding_`` and ``components_``.
 
 Examples
 --------

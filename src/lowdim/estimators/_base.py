@@ -23,6 +23,7 @@ from lowdim._core.matching import match_features
 from lowdim._core.types import Data, Floats, Progress
 from lowdim._core.warnings import renaming
 from lowdim._spaces.metrics import PRECOMPUTED, Gower, straight
+from lowdim.estimators._attributes import Derive, fitted_attributes
 
 T = TypeVar("T")
 
@@ -117,10 +118,16 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         metric = straight(getattr(self, "metric", "euclidean"))
         return PRECOMPUTED in (metric, getattr(self, "kernel", None))
 
-    @property
-    def n_iter_(self) -> int:
-        """How many iterations the fit took, for a method with ``max_iter``."""
-        return self.result_.n_iter
+    def __getattr__(self, name: str) -> Any:
+        if derive := self._fitted_attributes().get(name):
+            return derive(self.result_)
+        return object.__getattribute__(self, name)  # It raises the usual error.
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._fitted_attributes()]
+
+    def _fitted_attributes(self) -> dict[str, Derive]:
+        return fitted_attributes(self.result_) if "result_" in vars(self) else {}
 
     @property
     def _n_features_out(self) -> int:

@@ -123,6 +123,15 @@ class SelectFeatures(_Supervised):
     _: KW_ONLY
     criterion: str = "fisher"
 
+    def get_support(self, indices: bool = False) -> np.ndarray:
+        """A mask of the chosen features, or their numbers in rising order.
+
+        The columns of `transform` come best first instead, as ``indices_`` has them.
+        """
+        check_is_fitted(self)
+        mask = np.isin(np.arange(self.n_features_in_), self.result_.indices)
+        return np.flatnonzero(mask) if indices else mask
+
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the chosen features, best first."""
         check_is_fitted(self)

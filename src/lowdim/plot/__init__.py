@@ -7,9 +7,10 @@ from lowdim._core.extras import import_extra
 
 import_extra("matplotlib")
 
+from lowdim.plot._biplot import biplot  # noqa: E402
 from lowdim.plot._cells import component_planes, umatrix, voronoi  # noqa: E402
 from lowdim.plot._curves import rnx, shepard, spectrum  # noqa: E402
-from lowdim.plot._maps import biplot, graph, scatter  # noqa: E402
+from lowdim.plot._maps import graph, scatter  # noqa: E402
 from lowdim.plot._panels import basis_images, comparison  # noqa: E402
 
 __all__ = [

@@ -117,4 +117,5 @@ def feature_names(given: Any, columns: Sequence[str] | None, d: int) -> list[str
 def _figure(**options: Any) -> Any:
     from matplotlib import pyplot  # Code that brings its own axes needs no backend.
 
-    return pyplot.figure(layout="compressed", **options)
+    # Under a constrained layout, tight_layout would fail once there is a colour bar.
+    return pyplot.figure(layout="tight", **options)

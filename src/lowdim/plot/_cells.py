@@ -14,7 +14,8 @@ from lowdim._som.result import SOMResult
 from lowdim.plot import _canvas
 from lowdim.plot._canvas import PLAIN, flat_axes, panels
 from lowdim.plot._colors import Coloring, Numbers, read_color
-from lowdim.plot._points import draw_dots
+from lowdim.plot._keys import add_key
+from lowdim.plot._points import draw_dots, read_options
 
 MOST_PLANES = 64
 
@@ -54,12 +55,12 @@ def umatrix(fit: SOMResult, color: Any = None, *, ax: Any = None, **style: Any) 
     """
     outlines = _outlines(fit)
     if color is None:
-        coloring: Coloring = Numbers("distance", values=fit.umatrix.ravel())
+        coloring: Coloring = Numbers(title="distance", values=fit.umatrix.ravel())
         style.setdefault("cmap", "bone_r")
     else:
-        coloring = read_color(color, len(outlines), "units")
+        coloring = read_color(color, len(outlines), style, what="units")
     ax = flat_axes(ax)
-    coloring.add_key(ax, _draw_units(ax, outlines, coloring, style))
+    add_key(ax, _draw_units(ax, outlines, coloring, style), coloring)
     return ax
 
 
@@ -106,7 +107,7 @@ def component_planes(
     axes, drawn = panels(ax, len(chosen), inches=2.4)
     for panel, at in zip(axes, chosen, strict=True):
         coloring = Numbers(values=fit.codebook.prototypes[:, at], bar_aspect=12)
-        coloring.add_key(
+        coloring.add_bar(
             panel, _draw_units(flat_axes(panel), outlines, coloring, style)
         )
         panel.set_title(names[at], size="medium", **PLAIN)
@@ -156,14 +157,16 @@ def voronoi(
     sites = _read_plane(fit, "fit")
     rows = sites if X is None else _read_plane(X, "X", columns)
     plain = "black" if X is None else "0.7"
-    coloring = read_color(plain if color is None else color, len(rows))
+    style = read_options(style, X)
+    coloring = read_color(plain if color is None else color, len(rows), style, of=X)
     borders, low, high = _trace(_encoder(fit, sites), np.vstack([sites, rows]))
 
     ax = flat_axes(ax)
     ax.plot(*borders.T, color="0.25", linewidth=0.6, zorder=3)
     if X is not None:
         ax.scatter(*sites.T, color="black", s=10, linewidth=0, zorder=4)
-    coloring.add_key(ax, draw_dots(ax, rows, coloring, style))
+    dots = draw_dots(ax, rows, coloring, style)
+    add_key(ax, dots, coloring, marker=style.get("marker", "o"))
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     for set_label, name in zip(
         (ax.set_xlabel, ax.set_ylabel), columns or (), strict=False

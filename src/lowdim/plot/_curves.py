@@ -19,7 +19,7 @@ from lowdim._spaces.precomputed import read_weights
 from lowdim._stress.monotone import disparities
 from lowdim.plot._canvas import PLAIN, plain_legend, single_axes
 from lowdim.plot._colors import Coloring
-from lowdim.plot._points import draw_dots
+from lowdim.plot._points import draw_dots, read_options
 
 MOST_BARS = 100
 MOST_CURVE_POINTS = 1000
@@ -83,7 +83,7 @@ def shepard(
         delta, d, weights = _pairs(X, Y, metric, size, np.random.default_rng(rng))
     ax = single_axes(ax)
     faint = {"alpha": float(np.clip(3000 / len(d), 0.2, 0.8))}
-    draw_dots(ax, np.column_stack([delta, d]), Coloring(), faint | style)
+    draw_dots(ax, np.column_stack([delta, d]), Coloring(), faint | read_options(style))
     label, line = _aim(Y, delta, d, weights)
     handles = ax.plot(*line, color="black", linewidth=1.2, zorder=3)
     plain_legend(ax, handles, [label], loc="upper left")

@@ -1,4 +1,4 @@
-"""A map's rows, alone or with their links or features."""
+"""A map's rows, alone or with their links."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,17 +7,24 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from scipy.sparse import coo_array, issparse
 
-from lowdim._assess.feature_scores import ScoreKind, feature_scores
-from lowdim._core import frames
-from lowdim._core.matching import row_index
-from lowdim._core.options import check_count, check_flag
+from lowdim._core.matching import match_rows, row_index
+from lowdim._core.options import check_choice, check_flag
 from lowdim._core.types import Data, Floats, Ints
-from lowdim.plot import _canvas
-from lowdim.plot._canvas import PLAIN, check_names, equal_scales
-from lowdim.plot._colors import read_color
-from lowdim.plot._points import draw_dots, lay_out, read_points
-
-FEATURE_COLOR = "firebrick"
+from lowdim._core.variables import name_of
+from lowdim.plot._canvas import check_names, equal_scales
+from lowdim.plot._colors import Classes, classes_of, read_color, read_entries
+from lowdim.plot._keys import add_key
+from lowdim.plot._labels import Label, write_labels
+from lowdim.plot._outlines import Outline, draw_outlines
+from lowdim.plot._points import (
+    MARKERS,
+    as_drawn,
+    choose_axes,
+    draw_dots,
+    lay_out,
+    read_options,
+    read_points,
+)
 
 
 def scatter(
@@ -26,29 +33,43 @@ def scatter(
     *,
     labels: Sequence[Any] | bool | None = None,
     legend: bool = True,
+    axes: Sequence[int] | None = None,
+    palette: Any = None,
+    style: Any = None,
+    outline: Outline = None,
     ax: Any = None,
-    **style: Any,
+    **options: Any,
 ) -> Any:
     """Draw a map, with the same scale on every axis.
 
-    A map of one axis is drawn as a strip, and one of three in 3-D. Of more, the first
-    two are drawn. Beyond 50,000 rows, those that others would hide are left out.
+    Beyond 50,000 rows, those that others would hide are left out.
 
     Parameters
     ----------
     Y : array-like of shape (N, p), or Projection
         The map.
     color : array-like of shape (N,) or str, optional
-        A value for each row, in order, or the name of one colour. Numbers get a
-        colour bar. Text, booleans, categoricals, and integers with at most 12
-        distinct values get a legend. Missing values are grey.
+        A value for each row, or the name of one colour. Numbers and dates get a colour
+        bar. Text, booleans, categoricals, and integers with at most 12 distinct values
+        get a legend. Names of colours are those colours. Missing values are grey.
     labels : sequence of length N, or True, optional
-        A text to write beside each row. True takes a DataFrame's row labels.
+        A text to write beside each row. True takes a DataFrame's row labels. On a flat
+        picture, up to 300 are moved apart if they overlap.
     legend : bool, default True
         Whether to add the legend or colour bar.
+    axes : sequence of int, optional
+        Which axes of the map to draw, such as (0, 2). One is drawn as a strip, and
+        three in 3-D. The default is (0, 1), or all of a map of one or three.
+    palette : list of colours, dict of class to colour, or colormap, optional
+        The colours of the classes, in the legend's order.
+    style : array-like of shape (N,), optional
+        A class for each row, shown by its marker.
+    outline : None, "ellipse" or "hull"
+        What to draw around each class of `color`, or else of `style`. An ellipse holds
+        95% of a normal distribution with the class's mean and covariance.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
-    **style
+    **options
         Passed to Matplotlib's ``scatter``, such as ``s``, ``alpha`` and ``cmap``.
 
     Returns
@@ -61,18 +82,19 @@ def scatter(
     >>> roll = lowdim.datasets.swiss_roll()
     >>> ax = lowdim.plot.scatter(lowdim.isomap(roll.data), roll.target)
     """
-    points = read_points(Y)
-    coloring = read_color(color, len(points))
-    texts, legend = _row_names(Y, labels, len(points)), check_flag("legend", legend)
-    ax, shown = lay_out(Y, points, ax)
-    dots = draw_dots(ax, shown, coloring, style)
-    if legend:
-        coloring.add_key(ax, dots)
-    for point, text in zip(shown, texts, strict=False):
-        if text:
-            ax.text(*point, f" {text}", size="small", va="bottom", **PLAIN)
-    if points.shape[1] > 1:
-        equal_scales(ax)
+    ax, dots, texts = draw_map(
+        Y,
+        color,
+        labels=labels,
+        legend=legend,
+        axes=axes,
+        palette=palette,
+        style=style,
+        outline=outline,
+        ax=ax,
+        **options,
+    )
+    write_labels(ax, texts, dots)
     return ax
 
 
@@ -117,7 +139,8 @@ def graph(
     pairs = _read_edges(edges, len(vertices))
     options.setdefault("s", float(np.clip(4000 / len(Y), 1.5, 16)))
     ax = scatter(Y, color, ax=ax, **options)
-    segments = lay_out(Y, vertices, ax)[1][pairs]
+    axes = choose_axes(options.get("axes"), vertices.shape[1], ax)
+    segments = as_drawn(vertices, axes)[pairs]
     look: dict[str, Any] = {
         "color": "0.15" if is_of_prototypes else "0.55",
         "linewidth": 0.6 if len(pairs) < 3000 else 0.3,
@@ -133,110 +156,47 @@ def graph(
     return ax
 
 
-def biplot(
-    X: Data,
-    Y: Data | None = None,
+def draw_map(
+    Y: Data,
+    color: Any,
     *,
-    kind: ScoreKind = "correlation",
-    feature_names: Sequence[Any] | None = None,
-    top: int | None = 30,
-    color: Any = None,
+    labels: Sequence[Any] | bool | None = None,
+    legend: bool = True,
+    axes: Sequence[int] | None = None,
+    palette: Any = None,
+    style: Any = None,
+    outline: Outline = None,
     ax: Any = None,
     **options: Any,
-) -> Any:
-    """Draw a map together with its features, on at most two axes.
+) -> tuple[Any, Floats, list[Label]]:
+    """`scatter` but for its last steps: gives the axes, the dots and their labels."""
+    points, options = read_points(Y), read_options(options, Y)
+    n, chosen = len(points), choose_axes(axes, points.shape[1], ax)
+    coloring = read_color(color, n, options, of=Y, palette=palette)
+    shapes = _read_shapes(match_rows(style, Y, "style"), n, options)
+    texts, legend = _row_names(Y, labels, n), check_flag("legend", legend)
+    if check_choice("outline", outline, (None, "ellipse", "hull")) and len(chosen) != 2:
+        raise ValueError("outline needs a flat picture. Pass axes=(0, 1).")
 
-    Parameters
-    ----------
-    X : array-like of shape (N, d)
-        Features of the mapped rows. A result that has ``components``, such as that
-        of `lowdim.pca`, can be given alone instead, to draw those as arrows.
-    Y : array-like of shape (N, p), or Projection
-        The map.
-    kind : "correlation" or "weighted", default "correlation"
-        As in `lowdim.feature_scores`. Correlations are arrows, stretched alike to
-        suit the map. Weighted averages are names, written where they lie.
-    feature_names : sequence of length d, optional
-        The default is a DataFrame's column names.
-    top : int or None, default 30
-        Draw only this many features, those farthest from the centre. None draws all.
-    color : array-like of shape (N,) or str, optional
-        As in `scatter`.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. The default is a new figure.
-    **options
-        Passed to `scatter`.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-
-    Examples
-    --------
-    >>> import lowdim
-    >>> box = lowdim.datasets.open_box()
-    >>> fit = lowdim.isomap(box.data)
-    >>> ax = lowdim.plot.biplot(box.data, fit, feature_names=box.feature_names)
-    """
-    if Y is None:
-        Y, scores, columns = X, _components(X, kind), X._columns
-    else:
-        scores = feature_scores(X, Y, kind=kind)
-        columns = frames.column_names(X) if frames.is_frame(X) else None
-    names = _canvas.feature_names(feature_names, columns, len(scores))
-    top = len(scores) if top is None else check_count("top", top)
-    points, scores = read_points(Y)[:, :2], scores[:, :2].astype(np.float64)
-    centre = points.mean(axis=0, dtype=np.float64)
-    offsets = scores - centre if kind == "weighted" else scores
-    lengths = np.linalg.norm(offsets, axis=1)
-    chosen = np.sort(np.argsort(-lengths, kind="stable")[:top])
-    if kind == "correlation":
-        reach = np.quantile(np.linalg.norm(points - centre, axis=1), 0.95)
-        offsets = offsets * (reach / (lengths.max() or 1))
-    tips = centre + offsets[chosen]
-    starts = np.broadcast_to(centre, tips.shape)
-    if points.shape[1] == 1:  # Each feature gets a line of its own, above the strip.
-        heights = np.linspace(3, 1.3, len(chosen))
-        starts, tips = (np.column_stack([ends, heights]) for ends in (starts, tips))
-
-    ax = _canvas.flat_axes(ax)
-    scatter(Y, "0.6" if color is None else color, ax=ax, **options)
-    for at, start, tip in zip(chosen, starts, tips, strict=True):
-        _draw_feature(ax, names[at], start if kind == "correlation" else None, tip)
-    room_for_names = 1.6 if kind == "correlation" else 1.2
-    ax.update_datalim(starts + room_for_names * (tips - starts))
-    ax.autoscale_view()
-    return ax
+    ax, shown = lay_out(Y, chosen, ax), as_drawn(points, chosen)
+    if outline:
+        draw_outlines(ax, shown, outline, coloring, shapes)
+    dots = draw_dots(ax, shown, coloring, options, shapes)
+    if legend:
+        add_key(ax, dots, coloring, shapes, options.get("marker", "o"))
+    if len(chosen) > 1:
+        equal_scales(ax)
+    pairs = zip(shown, texts, strict=False)
+    return ax, shown, [Label(point, f" {text}", {}) for point, text in pairs if text]
 
 
-def _draw_feature(ax: Any, name: str, start: Floats | None, tip: Floats) -> None:
-    look = {"color": FEATURE_COLOR, "size": "small", "zorder": 4, **PLAIN}
-    if start is None:
-        ax.text(*tip, name, ha="center", va="center", **look)
-        return
-    arrow = {"arrowstyle": "->", "color": FEATURE_COLOR, "shrinkA": 0, "shrinkB": 0}
-    ax.annotate("", tip, start, arrowprops=arrow, zorder=4)
-    # Names that continue their arrows fan out, where level ones would overlap.
-    angle = np.degrees(np.arctan2(*(tip - start)[::-1]))
-    leftwards = abs(angle) > 90
-    ax.text(
-        *tip,
-        name,
-        rotation=angle + 180 * leftwards,
-        rotation_mode="anchor",
-        ha="right" if leftwards else "left",
-        va="center",
-        **look,
-    )
-
-
-def _components(fit: Any, kind: ScoreKind) -> Floats:
-    if kind != "correlation" or not hasattr(fit, "components"):
-        raise ValueError(
-            "Pass the features and their map, as biplot(X, Y). Only a result with "
-            "components, such as that of pca, can be drawn alone, and only as arrows."
-        )
-    return fit.components.T
+def _read_shapes(style: Any, n: int, options: dict[str, Any]) -> Classes | None:
+    if style is None:
+        return None
+    if "marker" in options:
+        raise ValueError("style chooses the markers. Leave out marker.")
+    variable = read_entries(style, n, "style must have a class")
+    return classes_of(variable, name_of(style), len(MARKERS) - 1)
 
 
 def _row_names(Y: Data, labels: Any, n: int) -> list[str]:
@@ -247,7 +207,7 @@ def _row_names(Y: Data, labels: Any, n: int) -> list[str]:
             return [str(at) for at in range(n)]
         levels = (index.get_level_values(at).astype(str) for at in range(index.nlevels))
         return [", ".join(map(str, parts)) for parts in zip(*levels, strict=True)]
-    return check_names("labels", labels, n, "rows")
+    return check_names("labels", match_rows(labels, Y, "labels"), n, "rows")
 
 
 def _read_edges(edges: Any, n: int) -> Ints:

@@ -6,11 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from lowdim._core.matching import match_rows
 from lowdim._core.options import check_count
 from lowdim._core.types import Floats
 from lowdim.plot._canvas import PLAIN, equal_scales, panels
 from lowdim.plot._colors import read_color
-from lowdim.plot._points import draw_dots, lay_out, read_points
+from lowdim.plot._keys import add_key
+from lowdim.plot._points import (
+    as_drawn,
+    choose_axes,
+    draw_dots,
+    read_options,
+    read_points,
+)
 
 
 def comparison(
@@ -44,23 +52,28 @@ def comparison(
     """
     if not isinstance(maps, Mapping) or not maps:
         raise TypeError("maps must be a result of compare, or a dict of label to map.")
-    points = {label: read_points(Y) for label, Y in maps.items()}
+    first = next(iter(maps.values()))
+    points = {
+        label: read_points(match_rows(Y, first, str(label)))
+        for label, Y in maps.items()
+    }
     n, *others = sorted({len(each) for each in points.values()})
     if others:
         raise ValueError(
             f"The maps must be of the same rows, but have {n} and {others[0]}."
         )
-    coloring, scores = read_color(color, n), getattr(maps, "auc", {})
+    style = {"s": float(np.clip(4000 / n, 1, 20))} | read_options(style, first)
+    coloring, scores = read_color(color, n, style, of=first), getattr(maps, "auc", {})
     axes, drawn = panels(ax, len(maps), inches=2.8)
     for panel, (label, places) in zip(axes, points.items(), strict=True):
-        size = {"s": float(np.clip(4000 / n, 1, 20))}
-        dots = draw_dots(panel, lay_out(None, places, panel)[1], coloring, size | style)
+        shown = as_drawn(places, choose_axes(None, places.shape[1], panel))
+        dots = draw_dots(panel, shown, coloring, style)
         score = f", auc {scores[label]:.3f}" if scores else ""
         panel.set_title(f"{label}{score}", size="medium", **PLAIN)
-        panel.set(xticks=[], yticks=[], xlabel="", ylabel="")
+        panel.set(xticks=[], yticks=[])
         if places.shape[1] > 1:
             equal_scales(panel)
-    coloring.add_key(axes[-1], dots)
+    add_key(axes[-1], dots, coloring, marker=style.get("marker", "o"))
     return drawn
 
 

@@ -1,5 +1,6 @@
 """A map's points, as they are put on axes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,23 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.collections import PathCollection
 
 from lowdim._core.inputs import read_table
+from lowdim._core.matching import match_rows
+from lowdim._core.options import check_count
 from lowdim._core.types import Data, Floats, Ints
 from lowdim.plot._canvas import PLAIN, single_axes
-from lowdim.plot._colors import Coloring
+from lowdim.plot._colors import Categories, Classes, Coloring
 
 # Matplotlib takes about a second for this many coloured dots.
 MOST_DOTS = 50_000
 CELLS = 100_000
+
+MARKERS = ("o", "^", "s", "D", "v", "P", "X", "*", "<", ">", "p", "h")
+
+# The options of Matplotlib's scatter that may have an entry for each dot.
+PER_DOT = {"s", "c", "alpha", "edgecolor", "facecolor", "linewidth"}
+
+# What a method's explained_variance_ratio is a share of, if not the variance.
+SHARES_OF = {"lda": "separation", "correspondence_analysis": "inertia"}
 
 
 def read_points(Y: Data) -> Floats:
@@ -22,48 +33,126 @@ def read_points(Y: Data) -> Floats:
     return read_table(Y, name="Y", min_rows=1).whole()
 
 
-def lay_out(Y: Data, points: Floats, ax: Any) -> tuple[Any, Floats]:
-    """Labelled axes, and the points with one column for each of their dimensions.
+def choose_axes(axes: Sequence[int] | None, p: int, ax: Any) -> list[int]:
+    """Which of a map's p axes to draw on `ax`, which is None if yet to be made."""
+    is_solid = getattr(ax, "name", None) == "3d"
+    if axes is None:
+        if is_solid and p < 3:
+            raise ValueError(f"Y has {p} of the 3 columns that 3-D axes need.")
+        return list(range(3 if is_solid or (ax is None and p == 3) else min(p, 2)))
+    counts = (1, 2, 3) if ax is None else (3,) if is_solid else (1, 2)
+    if np.ndim(axes) != 1 or len(axes) not in counts:
+        raise ValueError(
+            f"axes must be the numbers of {' or '.join(map(str, counts))} of the map's "
+            f"axes, such as (0, 1), not {axes!r}. Matplotlib's Axes go in ax."
+        )
+    why = f"The map has {p} axes, counted from 0"
+    return [check_count("each of axes", at, 0, p - 1, why) for at in axes]
 
-    The points of a 1-D map are spread upwards at random, so as not to hide each other.
-    """
-    n, p = points.shape
-    ax = single_axes(ax, solid=p == 3)
-    width = 3 if ax.name == "3d" else 2
-    if width == 3 and p < 3:
-        raise ValueError(f"Y has {p} of the 3 columns that 3-D axes need.")
-    shares = getattr(Y, "explained_variance_ratio", None)
-    for at, name in enumerate("xyz"[: min(p, width)]):
-        share = "" if shares is None else f" ({shares[at]:.1%})"
-        getattr(ax, f"set_{name}label")(f"axis {at + 1}{share}", **PLAIN)
-    if p > 1:
-        return ax, points[:, :width]
-    ax.set_yticks([])
-    return ax, np.column_stack([points, np.random.default_rng(0).uniform(-1, 1, n)])
+
+def lay_out(Y: Data, axes: list[int], ax: Any) -> Any:
+    """Matplotlib's axes, named for these axes of the map."""
+    ax = single_axes(ax, solid=len(axes) == 3)
+    for at, name in zip(axes, "xyz", strict=False):
+        getattr(ax, f"set_{name}label")(f"axis {at + 1}{_share(Y, at)}", **PLAIN)
+    if len(axes) == 1:
+        ax.set_yticks([])
+    return ax
+
+
+def as_drawn(points: Floats, axes: list[int]) -> Floats:
+    """The points of one axis are spread upwards at random, so as not to hide."""
+    if len(axes) > 1:
+        return points[:, axes]
+    heights = np.random.default_rng(0).uniform(-1, 1, len(points))
+    return np.column_stack([points[:, axes], heights])
+
+
+def read_options(options: dict[str, Any], of: Data = None) -> dict[str, Any]:
+    """A copy of the options for Matplotlib's scatter, under their usual names."""
+    options = normalize_kwargs(options, PathCollection)
+    for name in options.keys() & PER_DOT:
+        options[name] = match_rows(options[name], of, name)
+    return options
 
 
 def draw_dots(
-    ax: Any, points: Floats, coloring: Coloring, style: dict[str, Any]
+    ax: Any,
+    points: Floats,
+    coloring: Coloring,
+    options: dict[str, Any],
+    shapes: Classes | None = None,
 ) -> Any:
+    """`options` come from `read_options`. Each of the `shapes` gets its own marker."""
     rows = _visible(points)
-    defaults = {
-        "s": float(np.clip(12_000 / len(rows), 1.5, 30)),
-        "linewidth": 0,
-        "rasterized": len(rows) > 10_000,
+    options = _defaults(ax, len(rows), coloring, options) | options
+    if shapes is None:
+        return _scatter(ax, points, rows, coloring, options)
+    c = np.asarray(options.get("c", ()))
+    if c.shape == (len(points),) and c.dtype.kind in "iuf" and "norm" not in options:
+        options = {"vmin": np.nanmin(c), "vmax": np.nanmax(c)} | options  # One scale.
+    elif not (c.size or coloring.style(rows[:0]) or "facecolor" in options):
+        coloring = Coloring("C0")  # Or each marker would get the next colour.
+    for code, marker in enumerate(MARKERS[: len(shapes.names)]):
+        own = rows[shapes.codes[rows] == code]
+        dots = _scatter(ax, points, own, coloring, options | {"marker": marker})
+    return dots
+
+
+def _defaults(
+    ax: Any, count: int, coloring: Coloring, options: dict[str, Any]
+) -> dict[str, Any]:
+    defaults: dict[str, Any] = {
+        "s": float(np.clip(12_000 / count, 1.5, 30)),
+        "rasterized": count > 10_000,
         "zorder": 2,
     }
     if ax.name == "3d":
         defaults["depthshade"] = False  # It would change what the colours mean.
-    style = normalize_kwargs(style, PathCollection)
-    colors = coloring.style(rows)
-    if "norm" in style:
+    if isinstance(coloring, Categories) and (coloring.colors == 1).all(axis=1).any():
+        defaults |= {"edgecolor": "0.4", "linewidth": 0.5}  # White would not show.
+    elif not options.keys() & {"marker", "edgecolor", "facecolor"}:
+        defaults["linewidth"] = 0  # A marker such as "x" is all line.
+    return defaults
+
+
+def _scatter(
+    ax: Any, points: Floats, rows: Ints, coloring: Coloring, options: dict[str, Any]
+) -> Any:
+    colors, options = coloring.style(rows), dict(options)
+    if not isinstance(options.get("norm", ""), str):  # It brings its own limits.
         colors = {key: colors[key] for key in colors.keys() - {"vmin", "vmax"}}
-    if "marker" in style:
-        del defaults["linewidth"]  # A marker such as "x" is all line.
-    for key in style.keys() & {"s", "c", "alpha"}:
-        if np.ndim(style[key]) and len(style[key]) == len(points):
-            style[key] = np.asarray(style[key])[rows]
-    return ax.scatter(*points[rows].T, **defaults | colors | style)
+    for key in options.keys() & PER_DOT:
+        is_listed = np.ndim(options[key]) and not isinstance(options[key], tuple)
+        if is_listed and len(options[key]) == len(points):
+            options[key] = np.asarray(options[key])[rows]
+    if "facecolor" not in options or not colors:
+        return ax.scatter(*points[rows].T, **colors | options)
+    # Matplotlib would let the colours overrule the face, so they go to the edges.
+    face = options.pop("facecolor")
+    dots = ax.scatter(*points[rows].T, **colors | options)
+    if "edgecolor" not in options:
+        dots.set_edgecolor(
+            None if dots.get_array() is not None else dots.get_facecolor()
+        )
+    dots.set_facecolor(face)
+    return dots
+
+
+def _share(Y: Data, at: int) -> str:
+    """An axis's share of the variance, as its label gives it."""
+    if (shares := getattr(Y, "explained_variance_ratio", None)) is None:
+        return ""
+    shares, whole = (
+        np.maximum(shares, 0),
+        SHARES_OF.get(getattr(Y, "_method", ""), "variance"),
+    )
+    # Classical scaling divides by the trace, which negative eigenvalues make smaller.
+    if shares.sum() > 1 + 1e-6:
+        shares, whole = shares / shares.sum(), "the map's variance"
+    elif getattr(Y, "_metric", "euclidean") != "euclidean":
+        whole = "the trace"
+    return f" ({shares[at]:.1%} of {whole})"
 
 
 def _visible(points: Floats) -> Ints:
