@@ -18,6 +18,8 @@ DIVIDERS = {
     "lda": lambda X: lowdim.lda(X, CLASSES),
     "lda, wide": lambda X: lowdim.lda(X[:3], [0, 0, 1]),
     "select_features": lambda X: lowdim.select_features(X, CLASSES, 3),
+    "seuclidean": lambda X: lowdim.classical_mds(X, metric="seuclidean"),
+    "mahalanobis": lambda X: lowdim.classical_mds(X, 3, metric="mahalanobis"),
 }
 
 
@@ -35,6 +37,8 @@ def tables(request):
 def test_a_map_and_its_new_rows(name, tables):
     new = np.array([[1, 2, 3, 1.000002], [3, -1, 0, 0.99]], tables[0].dtype)
     found, expected = (DIVIDERS[name](X).transform(new) for X in tables)
+    if name == "mahalanobis":  # Its axes tie, so only lengths are defined.
+        found, expected = (np.linalg.norm(Y, axis=1) for Y in (found, expected))
     assert_close(found, expected, 1e-4)
 
 

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -134,3 +136,31 @@ def test_options_that_conflict_are_refused(options, message):
     X = lowdim.distances(cloud()) if "metric" in options else cloud()
     with pytest.raises((TypeError, ValueError), match=message):
         lowdim.isomap(X, **options)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "canberra"])
+def test_wide_rows_get_the_same_patches_without_their_slopes(metric, monkeypatch):
+    X = np.sin(
+        lowdim.datasets.swiss_roll(200).data
+        @ np.random.default_rng(0).normal(size=(3, 40))
+        / 20
+    )
+    found = []
+    for wide in (1000, 10):
+        monkeypatch.setattr("lowdim._pipeline.interpolation.WIDE", wide)
+        fit = lowdim.cca(X[:150], metric=metric)
+        found.append(np.hstack([Y := fit.transform(X), fit.inverse_transform(Y)]))
+    np.testing.assert_allclose(*found, atol=1e-6)
+
+
+def test_a_few_wide_rows_take_less_memory_than_the_fit():
+    X = np.random.default_rng(0).normal(size=(103, 20_000))
+    tracemalloc.start()
+    try:
+        fit = lowdim.cca(X[3:], workers=1)
+        held, peak = tracemalloc.get_traced_memory()
+        tracemalloc.reset_peak()
+        fit.inverse_transform(fit.transform(X[:3], workers=1), workers=1)
+        assert tracemalloc.get_traced_memory()[1] - held < peak
+    finally:
+        tracemalloc.stop()

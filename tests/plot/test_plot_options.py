@@ -150,6 +150,7 @@ def test_dates_get_a_colour_bar_of_dates(days):
     assert dots_of(figure.axes[0]).get_array()[-1] == pytest.approx(last, abs=0.5)
 
 
+@pytest.mark.filterwarnings("ignore:Only 1 of the 2 leading")
 def test_shares_total_at_most_100_percent_and_say_of_what():
     squared_gaps = np.subtract.outer(np.arange(8), np.arange(8)) ** 2
     for fit, whole in (
@@ -157,7 +158,7 @@ def test_shares_total_at_most_100_percent_and_say_of_what():
             lowdim.classical_mds(squared_gaps, metric="precomputed"),
             "the map's variance",
         ),
-        (lowdim.classical_mds(FRAME, metric="chebyshev"), "the trace"),
+        (lowdim.classical_mds(cloud(30, 20), metric="chebyshev"), "the trace"),
         (lowdim.lda(FRAME, CLASSES), "separation"),
         (FIT, "variance"),
     ):
@@ -221,7 +222,9 @@ def test_labels_do_not_overprint_and_species_differ_from_variables():
 
 
 def test_an_explanation_is_drawn_by_its_strength():
-    found = lowdim.explain(Y, {"depth": Y @ (1, 1), "chance": Y[::-1, 1]})
+    found = lowdim.explain(
+        Y, {"depth": Y @ (1, 1), "chance": cloud(30, 1, seed=1)[:, 0]}
+    )
     arrows = [text for text in plot.biplot(found).texts if hasattr(text, "xy")]
     tips = np.array([arrow.xy for arrow in arrows]) - Y.mean(axis=0)
     tips /= np.linalg.norm(tips[0])

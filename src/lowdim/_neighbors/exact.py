@@ -23,6 +23,9 @@ TREE_ORDERS = {
 TREE_MAX_COLUMNS = 5
 TREE_MIN_ROWS = 1500
 
+# Over more columns, float32's rounding would leave nearly every row in doubt.
+SCREEN_MAX_COLUMNS = 10_000
+
 
 def exact_search(space: Space) -> "ExactSearch":
     """Keep it for as long as rows come, since it may build an index."""
@@ -72,12 +75,16 @@ class NormSearch(ExactSearch):
             found = self._tree.query(exact, k, p=order)[1].reshape(len(rows), k)
             # The tree gives m for a row too far away to measure.
             raw, indices = self._ranked(exact, np.minimum(found, len(space) - 1))
-        elif len(space) > 20 * k and space.norm.norm != pairwise.ROOTS:
+        elif self._suits_screening(k):
             raw, indices = self._by_screening(rows, exact, k)
         else:
             raw, indices = smallest(space.raw_distances(exact), k)
         space.norm.finish(raw, space.scale)
         return raw, indices
+
+    def _suits_screening(self, k: int) -> bool:
+        (m, d), norm = self.space.shape, self.space.norm.norm
+        return m > 20 * k and d <= SCREEN_MAX_COLUMNS and norm != pairwise.ROOTS
 
     def _by_screening(self, rows: Floats, exact: Floats, k: int) -> tuple[Floats, Ints]:
         """Shortlist in float32, rank in float64, and redo the rows left in doubt."""

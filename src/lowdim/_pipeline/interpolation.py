@@ -13,14 +13,16 @@ from lowdim._kernels import blend
 from lowdim._neighbors.exact import ExactSearch, exact_search
 from lowdim._pipeline.by_distance import ByDistance
 from lowdim._pipeline.patches import Patches, fit_patches
-from lowdim._pipeline.sparse_patches import (
-    FromSparse,
-    ToSparse,
-    patches_from_sparse,
-    patches_to_sparse,
+from lowdim._pipeline.span_patches import (
+    FromWide,
+    ToWide,
+    patches_from_wide,
+    patches_to_wide,
 )
 from lowdim._spaces.space import Space
-from lowdim._spaces.sparse_space import SparseSpace
+
+# Beyond this many columns, a slope for each anchor and column costs more than a fit.
+WIDE = 1000
 
 
 def interpolation(space: Space, places: Floats, slack: float = 2.0) -> "Interpolation":
@@ -29,13 +31,16 @@ def interpolation(space: Space, places: Floats, slack: float = 2.0) -> "Interpol
     Patches that disagree by `slack` times the anchors' spacing lie across a tear.
     """
     space, position = space.distinct()
-    places = places[np.unique(position, return_index=True)[1]].astype(np.float64)
-    if space.is_sparse or issparse(places):
-        return SparseInterpolation(
+    if len(space) < len(position):
+        places = places[np.unique(position, return_index=True)[1]]
+    places = places.astype(np.float64, copy=False)
+    places = places if issparse(places) else np.ascontiguousarray(places)
+    has_vectors = space.vectors is not None
+    is_wide = has_vectors and max(space.shape[1], places.shape[1]) > WIDE
+    if is_wide or space.is_sparse or issparse(places):
+        return WideInterpolation(
             space=space.detached(), places=places, slack=slack, stretches=None
         )
-    places = np.ascontiguousarray(places)
-    has_vectors = space.vectors is not None
     stretches = None if has_vectors else fit_patches(space, places).stretches
     return Interpolation(
         space=space.detached(), places=places, slack=slack, stretches=stretches
@@ -105,9 +110,9 @@ class Interpolation(ByDistance):
         return doubles and (self.stretches is None) != (self.space.vectors is None)
 
 
-@record("sparse_interpolation")
-class SparseInterpolation(Interpolation):
-    """The same, where either the anchors or their `places` are sparse rows."""
+@record("wide_interpolation")
+class WideInterpolation(Interpolation):
+    """The same, where either the anchors or their `places` are sparse or wide rows."""
 
     places: Annotated[Floats | csr_array, "m p"]
 
@@ -117,13 +122,13 @@ class SparseInterpolation(Interpolation):
 
     @property
     def least_block(self) -> int:
-        return 1 if issparse(self.places) else self.space.least_block
+        return 1 if self._is_to_wide else self.space.least_block
 
     def _blend(self, rows: Any, gaps: Floats, nearest: Ints) -> Floats:
         (n, k), width = nearest.shape, self.shape[1]
         if len(self.space) == 1:
             return dense(self.places).repeat(n, axis=0)
-        predictions = self._sparse_patches.predict(rows, nearest)
+        predictions = self._span_patches.predict(rows, nearest)
         # To the kernel, each prediction is an anchor of its own, with a level patch.
         out, nowhere = np.empty((n, width)), np.zeros((n * k, 1))
         blend.interpolate(
@@ -133,17 +138,22 @@ class SparseInterpolation(Interpolation):
             nowhere,
             np.ascontiguousarray(predictions).reshape(n * k, width),
             np.zeros((n * k, width, 1)),
-            self.slack * self._sparse_patches.stretches[nearest.ravel()],
+            self.slack * self._span_patches.stretches[nearest.ravel()],
             out,
         )
         return out
 
     @functools.cached_property
-    def _sparse_patches(self) -> FromSparse | ToSparse:
-        if isinstance(self.space, SparseSpace):
-            return patches_from_sparse(self.space, self.places)
-        return patches_to_sparse(self.space, self.places)
+    def _span_patches(self) -> FromWide | ToWide:
+        fit = patches_to_wide if self._is_to_wide else patches_from_wide
+        return fit(self.space, self.places)
+
+    @property
+    def _is_to_wide(self) -> bool:
+        d, p = self.shape
+        return issparse(self.places) or (p > d and not self.space.is_sparse)
 
     def _is_consistent(self) -> bool:
-        from_sparse = isinstance(self.space, SparseSpace)
-        return self.places.dtype == np.float64 and from_sparse != issparse(self.places)
+        both_sparse = self.space.is_sparse and issparse(self.places)
+        has_vectors = self.space.vectors is not None
+        return self.places.dtype == np.float64 and has_vectors and not both_sparse

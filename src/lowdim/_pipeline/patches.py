@@ -8,7 +8,8 @@ from lowdim._core.machine import require_memory
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import pairwise
-from lowdim._neighbors.index import Index
+from lowdim._neighbors.index import Index, without_self
+from lowdim._numerics.norms import smallest
 from lowdim._spaces.space import Space
 
 # A neighbour lies across a tear if it is stretched this many times more than usual.
@@ -51,7 +52,13 @@ def fit_patches(space: Space, targets: Floats) -> Patches:
 
 def neighbours_of(space: Space, rank: int) -> tuple[Floats, Ints]:
     """The gaps to, and the numbers of, enough neighbours for a slope of this rank."""
-    gaps, neighbours = Index(space=space).among_own(min(len(space) - 1, 2 * rank + 6))
+    (m, d), k = space.shape, min(len(space) - 1, 2 * rank + 6)
+    if d > 10 * m and space.vectors is not None and not space.is_sparse:
+        # The matrix is small beside such rows, and measures each pair only once.
+        nearest = smallest(space.matrix(np.float64), k + 1)
+        gaps, neighbours = without_self(np.arange(m), *nearest)
+    else:
+        gaps, neighbours = Index(space=space).among_own(k)
     return np.maximum(gaps, 1e-30), neighbours.astype(np.intp)
 
 

@@ -224,6 +224,9 @@ class NormSpace(VectorSpace):
     def chart(self, rows: Any) -> Floats:
         return self.coordinates(rows, np.float64)
 
+    def own_chart(self) -> Floats:
+        return self.own_coordinates(np.float64)
+
     def distances(self, rows: Any, dtype: Precision) -> Floats:
         out = np.empty((len(rows), len(self)), dtype)
         self._fill(self.coordinates(rows, dtype), self._panels(dtype), out, len(self))
