@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 
 from lowdim._autoencoder.training import through_half
+from lowdim._core.novelty import Gauge, Residual
 from lowdim._core.placer import Placer
 from lowdim._core.records import record
 from lowdim._core.types import Floats
@@ -39,6 +40,9 @@ class Network(Placer):
 
     def restore(self, points: Floats) -> Floats:
         return through_half(self.third, self.fourth, points) + self.mean
+
+    def gauge(self, units: Floats | None) -> Gauge:
+        return Residual(self, units, rank=len(self.fourth))
 
     def place_and_measure(self, rows: Any) -> tuple[Floats, Floats]:
         """Also each row's squared distance from its reconstruction."""

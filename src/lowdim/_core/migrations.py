@@ -11,7 +11,8 @@ Fields = dict[str, Any]
 
 
 def _to_format_2(kind: str, fields: Fields) -> Fields:
-    return ADDED_IN_2.get(kind, {}) | fields
+    of_results: Fields = {"novelty": None} if "placer" in fields else {}
+    return of_results | ADDED_IN_2.get(kind, {}) | fields
 
 
 # For each kind, its new fields, with the values under which it works as it did.

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from lowdim._core.inputs import read_table
+from lowdim._core.novelty import Gauge, Residual
 from lowdim._core.records import Record
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
@@ -52,6 +53,14 @@ class Placer(Record):
 
     def restore(self, points: Floats) -> Floats:
         raise NotImplementedError
+
+    def gauge(self, units: Floats | None) -> Gauge:
+        """What measures a row's novelty. A placer that keeps rows has a better one."""
+        return Residual(self, units, rank=self.shape[1] + 1)
+
+    def as_seen(self, rows: Any) -> Any:
+        """Rows in the form that `restore` gives back."""
+        return rows
 
     def blocking(self, table: Table) -> Blocking:
         """For `place`, which may suit one kind of table better than another."""

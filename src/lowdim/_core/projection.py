@@ -1,5 +1,6 @@
 """The result that every method returns."""
 
+import functools
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar
 
@@ -10,6 +11,7 @@ from lowdim._core.extras import import_extra
 from lowdim._core.frames import RowLabels
 from lowdim._core.inputs import read_table
 from lowdim._core.matching import axis_names, match_axes, row_index
+from lowdim._core.novelty import Gauge, Novelty, scores
 from lowdim._core.options import check_choice
 from lowdim._core.outliers import LED_BY_OUTLIERS, warn_of_taken_axes
 from lowdim._core.placer import Placer
@@ -49,6 +51,7 @@ class Projection(Saveable):
     _placer: Annotated[Placer, "d p"]
     _columns: Annotated[tuple[str, ...] | None, "d"]
     _index: Annotated[RowLabels | None, "n"]
+    _novelty: Annotated[Novelty | None, "d"]
 
     # The fields that the printed form shows.
     _figures: ClassVar[tuple[str, ...]] = ()
@@ -98,6 +101,51 @@ class Projection(Saveable):
             Y = match_axes(Y, self.shape[1], "Y")
             table = read_table(Y, name="Y", min_rows=0, width=self.shape[1])
             return table.map_lazily(self._placer.restore_all, self._placer.shape[0])
+
+    @documented
+    def novelty(
+        self, X: Data, *, workers: int | None = None, progress: Progress = "auto"
+    ) -> Floats:
+        """Measure how far each new row lies from what the model has seen.
+
+        A model that keeps rows or prototypes measures the distance to the nearest
+        few, under its metric. Any other measures the distance from the row to its
+        reconstruction, and so is blind to a row that is far out along the map's axes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            As for `transform`.
+        $workers
+        $progress
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            About 95% of fresh rows like the training rows score under 1. Well above 1,
+            a row's place on the map is not to be trusted. For a Dask array, a lazy
+            Dask array.
+
+        Examples
+        --------
+        >>> import lowdim
+        >>> X = lowdim.datasets.open_box().data
+        >>> (lowdim.sammon(X).novelty([X[0] + 0.01, X[0] + 9]) > 1).tolist()
+        [False, True]
+        """
+        if self._novelty is None:
+            raise ValueError(
+                "This model is from a release that kept no scale for novelty. Refit "
+                "it to have one."
+            )
+        with running(workers, progress):
+            gauge, table = self._gauge, self._placer.read(X, self._columns)
+            usual = self._novelty.usual or gauge.usual_among_own()
+            return table.map_lazily(functools.partial(scores, gauge, usual), 1)[:, 0]
+
+    @functools.cached_property
+    def _gauge(self) -> Gauge:
+        return self._placer.gauge(self._novelty.units if self._novelty else None)
 
     def to_frame(self, field: str = "embedding") -> Any:
         """A field as a pandas DataFrame, labelled as the input was.
@@ -170,9 +218,19 @@ class Projection(Saveable):
 
 
 def common_fields(
-    method: str, table: Table, placer: Placer, embedding: Floats | None = None
+    method: str,
+    table: Table,
+    placer: Placer,
+    embedding: Floats | None = None,
+    *,
+    units: Floats | None = None,
+    averaged: bool = False,
 ) -> dict[str, Any]:
-    """The fields of `Projection` itself. The embedding defaults to the placer's."""
+    """The fields of `Projection` itself. The embedding defaults to the placer's.
+
+    For novelty, `units` are what the fit divided the columns by, and `averaged` says
+    that the placer's reference rows are prototypes.
+    """
     if embedding is None:
         embedding = placer.place_all(table)
     # In a sparse table, a row with columns of its own rightly has an axis too.
@@ -182,12 +240,14 @@ def common_fields(
         and not table.is_sparse
     ):
         warn_of_taken_axes(embedding)
+    usual = placer.gauge(units).usual_at_fit(table, embedding, averaged)
     return {
         "embedding": np.ascontiguousarray(table.cast(embedding)),
         "_method": method,
         "_placer": placer,
         "_columns": table.columns,
         "_index": table.index,
+        "_novelty": Novelty(usual=usual, units=units, width=placer.shape[0]),
     }
 
 

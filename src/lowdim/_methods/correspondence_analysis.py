@@ -70,8 +70,9 @@ def correspondence_analysis(
             )
         standard = inertia.vectors * inverse_roots(masses)
         placer = ByProfile(mean=masses, encoder=standard, decoder=standard * masses)
+        units = np.sqrt(np.where(masses > 0, masses, 1))
         return CorrespondenceResult(
-            **common_fields("correspondence_analysis", table, placer),
+            **common_fields("correspondence_analysis", table, placer, units=units),
             column_embedding=table.cast(standard.T * np.sqrt(inertia.eigenvalues)),
             eigenvalues=table.cast(inertia.eigenvalues),
             explained_variance_ratio=table.cast(

@@ -124,7 +124,7 @@ def pca(
                 ridges=ridges_of(axes),
             )
         return PCAResult(
-            **common_fields("pca", table, placer),
+            **common_fields("pca", table, placer, units=axes.scale if scale else None),
             components=table.cast(axes.components),
             mean=table.cast(axes.mean),
             scale=table.cast(axes.scale),

@@ -161,7 +161,9 @@ def som(
             places=None if anchors is None else positions,
         )
         return SOMResult(
-            **common_fields("som", table, placer, positions.take(best[:, 0], axis=0)),
+            **common_fields(
+                "som", table, placer, positions.take(best[:, 0], axis=0), averaged=True
+            ),
             codebook=codebook,
             positions=positions,
             units=best[:, 0].copy(),

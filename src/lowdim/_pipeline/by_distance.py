@@ -4,10 +4,12 @@ from typing import Annotated
 
 import numpy as np
 
+from lowdim._core.novelty import Gauge
 from lowdim._core.placer import Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats, Precision
+from lowdim._pipeline.nearness import nearness_in
 from lowdim._spaces.space import Space
 
 
@@ -22,6 +24,9 @@ class ByDistance(Placer):
     @property
     def least_block(self) -> int:
         return self.space.least_block
+
+    def gauge(self, units: Floats | None) -> Gauge:
+        return nearness_in(self.space)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return self.space.read(X, columns)

@@ -4,11 +4,13 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from lowdim._core.novelty import Gauge
 from lowdim._core.placer import Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats, Ints
 from lowdim._neighbors.index import Index
+from lowdim._pipeline.nearness import Nearness
 
 
 @record()
@@ -30,6 +32,9 @@ class ByNeighbors(Placer):
     @property
     def least_block(self) -> int:
         return self.index.least_block
+
+    def gauge(self, units: Floats | None) -> Gauge:
+        return Nearness(self.index)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return self.index.read(X, columns)

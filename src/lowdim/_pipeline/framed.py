@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from lowdim._core.novelty import Gauge
 from lowdim._core.placer import Blocking, Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
@@ -70,6 +71,9 @@ class Framed(Placer):
 
     def blocking(self, table: Table) -> Blocking:
         return self.inner.blocking(table)
+
+    def gauge(self, units: Floats | None) -> Gauge:
+        return self.inner.gauge(units)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return self.inner.read(X, columns)

@@ -112,7 +112,13 @@ class Problem:
         framed, embedding = oriented(
             placer, anchors, places, embedding, rotate=rotate, unit=unit
         )
-        fields = common_fields(method, self.source.table, framed, embedding)
+        fields = common_fields(
+            method,
+            self.source.table,
+            framed,
+            embedding,
+            averaged=self.codebook is not None,
+        )
         return fields | self._origin(framed, places)
 
     def _place_the_rest(

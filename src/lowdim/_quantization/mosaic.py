@@ -6,6 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
+from lowdim._core.novelty import Gauge, Residual
 from lowdim._core.placer import Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
@@ -50,6 +51,9 @@ class Mosaic(Placer):
     def place(self, rows: Floats) -> Floats:
         return self.locate(rows)[1]
 
+    def gauge(self, units: Floats | None) -> Gauge:
+        return _OwnPlane(self, None, rank=len(self.means) * (self.shape[1] + 1))
+
     def restore(self, points: Floats) -> Floats:
         """The last column of `points` holds their cells."""
         labels = points[:, -1].astype(np.intp)
@@ -82,3 +86,10 @@ class Mosaic(Placer):
     def _is_consistent(self) -> bool:
         alike = self.means.dtype == self.axes.dtype
         return alike and self.axes.size > 0 and 0 < self.scale < math.inf
+
+
+class _OwnPlane(Residual):
+    placer: Mosaic
+
+    def lengths(self, rows: Floats, places: Floats | None) -> Floats:
+        return np.sqrt(self.placer.locate(rows)[2], dtype=np.float64)

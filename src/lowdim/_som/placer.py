@@ -2,10 +2,13 @@
 
 from typing import Annotated
 
+from lowdim._core.novelty import Gauge
 from lowdim._core.placer import Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
+from lowdim._neighbors.index import Index
+from lowdim._pipeline.nearness import Nearness
 from lowdim._quantization.voronoi import Voronoi
 
 
@@ -26,8 +29,22 @@ class Nearest(Placer):
     def least_block(self) -> int:
         return self.cells.space.least_block
 
+    def gauge(self, units: Floats | None) -> Gauge:
+        return NearestUnit(self.cells)
+
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return self.cells.read(X, columns)
 
     def place(self, rows: Floats) -> Floats:
         return self.places.take(self.cells.nearest(rows)[1][:, 0], axis=0)
+
+
+class NearestUnit(Nearness):
+    """The cells search for it, since they can leave a row's gaps out."""
+
+    def __init__(self, cells: Voronoi) -> None:
+        super().__init__(Index(space=cells.space), k=1)
+        self.cells = cells
+
+    def gaps(self, rows: Floats, k: int) -> Floats:
+        return self.cells.nearest(rows, k)[0] / self.space.unit

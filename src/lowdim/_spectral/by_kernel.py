@@ -2,11 +2,13 @@
 
 from typing import Annotated, Any
 
+from lowdim._core.novelty import Gauge
 from lowdim._core.placer import Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
 from lowdim._numerics.products import product
+from lowdim._spectral.kernel_novelty import KernelRows
 from lowdim._spectral.similarity import Similarity
 
 
@@ -29,6 +31,9 @@ class ByKernel(Placer):
     @property
     def least_block(self) -> int:
         return self.similarity.least_block
+
+    def gauge(self, units: Floats | None) -> Gauge:
+        return KernelRows(self.similarity)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return self.similarity.read(X, columns)

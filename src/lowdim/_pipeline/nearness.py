@@ -1,0 +1,90 @@
+"""The novelty of a row to a model that keeps rows or prototypes."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim._core.novelty import MOST_PROBES, Gauge, percentile, probes
+from lowdim._core.table import Table
+from lowdim._core.types import Floats
+from lowdim._geodesic.graph_space import GraphSpace
+from lowdim._neighbors.given import shortest_edges
+from lowdim._neighbors.index import Index
+from lowdim._numerics.norms import smallest
+from lowdim._spaces.precomputed import MatrixSpace
+from lowdim._spaces.space import Space
+
+# One neighbour alone is misled by near twins, and many by a small cluster.
+NEAREST = 3
+
+# A gap of this share of the others is from a row to itself.
+SAME = 1e-4
+
+
+def nearness_in(space: Space) -> "Nearness":
+    """A graph's vertices are all measured, and straight, as a new row enters it."""
+    return Nearness(Index(space=space.base if isinstance(space, GraphSpace) else space))
+
+
+class Nearness(Gauge):
+    """The mean distance to the nearest few, in the unit of their space."""
+
+    def __init__(self, index: Index, k: int = NEAREST) -> None:
+        self.index, self.space = index, index.space
+        self.k = max(1, min(k, len(self.space) - 1))
+
+    def measure(self, table: Table) -> Floats:
+        return _mean_of_known(self._gaps_of(table, self.k))
+
+    def usual_at_fit(
+        self, table: Table, places: Floats, averaged: bool
+    ) -> float | None:
+        share = len(self.space) / table.n
+        if share > 0.9 and self.space.vectors is not None and not averaged:
+            return None
+        return self._usual(table.take(probes(table.n)), share if averaged else 0)
+
+    def usual_among_own(self) -> float:
+        return self._own
+
+    @functools.cached_property
+    def _own(self) -> float:
+        if self.space.vectors is None:
+            return super().usual_among_own()
+        return self._usual(self.space.own_rows(probes(len(self.space), MOST_PROBES)), 0)
+
+    def _usual(self, rows: Any, pull: float) -> float:
+        """Each training row is left out of its own neighbours.
+
+        As one of the 1 / `pull` rows of its cell, it also drew its prototype nearer.
+        """
+        gaps = self._gaps_of(Table(rows), min(self.k + 1, len(self.space)))
+        is_kept = gaps[:, :1] <= SAME * np.minimum(gaps[:, -1:], 1)
+        others = np.where(is_kept, gaps[:, -self.k :], gaps[:, : self.k])
+        if pull:
+            others[:, 0] = np.minimum(others[:, 0] / max(1 - pull, 1e-3), gaps[:, -1])
+        means = _mean_of_known(others)
+        usual = percentile(np.where(means < np.inf, means, 0))
+        return usual or 1e-6  # If nearly every row has twins, any other row is novel.
+
+    def _gaps_of(self, table: Table, k: int) -> Floats:
+        cost, least = self.index.cost, self.index.least_block
+        return table.map(lambda rows: self.gaps(rows, k), cost=cost, least=least)
+
+    def gaps(self, rows: Any, k: int) -> Floats:
+        """To the k nearest, ascending, with infinity for any that are not known."""
+        space = self.space
+        if issparse(rows) and isinstance(space, MatrixSpace):
+            return shortest_edges(rows[:, space.columns], k)[0] / space.unit
+        if getattr(space, "missing", False):
+            distances = space.distances(rows, np.float64)
+            return smallest(np.where(distances < 0, np.inf, distances), k)[0]
+        return self.index.nearest(rows, k)[0].astype(np.float64, copy=False)
+
+
+def _mean_of_known(gaps: Floats) -> Floats:
+    counts = np.isfinite(gaps).sum(axis=1)
+    sums = gaps.sum(axis=1, where=np.isfinite(gaps))
+    return np.divide(sums, counts, out=np.full(len(gaps), np.inf), where=counts > 0)
