@@ -6,7 +6,7 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
-from catalogue import NAMES, rows
+from catalogue import NAMES, OF_PROFILES, rows
 from numpy.testing import assert_array_equal
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
@@ -45,7 +45,11 @@ def test_each_method_but_the_mosaic_has_a_class():
 
 @every
 def test_scikit_learns_own_checks(cls):
-    estimator_checks.check_estimator(cls(), on_skip=None)
+    of_profiles = cls._function.__name__ in OF_PROFILES
+    excused = {"check_estimators_dtypes": "Cast to integers, a row is all zero."}
+    estimator_checks.check_estimator(
+        cls(), on_skip=None, expected_failed_checks=excused if of_profiles else None
+    )
     estimator_checks.check_dataframe_column_names_consistency(cls.__name__, cls())
     estimator_checks.check_transformer_get_feature_names_out(cls.__name__, cls())
 

@@ -1,5 +1,6 @@
 """The novelty of a row to a model that keeps rows or prototypes."""
 
+import dataclasses
 import functools
 from typing import Any
 
@@ -13,6 +14,7 @@ from lowdim._geodesic.graph_space import GraphSpace
 from lowdim._neighbors.given import shortest_edges
 from lowdim._neighbors.index import Index
 from lowdim._numerics.norms import smallest
+from lowdim._spaces.gap_space import GapSpace
 from lowdim._spaces.precomputed import MatrixSpace
 from lowdim._spaces.space import Space
 
@@ -32,8 +34,15 @@ class Nearness(Gauge):
     """The mean distance to the nearest few, in the unit of their space."""
 
     def __init__(self, index: Index, k: int = NEAREST) -> None:
-        self.index, self.space = index, index.space
+        self._given, self.space = index, index.space
         self.k = max(1, min(k, len(self.space) - 1))
+
+    @functools.cached_property
+    def index(self) -> Index:
+        if not isinstance(self.space, GapSpace):
+            return self._given
+        # A row's nearest would be just those that lack the cell in which it is odd.
+        return dataclasses.replace(self._given, space=self.space.filled())
 
     def measure(self, table: Table) -> Floats:
         return _mean_of_known(self._gaps_of(table, self.k))
@@ -78,7 +87,7 @@ class Nearness(Gauge):
         space = self.space
         if issparse(rows) and isinstance(space, MatrixSpace):
             return shortest_edges(rows[:, space.columns], k)[0] / space.unit
-        if getattr(space, "missing", False):
+        if isinstance(space, MatrixSpace) and space.missing:
             distances = space.distances(rows, np.float64)
             return smallest(np.where(distances < 0, np.inf, distances), k)[0]
         return self.index.nearest(rows, k)[0].astype(np.float64, copy=False)

@@ -30,7 +30,9 @@ class Nearest(Placer):
         return self.cells.space.least_block
 
     def gauge(self, units: Floats | None) -> Gauge:
-        return NearestUnit(self.cells)
+        if self.cells.missing:
+            return NearestUnit(self.cells)
+        return Nearness(Index(space=self.cells.space), k=1)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return self.cells.read(X, columns)

@@ -1,7 +1,7 @@
 """The space of rows with missing cells, under Gower's metric or the Euclidean one."""
 
 import functools
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -74,10 +74,18 @@ class GapSpace(VectorSpace):
     def anchors(self) -> Floats | None:
         if self.coding is not None and not self.coding.is_numeric:
             return None
+        return self.filled().rows
+
+    def filled(self) -> Self:
+        """With each gap set to its column's mean, or to its commonest level."""
         known = ~np.isnan(self.rows)
         sums = (self.rows - self.origin).sum(axis=0, where=known)
-        means = self.origin + sums / np.maximum(known.sum(axis=0), 1)
-        return np.where(known, self.rows, means.astype(self.rows.dtype))
+        usual = self.origin + sums / np.maximum(known.sum(axis=0), 1)
+        if self.coding is not None:
+            for at in np.flatnonzero(self.coding.is_any("category")):
+                codes = self.rows[known[:, at], at].astype(np.intp)
+                usual[at] = np.bincount(codes, minlength=1).argmax()
+        return self.over(np.where(known, self.rows, usual.astype(self.rows.dtype)))
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         if self.coding is not None:
