@@ -2,6 +2,7 @@
 kernels = {
   'annealing': ['f32', 'f64'],
   'lbfgs': ['f64'],
+  'definite': ['f64'],
   'matrices': ['f32', 'f64'],
   'pairwise': ['f32', 'f64'],
   'shortlists': ['f32', 'f64'],
