@@ -52,10 +52,16 @@ def fit_all():
             "kernel_pca_sparse": lowdim.kernel_pca(csr_array(X)),
             "pca_missing": lowdim.pca(gappy, missing="fit"),
             "sammon_gower": lowdim.sammon(gappy, metric=lowdim.Gower({0: 2})),
+            "laplacian_eigenmaps_connectivity": lowdim.laplacian_eigenmaps(
+                X, 5, affinity="connectivity"
+            ),
             "som_manhattan": lowdim.som(X, (3, 3), metric="manhattan"),
         }
         from_matrices = {
             "sammon_precomputed": lowdim.sammon(D[:30, :30], metric="precomputed"),
+            "diffusion_map_precomputed": lowdim.diffusion_map(
+                D[:30, :30], metric="precomputed"
+            ),
             "isomap_precomputed": lowdim.isomap(D[:30, :30], metric="precomputed"),
         }
         K = np.exp(-D / D.mean())

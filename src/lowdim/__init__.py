@@ -29,11 +29,14 @@ from lowdim._methods.cca import cca
 from lowdim._methods.cda import cda
 from lowdim._methods.classical_mds import classical_mds, spectrum
 from lowdim._methods.correspondence_analysis import correspondence_analysis
+from lowdim._methods.diffusion_map import diffusion_map
 from lowdim._methods.distances import distances
 from lowdim._methods.isomap import isomap
 from lowdim._methods.isotop import isotop
 from lowdim._methods.kernel_pca import kernel_pca
+from lowdim._methods.laplacian_eigenmaps import laplacian_eigenmaps
 from lowdim._methods.lda import lda
+from lowdim._methods.lle import lle
 from lowdim._methods.local_pca import local_pca
 from lowdim._methods.metric_mds import metric_mds
 from lowdim._methods.neighbors import neighbors
@@ -51,6 +54,7 @@ from lowdim._quantization.codebook import Codebook
 from lowdim._quantization.result import LocalPCAResult
 from lowdim._som.result import SOMResult
 from lowdim._spaces.metrics import Curvilinear, Gower, Minkowski
+from lowdim._spectral.eigenmap_results import EigenmapResult, LLEResult
 from lowdim._spectral.results import ClassicalMDSResult, IsomapResult, KernelPCAResult
 from lowdim._stress.result import StressResult
 from lowdim._unfolding.results import CCAResult, CDAResult, IsotopResult
@@ -67,12 +71,14 @@ __all__ = [
     "CorrespondenceResult",
     "Curvilinear",
     "DataWarning",
+    "EigenmapResult",
     "Explanation",
     "Gower",
     "IsomapResult",
     "IsotopResult",
     "KernelPCAResult",
     "LDAResult",
+    "LLEResult",
     "LocalPCAResult",
     "LowdimWarning",
     "Minkowski",
@@ -93,6 +99,7 @@ __all__ = [
     "compare",
     "correspondence_analysis",
     "datasets",
+    "diffusion_map",
     "distances",
     "explain",
     "feature_scores",
@@ -100,7 +107,9 @@ __all__ = [
     "isomap",
     "isotop",
     "kernel_pca",
+    "laplacian_eigenmaps",
     "lda",
+    "lle",
     "load",
     "local_pca",
     "metric_mds",

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from catalogue import (
     NAN_IS_MISSING,
+    NEED_VECTORS,
     SPARSE,
     SPECTRAL,
     STRESS,
@@ -141,6 +142,8 @@ BAD_OPTIONS = {
 def test_a_bad_option_is_named_in_its_error(method):
     for option in filter(method.takes, BAD_OPTIONS):
         for value in BAD_OPTIONS[option]:
+            if option == "metric" and value is None and method.takes("neighbors"):
+                continue  # It may stand for the metric of the neighbours.
             with pytest.raises((TypeError, ValueError), match=rf"(?i)\b{option}\b"):
                 method(rows(40), **{option: value})
 
@@ -236,7 +239,7 @@ def test_a_callable_metric_that_fails_stops_the_fit(method):
         method(rows(40), metric=lambda a, b: 1 // 0)
 
 
-@every(taking("k"))
+@every(taking("k"), but=NEED_VECTORS)
 def test_a_hand_made_graph_cannot_point_outside_itself(method):
     for part, at, value in (
         ("indices", 3, 10**6),

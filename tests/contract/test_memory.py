@@ -9,7 +9,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from catalogue import METHODS, every, rows, taking
+from catalogue import KEEP_ALL_ROWS, METHODS, every, rows, taking
 from scipy.sparse import eye_array
 from support import bytes_in_use, cap_memory
 
@@ -105,7 +105,7 @@ def sheet_on_disk(tmp_path_factory):
     return np.load(path, mmap_mode="r")
 
 
-@every()
+@every(but=KEEP_ALL_ROWS)
 def test_a_memmap_is_never_copied_whole(method, request):
     X = request.getfixturevalue("sheet_on_disk" if method.takes("k") else "on_disk")
     tracemalloc.start()

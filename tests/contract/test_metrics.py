@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from catalogue import assert_close, every, restore, rows, taking
+from catalogue import NEED_VECTORS, assert_close, every, restore, rows, taking
 from scipy.spatial.distance import cdist
 
 import lowdim
@@ -44,6 +44,9 @@ def test_a_method_sees_the_metrics_own_distances(method, name):
     if method.name == "som":
         nearest = cdist(X, fit.codebook, **by_scipy).min(axis=1)
         assert fit.quantization_error == pytest.approx(nearest.mean())
+    elif method.name in NEED_VECTORS:
+        links = fit.graph.tocoo()
+        assert_close(links.data, cdist(X, X, **by_scipy)[links.coords], 1e-9)
     else:
         given = method.quietly(cdist(X, X, **by_scipy), metric="precomputed")
         assert_close(fit, given, 1e-3)

@@ -3,7 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from catalogue import NAN_IS_MISSING, STRESS, assert_close, every, rows, taking
+from catalogue import (
+    NAN_IS_MISSING,
+    NEED_VECTORS,
+    STRESS,
+    assert_close,
+    every,
+    rows,
+    taking,
+)
 
 import lowdim
 
@@ -43,7 +51,7 @@ APART[3, :2] = APART[8, 2:] = np.nan
 def test_a_method_maps_the_table_and_keeps_a_model_of_it(method, metric, tmp_path):
     X, new = TABLES[metric]
     fit = method.quietly(X, metric=metric)
-    if method.name != "som":
+    if method.name not in {"som", *NEED_VECTORS}:
         given = lowdim.distances(X, metric=metric)
         assert_close(fit, method.quietly(given, metric="precomputed"), 1e-3)
     assert_close(fit.transform(X), fit, 1e-3)

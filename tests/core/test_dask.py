@@ -8,7 +8,7 @@ import cloudpickle
 import dask.array as da
 import numpy as np
 import pytest
-from catalogue import assert_close, every, rows
+from catalogue import KEEP_ALL_ROWS, assert_close, every, rows
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 
@@ -79,6 +79,9 @@ def test_a_large_array_is_never_gathered(method, monkeypatch):
 
     monkeypatch.setattr(DaskTable, "take", counting)
     monkeypatch.setattr(da.Array, "__array__", None)
+    if method.name in KEEP_ALL_ROWS:  # They fit the whole sample, which takes long.
+        n = 20_000
+        monkeypatch.setattr("lowdim._numerics.sampling.MOST_ROWS", 3000)
     tall = da.random.default_rng(0).uniform(size=(n, 3), chunks=(n // 4, 3))
     quick = {"epochs": 1} if method.takes("epochs") else {}
     quick |= {"max_iter": 2, "n_init": 1} if method.takes("tol") else {}

@@ -19,6 +19,10 @@ SHARED = {
         k : int, optional
             How many nearest neighbours each row is linked to. The default is
             min(10, N − 1).""",
+    "eigenmap_k": """
+        k : int, optional
+            How many nearest neighbours each row is linked to. The default is
+            min(10, N − 1), or up to 100 of its edges if `X` is a graph.""",
     "radius": """
         radius : float, optional
             Link all rows within this distance, in place of `k`.""",

@@ -257,6 +257,47 @@ class Isotop(_OfGraph):
 
 
 @parameters
+class _Eigenmap(_Seeded):
+    n_components: int = 2
+    _: KW_ONLY
+    n_neighbors: int | None = None
+    metric: Metric | None = None
+    neighbors: Any = None
+
+
+@parameters
+class LaplacianEigenmaps(_Eigenmap):
+    """`lowdim.laplacian_eigenmaps` as a transformer."""
+
+    _function = lowdim.laplacian_eigenmaps
+
+    _: KW_ONLY
+    affinity: str = "adaptive"
+
+
+@parameters
+class DiffusionMap(_Eigenmap):
+    """`lowdim.diffusion_map` as a transformer."""
+
+    _function = lowdim.diffusion_map
+
+    _: KW_ONLY
+    time: float = 1
+    alpha: float = 1
+
+
+@parameters
+class LLE(_Eigenmap):
+    """`lowdim.lle` as a transformer."""
+
+    _function = lowdim.lle
+
+    _: KW_ONLY
+    method: str = "standard"
+    regularization: float = 1e-3
+
+
+@parameters
 class SOM(_Seeded):
     """`lowdim.som` as a transformer. It has a component for each side of its grid."""
 

@@ -1,0 +1,112 @@
+"""The random walk on a graph, behind Laplacian eigenmaps and diffusion maps."""
+
+import dataclasses
+from typing import Annotated, Any
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array
+
+from lowdim._core.records import record
+from lowdim._core.types import Floats, Ints
+from lowdim._neighbors.neighborhoods import Neighborhoods
+from lowdim._pipeline.by_neighbors import ByNeighbors
+from lowdim._spectral.eigenmap import Eigenmap
+
+# No affinity falls below exp(−FAINTEST), so that an outlier stays in the graph.
+FAINTEST = 20.0
+# Dividing by an eigenvalue of the walk that is nearer to 0 would only magnify noise.
+LEAST_DECAY = 0.01
+
+
+def widths_of(distances: Floats) -> Floats:
+    """σ: the distance to the middle one of each row's neighbours that lie apart."""
+    apart = (distances > 0) & np.isfinite(distances)
+    middle = apart.argmax(axis=1) + apart.sum(axis=1) // 2
+    return np.maximum(distances[np.arange(len(distances)), middle], 1e-150)
+
+
+def gaussian(lengths: Floats, own_widths: Floats, other_widths: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        exponents = (lengths / own_widths) * (lengths / other_widths)
+    return np.exp(-np.minimum(exponents, FAINTEST))
+
+
+@dataclasses.dataclass(frozen=True)
+class Walk:
+    """A step from i to j is as likely as the weight W_ij = bias_i·bias_j·affinity.
+
+    The affinity is Gaussian if there are `widths`, and else 1.
+    """
+
+    weights: csr_array
+    widths: Floats | None
+    biases: Floats
+
+    @classmethod
+    def on(cls, graph: csr_array, widths: Floats | None) -> "Walk":
+        affinities = np.ones(graph.nnz)
+        if widths is not None:
+            affinities = gaussian(graph.data, *_at_ends(graph, widths))
+        return cls(_like(graph, affinities), widths, np.ones(graph.shape[0]))
+
+    @property
+    def degrees(self) -> Floats:
+        return self.weights.sum(axis=1)
+
+    def without_density(self, alpha: float) -> "Walk":
+        """W becomes D^−α·W·D^−α."""
+        biases = self.degrees**-alpha
+        return Walk(_scaled(self.weights, biases), self.widths, self.biases * biases)
+
+    def laplacian(self) -> tuple[csr_array, Floats]:
+        """I − D^−½·W·D^−½, and its null vector."""
+        roots = np.sqrt(self.degrees)
+        identity = eye_array(len(roots), format="csr")
+        return identity - _scaled(self.weights, 1 / roots), roots
+
+    def placer(self, near: Neighborhoods, axes: Eigenmap, points: Floats) -> "ByStep":
+        """`points` are the eigenvectors, each times a number of its own."""
+        decays = 1 - axes.eigenvalues
+        decays[np.abs(decays) < LEAST_DECAY] = 1
+        factors, offsets = axes.frames(points)
+        return ByStep(
+            index=near.index.detached(),
+            places=points * factors + offsets,
+            k=near.indices.shape[1],
+            targets=points / decays[axes.parts] * factors + offsets,
+            widths=self.widths,
+            biases=self.biases,
+        )
+
+
+@record("by_step")
+class ByStep(ByNeighbors):
+    """Nyström's formula: the mean of the `targets` after one step of the walk.
+
+    A step shrinks each axis by its eigenvalue, so the targets are divided by that.
+    """
+
+    targets: Annotated[Floats, "m p"]
+    widths: Annotated[Floats | None, "m"]
+    biases: Annotated[Floats, "m"]
+
+    def place_among(self, rows: Any, distances: Floats, nearest: Ints) -> Floats:
+        weights = self.biases[nearest] * np.isfinite(distances)
+        if self.widths is not None:
+            own = widths_of(distances)[:, None]
+            weights *= gaussian(distances, own, self.widths[nearest])
+        weights /= weights.sum(axis=1, keepdims=True)
+        return np.einsum("ik,ikp->ip", weights, self.targets[nearest])
+
+
+def _at_ends(graph: csr_array, values: Floats) -> tuple[Floats, Floats]:
+    """The values of each edge's tail, and of its head."""
+    return np.repeat(values, np.diff(graph.indptr)), values[graph.indices]
+
+
+def _scaled(graph: csr_array, factors: Floats) -> csr_array:
+    return _like(graph, graph.data * np.multiply(*_at_ends(graph, factors)))
+
+
+def _like(graph: csr_array, values: Floats) -> csr_array:
+    return csr_array((values, graph.indices, graph.indptr), graph.shape)
