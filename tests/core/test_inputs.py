@@ -96,10 +96,10 @@ def test_the_order_of_categories_survives_in_each_level(tmp_path):
 
 def test_number_objects_are_numbers_and_none_is_a_gap():
     boxed = pd.DataFrame(np.abs(X)).map(Decimal)
-    boxed.iloc[0] = [1, None, pd.NA]
+    boxed.iloc[[0, 2], 2], boxed.iloc[0, 1] = [None, pd.NA], 1
     plain = np.abs(X)
-    plain[0] = 1, np.nan, np.nan
-    assert_array_equal(lowdim.nmf(boxed), lowdim.nmf(plain))
+    plain[[0, 2], 2], plain[0, 1] = np.nan, 1
+    assert_array_equal(lowdim.nmf(boxed, 1), lowdim.nmf(plain, 1))
     assert isinstance(boxed.iloc[1, 0], Decimal)
 
 

@@ -1,13 +1,12 @@
 """How variables from outside a map relate to it."""
 
 import dataclasses
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import ChainMap
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from lowdim._assess.permutations import p_values
 from lowdim._assess.regressions import Regressions
 from lowdim._core.docs import documented
 from lowdim._core.extras import import_extra
@@ -139,29 +138,25 @@ def explain(
     with running(progress="auto"):
         permutations = check_count("permutations", permutations, least=0)
         # With one seed for all, a variable's p-value does not depend on the others.
-        seed = check_rng(rng).integers(2**63)
+        seed = int(check_rng(rng).integers(2**63))
         points = read_table(Y, name="Y", min_rows=3).whole()
         named = _read_variables(variables, Y, len(points))
 
-        r2, p_value, directions, centroids, counts = {}, {}, {}, {}, {}
-        for names in _known_together(named):
-            fit = Regressions(points, {name: named[name] for name in names})
-            r2 |= fit.by_name(fit.r2(fit.basis.T[:, None])[0])
-            if permutations:
-                shuffler = np.random.default_rng(seed)
-                p_value |= fit.by_name(
-                    p_values(fit.r2, fit.basis, permutations, shuffler)
-                )
-            directions |= fit.directions()
-            centroids |= fit.centroids()
-            counts |= dict.fromkeys(names, len(fit.basis))
+        fits = [Regressions(points, group) for group in _known_together(named)]
 
-        def in_order(found: dict[str, Any]) -> dict[str, Any]:
+        def gathered(
+            figures: Callable[[Regressions], dict[str, Any]],
+        ) -> dict[str, Any]:
+            found = ChainMap(*map(figures, fits))
             return {name: found[name] for name in named if name in found}
 
-        kept = Y if hasattr(Y, "to_frame") or is_pandas(Y) else points.copy()
         return Explanation(
-            *map(in_order, (r2, p_value, directions, centroids)), counts, kept
+            r2=gathered(Regressions.r2),
+            p_value=gathered(lambda fit: fit.p_values(permutations, seed)),
+            directions=gathered(Regressions.directions),
+            centroids=gathered(Regressions.centroids),
+            _counts={name: int(each.known.sum()) for name, each in named.items()},
+            _map=Y if hasattr(Y, "to_frame") or is_pandas(Y) else points.copy(),
         )
 
 
@@ -183,7 +178,7 @@ def _read_variables(variables: Data, Y: Data, n: int) -> dict[str, Variable]:
                 f"The variable {name!r} is infinite at row {infinite.argmax()}. Make "
                 "it NaN to leave that row out."
             )
-        if np.count_nonzero(~np.isnan(named[name].values)) < 3:
+        if named[name].known.sum() < 3:
             raise ValueError(
                 f"The variable {name!r} is known for under 3 rows. Drop it."
             )
@@ -192,9 +187,9 @@ def _read_variables(variables: Data, Y: Data, n: int) -> dict[str, Variable]:
     return named
 
 
-def _known_together(named: dict[str, Variable]) -> list[list[str]]:
-    """The names, in groups that lack the same rows and so can share their shuffles."""
-    groups = defaultdict(list)
+def _known_together(named: dict[str, Variable]) -> list[dict[str, Variable]]:
+    """The variables, in groups that lack the same rows and so can share shuffles."""
+    groups: dict[bytes, dict[str, Variable]] = {}
     for name, variable in named.items():
-        groups[np.isnan(variable.values).tobytes()].append(name)
+        groups.setdefault(variable.known.tobytes(), {})[name] = variable
     return list(groups.values())

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from lowdim._assess.permutations import p_values
 from lowdim._assess.reading import centred_places
 from lowdim._core.table import Table
 from lowdim._core.types import Floats
@@ -18,14 +19,14 @@ from lowdim._numerics.rounding import is_rounding
 
 
 class Regressions:
-    """Of variables that are known for the same rows. `basis` is U, on those rows."""
+    """Of variables that are known for the same rows. `_basis` is U, on those rows."""
 
     def __init__(self, points: Floats, variables: dict[str, Variable]) -> None:
-        known = ~np.isnan(next(iter(variables.values())).values)
+        known = next(iter(variables.values())).known
         self._places, self._centre = centred_places(Table(points[known]))
         U, S, Vt = np.linalg.svd(self._places, full_matrices=False)
         real = ~is_rounding(S, 10 * S[0], points.dtype)
-        self.basis, self._sizes, self._axes = U[:, real], S[real], Vt[real]
+        self._basis, self._sizes, self._axes = U[:, real], S[real], Vt[real]
 
         self._levels = {
             name: each.levels for name, each in variables.items() if each.levels
@@ -39,7 +40,15 @@ class Regressions:
             _membership(variables[name].values[known]) for name in self._levels
         ]
 
-    def r2(self, bases: Floats) -> Floats:
+    def r2(self) -> dict[str, float]:
+        return self._by_name(self._r2(self._basis.T[:, None])[0])
+
+    def p_values(self, permutations: int, seed: int) -> dict[str, float]:
+        rng = np.random.default_rng(seed)
+        found = p_values(self._r2, self._basis, permutations, rng)
+        return self._by_name(found) if permutations else {}
+
+    def _r2(self, bases: Floats) -> Floats:
         """(b, variables), for b shuffles of the basis given as (rank, b, n)."""
         rank, b, n = bases.shape
         flat = bases.reshape(-1, n)
@@ -52,12 +61,12 @@ class Regressions:
             columns.append(shares @ between.reshape(rank, b))
         return np.minimum(np.column_stack(columns), 1)
 
-    def by_name(self, figures: Floats) -> dict[str, float]:
-        """One row of figures, in the order that `r2` gives them."""
+    def _by_name(self, figures: Floats) -> dict[str, float]:
+        """One row of figures, in the order that `_r2` gives them."""
         return dict(zip([*self._numbers, *self._levels], figures.tolist(), strict=True))
 
     def directions(self) -> dict[str, Floats]:
-        slopes = (self._standard @ self.basis / self._sizes) @ self._axes
+        slopes = (self._standard @ self._basis / self._sizes) @ self._axes
         return dict(zip(self._numbers, map(_of_unit_length, slopes), strict=True))
 
     def centroids(self) -> dict[str, dict[Any, Floats]]:

@@ -9,6 +9,7 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, TypeAlias
 
@@ -94,7 +95,7 @@ def _replacing(target: Path) -> Iterator[IO[bytes]]:
     mode = 0o666 if old is None else old.st_mode & 0o600
     draft = target.with_name(f".lowdim-{secrets.token_hex(8)}.part")
     try:
-        with open(draft, "xb", opener=lambda *args: os.open(*args, mode)) as stream:
+        with open(draft, "xb", opener=partial(os.open, mode=mode)) as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())

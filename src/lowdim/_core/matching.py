@@ -27,7 +27,7 @@ def match_rows(
     order = row_order(values, reference, name)
     if order is None:
         return values
-    frame = values.to_frame() if isinstance(values, Record) else values
+    frame = values if frames.is_pandas(values) else values.to_frame()
     both = square and frame.shape == (len(order), len(order))
     return frame.iloc[order, order] if both else frame.iloc[order]
 

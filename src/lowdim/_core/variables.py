@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 
 from lowdim._core import frames
 from lowdim._core.labels import is_missing
-from lowdim._core.types import Data, Floats
+from lowdim._core.types import Bools, Data, Floats
 
 DAY = np.timedelta64(1, "D")
 
@@ -28,10 +28,14 @@ class Variable(NamedTuple):
     levels: tuple[Any, ...] = ()
     zone: Any = None
 
+    @property
+    def known(self) -> Bools:
+        return ~np.isnan(self.values)
+
     def as_category(self) -> "Variable":
         if self.kind == "category":
             return self
-        known, codes = ~np.isnan(self.values), self.values.copy()
+        known, codes = self.known, self.values.copy()
         levels, codes[known] = np.unique(self.values[known], return_inverse=True)
         as_given = int if self.kind == "whole" else float
         return Variable("category", codes, tuple(map(as_given, levels)))
@@ -74,7 +78,9 @@ def read_variable(entries: Any) -> Variable:
     if array.dtype.kind in "iuf":
         # NumPy reads a frame's integers as floats if some are missing.
         is_whole = array.dtype.kind != "f" or "int" in str(dtype).lower()
-        values = array.astype(np.float32 if array.dtype == np.float32 else np.float64)
+        values: Floats = array.astype(
+            array.dtype if array.dtype == np.float32 else float
+        )
         values[np.ma.getmask(entries)] = np.nan
         return Variable("whole" if is_whole else "number", values)
     return _of_objects(_as_list(entries))

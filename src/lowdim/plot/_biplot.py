@@ -203,7 +203,7 @@ def _check_variables(variables: Any, p: int) -> None:
 def _own_scores(fit: Any, kind: ScoreKind) -> tuple[Floats, ScoreKind]:
     if hasattr(fit, "column_embedding"):
         return fit.column_embedding, "weighted"
-    if kind != "correlation" or np.ndim(getattr(fit, "components", None)) != 2:
+    if kind != "correlation" or np.ndim(getattr(fit, "components", ())) != 2:
         raise ValueError(
             "Pass the features and their map, as biplot(X, Y). Only a result with "
             "components, such as that of pca, can be drawn alone, and only as arrows."
