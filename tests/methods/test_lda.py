@@ -148,3 +148,27 @@ def test_bad_labels_are_refused(labels, message):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         lowdim.lda(X, y, **options)
+
+
+def held_out_error(X, y, n, **options):
+    Y = lowdim.lda(X[:n], y[:n], **options).transform(X)
+    means = np.array([Y[:n][y[:n] == label].mean(axis=0) for label in np.unique(y)])
+    return np.mean(np.linalg.norm(Y[n:, None] - means, axis=2).argmin(axis=1) != y[n:])
+
+
+def test_wide_classes_that_differ_where_they_vary_get_more_shrinkage():
+    rng = np.random.default_rng(0)
+    weights = rng.dirichlet([0.3] * 6, 900)
+    X = rng.poisson(5 * weights @ rng.exponential(size=(6, 2500)))
+    y = weights.argmax(axis=1)
+    assert held_out_error(X, y, 300) < 0.7 * held_out_error(X, y, 300, shrinkage=0.2)
+
+
+def test_wide_classes_under_shared_noise_keep_their_whitening():
+    rng = np.random.default_rng(0)
+    y = rng.integers(4, size=600)
+    X = rng.normal(size=(600, 1000)) + rng.normal(size=(600, 5)) @ rng.normal(
+        size=(5, 1000)
+    )
+    X += rng.normal(0, 0.2, (4, 1000))[y]
+    assert held_out_error(X, y, 150) < 0.3 * held_out_error(X, y, 150, shrinkage=1)

@@ -13,6 +13,7 @@ import numpy as np
 from lowdim._core.machine import require_memory
 from lowdim._core.table import Table
 from lowdim._core.types import Floats, Ints
+from lowdim._linear.validation import validated_share
 from lowdim._numerics.eigen import of_matrix, signs
 from lowdim._numerics.moments import Moments, moments
 from lowdim._numerics.rounding import without_rounding
@@ -110,12 +111,17 @@ def _of_wide(table: Table, codes: Ints, p: int, shrinkage: Shrinkage) -> Discrim
     assert summary.products is not None
     d = int(np.count_nonzero(sizes))
     fourths = _fourths(scores, codes, summary, np.ones(scores.d))
-    found, regressions, shares = _solve(
-        _Within(summary.products, d, summary, fourths),
-        summary.between()[1],
-        p,
-        shrinkage,
-    )
+    within = _Within(summary.products, d, summary, fourths)
+    if shrinkage == "auto" and d > within.freedom:
+        shrinkage = validated_share(
+            scores.values,
+            codes,
+            summary.means,
+            within.matrix,
+            d,
+            _estimated_share(within),
+        )
+    found, regressions, shares = _solve(within, summary.between()[1], p, shrinkage)
     both = scatter.loadings(np.vstack([found, regressions]) @ (vectors / roots))
     directions, patterns = np.split(both, 2)
     return Discriminants(scatter.mean, directions * weights * weights, patterns, shares)

@@ -41,7 +41,7 @@ def lda(
         How far, from 0 to 1, to move S_w towards a multiple of the identity, with
         the columns standardised and the constant ones left out. "auto" is 0 unless
         S_w is singular, as for images and wide tables; then the amount is estimated
-        from the data. None is 0.
+        from the data, and on a wide table checked on rows left out in turn. None is 0.
     $workers
     $progress
 
