@@ -116,3 +116,16 @@ def test_a_precomputed_kernel_is_judged_in_its_feature_space():
     X = np.random.default_rng(0).normal(size=(80, 4)) * (3, 2, 1, 1)
     fit = lowdim.kernel_pca(X @ X.T, kernel="precomputed")
     assert lowdim.quality(X @ X.T, fit).auc == pytest.approx(lowdim.quality(X, fit).auc)
+
+
+@pytest.mark.parametrize("n", [50, 193, 700])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_wide_rows_score_as_their_distances_do(n, metric):
+    X = np.random.default_rng(n).normal(size=(n, 120))
+    X[3] = X[n - 1]
+    wide = lowdim.quality(X, X[:, :2], metric=metric)
+    given = lowdim.quality(
+        lowdim.distances(X, metric=metric), X[:, :2], metric="precomputed"
+    )
+    np.testing.assert_allclose(wide.q_nx, given.q_nx, atol=1e-5)
+    np.testing.assert_array_equal(wide.pointwise(10), given.pointwise(10))

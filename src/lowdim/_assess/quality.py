@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from lowdim._assess.mirrored import Mirrored
 from lowdim._assess.reading import Sample, own_metric, read_data_and_map, sample_size
 from lowdim._core.docs import documented
 from lowdim._core.options import check_count, check_rng
@@ -16,12 +17,15 @@ from lowdim._geodesic.source import Source
 from lowdim._kernels import ranks
 from lowdim._pipeline.problem import EXACT_ROWS
 from lowdim._spaces.metrics import Curvilinear, Metric, straight
+from lowdim._spaces.vector_space import NormSpace
 
 Part = TypeVar("Part")
 Keys = NDArray[np.uint64]
 
 # How many distances are held at once when all rows stream past a few queries.
 STREAMED_ENTRIES = 2**24
+# Beyond this many columns, measuring the distances takes longer than sorting them.
+WIDE = 100
 
 
 class _Ranking:
@@ -46,6 +50,9 @@ class _Ranking:
             distances = np.ascontiguousarray(to_queries.T)
         else:
             distances = self.space.own_distances(queries, np.float64)
+        return self.keys(distances, queries)
+
+    def keys(self, distances: Floats, queries: Ints) -> Keys:
         if not self.complete:  # A row at no known distance is no neighbour.
             distances[distances < 0] = np.inf
         keys = distances.view(np.uint64)
@@ -64,24 +71,36 @@ class _Rankings:
         self, task: Callable[[Keys, Keys], Part], keep: Callable[[Part], Any]
     ) -> None:
         """Pass `keep` the task's result for each block of queries, in order."""
+        in_data, space = self.in_data, self.in_data.space
+        mirrored = None
+        # Between wide rows, computing a distance costs more than keeping it.
+        whole = len(self.queries) == in_data.table.n <= EXACT_ROWS
+        if whole and isinstance(space, NormSpace) and space.shape[1] > WIDE:
+            mirrored = Mirrored(space)
+
+        def of_block(own: Ints) -> Part:
+            keys = in_data.keys(mirrored(own), own) if mirrored else in_data(own)
+            return task(keys, self.on_map(own))
+
+        waves = mirrored.waves if mirrored else self._waves()
+        for done, wave in enumerate(waves, 1):
+            for part in each(of_block, wave):
+                keep(part)
+            tick("ranking", done, len(waves))
+
+    def _waves(self) -> list[list[Ints]]:
         n, streams = self.in_data.table.n, self.in_data.streams
         # Each block reads all the rows from memory, so wide rows need larger blocks.
-        block_rows = 192 if self.in_data.table.d > 100 else 48
+        block_rows = 192 if self.in_data.table.d > WIDE else 48
         size = max(1, STREAMED_ENTRIES // n) if streams else block_rows
         blocks = [
             self.queries[at : at + size] for at in range(0, len(self.queries), size)
         ]
         # A streamed block has all the workers to itself, and so does the first block.
-        waves = [blocks[:1]] + [
+        return [blocks[:1]] + [
             blocks[at : at + (1 if streams else 32)]
             for at in range(1, len(blocks), 1 if streams else 32)
         ]
-        for done, wave in enumerate(waves, 1):
-            for part in each(
-                lambda own: task(self.in_data(own), self.on_map(own)), wave
-            ):
-                keep(part)
-            tick("ranking", done, len(waves))
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
