@@ -139,6 +139,21 @@ def take_columns(frame: Any, order: list[int]) -> Any:
     return frame.iloc[:, order] if hasattr(frame, "iloc") else frame[:, order]
 
 
+def plain_values(frame: Any) -> Floats | None:
+    """The numbers of a pandas frame of NumPy's own types, after one look at those.
+
+    pandas builds a Series for each look, which is most of the time of a single row.
+    """
+    if not is_instance(frame, "pandas", "DataFrame"):
+        return None
+    dtypes = set(frame.dtypes.tolist())
+    if not all(
+        isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes
+    ):
+        return None
+    return frame.to_numpy(np.float32 if dtypes == {np.dtype("f4")} else np.float64)
+
+
 def frame_values(frame: Any, name: str) -> Floats:
     """The numbers in a frame, with NaN for its nulls."""
     if is_instance(frame, "pandas", "DataFrame"):

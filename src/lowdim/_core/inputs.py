@@ -104,6 +104,8 @@ def _as_table(
 
 
 def _frame_values(frame: Any, name: str, sparse: bool, missing: bool) -> Any:
+    if (plain := frames.plain_values(frame)) is not None:
+        return plain
     if not frames.is_mostly_sparse(frame):
         return frames.frame_values(frame, name)
     if gaps := frames.cells_filled_with_nan(frame):

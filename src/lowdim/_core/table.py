@@ -69,6 +69,9 @@ class Table:
 
     def checked(self, rule: Rule) -> Self:
         """This table, once every row has passed the rule."""
+        if self.n == 1:  # Sharing out would take longer than checking one row.
+            rule(self.whole(), 0)
+            return self
         blocks = spans(self.n, self._cost_to_read)
         each(lambda rows: rule(self.take(rows), rows.start), blocks)
         return self
@@ -77,7 +80,8 @@ class Table:
         if issparse(self.values):
             everything = isinstance(rows, slice) and rows == slice(0, self.n)
             return self.values if everything else self.values[rows]
-        return np.require(self.values[rows], self.dtype, ("C", "A", "E"))
+        block = np.asarray(self.values[rows], self.dtype, "C")
+        return block if block.flags.aligned else block.copy()
 
     def whole(self) -> Any:
         return self.take(slice(0, self.n))
