@@ -97,9 +97,10 @@ def test_constants_and_empty_axes_explain_nothing():
         ({"depth": np.r_[NOISE[1:], np.inf]}, "'depth' is infinite at row 39"),
         ({"depth": [None] * 40}, "under 3 rows"),
         (VARIABLES[["soil", "soil"]], "Two variables"),
+        ({"depth": [*NOISE[1:].tolist(), "n/a"]}, "'n/a' among its numbers"),
         ({}, "empty"),
     ],
 )
 def test_bad_variables_are_named(variables, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
         lowdim.explain(Y, variables)

@@ -64,6 +64,9 @@ def test_unrelated_maps_have_even_and_repeatable_p_values():
 def test_rows_are_matched_by_label():
     frame = pd.DataFrame(A, index=[f"plot{at}" for at in range(30)])
     assert_allclose(lowdim.procrustes(frame.sort_index(), 2 * frame), A)
+    moved = lowdim.procrustes(A, frame)
+    assert moved.to_frame().index.equals(frame.index)
+    assert lowdim.procrustes(frame.sort_index(), moved).disparity < 1e-20
 
 
 def test_bad_maps_are_named():

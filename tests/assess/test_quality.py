@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.manifold import trustworthiness
 from support import cloud
@@ -129,3 +131,15 @@ def test_wide_rows_score_as_their_distances_do(n, metric):
     )
     np.testing.assert_allclose(wide.q_nx, given.q_nx, atol=1e-5)
     np.testing.assert_array_equal(wide.pointwise(10), given.pointwise(10))
+
+
+def test_an_uncentred_fit_and_one_with_gaps_are_judged_as_they_scaled_the_columns():
+    X = np.random.default_rng(0).normal(size=(80, 4)) * (1e4, 1, 1, 1) + (0, 50, 0, 0)
+    fit = lowdim.pca(X, center=False, scale=True)
+    expected = pytest.approx(lowdim.quality(X / fit.scale, fit.embedding).auc)
+    assert lowdim.quality(X, fit).auc == expected
+    assert lowdim.quality(csr_array(X), fit).auc == expected
+    X[3, 1] = np.nan
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    fit = lowdim.pca(frame, 1, scale=True, missing="fit")
+    assert lowdim.quality(frame[list("dcba")], fit).auc == lowdim.quality(X, fit).auc

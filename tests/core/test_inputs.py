@@ -32,6 +32,7 @@ def reloaded(fit, folder, **options):
             ["low", None, "high", "low"] * 5, ["low", "mid", "high"], True
         ),
         pd.CategoricalIndex([3, 1] * 10, [3, 2, 1], name="dose"),
+        pd.CategoricalIndex(pd.cut(X[:, 0], [-3, 0.5, 3], right=False), name="bin"),
         pd.date_range("2020", periods=20, tz="Europe/Paris").insert(0, pd.NaT)[:20],
     ],
     ids=lambda index: str(index.dtype),

@@ -108,6 +108,10 @@ def test_colours_that_cut_across_the_classes_get_no_legend():
     assert_array_equal(dots_of(plot.biplot(FIT, c=Y[:, 0])).get_array(), Y[:, 0])
 
 
+def test_limits_make_whole_numbers_a_scale():
+    assert dots_of(plot.scatter(Y, CODES, vmin=0, vmax=5)).get_clim() == (0, 5)
+
+
 def test_hollow_dots_have_their_colours_on_their_edges():
     ax = plot.scatter(Y, CLASSES, facecolors="none")
     assert len(dots_of(ax).get_facecolor()) == 0
@@ -160,6 +164,7 @@ def test_shares_total_at_most_100_percent_and_say_of_what():
         ),
         (lowdim.classical_mds(cloud(30, 20), metric="chebyshev"), "the trace"),
         (lowdim.lda(FRAME, CLASSES), "separation"),
+        (lowdim.correspondence_analysis(FRAME.abs()), "inertia"),
         (FIT, "variance"),
     ):
         ax = plot.scatter(fit)

@@ -172,19 +172,27 @@ def _read_variables(variables: Data, Y: Data, n: int) -> dict[str, Variable]:
             )
         if isinstance(variables, Mapping):
             entries = match_rows(entries, Y, name)
-        named[name] = read_variable(entries)
-        if (infinite := np.isinf(named[name].values)).any():
-            raise ValueError(
-                f"The variable {name!r} is infinite at row {infinite.argmax()}. Make "
-                "it NaN to leave that row out."
-            )
-        if named[name].known.sum() < 3:
-            raise ValueError(
-                f"The variable {name!r} is known for under 3 rows. Drop it."
-            )
+        named[name] = _checked(read_variable(entries), f"The variable {name!r}")
     if not named:
         raise ValueError("variables is empty. Give at least one.")
     return named
+
+
+def _checked(variable: Variable, subject: str) -> Variable:
+    odd = [each for each in variable.levels if isinstance(each, str | complex)]
+    if odd and any(isinstance(each, float | complex) for each in variable.levels):
+        raise TypeError(
+            f"{subject} has {odd[0]!r} among its numbers. Make such entries NaN, or "
+            "for classes make all of them text."
+        )
+    if (infinite := np.isinf(variable.values)).any():
+        raise ValueError(
+            f"{subject} is infinite at row {infinite.argmax()}. Make it NaN to leave "
+            "that row out."
+        )
+    if variable.known.sum() < 3:
+        raise ValueError(f"{subject} is known for under 3 rows. Drop it.")
+    return variable
 
 
 def _known_together(named: dict[str, Variable]) -> list[dict[str, Variable]]:

@@ -8,8 +8,10 @@ import numpy as np
 from lowdim._assess.permutations import p_values
 from lowdim._assess.reading import centred_places, read_map
 from lowdim._core.docs import documented
+from lowdim._core.extras import import_extra
+from lowdim._core.frames import RowLabels
 from lowdim._core.inputs import read_table
-from lowdim._core.matching import match_axes, match_rows
+from lowdim._core.matching import axis_names, match_axes, match_rows, row_index
 from lowdim._core.options import check_count, check_flag, check_rng
 from lowdim._core.table import Table
 from lowdim._core.threads import running
@@ -52,6 +54,7 @@ class Alignment:
     residuals: Floats
     p_value: float | None
     _motion: _Motion
+    _index: RowLabels | None
 
     def apply(self, Y: Data) -> Floats:
         """Move other points of the same map, such as new rows, in the same way.
@@ -69,6 +72,19 @@ class Alignment:
         p, width = self._motion.turn.shape
         points = read_table(match_axes(Y, p, "Y"), name="Y", min_rows=0, width=p)
         return points.map_lazily(self._motion, width)
+
+    def to_frame(self) -> Any:
+        """The embedding as a pandas DataFrame, with the row labels of `Y`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            With the columns ``axis1``, ``axis2`` and so on.
+        """
+        names = axis_names(self.embedding.shape[1])
+        return import_extra("pandas").DataFrame(
+            self.embedding, row_index(self), names, copy=True
+        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.embedding, dtype=dtype, copy=copy)
@@ -149,6 +165,7 @@ def procrustes(
             residuals=moving.cast(np.linalg.norm(misses, axis=1)),
             p_value=float(p_value) if permutations else None,
             _motion=motion,
+            _index=moving.index,
         )
 
 

@@ -6,13 +6,14 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim._core.inputs import read_table
-from lowdim._core.matching import match_rows
+from lowdim._core.matching import match_features, match_rows
 from lowdim._core.options import check_choice, check_count
 from lowdim._core.projection import Projection
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
 from lowdim._geodesic.source import Source, read_source
 from lowdim._linear.gaps import has_gaps
+from lowdim._numerics.moments import moments
 from lowdim._numerics.rounding import is_rounding
 from lowdim._pipeline.problem import EXACT_ROWS
 from lowdim._quantization.voronoi import skips_gaps
@@ -48,7 +49,9 @@ def read_data_and_map(
     if is_kernel:
         X, metric = _distances_in_feature_space(read_square(X).values), PRECOMPUTED
     if setting(Y, "_method") in TAKE_GAPS and metric == own_metric(Y):
-        X, metric = _over_known_cells(X, Y, metric)
+        X, metric = _over_known_cells(match_features(X, Y._columns, "X"), Y, metric)
+        if metric == "seuclidean" and not np.any(getattr(Y, "mean", 1)):
+            X, metric = _at_unit_size(read_table(X, sparse=True)), "euclidean"
         missing = True  # The fit took any pattern of gaps.
     missing = missing or setting(Y, "_stress_kind") is not None
     source = read_source(X, metric, missing=missing)
@@ -63,6 +66,13 @@ def _over_known_cells(X: Data, Y: Data, metric: Metric) -> tuple[Data, Metric]:
     if not has_gaps(table):
         return X, metric
     return table.values / getattr(Y, "scale", 1), "nan_euclidean"
+
+
+def _at_unit_size(table: Table) -> Data:
+    """Without centring, `pca` scales a column by its size, and not by its spread."""
+    summary = moments(table)
+    sizes = np.sqrt((summary.squares + table.n * summary.means[0] ** 2) / (table.n - 1))
+    return table.values * (1 / np.where(sizes > 0, sizes, 1))
 
 
 def _is_own_kernel(X: Data, Y: Data) -> bool:

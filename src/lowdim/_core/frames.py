@@ -1,10 +1,11 @@
 """pandas and polars frames, recognised without importing either."""
 
 import contextlib
+import dataclasses
 import sys
 from decimal import Decimal
 from numbers import Real
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -36,13 +37,18 @@ def is_frame(X: object) -> bool:
 
 @record("index_level")
 class IndexLevel(Record):
-    """A categorical level also has its `categories`, which may be `ordered`."""
+    """Of a categorical level, the `values` are codes into its `categories`.
+
+    Of a level of intervals, they are the left ends, and `right` has the others.
+    """
 
     values: Annotated[np.ndarray, "n"]
     dtype: str
     name: str | None
     categories: "IndexLevel | None" = None
     ordered: bool = False
+    right: "IndexLevel | None" = None
+    closed: Literal["left", "right", "both", "neither"] = "right"
 
     def to_pandas(self) -> Any:
         pandas = import_extra("pandas")
@@ -55,11 +61,14 @@ class IndexLevel(Record):
         # pandas cannot read every dtype from its name, nor every label from text.
         with contextlib.suppress(TypeError, ValueError, NotImplementedError):
             level = level.astype(self.dtype)
-        return level
+        if self.right is None:
+            return level
+        ends = level, self.right.to_pandas()
+        return pandas.IntervalIndex.from_arrays(*ends, self.closed, self.name)
 
     def _is_consistent(self) -> bool:
         if self.categories is None:
-            return True
+            return self.right is None or self.right.values.shape == self.values.shape
         codes, count = self.values, len(self.categories.values)
         return codes.dtype.kind == "i" and bool(np.all((codes >= -1) & (codes < count)))
 
@@ -104,6 +113,9 @@ def _index_level(level: Any) -> IndexLevel:
             categories=_index_level(level.categories),
             ordered=bool(level.ordered),
         )
+    if is_instance(level, "pandas", "IntervalIndex"):
+        left, right = _index_level(level.left), _index_level(level.right)
+        return dataclasses.replace(left, name=name, right=right, closed=level.closed)
     is_plain = isinstance(level.dtype, np.dtype)
     values = level.to_numpy(None if is_plain else object, copy=True)
     if not is_plain:

@@ -105,7 +105,10 @@ def _kept(values: Data, part: str) -> Any:
     """The "index" or the "columns" that a Table or a result keeps of a frame."""
     if isinstance(values, Table):
         return getattr(values, part)
-    return getattr(values, f"_{part}", None) if isinstance(values, Record) else None
+    is_ours = isinstance(values, Record) or frames.is_instance(
+        values, "lowdim", "Alignment"
+    )
+    return getattr(values, f"_{part}", None) if is_ours else None
 
 
 def _counts_up(labels: Sequence[Hashable]) -> bool:

@@ -18,7 +18,12 @@ def _to_format_2(kind: str, fields: Fields) -> Fields:
 # For each kind, its new fields, with the values under which it works as it did.
 ADDED_IN_2: dict[str, Fields] = {
     "codebook": {"index": None},
-    "index_level": {"categories": None, "ordered": False},
+    "index_level": {
+        "categories": None,
+        "ordered": False,
+        "right": None,
+        "closed": "right",
+    },
 }
 
 STEPS: list[Callable[[str, Fields], Fields]] = [_to_format_2]

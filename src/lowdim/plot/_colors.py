@@ -176,7 +176,8 @@ def _read(
         days = variable.values + dates.date2num(np.datetime64("1970"))
         return Numbers(title=title, values=days, is_date=True, zone=variable.zone)
     if variable.kind != "category" and not isinstance(palette, Mapping):
-        if variable.kind == "number":
+        has_scale = "c" not in options and options.keys() & {"norm", "vmin", "vmax"}
+        if variable.kind == "number" or has_scale:
             return Numbers(title=title, values=variable.values)
         if palette is None and len(variable.as_category().levels) > MOST_CLASSES:
             return Numbers(title=title, values=variable.values)

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.collections import PathCollection
 
+from lowdim._assess.reading import own_metric, setting
 from lowdim._core.inputs import read_table
 from lowdim._core.matching import match_rows
 from lowdim._core.options import check_count
@@ -143,14 +144,12 @@ def _share(Y: Data, at: int) -> str:
     """An axis's share of the variance, as its label gives it."""
     if (shares := getattr(Y, "explained_variance_ratio", None)) is None:
         return ""
-    shares, whole = (
-        np.maximum(shares, 0),
-        SHARES_OF.get(getattr(Y, "_method", ""), "variance"),
-    )
+    method, shares = setting(Y, "_method"), np.maximum(shares, 0)
+    whole = SHARES_OF.get(method, "variance")
     # Classical scaling divides by the trace, which negative eigenvalues make smaller.
     if shares.sum() > 1 + 1e-6:
         shares, whole = shares / shares.sum(), "the map's variance"
-    elif getattr(Y, "_metric", "euclidean") != "euclidean":
+    elif method == "classical_mds" and own_metric(Y) != "euclidean":
         whole = "the trace"
     return f" ({shares[at]:.1%} of {whole})"
 
