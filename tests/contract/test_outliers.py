@@ -41,3 +41,10 @@ def test_a_few_rows_with_the_same_code_for_missing_are_all_named():
 def test_heavy_tails_alone_are_no_cause_for_a_warning():
     for seed in range(20):
         assert len(lowdim.pca(np.random.default_rng(seed).lognormal(size=(300, 5))))
+
+
+def test_an_outlier_between_two_axes_is_named():
+    X = np.random.default_rng(0).normal(size=(1000, 6)) * [3, 2, 0.05, 0.05, 0.05, 0.05]
+    X[0, 3] += 99
+    with pytest.warns(lowdim.DataWarning, match="diagonal comes from row 0 alone"):
+        lowdim.classical_mds(X, metric="manhattan")

@@ -50,9 +50,18 @@ def warn_of_lone_rows(values: Floats, what: str) -> bool:
 
 def warn_of_taken_axes(embedding: Floats) -> None:
     """Only the first two axes are examined: later ones may rightly serve a few rows."""
-    for at, axis in enumerate(embedding.T[:2]):
-        is_rounding = at and np.ptp(axis) <= 1e-5 * np.ptp(embedding[:, 0])
-        if not is_rounding and warn_of_lone_rows(
-            axis, f"the variance of axis {at + 1}"
-        ):
+    axes = [
+        axis
+        for at, axis in enumerate(embedding.T[:2])
+        if not (at and np.ptp(axis) <= 1e-5 * np.ptp(embedding[:, 0]))  # Mere rounding.
+    ]
+    for at, axis in enumerate(axes, 1):
+        if warn_of_lone_rows(axis, f"the variance of axis {at}"):
             return
+    if len(axes) == 2 and np.ptp(axes[0]) > 0:
+        # An outlier may instead take half of each axis, and lie between the two.
+        offsets = [axis - axis.mean(dtype=np.float64) for axis in axes]
+        x, y = (np.divide(o, np.ptp(o), dtype=np.float64) for o in offsets)
+        x, y = x / x.std(), y / y.std()
+        row = np.argmax(x * x + y * y)
+        warn_of_lone_rows(x[row] * x + y[row] * y, "the variance along a diagonal")

@@ -132,8 +132,8 @@ class Space(Record):
         if len(self) <= 200:
             return np.float64
         probe = self.own_distances(np.arange(0, len(self), len(self) // 4), np.float64)
-        apart = probe[probe > 0]
-        too_wide = apart.size and apart.max() > 1e4 * np.quantile(apart, 0.05)
+        apart = np.sort(probe[probe > 0])
+        too_wide = apart.size and apart[-1] > 1e4 * apart[len(apart) // 20]
         return np.float64 if too_wide else np.float32
 
     def _allocate(self, dtype: Precision) -> Floats:

@@ -38,7 +38,6 @@ class Annealing:
         n_steps = min(EPOCHS * len(shifts), MOST_STEPS)
         epochs = np.tile(np.arange(len(shifts)), (-(-n_steps // len(shifts)), 1))
         self._order = rng.permuted(epochs, axis=1).ravel()[-n_steps:]
-        self._fall = (np.arange(n_steps, 0, -1) / n_steps) ** 2
         self._typical_weight, self._rng = typical_weight, rng
 
         resolved = pairs.typical_distance > RESOLVED * pairs.delta[0].max()
@@ -52,17 +51,27 @@ class Annealing:
             masses = pairs.weights.sum(axis=1)
             mobility = np.pad(np.median(masses) / masses, (0, annealing.PAD))
             self._mobility = mobility.astype(self._dtype)
-        self.cost = n_steps * (60 + 0.7 * m)
+        self.cost = 120_000 + n_steps * (60 + 0.7 * m)
 
     def cooled(
-        self, start: Floats, error: float, targets: ShepardCurve | None, heat: float = 1
+        self,
+        start: Floats,
+        error: float,
+        targets: ShepardCurve | None,
+        heat: float = 1,
+        allowance: float = np.inf,
     ) -> Floats:
-        """`error` is a guess at a good map's relative error against the `targets`."""
+        """`error` is a guess at a good map's relative error against the `targets`.
+
+        The schedule is hurried if it would cost more than the `allowance`.
+        """
         m, p = start.shape
         first = heat * HEAT / max(error, (HEAT / HOTTEST) ** 2) ** 0.5
-        rates = (first * self._fall + 0.5 / m) / self._typical_weight
+        n_steps = max(1, int(len(self._order) * min(1, allowance / self.cost)))
+        left = np.arange(n_steps, 0, -1) / n_steps
+        rates = (first * left**2 + 0.5 / m) / self._typical_weight
         # Under the same order of pairs, all starts would end in the same map.
-        order = self._rng.permutation(len(self._shifts))[self._order]
+        order = self._rng.permutation(len(self._shifts))[self._order[-n_steps:]]
         delta = self._delta if targets is None else targets(self._delta)
         given = delta, self._weights, self._mobility, self._weighting
         Y = np.zeros((p, m + annealing.PAD), self._dtype)

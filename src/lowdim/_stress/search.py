@@ -27,6 +27,8 @@ SCREENING_TOL = 1e-4
 MARGIN = 2e-4
 
 MOST_STARTS = 20
+# A start needs this many iterations to show what it is worth.
+LEAST_ITER = 6
 MAX_RELOCATIONS = 5
 
 
@@ -77,21 +79,23 @@ class Search:
             start = annealing.cooled(start, descent.guess(start, targets), targets)
         best = run = descent.settle(start, self.max_iter, self._screening_tol)
         yield run
-        left = descent.allowance
+        left = np.inf if self.n_init else descent.allowance
         for at in range(1, self.n_init or MOST_STARTS):
             left -= annealing.cost + (1 + len(run.history)) * descent.cost
-            if not self.n_init and (left < annealing.cost or best.error <= self.tol**2):
+            is_perfect = best.error <= self.tol**2 and not self.n_init
+            if is_perfect or left < LEAST_ITER * descent.cost + annealing.cost / 4:
                 return
             if run is best:
                 targets = descent.targets(best.state)
+            start, aims = best.state, targets
+            if at % 3 == 0:
+                start, aims = starting_map(pairs.delta, p, "random", twins, rng), None
+            # The last start makes do with what is left, so that time has no steps.
             heat = 2 ** rng.uniform(-2, 1)
-            if at % 3:
-                start = annealing.cooled(best.state, best.error, targets, heat)
-            else:
-                start = starting_map(pairs.delta, p, "random", twins, rng)
-                start = annealing.cooled(start, best.error, None, heat)
+            start = annealing.cooled(start, best.error, aims, heat, left)
+            max_iter = int(min(self.max_iter, left / descent.cost))
             goal = best.error * (1 - MARGIN)
-            run = descent.settle(start, self.max_iter, self._screening_tol, goal)
+            run = descent.settle(start, max_iter, self._screening_tol, goal)
             yield run
             best = run if run.beats(best, MARGIN) else best
 
