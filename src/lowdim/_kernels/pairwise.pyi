@@ -13,3 +13,13 @@ def fill_chosen(
     rows: Floats, reference: Floats, norm: int, chosen: Ints, out: Floats
 ) -> None: ...
 def smallest(distances: Floats, values: Floats, indices: Ints) -> None: ...
+def offer_columns(
+    distances: Floats,
+    first_row: int,
+    start: int,
+    stop: int,
+    k: int,
+    values: Floats,
+    indices: Ints,
+    limits: Floats,
+) -> None: ...

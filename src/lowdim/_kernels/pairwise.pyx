@@ -10,6 +10,7 @@ from folds cimport (
     CHEBYSHEV, EUCLIDEAN, MANHATTAN, PRODUCTS, ROOTS, SQUARES, finish, fold, fold_pair,
 )
 from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
 from simd cimport (
     LANES, any_less, lane, load, load_some, n_steps, real, require, splat,
     store_some, vec, vsum,
@@ -162,3 +163,51 @@ def smallest(
                             kept[at], indices[i, at] = kept[at - 1], indices[i, at - 1]
                             at -= 1
                         kept[at], indices[i, at] = row[j], j
+
+
+cdef inline void _insert(
+    real* values, int32_t* indices, Py_ssize_t k, real value, int32_t index
+) noexcept nogil:
+    """Into a list that ascends by value and then by index, unless it would be last."""
+    cdef Py_ssize_t at = k
+    while at > 0 and (
+        value < values[at - 1] or value == values[at - 1] and index < indices[at - 1]
+    ):
+        if at < k:
+            values[at], indices[at] = values[at - 1], indices[at - 1]
+        at -= 1
+    if at < k:
+        values[at], indices[at] = value, index
+
+
+def offer_columns(
+    const real[:, ::1] distances, Py_ssize_t first_row, Py_ssize_t start,
+    Py_ssize_t stop, Py_ssize_t k, real[:, ::1] values, int32_t[:, ::1] indices,
+    real[::1] limits,
+):
+    """Keep the smallest entries of each column j from `start` to `stop`.
+
+    They and their row numbers are the last k of values[j] and of indices[j], in the
+    order of `smallest`. Only an entry under limits[j] can be one of them.
+    """
+    cdef Py_ssize_t skip = values.shape[1] - k, i, j, step, at
+    cdef const real* row
+    require(0 <= start < stop <= min(distances.shape[1], limits.shape[0]))
+    require(values.shape[0] == indices.shape[0] == limits.shape[0])
+    require(0 < k <= values.shape[1] == indices.shape[1])
+    with nogil:
+        for i in range(distances.shape[0]):
+            row = &distances[i, 0]
+            for step in range(n_steps(stop - start, LANES)):
+                at = start + step * LANES
+                if not any_less(
+                    load_some(row + at, stop - at, INFINITY),
+                    load_some(&limits[at], stop - at, 0),
+                ):
+                    continue
+                for j in range(at, min(at + LANES, stop)):
+                    if row[j] < limits[j]:
+                        _insert(&values[j, skip], &indices[j, skip], k, row[j],
+                                first_row + i)
+                        # A little above the k-th, to let in its ties.
+                        limits[j] = values[j, skip + k - 1] * 1.000001 + 1e-30

@@ -12,6 +12,7 @@ from lowdim._core.table import Table
 from lowdim._core.threads import each
 from lowdim._core.types import Data, Floats, Ints, Precision
 from lowdim._neighbors.exact import ExactSearch, exact_search, suits_tree
+from lowdim._neighbors.halves import nearest_by_halves, suits_halves
 from lowdim._spaces.space import Space
 from lowdim._spaces.vector_space import VectorSpace
 
@@ -60,7 +61,10 @@ class Index(Record):
         self, k: int, dtype: Precision = np.float64, stage: str = "neighbours"
     ) -> tuple[Floats, Ints]:
         """From each of the space's rows to the k nearest others, on all workers."""
-        shape = len(self.space), k
+        space, shape = self.space, (len(self.space), k)
+        if type(self) is Index and k and suits_halves(space):
+            gaps, others = nearest_by_halves(space, k, stage)
+            return gaps.astype(dtype, copy=False), others
         distances, indices = np.empty(shape, dtype), np.empty(shape, np.int32)
 
         def search(own: Ints) -> None:

@@ -6,6 +6,7 @@ on the others, all this is settled before the long search starts.
 """
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -30,6 +31,9 @@ WORTH_CELLS = 4e7
 
 # What a row's visits add in Python, under a metric that is no norm.
 VISIT_NANOSECONDS = 30_000
+
+# Under a metric that breaks the triangle inequality, no reach is sure to be enough.
+ANY_REACH = 1e6
 
 # Distances within this share of each other are tied, even in float32.
 TIED = 1e-6
@@ -57,10 +61,14 @@ def tuned_index(space: Space, k: int, recall: float, rng: np.random.Generator) -
     if recall == 1:
         return Tuned(exact, 1.0)
     cells, samples = metric_cells(space, k, rng), _Samples(exact, k, rng)
-    tuned = samples.reaching(recall, lambda misses: samples.with_reach(cells, misses))
-    if tuned and VISIT_NANOSECONDS + 2 * tuned.index.cost < space.cost:
-        return tuned
-    return Tuned(exact, 1.0)
+    allowing = functools.partial(samples.with_reach, cells, most=ANY_REACH)
+
+    def pays(index: Index) -> bool:
+        # The exact search measures each pair only once.
+        return VISIT_NANOSECONDS + 2 * index.cost < space.cost / 2
+
+    tuned = samples.reaching(recall, allowing) if pays(allowing(1 - recall)) else None
+    return tuned if tuned and pays(tuned.index) else Tuned(exact, 1.0)
 
 
 def _tuned_under_norm(
@@ -125,12 +133,14 @@ class _Samples:
             misses *= 0.7
         return None
 
-    def with_reach(self, cells: CellIndex, misses: float) -> CellIndex:
+    def with_reach(
+        self, cells: CellIndex, misses: float, most: float = FULL_REACH - 0.01
+    ) -> CellIndex:
         """With the reach that leaves this share of true neighbours unvisited."""
         reaches = self.in_blocks(cells.reaches, k=self.k + 1)
         needed = np.take_along_axis(reaches, cells.cell_of[self.true_indices], axis=1)
         reach = np.quantile(needed, min(1 - misses, 1), method="higher")
-        reach = float(np.clip(reach, 0.01, FULL_REACH - 0.01))
+        reach = float(np.clip(reach, 0.01, most))
         visited = np.mean((reaches <= reach) @ np.bincount(cells.cell_of))
         return cells.tuned(reach=reach, visited=float(visited / len(cells.space)))
 

@@ -104,8 +104,11 @@ class SparseSpace(VectorSpace):
         distances = self._between(self.own_chart()[indices], len(self))
         return distances.astype(dtype, copy=False)
 
+    def lower_distances(self, block: slice) -> Floats:
+        return self._between(self.own_chart()[block], block.stop)
+
     def _fill_lower(self, block: slice, out: Floats) -> None:
-        out[:, : block.stop] = self._between(self.own_chart()[block], block.stop)
+        out[:, : block.stop] = self.lower_distances(block)
 
     def _between(self, lifted: csr_array, m: int) -> Floats:
         formula, index, d = self.formula, self._index, self.shape[1]

@@ -101,6 +101,12 @@ class VectorSpace(Space):
     def twins(self) -> Ints:
         return first_equal(self.rows)
 
+    def lower_distances(self, block: slice) -> Floats:
+        """In float64, from a block of the reference rows to all up to its end."""
+        out = np.empty((block.stop - block.start, block.stop))
+        self._fill_lower(block, out)
+        return out
+
     def _fill_lower(self, block: slice, out: Floats) -> None:
         """Fill a block of the square matrix's rows, at least up to the diagonal."""
         raise NotImplementedError

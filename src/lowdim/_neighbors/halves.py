@@ -1,0 +1,54 @@
+"""Every row's true nearest, from measuring each pair only once.
+
+A block of rows is measured against the rows before it. Along the block's rows, that
+gives each its nearest earlier rows. Down its columns, it offers each earlier row some
+later ones. Ties go to the lower number, so the order of the blocks does not matter.
+"""
+
+import threading
+from typing import TypeGuard
+
+import numpy as np
+
+from lowdim._core.table import Table
+from lowdim._core.threads import each, spans
+from lowdim._core.types import Floats, Ints
+from lowdim._kernels import pairwise
+from lowdim._numerics.norms import smallest
+from lowdim._spaces.space import Space
+from lowdim._spaces.vector_space import NormSpace, VectorSpace
+
+# The lists of this many rows share a lock.
+STRIPE = 4096
+
+
+def suits_halves(space: Space) -> TypeGuard[VectorSpace]:
+    """A dense norm has quicker searches, which rule most pairs out."""
+    return isinstance(space, VectorSpace) and not isinstance(space, NormSpace)
+
+
+def nearest_by_halves(space: VectorSpace, k: int, stage: str) -> tuple[Floats, Ints]:
+    """From each of the space's rows to the k nearest others, on all workers."""
+    m = len(space)
+    # Each row's nearest earlier rows, and then its nearest later ones.
+    gaps, others = np.full((m, 2 * k), np.inf), np.zeros((m, 2 * k), np.int32)
+    limits = np.full(m, np.inf)
+    locks = [threading.Lock() for _ in range(0, m, STRIPE)]
+
+    def measure(own: slice) -> None:
+        block = space.lower_distances(own)
+        block[:, own][~np.tri(len(block), k=-1, dtype=bool)] = np.inf
+        count = min(k, own.stop)
+        gaps[own, :count], others[own, :count] = smallest(block, count)
+        for start, lock in zip(range(0, own.stop, STRIPE), locks, strict=False):
+            stripe = start, min(start + STRIPE, own.stop)
+            with lock:
+                pairwise.offer_columns(
+                    block, own.start, *stripe, k, gaps, others, limits
+                )
+
+    blocks = spans(m, space.cost / 2, space.least_block)
+    measure(blocks[0])  # Fills the caches once.
+    each(measure, blocks[1:], stage)
+    nearest, at = Table(gaps).map(lambda rows: smallest(rows, k), cost=20 * k)
+    return nearest, np.take_along_axis(others, at, axis=1)
