@@ -10,7 +10,7 @@ from lowdim._core.threads import running
 from lowdim._core.types import Data, Progress, Seed
 from lowdim._geodesic.source import read_source
 from lowdim._neighbors.index import Index
-from lowdim._pipeline.problem import EXACT_ROWS
+from lowdim._neighbors.tuning import EXACT_ROWS
 from lowdim._spaces.metrics import PRECOMPUTED, Metric, formula_of, straight
 
 USUAL_NEIGHBORS = 20

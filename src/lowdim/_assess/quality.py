@@ -15,7 +15,7 @@ from lowdim._core.threads import each, running, spans, tick
 from lowdim._core.types import Data, Floats, Ints, Progress, Seed
 from lowdim._geodesic.source import Source
 from lowdim._kernels import ranks
-from lowdim._pipeline.problem import EXACT_ROWS
+from lowdim._neighbors.tuning import EXACT_ROWS
 from lowdim._spaces.metrics import Curvilinear, Metric, straight
 from lowdim._spaces.vector_space import NormSpace
 

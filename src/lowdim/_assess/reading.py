@@ -15,7 +15,6 @@ from lowdim._geodesic.source import Source, read_source
 from lowdim._linear.gaps import has_gaps
 from lowdim._numerics.moments import moments
 from lowdim._numerics.rounding import is_rounding
-from lowdim._pipeline.problem import EXACT_ROWS
 from lowdim._quantization.voronoi import skips_gaps
 from lowdim._spaces.metrics import PRECOMPUTED, Metric, straight
 from lowdim._spaces.precomputed import read_square

@@ -21,7 +21,7 @@ from lowdim._core.types import Data, Floats, Ints, Progress, Seed
 from lowdim._geodesic.source import Source
 from lowdim._kernels import stress as kernel
 from lowdim._numerics.norms import power_of_two
-from lowdim._pipeline.problem import EXACT_ROWS, sampled_space
+from lowdim._pipeline.landmarks import linked_around, sampled_space
 from lowdim._spaces.metrics import Curvilinear, Metric
 from lowdim._spaces.precomputed import read_weights
 from lowdim._spaces.space import Space
@@ -127,17 +127,17 @@ def _sample(
     source: Source, places: Table, size: int, rng: np.random.Generator
 ) -> tuple[Space, Ints, Floats]:
     """Random rows, and all that are far. Also how many rows each stands for."""
-    space, rows, _ = sampled_space(source, size, rng)
+    space, rows = sampled_space(source, size, rng)
     n, far = places.n, _far_rows(source, places, rows)
     drawn = np.setdiff1d(rows, far)
     if not len(far) or len(drawn) < 2:
         return space, rows, np.full(len(rows), n / len(rows))
-    linked = rows = np.union1d(drawn, far)
+    rows = np.union1d(drawn, far)
     if isinstance(source.metric, Curvilinear):  # Paths need the rows between.
-        linked = np.union1d(
-            rows, places.sample(n if source.is_graph else EXACT_ROWS, rng)
-        )
-    space = source.space(linked).subset(np.searchsorted(linked, rows))
+        space, linked = linked_around(source, size, rows, rng)
+        space = space.subset(np.searchsorted(linked, rows))
+    else:
+        space = source.space(rows)
     return space, rows, np.where(np.isin(rows, far), 1, (n - len(far)) / len(drawn))
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
+from lowdim._core.machine import require_memory
 from lowdim._core.options import check_count
 from lowdim._core.records import record
 from lowdim._core.table import Table
@@ -17,6 +18,7 @@ from lowdim._kernels import paths
 from lowdim._neighbors import graphs
 from lowdim._neighbors.exact import ExactSearch, exact_search
 from lowdim._neighbors.given import read_edges, read_graph, shortest_edges
+from lowdim._neighbors.index import Index
 from lowdim._numerics.norms import power_of_two
 from lowdim._spaces.precomputed import MatrixSpace
 from lowdim._spaces.space import Space, first_of_each
@@ -29,11 +31,18 @@ MAX_ENTRIES = 64
 
 def graph_space(base: Space, k: int | None, radius: float | None) -> "GraphSpace":
     """Link the distinct rows of `base`, so that twins cannot crowd out neighbours."""
+    check_k(k, len(base))
+    return exact_graph_space(*vertices(base), k, radius)
+
+
+def check_k(k: int | None, n: int) -> None:
     if k is not None:
-        check_count(
-            "k", k, most=len(base) - 1, why=f"There are {len(base)} rows to link"
-        )
-    base, vertex_of = vertices(base)
+        check_count("k", k, most=n - 1, why=f"There are {n} rows to link")
+
+
+def exact_graph_space(
+    base: Space, vertex_of: Ints, k: int | None, radius: float | None
+) -> "GraphSpace":
     if radius is None:
         k = k or DEFAULT_K
         edges = graphs.nearest_edges(base, k)
@@ -46,19 +55,28 @@ def graph_space(base: Space, k: int | None, radius: float | None) -> "GraphSpace
 def vertices(space: Space) -> tuple[Space, Ints]:
     """The distinct rows of a space, and the vertex of each of its rows."""
     base, vertex_of = space.distinct()
-    if len(base) < 2:
-        raise ValueError("All rows are equal, so there is no graph to follow.")
+    require_two(base)
     return base, vertex_of
 
 
+def require_two(vertices: Space) -> None:
+    if len(vertices) < 2:
+        raise ValueError("All rows are equal, so there is no graph to follow.")
+
+
 def linked_space(
-    base: Space, edges: graphs.Edges, targets: Ints, k: int, radius: float | None = None
+    base: Space,
+    edges: graphs.Edges,
+    targets: Ints,
+    k: int,
+    radius: float | None = None,
+    index: Index | None = None,
 ) -> "GraphSpace":
     graph = graphs.symmetric_graph(len(base), edges)
     return GraphSpace(
         unit=base.unit,
         base=base,
-        graph=graphs.bridged(base, graph, targets),
+        graph=graphs.bridged(base, graph, targets, index),
         targets=targets,
         k=min(k, len(base)),
         radius=radius,
@@ -181,7 +199,7 @@ class GraphSpace(Space):
         lengths, entries = self._entries(rows)
         out = np.empty((len(entries), len(self)), dtype)
         if self._few:
-            paths.extend(self._table(dtype), entries, lengths.astype(dtype), out)
+            paths.extend(self.table(dtype), entries, lengths.astype(dtype), out)
         else:
             self._router.fill(entries, lengths, self.targets, out)
         return out
@@ -195,6 +213,17 @@ class GraphSpace(Space):
 
     def matrix(self, dtype: Precision) -> Floats:
         return self._from_vertices(self.targets, self.targets, self._allocate(dtype))
+
+    def table(self, dtype: Precision) -> Floats:
+        """The paths between every vertex and every target, found from the targets."""
+        if dtype not in self._tables:
+            v, m = len(self.base), len(self)
+            job = f"The table of paths from {m:,} landmarks to {v:,} rows"
+            require_memory(v * m * np.dtype(dtype).itemsize, job, "Lower landmarks.")
+            table = np.empty((v, m), dtype)
+            self._from_vertices(self.targets, np.arange(v), table.T)
+            self._tables[dtype] = table
+        return self._tables[dtype]
 
     def _entries(self, rows: Any) -> tuple[Floats, Ints]:
         if issparse(rows) and isinstance(self.base, MatrixSpace):
@@ -233,14 +262,6 @@ class GraphSpace(Space):
     @functools.cached_property
     def _tables(self) -> dict[type, Floats]:
         return {}
-
-    def _table(self, dtype: Precision) -> Floats:
-        """The paths from every vertex to every target."""
-        if dtype not in self._tables:
-            sources = np.arange(len(self.base))
-            table = np.empty((len(sources), len(self)), dtype)
-            self._tables[dtype] = self._from_vertices(sources, self.targets, table)
-        return self._tables[dtype]
 
     def _is_consistent(self) -> bool:
         graph = self.graph

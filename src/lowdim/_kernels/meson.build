@@ -10,6 +10,7 @@ kernels = {
   'inverted': ['f64'],
   'paths': ['f32', 'f64'],
   'dijkstra': ['f64'],
+  'settling': ['f64'],
   'pinning': ['f32', 'f64'],
   'ranks': ['f64'],
   'stress': ['f32', 'f64'],

@@ -7,7 +7,8 @@ from lowdim._geodesic.source import read_source
 from lowdim._pipeline.problem import pose
 from lowdim._pipeline.prototypes import Prototypes
 from lowdim._spaces.metrics import Metric
-from lowdim._unfolding.cca import AUTO_LANDMARKS, Falloff, check_schedule, fit_unfolding
+from lowdim._unfolding.cca import Falloff, check_schedule, fit_unfolding
+from lowdim._unfolding.filling import auto_landmarks
 from lowdim._unfolding.results import CCAResult
 
 
@@ -77,13 +78,15 @@ def cca(
         )
     with running(workers, progress):
         sizes = check_schedule(neighborhood, weighting, epochs)
+        source = read_source(X, metric)
         problem = pose(
-            read_source(X, metric),
+            source,
             p,
             prototypes=prototypes,
             landmarks=landmarks,
-            auto_landmarks=AUTO_LANDMARKS,
+            auto_landmarks=auto_landmarks(source),
             rng=rng,
+            paths="between landmarks",
         )
         fields = fit_unfolding("cca", problem, sizes, weighting, init, epochs)
         return CCAResult(**fields)

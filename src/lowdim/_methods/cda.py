@@ -1,5 +1,7 @@
 """Curvilinear distance analysis: CCA of curvilinear distances."""
 
+from typing import Any
+
 from lowdim._core.docs import documented
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
@@ -7,7 +9,8 @@ from lowdim._geodesic.source import read_source
 from lowdim._pipeline.problem import graph_metric, pose
 from lowdim._pipeline.prototypes import Links, Prototypes
 from lowdim._spaces.metrics import StraightMetric
-from lowdim._unfolding.cca import AUTO_LANDMARKS, Falloff, check_schedule, fit_unfolding
+from lowdim._unfolding.cca import Falloff, check_schedule, fit_unfolding
+from lowdim._unfolding.filling import auto_landmarks
 from lowdim._unfolding.results import CDAResult
 
 
@@ -22,6 +25,7 @@ def cda(
     radius: float | None = None,
     links: Links = "neighbors",
     metric: StraightMetric = "euclidean",
+    neighbors: Any = None,
     prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",
     init: Init = "auto",
@@ -44,6 +48,7 @@ def cda(
     $radius
     $links
     $graph_metric
+    $neighbors
     $prototypes
     $landmarks
     $init
@@ -76,14 +81,17 @@ def cda(
     """
     with running(workers, progress):
         sizes = check_schedule(neighborhood, weighting, epochs)
+        source = read_source(X, graph_metric(k, radius, metric, p))
         problem = pose(
-            read_source(X, graph_metric(k, radius, metric, p)),
+            source,
             p,
             prototypes=prototypes,
             links=links,
             landmarks=landmarks,
-            auto_landmarks=AUTO_LANDMARKS,
+            auto_landmarks=auto_landmarks(source),
             rng=rng,
+            paths="between landmarks",
+            neighbors=neighbors,
         )
         fields = fit_unfolding("cda", problem, sizes, weighting, init, epochs)
         return CDAResult(**fields, graph=problem.graph)

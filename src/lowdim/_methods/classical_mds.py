@@ -102,11 +102,14 @@ def classical_mds(
             rng=rng,
             prototypes=prototypes,
             shuffle=False,
+            outliers=False,
         )
         delta = problem.space.matrix(source.table.dtype)
         require_spread(delta)
         constant = correction_constant(delta, correction)
-        scaling = classical_scaling(corrected(delta, correction, constant), p)
+        scaling = classical_scaling(
+            corrected(delta, correction, constant), p, masses=problem.masses
+        )
         placer = nystrom(problem, scaling, correction, constant)
         unit = problem.space.unit ** (2 if correction == "lingoes" else 1)
         return ClassicalMDSResult(

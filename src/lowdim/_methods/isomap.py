@@ -1,16 +1,28 @@
 """Isomap: classical scaling of curvilinear distances."""
 
+from typing import Any
+
 from lowdim._core.docs import documented
+from lowdim._core.options import check_count
+from lowdim._core.table import Table
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Landmarks, Progress, Seed
 from lowdim._geodesic.source import read_source
 from lowdim._pipeline.problem import graph_metric, pose
 from lowdim._pipeline.prototypes import Links, Prototypes
 from lowdim._spaces.metrics import StraightMetric
-from lowdim._spectral.nystrom import AUTO_LANDMARKS, full_eigenvalues, nystrom
+from lowdim._spectral.nystrom import (
+    AUTO_LANDMARKS,
+    full_eigenvalues,
+    nystrom,
+    placed_by_paths,
+)
 from lowdim._spectral.results import IsomapResult
 from lowdim._spectral.scaling import classical_scaling
 from lowdim._stress.pairs import Pairs
+
+# Each landmark has a path to every row, so more rows get fewer landmarks.
+USUAL_PATHS = 20_000_000
 
 
 @documented
@@ -22,6 +34,7 @@ def isomap(
     radius: float | None = None,
     links: Links = "neighbors",
     metric: StraightMetric = "euclidean",
+    neighbors: Any = None,
     prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",
     rng: Seed = 0,
@@ -41,6 +54,7 @@ def isomap(
     $radius
     $links
     $graph_metric
+    $neighbors
     $prototypes
     $landmarks
     $rng
@@ -69,19 +83,32 @@ def isomap(
             source,
             p,
             landmarks=landmarks,
-            auto_landmarks=AUTO_LANDMARKS,
+            auto_landmarks=_auto_landmarks(source.table, p),
             rng=rng,
             prototypes=prototypes,
             links=links,
             shuffle=False,
+            outliers=False,
+            paths="to rows",
+            neighbors=neighbors,
         )
         delta = problem.space.matrix(source.table.dtype)
-        scaling = classical_scaling(delta, p)
+        scaling = classical_scaling(delta, p, masses=problem.masses)
+        placer, places = nystrom(problem, scaling), scaling.places
+        embedding = placed_by_paths(problem, placer)
+        sums = Pairs(delta).sums(places, masses=problem.masses)
         return IsomapResult(
             **problem.fields(
-                "isomap", nystrom(problem, scaling), scaling.places, rotate=False
+                "isomap", placer, places, embedding=embedding, rotate=False
             ),
             eigenvalues=full_eigenvalues(problem, scaling),
-            residual_variance=1 - Pairs(delta).sums(scaling.places).correlation() ** 2,
+            residual_variance=1 - sums.correlation() ** 2,
             graph=problem.graph,
         )
+
+
+def _auto_landmarks(table: Table, p: int) -> int:
+    if not table.in_memory:
+        return AUTO_LANDMARKS
+    least = 50 + 25 * check_count("p", p)
+    return min(AUTO_LANDMARKS, max(USUAL_PATHS // table.n, least))

@@ -1,5 +1,7 @@
 """Isotop: a self-organising map whose lattice is the data's own graph."""
 
+from typing import Any
+
 import numpy as np
 
 from lowdim._core.docs import documented
@@ -8,14 +10,12 @@ from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._geodesic.graph_space import GraphSpace
 from lowdim._geodesic.source import read_source
-from lowdim._pipeline.interpolation import interpolation
 from lowdim._pipeline.problem import graph_metric, pose
 from lowdim._pipeline.prototypes import Links, Prototypes
 from lowdim._spaces.metrics import StraightMetric
+from lowdim._unfolding.filling import auto_landmarks, filled_in
 from lowdim._unfolding.isotop import spread
 from lowdim._unfolding.results import IsotopResult
-
-AUTO_LANDMARKS = 4000
 
 
 @documented
@@ -27,6 +27,7 @@ def isotop(
     radius: float | None = None,
     links: Links = "neighbors",
     metric: StraightMetric = "euclidean",
+    neighbors: Any = None,
     prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",
     init: Init = "auto",
@@ -49,6 +50,7 @@ def isotop(
     $radius
     $links
     $graph_metric
+    $neighbors
     $prototypes
     $landmarks
     init : "auto", "random" or array-like, default "auto"
@@ -77,14 +79,17 @@ def isotop(
     """
     with running(workers, progress):
         check_epochs(epochs)
+        source = read_source(X, graph_metric(k, radius, metric, p))
         problem = pose(
-            read_source(X, graph_metric(k, radius, metric, p)),
+            source,
             p,
             prototypes=prototypes,
             links=links,
             landmarks=landmarks,
-            auto_landmarks=AUTO_LANDMARKS,
+            auto_landmarks=auto_landmarks(source),
             rng=rng,
+            paths="between landmarks",
+            neighbors=neighbors,
             shuffle=False,
         )
         assert isinstance(problem.space, GraphSpace)
@@ -100,7 +105,5 @@ def isotop(
         places = spread(delta, space.spacings(), start, epochs, problem.rng)[position]
 
         places /= space.unit  # The pipeline expects places in the space's units.
-        placer = interpolation(problem.space.straight(), places)
-        return IsotopResult(
-            **problem.fields("isotop", placer, places), graph=problem.graph
-        )
+        fields, _ = filled_in("isotop", problem, places)
+        return IsotopResult(**fields, graph=problem.graph)

@@ -16,9 +16,11 @@ from lowdim._core.projection import Projection, common_fields
 from lowdim._core.table import Table
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
+from lowdim._geodesic.source import Source
 from lowdim._methods.classical_mds import classical_mds
 from lowdim._numerics.eigen import signs
 from lowdim._numerics.products import strips_of
+from lowdim._pipeline.coverage import Sample, covering_sample
 from lowdim._pipeline.problem import check_size
 from lowdim._spaces.precomputed import read_square
 from lowdim._spectral.by_kernel import ByKernel
@@ -66,7 +68,8 @@ def kernel_pca(
     gamma : float, optional
         The γ of the first two kernels. The default makes the map independent of the
         data's unit: 1 over the mean of ‖a − b‖² for "gaussian", and 1 over the mean
-        of ‖a‖² for "polynomial".
+        of ‖a‖² for "polynomial". If nine tenths of over 10,000 rows are equal, they
+        count as one in those means.
     degree : int, default 3
         The degree of the polynomial kernel.
     coef0 : float, default 1
@@ -104,7 +107,13 @@ def kernel_pca(
         else:
             table = read_table(X, sparse=not callable(kernel))
         p, m = check_size(table, p, landmarks, AUTO_LANDMARKS)
-        chosen, exact = table.sample(m, check_rng(rng)), m == table.n
+        if kernel == "precomputed":
+            sample = Sample(table.sample(m, check_rng(rng)))
+        else:
+            source = Source(table, "euclidean")
+            sample = covering_sample(source, m, check_rng(rng), outliers=False)
+        chosen, masses, m = sample.rows, sample.masses, len(sample.rows)
+        exact = m == table.n or sample.position is not None
         similarity: Given | OfVectors | SparseSimilarity
         if kernel == "precomputed":
             similarity, rows = Given(columns=chosen, width=table.n), None
@@ -112,9 +121,11 @@ def kernel_pca(
             strips = strips_of(matrix)
         else:
             rows = table.take(chosen)
+            if not (gamma or masses is None or callable(kernel)):
+                gamma = _weighted_gamma(rows, masses, kernel)
             similarity = _fit_kernel(rows, kernel, gamma, degree, coef0)
             strips = similarity.strips()
-        scaling = kernel_scaling(strips, p)
+        scaling = kernel_scaling(strips, p, masses)
         del strips
 
         placer = ByKernel(
@@ -123,6 +134,8 @@ def kernel_pca(
             offset=scaling.offset,
         )
         embedding = scaling.places if exact else placer.place_all(table)
+        if sample.position is not None:
+            embedding = embedding[sample.position]
         centre = embedding.mean(axis=0, dtype=np.float64)
         flips = signs((embedding - centre).T)
         framed = Folded(
@@ -152,6 +165,20 @@ def _fit_kernel(
     if kernel == "polynomial":
         return Polynomial.fit(rows, gamma, coef0, degree)
     return Gaussian.fit(rows, gamma)
+
+
+def _weighted_gamma(rows: Any, masses: Floats, kernel: Kernel) -> float | None:
+    """The default γ of all rows, from landmarks that stand for unequal numbers."""
+    shares = masses / masses.sum()
+    if shares.max() > 0.9:  # By the mean, no two of the other rows would be alike.
+        return None
+    rows = rows.astype(np.float64)
+    if kernel == "gaussian" and not issparse(rows):
+        rows -= shares @ rows
+    usual = shares @ (rows * rows).sum(axis=1)
+    if kernel == "gaussian":
+        usual = 2 * (usual - np.sum((shares @ rows) ** 2))
+    return 1 / float(usual) if usual > 0 else None
 
 
 def _as_linear_kernel(fit: ClassicalMDSResult) -> KernelPCAResult:

@@ -12,6 +12,7 @@ from lowdim._core.warnings import warn
 from lowdim._neighbors.exact import exact_search
 from lowdim._neighbors.exits import Exits
 from lowdim._neighbors.index import Index
+from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._spaces.space import Space
 
 # Tails, heads and lengths, in any order and direction, and perhaps repeated.
@@ -71,6 +72,28 @@ def nearest_edges(space: Space, k: int) -> Edges:
     return join(
         each(lambda b: link(np.arange(b.start, b.stop), k + 2), blocks, "neighbours")
     )
+
+
+def listed_edges(near: Neighborhoods, k: int, radius: float | None = None) -> Edges:
+    """As `nearest_edges`, from lists that may be longer than k, and within a radius.
+
+    A list of just k shows no ties. A longer one that ends in them is searched again.
+    """
+    lengths, heads = near.distances, near.indices
+    m, width = heads.shape
+    k, most = min(k, width), min(2 * k, m - 1)
+    limits = np.partition(lengths, k - 1)[:, k - 1, None] if radius is None else radius
+    linked, own = lengths <= limits * (1 + TIE), np.arange(m, dtype=np.int32)
+    parts = []
+    if k < width < most and len(tied := np.flatnonzero(linked[:, -1])):
+        for some in spans(len(tied), near.index.cost, near.index.least_block):
+            longer, others = near.index.from_own(tied[some], most)
+            within = longer <= longer[:, k - 1, None] * (1 + TIE)
+            tails = tied[some].repeat(within.sum(axis=1))
+            parts.append((tails, others[within], longer[within]))
+        linked[tied] = False
+    listed = own.repeat(linked.sum(axis=1)), heads[linked], lengths[linked]
+    return join([listed, *parts]) if parts else listed
 
 
 def radius_edges(space: Space, radius: float) -> Edges:

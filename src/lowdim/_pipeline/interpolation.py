@@ -47,6 +47,24 @@ def interpolation(space: Space, places: Floats, slack: float = 2.0) -> "Interpol
     )
 
 
+def blended(predictions: Floats, gaps: Floats, tolerances: Floats) -> Floats:
+    """The blend of each row's k predictions, with a tolerance for each of them."""
+    n, k, width = predictions.shape
+    # To the kernel, each prediction is an anchor of its own, with a level patch.
+    out, nowhere = np.empty((n, width)), np.zeros((n * k, 1))
+    blend.interpolate(
+        nowhere[:n],
+        gaps,
+        np.arange(n * k).reshape(n, k),
+        nowhere,
+        np.ascontiguousarray(predictions).reshape(n * k, width),
+        np.zeros((n * k, width, 1)),
+        tolerances,
+        out,
+    )
+    return out
+
+
 @record("interpolation")
 class Interpolation(ByDistance):
     """Exact at the anchors and on a flat sheet, and continuous except at a tear.
@@ -75,6 +93,11 @@ class Interpolation(ByDistance):
         if k == m:  # No anchor is left out, so no weight needs to reach 0.
             gaps = np.column_stack([gaps, 2 * gaps[:, -1]])
         return self._blend(rows, gaps, np.ascontiguousarray(nearest[:, :k]))
+
+    def on_patch(self, rows: Any, anchors: Ints) -> Floats:
+        """Each row's place by the patch of one given anchor alone."""
+        gaps = np.tile([1.0, 2.0], (len(anchors), 1))
+        return self._blend(rows, gaps, anchors.astype(np.intp)[:, None])
 
     def _blend(self, rows: Any, gaps: Floats, nearest: Ints) -> Floats:
         out = np.empty((len(gaps), self.shape[1]))
@@ -125,23 +148,11 @@ class WideInterpolation(Interpolation):
         return 1 if self._is_to_wide else self.space.least_block
 
     def _blend(self, rows: Any, gaps: Floats, nearest: Ints) -> Floats:
-        (n, k), width = nearest.shape, self.shape[1]
         if len(self.space) == 1:
-            return dense(self.places).repeat(n, axis=0)
+            return dense(self.places).repeat(len(nearest), axis=0)
         predictions = self._span_patches.predict(rows, nearest)
-        # To the kernel, each prediction is an anchor of its own, with a level patch.
-        out, nowhere = np.empty((n, width)), np.zeros((n * k, 1))
-        blend.interpolate(
-            nowhere[:n],
-            gaps,
-            np.arange(n * k).reshape(n, k),
-            nowhere,
-            np.ascontiguousarray(predictions).reshape(n * k, width),
-            np.zeros((n * k, width, 1)),
-            self.slack * self._span_patches.stretches[nearest.ravel()],
-            out,
-        )
-        return out
+        stretches = self._span_patches.stretches[nearest.ravel()]
+        return blended(predictions, gaps, self.slack * stretches)
 
     @functools.cached_property
     def _span_patches(self) -> FromWide | ToWide:

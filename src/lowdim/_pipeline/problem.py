@@ -14,11 +14,14 @@ from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Floats, Init, Ints, Landmarks, Seed
 from lowdim._core.warnings import is_renamed, warn
-from lowdim._geodesic.graph_space import GraphSpace
+from lowdim._geodesic.all_rows import IndexedGraphSpace
+from lowdim._geodesic.contraction import Cells
 from lowdim._geodesic.source import Source
-from lowdim._neighbors.graphs import symmetric_graph
+from lowdim._neighbors.tuning import EXACT_ROWS
+from lowdim._pipeline.coverage import Sample
 from lowdim._pipeline.framed import Framed, oriented
 from lowdim._pipeline.interpolation import Interpolation, interpolation
+from lowdim._pipeline.landmarks import Paths, Selection, graph_of, select
 from lowdim._pipeline.prototypes import (
     Links,
     Prototypes,
@@ -27,10 +30,10 @@ from lowdim._pipeline.prototypes import (
 )
 from lowdim._quantization.codebook import Codebook
 from lowdim._spaces.metrics import Curvilinear, Metric
-from lowdim._spaces.space import Space, require_matrix
+from lowdim._spaces.space import Space
 
-# Up to this many rows, landmarks="auto" is exact, and a graph links every row.
-EXACT_ROWS = 10_000
+# The inverse of a map of a large graph interpolates between at least this many rows.
+LEAST_ANCHORS = 4000
 
 # A start keeps its own size if that is within this factor of the data's.
 START_LEEWAY = 3.0
@@ -60,15 +63,27 @@ class Problem:
     """The rows that a method maps directly, as a space, and how the rest follow.
 
     Row i of `space` is row chosen[i] of the input, or of the codebook if there is one.
+    `graph`, `whole` and `cells` are as in a `Selection`.
     """
 
     source: Source
     space: Space
-    chosen: Ints
+    sample: Sample
     p: int
     rng: np.random.Generator
     graph: csr_array | None
-    codebook: Codebook | None = None
+    whole: IndexedGraphSpace | None
+    cells: Cells | None
+    codebook: Codebook | None
+
+    @property
+    def chosen(self) -> Ints:
+        return self.sample.rows
+
+    @property
+    def masses(self) -> Floats | None:
+        """How many rows each landmark stands for, over the mean. None if all alike."""
+        return self.sample.masses
 
     @property
     def n(self) -> int:
@@ -77,8 +92,14 @@ class Problem:
 
     @property
     def exact(self) -> bool:
-        """Whether the space holds all of those, and not just landmarks."""
-        return len(self.chosen) == self.n
+        """Whether the space holds all of those, or a twin of each."""
+        return len(self.chosen) == self.n or self.sample.position is not None
+
+    @property
+    def counts(self) -> Ints | None:
+        """How many rows equal each of the space's, if it holds only distinct ones."""
+        position = self.sample.position
+        return None if position is None else np.bincount(position)
 
     def start(self, init: Init) -> Literal["auto", "random"] | Floats:
         """`init`, with an array brought into the space's order and units."""
@@ -92,7 +113,12 @@ class Problem:
 
     def in_input_order(self, values: Floats) -> Floats:
         """Per-row values of an exact fit, which come in the space's order."""
-        return values[np.argsort(self.chosen)]
+        position = self.sample.position
+        return values[np.argsort(self.chosen) if position is None else position]
+
+    def shared_out(self, sums: Floats) -> Floats:
+        """As `in_input_order`, for sums over all the rows that one stands for."""
+        return self.in_input_order(sums if self.counts is None else sums / self.counts)
 
     def fields(
         self,
@@ -108,9 +134,9 @@ class Problem:
         The remaining rows are placed, unless `embedding` has all rows already.
         """
         placer, embedding = self._place_the_rest(placer, places, embedding)
-        anchors, unit = self.space.anchors, self.space.unit
+        anchors = self._anchors(places, embedding)
         framed, embedding = oriented(
-            placer, anchors, places, embedding, rotate=rotate, unit=unit
+            placer, *anchors, embedding, rotate=rotate, unit=self.space.unit
         )
         fields = common_fields(
             method,
@@ -133,6 +159,16 @@ class Problem:
         elif self.exact:
             return placer, self.in_input_order(places)
         return placer, placer.place_all(self.source.table)
+
+    def _anchors(
+        self, places: Floats, embedding: Floats
+    ) -> tuple[Floats | None, Floats]:
+        """The rows between which the inverse interpolates, and their places."""
+        if self.whole is None or self.exact:
+            return self.space.anchors, places
+        more = self.source.table.sample(max(0, LEAST_ANCHORS - len(places)), self.rng)
+        rows = np.union1d(self.chosen, more)
+        return self.whole.subset(rows).anchors, embedding[rows]
 
     def _origin(self, framed: Framed, places: Floats) -> dict[str, Any]:
         """The fields that say what the map was fitted on."""
@@ -158,44 +194,34 @@ def pose(
     prototypes: Prototypes = None,
     links: Links = "neighbors",
     shuffle: bool = True,
+    outliers: bool = True,
+    paths: Paths = "to rows if few",
+    neighbors: Any = None,
 ) -> Problem:
-    """Choose the rows to map. `shuffle` is for solvers that need a random order."""
+    """Choose the rows to map.
+
+    `shuffle` is for solvers that need a random order. Those to which a lone outlier
+    would give an axis want no `outliers` among their landmarks.
+    """
     generator = check_rng(rng)
     p, m = check_size(source.table, p, landmarks, auto_landmarks)
     _check_links(links, prototypes, source.metric)
+    if neighbors is not None:
+        _check_neighbors(source, prototypes)
     codebook = None
     if prototypes is None:
-        space, rows, graph = sampled_space(source, m, generator)
+        chosen = select(source, m, generator, outliers, paths, neighbors)
     elif isinstance(landmarks, str | None):
         codebook = read_codebook(source, prototypes, generator)
         space = prototype_space(source, codebook, links, generator)
         rows = np.arange(len(space))
-        graph = _graph(space, rows, len(rows), source.table)
+        graph = graph_of(space, rows, len(rows), source.table)
+        chosen = Selection(space, Sample(rows), graph)
     else:
         raise ValueError("prototypes replaces a count of landmarks. Give only one.")
-    if shuffle:
-        order = generator.permutation(len(space))
-        space, rows = space.subset(order), rows[order]
-    return Problem(source, space, rows, p, generator, graph, codebook)
-
-
-def sampled_space(
-    source: Source, m: int, rng: np.random.Generator
-) -> tuple[Space, Ints, csr_array | None]:
-    """The space of m random rows, their numbers, and the N×N graph if there is one."""
-    table = source.table
-    if not isinstance(source.metric, Curvilinear):
-        rows = table.sample(m, rng)
-        return source.space(rows), rows, None
-    require_matrix(m)  # Now, and not after the long search for neighbours.
-    # A graph on a few landmarks alone would cut across the folds.
-    rows = table.sample(table.n if source.is_graph else max(m, EXACT_ROWS), rng)
-    space = source.space(rows)
-    graph = _graph(space, rows, table.n, table)
-    if m < len(rows):
-        chosen = np.sort(rng.choice(len(rows), m, replace=False))
-        space, rows = space.subset(chosen), rows[chosen]
-    return space, rows, graph
+    if shuffle and chosen.cells is None:
+        chosen = chosen.shuffled(generator)
+    return Problem(source, p=p, rng=generator, codebook=codebook, **vars(chosen))
 
 
 def graph_metric(
@@ -251,6 +277,21 @@ def _check_links(links: Links, prototypes: Prototypes, metric: Metric) -> None:
             raise ValueError("links='data' replaces k and radius. Give only one.")
 
 
+def _check_neighbors(source: Source, prototypes: Prototypes) -> None:
+    assert isinstance(source.metric, Curvilinear)
+    if source.is_graph:
+        raise ValueError("A sparse precomputed X is the graph. Leave neighbors out.")
+    if prototypes is not None:
+        raise ValueError(
+            "neighbors links the rows, which prototypes replace. Give only one."
+        )
+    if source.metric.radius:
+        raise ValueError(
+            "neighbors holds a count of nearest rows, which radius replaces. Give "
+            "only one."
+        )
+
+
 def _in_units_of(space: Space, start: Floats) -> Floats:
     """A start in other units than the data's would stall a descent, so is resized."""
     probes = np.arange(0, len(space), max(1, len(space) // 8))
@@ -260,11 +301,3 @@ def _in_units_of(space: Space, start: Floats) -> Floats:
     unit = np.median(d[apart] / delta[apart]) if apart.any() else space.unit
     plausible = 1 / START_LEEWAY < unit / space.unit < START_LEEWAY
     return start / (space.unit if plausible else unit)
-
-
-def _graph(space: Space, rows: Ints, size: int, table: Table) -> csr_array | None:
-    """A space's links, if it has any, with its rows numbered as the caller's are."""
-    if not isinstance(space, GraphSpace):
-        return None
-    tails, heads, lengths = space.links()
-    return symmetric_graph(size, (rows[tails], rows[heads], table.cast(lengths)))

@@ -8,6 +8,7 @@ from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Floats, Precision
 from lowdim._core.warnings import warn
+from lowdim._geodesic.graph_space import GraphSpace
 from lowdim._numerics.products import product
 from lowdim._pipeline.by_distance import ByDistance, precision_of
 from lowdim._pipeline.problem import Problem
@@ -34,7 +35,10 @@ class Nystrom(ByDistance):
         return self.space.cost + len(self.space)
 
     def place(self, rows: Any) -> Floats:
-        delta = self.space.distances(rows, precision_of(self.coefficients))
+        precision = precision_of(self.coefficients)
+        return self.place_by(self.space.distances(rows, precision))
+
+    def place_by(self, delta: Floats) -> Floats:
         delta = corrected(delta, self.correction, self.constant)
         return product(delta, self.coefficients, squared=True) + self.offset
 
@@ -56,6 +60,15 @@ def nystrom(
         correction=correction,
         constant=constant,
     )
+
+
+def placed_by_paths(problem: Problem, placer: Nystrom) -> Floats | None:
+    """The map of all rows, if they are vertices whose paths need no search."""
+    if problem.whole is None or problem.exact:
+        return None
+    assert isinstance(placer.space, GraphSpace)
+    paths = placer.space.table(precision_of(placer.coefficients))
+    return placer.place_by(paths)[problem.whole.targets]
 
 
 def full_eigenvalues(problem: Problem, scaling: Scaling) -> Floats:

@@ -41,31 +41,51 @@ def inner_products(strips: Strips, *, squared: bool = True) -> Operator:
     return apply
 
 
-def classical_scaling(delta: Floats, p: int, *, tol: float | None = None) -> Scaling:
-    """The p leading axes of a square matrix of distances."""
-    return _scaling(strips_of(delta), p, True, tol)
+def classical_scaling(
+    delta: Floats, p: int, *, tol: float | None = None, masses: Floats | None = None
+) -> Scaling:
+    """The p leading axes of a square matrix of distances.
+
+    With `masses` of mean 1, it is as if each row were repeated in that proportion.
+    """
+    return _scaling(strips_of(delta), p, True, tol, masses)
 
 
-def kernel_scaling(strips: Strips, p: int) -> Scaling:
+def kernel_scaling(strips: Strips, p: int, masses: Floats | None = None) -> Scaling:
     """The p leading axes of a kernel matrix."""
-    return _scaling(strips, p, False, None)
+    return _scaling(strips, p, False, None, masses)
 
 
-def _scaling(strips: Strips, p: int, squared: bool, tol: float | None) -> Scaling:
+def _scaling(
+    strips: Strips, p: int, squared: bool, tol: float | None, masses: Floats | None
+) -> Scaling:
     """An axis whose eigenvalue is not positive is a zero column."""
     m, eps = sum(map(len, strips)), float(np.finfo(strips[0].dtype).eps)
+    factor, weights = -0.5 if squared else 1.0, np.ones(m) if masses is None else masses
+    root = np.sqrt(weights)
+
+    def contrasts(vectors: Floats) -> Floats:
+        """Jᵀ·W^½·v, where J now subtracts the weighted mean."""
+        vectors = vectors * root
+        return vectors - vectors.sum(axis=1, keepdims=True) / m * weights
+
+    def weighted(vectors: Floats) -> Floats:
+        images = symmetric_product(strips, contrasts(vectors), squared=squared)
+        return factor * contrasts(images * root) / root
+
+    operator = inner_products(strips, squared=squared) if masses is None else weighted
     values, vectors = np.zeros(p), np.zeros((p, m))
     values[:m], vectors[:m] = leading_eigenpairs(
-        inner_products(strips, squared=squared), m, min(p, m), tol or max(1e-9, 8 * eps)
+        operator, m, min(p, m), tol or max(1e-9, 8 * eps)
     )
-    factor = -0.5 if squared else 1.0
-    means = factor * symmetric_product(strips, np.ones((1, m)), squared=squared)[0] / m
-    values[np.abs(values) <= 16 * eps * max(np.abs(means).sum(), values[0])] = 0
+    means = factor * symmetric_product(strips, weights[None], squared=squared)[0] / m
+    values[np.abs(values) <= 16 * eps * max(np.abs(means) @ weights, values[0])] = 0
 
-    roots, centred = np.sqrt(np.maximum(values, 0))[:, None], _centred(vectors)
+    roots, centred = np.sqrt(np.maximum(values, 0))[:, None], contrasts(vectors)
     axes = np.divide(centred, roots, out=np.zeros_like(centred), where=roots > 0)
-    trace = float(-means.sum()) if squared else np.nan
-    return Scaling(values, (centred * roots).T, trace, factor * axes, -axes @ means)
+    trace = float(-means @ weights) if squared else np.nan
+    places = (centred * roots / weights).T
+    return Scaling(values, places, trace, factor * axes, -axes @ means)
 
 
 def _centred(vectors: Floats) -> Floats:

@@ -106,6 +106,8 @@ def replay_disparities(
         posed.pairs(kernel.UNIFORM, double=_ranks(model)),
     )
     m, dtype = min(len(everything), N_PILOTS), problem.space.descent_precision()
+    if problem.sample.strays is not None:  # One among the pilots would collapse them.
+        m = min(m, int(problem.sample.strays.argmax()))
     twins = posed.twins(everything)[:m]
     descent = model(everything.among_first(m), twins, problem.p, dtype)
     run = search.among(slice(m)).minimize(descent, complete=True)
@@ -144,7 +146,7 @@ def _exact_fit(
     misfit: Misfit,
     run: Run[Floats],
 ) -> Fit:
-    misfit = Misfit(*map(problem.in_input_order, misfit))
+    misfit = Misfit(*map(problem.shared_out, misfit))
     return Fit(
         problem.fields(method, placer, places), misfit, run.history, run.converged
     )

@@ -117,10 +117,12 @@ class Pairs:
         points: Floats | None = None,
         reach: float = 1.0,
         exact: bool = True,
+        masses: Floats | None = None,
     ) -> Sums:
         """`places` go with δ's columns, and `points`, if they differ, with its rows.
 
-        The arithmetic is float64 if `exact`, and else in δ's precision.
+        The arithmetic is float64 if `exact`, and else in δ's precision. `masses` weigh
+        each pair of rows by their product, in place of any other weights.
         """
         dtype = np.float64 if exact else self.delta.dtype
         Y = np.ascontiguousarray(places.T, dtype)
@@ -134,6 +136,8 @@ class Pairs:
                 if self.weights is None
                 else self.weights[rows].astype(dtype, copy=False)
             )
+            if masses is not None:
+                weights = np.outer(masses[rows], masses).astype(dtype, copy=False)
             stress.row_sums(
                 delta, weights, self.weighting, reach, own[rows], Y, out[rows]
             )

@@ -44,12 +44,13 @@ def pin(
     epochs: int,
     rates: tuple[float, float],
     reaches: tuple[float, float] | None = None,
+    strengths: Floats | None = None,
 ) -> tuple[Floats, Steps]:
     """Pin every point once an epoch, with both schedules falling geometrically.
 
     The rows must be in random order, because each turn draws its pivots from one block
     of neighbouring rows. That block goes first, which fixes the pins, and then all
-    others replay its steps, on all workers.
+    others replay its steps, on all workers. `strengths` scale each pivot's rate.
     """
     m, dtype = len(pairs), pairs.delta.dtype
     Y, blocks, n_steps = pairs.by_axis(start), _blocks(m), epochs * m
@@ -59,6 +60,8 @@ def pin(
         geometric(*rates, n_steps).astype(dtype),
         np.empty((n_steps, len(Y)), dtype),
     )
+    if strengths is not None:
+        steps.rates[:] *= strengths[steps.pivots]
     reach = None if reaches is None else geometric(*reaches, n_steps).astype(dtype)
     turns = _turns(blocks, epochs, len(Y))
 

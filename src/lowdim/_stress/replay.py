@@ -26,6 +26,9 @@ N_ATTEMPTS = 10
 # How far a typical pair moves toward its distance at first. That falls to 1/m.
 FIRST_STEP = 0.3
 
+# Together, strays pull at least as hard as this many landmarks, or as all they are.
+LEAST_PULL = 30
+
 N_ANCHORS = 100
 N_JUDGES = 1000
 
@@ -42,9 +45,10 @@ def record_replay(
     weight = pairs.sums(start, exact=False).typical_weight()
     rates = FIRST_STEP / weight, min(FIRST_STEP, 1 / len(pairs)) / weight
     epochs = max(LEAST_EPOCHS, -(-LEAST_STEPS // len(pairs)))
+    strengths = _strengths(problem.masses)
 
     def attempt() -> Run[tuple[Floats, Steps]]:
-        places, steps = pin(pairs, start, problem.rng, epochs, rates)
+        places, steps = pin(pairs, start, problem.rng, epochs, rates, None, strengths)
         return Run((places, steps), [pairs.sums(places, exact=False).error.sum()], True)
 
     places, steps = best_of(attempt() for _ in range(n_init or N_ATTEMPTS)).state
@@ -56,6 +60,15 @@ def record_replay(
         **steps._asdict(),
     )
     return placer, places
+
+
+def _strengths(masses: Floats | None) -> Floats | None:
+    """A stray stands for few rows, and so pulls less, but enough to shape its group."""
+    if masses is None:
+        return None
+    shares = np.minimum(masses / np.median(masses), 1)
+    pull = shares[shares < 1].sum() or LEAST_PULL
+    return np.minimum(shares * max(1, LEAST_PULL / pull), 1)
 
 
 def replay_all(
@@ -75,7 +88,8 @@ def replay_all(
     """
     middle = central(among[:N_MIDDLES])
     from_middle = size * among[middle]
-    limit = far_limit(from_middle)
+    strays = problem.sample.strays
+    limit = far_limit(from_middle if strays is None else from_middle[~strays])
     chosen = np.flatnonzero(from_middle <= limit)[:N_JUDGES]
     judges = places[chosen].astype(placer.pins.dtype, order="C")
 
@@ -110,6 +124,6 @@ def linear_start(delta: Floats, start: Floats) -> tuple[Floats, Floats, Floats]:
     squares -= mean
     known = squares[: len(start)]
     gram = known.T @ known
-    ridge = 1e-8 * np.trace(gram) * np.eye(len(gram))
+    ridge = 1e-8 * (np.trace(gram) or 1) * np.eye(len(gram))
     coefficients = np.linalg.solve(gram + ridge, known.T @ start)
     return coefficients.T, -mean @ coefficients, squares @ coefficients

@@ -66,13 +66,13 @@ class WeightedProblem:
         """As `pairs`, but if many rows are equal, one weighs as much as all of them."""
         space, rows = self.problem.space, np.arange(len(self.problem.space))
         firsts = np.flatnonzero(self._equal == rows)
-        if not (self.complete and 1 < len(firsts) <= MERGED_SHARE * len(rows)):
+        if not (self.complete and 1 < len(firsts) <= MERGED_SHARE * self.problem.n):
             pairs = self.pairs(weighting, double=double)
             return Merged(pairs, self.twins(pairs), rows, rows, self._precision)
         space, position = space.subset(firsts), np.searchsorted(firsts, self._equal)
         precision = space.descent_precision()
         delta = space.matrix(np.float64 if double else precision)
-        counts = np.bincount(position).astype(delta.dtype)
+        counts = np.bincount(position, self.problem.counts).astype(delta.dtype)
         require_spread(delta)
         weights = np.outer(counts, counts)
         np.fill_diagonal(weights, counts * (counts - 1))

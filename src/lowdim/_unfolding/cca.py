@@ -6,14 +6,13 @@ import numpy as np
 
 from lowdim._core.options import check_choice, check_epochs, check_positive
 from lowdim._core.types import Floats, Init
-from lowdim._pipeline.interpolation import interpolation
 from lowdim._pipeline.problem import Problem, require_spread
 from lowdim._stress.pairs import Misfit, Pairs
 from lowdim._stress.pinning import pin
 from lowdim._stress.placers import WEIGHTINGS
+from lowdim._unfolding.filling import filled_in
 from lowdim._unfolding.outliers import robust_diameter, robust_start, typical_spacing
 
-AUTO_LANDMARKS = 4000
 RATES = (0.3, 0.02)
 
 # Distances are all alike if nearest rows lie this share of the diameter apart.
@@ -66,25 +65,25 @@ def fit_unfolding(
     places = pin(pairs, start, problem.rng, epochs, RATES, (first, last))[0][twins]
 
     # Minimising a new row's own stress is worse: the few rows in reach expel it.
-    placer = interpolation(space.straight(), places)
-    misfit, reach = _local_misfit(pairs, places, last)
-    return problem.fields(method, placer, places) | {
+    fields, places = filled_in(method, problem, places)
+    misfit, reach = _local_misfit(pairs, places, last, problem.masses)
+    return fields | {
         "stress": misfit.relative_error() ** 0.5,
-        "point_stress": problem.source.table.cast(
-            problem.in_input_order(misfit.shares())
-        ),
+        "point_stress": problem.source.table.cast(problem.shared_out(misfit.shares())),
         "reach": reach * space.unit,
     }
 
 
-def _local_misfit(pairs: Pairs, places: Floats, reach: float) -> tuple[Misfit, float]:
+def _local_misfit(
+    pairs: Pairs, places: Floats, reach: float, masses: Floats | None
+) -> tuple[Misfit, float]:
     """The misfit within `reach`, or within a wider one if that would flatter the map.
 
     It would if most rows had no other in reach, or if only the pairs beyond were wrong.
     """
     extent = float(np.linalg.norm(np.ptp(places, axis=0)))
     while True:
-        sums = pairs.sums(places, reach=reach)
+        sums = pairs.sums(places, reach=reach, masses=masses)
         misfit = sums.misfit()
         is_telling = np.median(sums.delta_squared) > 0
         if reach > extent or (is_telling and misfit.relative_error() > FLAWLESS**2):

@@ -35,6 +35,7 @@ class _OfGraph(_OfDistances):
     n_neighbors: int | None = None
     radius: float | None = None
     links: str = "neighbors"
+    neighbors: Any = None
 
 
 @parameters

@@ -13,7 +13,7 @@ from lowdim._core.projection import Projection
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Seed
 from lowdim._numerics import norms
-from lowdim._pipeline.problem import sampled_space
+from lowdim._pipeline.landmarks import sampled_space
 from lowdim._spaces.metrics import Metric
 from lowdim._spaces.precomputed import read_weights
 from lowdim._stress.monotone import disparities
@@ -97,7 +97,7 @@ def _pairs(
     """δ, d and the weight of each known pair among some random rows."""
     metric = own_metric(Y) if metric is None else metric
     source, places = read_data_and_map(X, Y, metric, missing=True)
-    space, rows, _ = sampled_space(source, size, rng)
+    space, rows = sampled_space(source, size, rng)
     delta, points = space.matrix(np.float64), places.take(rows).astype(np.float64)
     weights = np.ones(delta.shape)
     if (own := setting(Y, "_weights")) is not None:

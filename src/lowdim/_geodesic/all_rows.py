@@ -1,0 +1,132 @@
+"""The graph of every row of a table, at any size or from a search that is given."""
+
+import functools
+from typing import Annotated, Any, Self
+
+import numpy as np
+
+from lowdim._core.machine import require_memory
+from lowdim._core.records import fields_of, record
+from lowdim._core.threads import each, spans
+from lowdim._core.types import Floats, Ints, Precision
+from lowdim._geodesic.graph_space import (
+    DEFAULT_K,
+    GraphSpace,
+    check_k,
+    exact_graph_space,
+    linked_space,
+    require_two,
+    vertices,
+)
+from lowdim._geodesic.source import Source
+from lowdim._neighbors import graphs
+from lowdim._neighbors.given import EdgeIndex
+from lowdim._neighbors.index import Index
+from lowdim._neighbors.neighborhoods import Neighborhoods
+from lowdim._neighbors.reuse import reused_neighborhoods
+from lowdim._neighbors.tuning import DEFAULT_RECALL, EXACT_ROWS, tuned_index
+from lowdim._spaces.metrics import Curvilinear
+from lowdim._spaces.precomputed import MatrixSpace
+from lowdim._spaces.space import Space
+
+# In a large graph, a radius links a row to at most this many. More rows in the same
+# radius would otherwise make the links grow as N².
+MOST_IN_RADIUS = 32
+
+
+@record("indexed_graph_space")
+class IndexedGraphSpace(GraphSpace):
+    """A graph too large to measure a new row against every vertex."""
+
+    index: Annotated[Index, "v d"]
+
+    @property
+    def cost(self) -> float:
+        return super().cost - self.base.cost + self.index.cost
+
+    @property
+    def least_block(self) -> int:
+        return max(super().least_block, self.index.least_block)
+
+    def detached(self) -> Self:
+        index = self.index.detached()
+        space = type(self)(**fields_of(self) | {"base": index.space, "index": index})
+        vars(space)["_tables"] = self._tables  # They took a search of the whole graph.
+        return space
+
+    def matrix(self, dtype: Precision) -> Floats:
+        if not self._few:
+            return super().matrix(dtype)
+        return self.table(self.descent_precision())[self.targets].astype(dtype)
+
+    def descent_precision(self) -> Precision:
+        """float32, unless a link is so long that it would swallow the others."""
+        lengths = self.graph.data
+        usual = np.median(lengths[:: max(1, len(lengths) // 1000)])
+        return np.float64 if lengths.max() > 1e5 * usual else np.float32
+
+    def _entries(self, rows: Any) -> tuple[Floats, Ints]:
+        lengths, entries = super()._entries(rows)
+        # An approximate search may show a vertex short cuts that its links lack.
+        is_vertex = lengths[:, :1] == 0
+        entries = np.where(is_vertex, entries[:, :1], entries).astype(np.intp)
+        return np.where(is_vertex, 0, lengths), entries
+
+    @functools.cached_property
+    def _search(self) -> Any:
+        return self.index
+
+
+def link_all(source: Source, neighbors: Any = None) -> GraphSpace:
+    """Row i is the space's reference row i. Past `EXACT_ROWS`, it has an index."""
+    metric, n = source.metric, source.table.n
+    assert isinstance(metric, Curvilinear)
+    if isinstance(given := source.given, GraphSpace):
+        assert isinstance(given.base, MatrixSpace)
+        return _indexed(given, EdgeIndex(space=given.base))
+    check_k(metric.k, n)
+    k = MOST_IN_RADIUS if metric.radius else metric.k or DEFAULT_K
+    require_memory(70 * n * k, f"A graph of {n:,} rows with k={k}", "Lower k.")
+    # Apart from the caller's, so that a map is the same whoever made the search.
+    rng = np.random.default_rng(0)
+    straight = source.straight_space(np.arange(n))
+    if neighbors is not None:
+        wanted = k if n > EXACT_ROWS else 2 * k  # The rest may be tied with the k-th.
+        near = reused_neighborhoods(neighbors, straight, metric.base, wanted, k, rng)
+        require_two(near.space)
+        if len(near) <= EXACT_ROWS and source.table.dtype is np.float32:
+            near = _measured_again(near)
+        return _from_lists(near, k, None)
+    base, vertex_of = vertices(straight)
+    if len(base) <= EXACT_ROWS:
+        space = exact_graph_space(base, vertex_of, metric.k, metric.radius)
+        return _indexed(space, Index(space=base))
+    index = tuned_index(base, k, DEFAULT_RECALL, rng).index
+    near = Neighborhoods(index, vertex_of, *index.among_own(min(k, len(base) - 1)))
+    return _from_lists(near, k, metric.radius and metric.radius / base.unit)
+
+
+def _indexed(space: GraphSpace, index: Index) -> GraphSpace:
+    if len(space) <= EXACT_ROWS:
+        return space
+    return IndexedGraphSpace(**fields_of(space), index=index)
+
+
+def _from_lists(near: Neighborhoods, k: int, radius: float | None) -> GraphSpace:
+    edges = graphs.listed_edges(near, k, radius)
+    space = linked_space(near.space, edges, near.vertex_of, k, radius, near.index)
+    return _indexed(space, near.index)
+
+
+def _measured_again(near: Neighborhoods) -> Neighborhoods:
+    """In float64, as a method's own search is, since rounding would change a tear."""
+    space: Space = near.space
+
+    def measure(some: slice) -> Floats:
+        listed, at = np.unique(near.indices[some], return_inverse=True)
+        rows = space.own_rows(np.arange(some.start, some.stop))
+        distances = space.subset(listed).distances(rows, np.float64)
+        return np.take_along_axis(distances, at.reshape(len(distances), -1), axis=1)
+
+    distances = np.concatenate(each(measure, spans(len(near), np.inf, 24)))
+    return Neighborhoods(near.index, near.vertex_of, distances, near.indices)

@@ -1,0 +1,159 @@
+"""From a map of some vertices of a graph to a map of them all."""
+
+from typing import Annotated, Any
+
+import numpy as np
+
+from lowdim._core.records import record
+from lowdim._core.threads import each, spans, tick
+from lowdim._core.types import Floats, Ints
+from lowdim._geodesic.contraction import Cells
+from lowdim._geodesic.graph_space import GraphSpace
+from lowdim._geodesic.paths import Arcs
+from lowdim._geodesic.source import Source
+from lowdim._kernels import settling
+from lowdim._neighbors.graphs import edges_of
+from lowdim._neighbors.tuning import EXACT_ROWS
+from lowdim._pipeline.by_neighbors import ByNeighbors
+from lowdim._pipeline.interpolation import Interpolation, blended, interpolation
+from lowdim._pipeline.problem import Problem
+from lowdim._spaces.metrics import Curvilinear
+from lowdim._spaces.space import Space
+
+AUTO_LANDMARKS = 4000
+
+N_PASSES = 16
+RATE = 0.7
+
+# A link fades once it is this many times longer on the map than is usual around it.
+# At first that lets a row follow most of its links, and at last only the nearest.
+LEEWAYS = (4.0, 0.1)
+
+# Without vectors, a cell's rows start on one spot, and spread by a link a pass.
+MOST_PASSES = 200
+
+N_BLENDED = 5
+
+
+def auto_landmarks(source: Source) -> int:
+    """In a graph of all rows, as many as the largest exact fit has: no step."""
+    links_all = isinstance(source.metric, Curvilinear) and source.table.in_memory
+    return EXACT_ROWS if links_all else AUTO_LANDMARKS
+
+
+def filled_in(
+    method: str, problem: Problem, places: Floats
+) -> tuple[dict[str, Any], Floats]:
+    """The fields of a `DistanceResult`, and where the space's rows end up.
+
+    A row of a large graph starts on the affine patch of its nearest landmark, which
+    is all that a sheet needs. Where the map has to distort, it then settles among the
+    rows that it is linked to.
+    """
+    space, whole, cells = problem.space, problem.whole, problem.cells
+    if whole is None or cells is None or problem.exact:
+        between = interpolation(space.straight(), places)
+        return problem.fields(method, between, places), places
+    assert isinstance(space, GraphSpace)
+    if whole.base.vectors is None:
+        patches, start = None, places[cells.labels]
+        size = len(start) / len(places)
+        passes = int(np.clip(4 * size, N_PASSES, MOST_PASSES))
+        leeways = np.geomspace(LEEWAYS[0] * np.sqrt(size), LEEWAYS[0] / 4, passes)
+    else:
+        patches = interpolation(space.base, places)
+        start = _on_patches(patches, whole.base, cells)
+        leeways = np.geomspace(*LEEWAYS, N_PASSES)
+    stretches = _stretches(space, places)[cells.labels]
+    settled = _settled(Arcs.of(whole.graph), cells, start, stretches, leeways)
+    placer = AmongNeighbors(
+        index=whole.index.detached(),
+        places=settled,
+        k=min(N_BLENDED + 1, len(settled)),
+        patches=patches,
+        cell_of=cells.labels,
+        offsets=settled if patches is None else settled - start,
+    )
+    embedding = settled[whole.targets]
+    places = embedding[problem.chosen]
+    return problem.fields(method, placer, places, embedding=embedding), places
+
+
+def _on_patches(patches: Interpolation, vertices: Space, cells: Cells) -> Floats:
+    def place(some: slice) -> Floats:
+        rows = vertices.own_rows(np.arange(some.start, some.stop))
+        return patches.on_patch(rows, cells.labels[some])
+
+    place(slice(0, 1))  # Fits the patches on all workers.
+    blocks = spans(len(vertices), 200 + 10 * vertices.shape[1], 96)
+    return np.concatenate(each(place, blocks, "placing rows"))
+
+
+def _stretches(space: GraphSpace, places: Floats) -> Floats:
+    """How much longer each landmark's links are on the map: the lower median."""
+    tails, heads, lengths = edges_of(space.graph)
+    apart = np.linalg.norm(places[tails] - places[heads], axis=1)
+    ratios = apart / np.maximum(lengths, 1e-100)
+    starts = space.graph.indptr
+    return ratios[np.lexsort((ratios, tails))][(starts[:-1] + starts[1:] - 1) // 2]
+
+
+def _settled(
+    arcs: Arcs, cells: Cells, start: Floats, stretches: Floats, leeways: Floats
+) -> Floats:
+    n, is_landmark = len(start), cells.gaps == 0
+    # The larger their share of the rows, the less landmarks have to learn from others.
+    rates = RATE * np.where(is_landmark, 1 - is_landmark.mean(), 1)
+    places, moved = start.copy(), np.empty_like(start)
+    blocks = spans(n, 10 * len(arcs.heads) / n * start.shape[1])
+
+    def move(leeway: float, places: Floats, out: Floats) -> None:
+        job = (*arcs, leeway * stretches, rates, places, out)
+        each(lambda own: settling.step(*job, own.start, own.stop), blocks)
+
+    for done, leeway in enumerate(leeways, 1):
+        move(leeway, places, moved)
+        places, moved = moved, places
+        tick("settling", done, len(leeways))
+    return places
+
+
+@record("among_neighbors")
+class AmongNeighbors(ByNeighbors):
+    """Blends what each of the nearest rows predicts, on one side of any tear.
+
+    That is the place on the patch of that row's cell, plus the row's own offset from
+    the patch. Rows without vectors have no patches, and their offsets are places.
+    """
+
+    patches: Interpolation | None
+    cell_of: Annotated[Ints, "m"]
+    offsets: Annotated[Floats, "m p"]
+
+    @property
+    def cost(self) -> float:
+        return super().cost + 10 * self.k * self.shape[0] * (self.patches is not None)
+
+    def place_among(self, rows: Any, distances: Floats, nearest: Ints) -> Floats:
+        nearest = nearest[:, :-1]
+        predictions = self.offsets[nearest].astype(np.float64, copy=False)
+        if self.patches is not None:
+            for at, anchors in enumerate(self.cell_of[nearest.T]):
+                predictions[:, at] += self.patches.on_patch(rows, anchors)
+        listed = np.isfinite(distances)
+        farthest = distances.max(axis=1, where=listed, initial=0, keepdims=True)
+        gaps = np.where(listed, distances, 2 * farthest)
+        # Those that disagree with the nearest far more than most do are across a tear.
+        misses = np.linalg.norm(predictions - predictions[:, :1], axis=2)
+        tolerances = 4 * np.median(misses, axis=1) / gaps[:, -1] + 1e-100
+        return blended(predictions, gaps, tolerances.repeat(nearest.shape[1]))
+
+    def _is_consistent(self) -> bool:
+        patches, cells = self.patches, self.cell_of
+        return (super()._is_consistent() and self.k > 1) and (
+            patches is None
+            or (
+                patches.shape == self.shape
+                and 0 <= cells.min() <= cells.max() < len(patches.space)
+            )
+        )

@@ -1,0 +1,134 @@
+"""Past 10,000 rows, landmarks miss no group of rows, and stand for the right numbers."""
+
+import warnings
+from functools import partial
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist, pdist
+
+import lowdim
+from lowdim._geodesic.source import read_source
+from lowdim._pipeline.coverage import covering_sample
+
+STRESS = [lowdim.sammon, lowdim.metric_mds, lowdim.nonmetric_mds]
+BY_LANDMARKS = {
+    method.__name__: method
+    for method in [*STRESS, lowdim.cca, lowdim.cda, lowdim.isotop, lowdim.isomap]
+} | {
+    "classical_mds": partial(lowdim.classical_mds, metric="manhattan"),
+    "sammon_curved": partial(lowdim.sammon, metric=lowdim.Curvilinear()),
+    "sammon_scaled": partial(lowdim.sammon, metric="seuclidean"),
+    "kernel_pca": lowdim.kernel_pca,
+}
+
+
+def normal(n, d, seed=0):
+    return np.random.default_rng(seed).normal(size=(n, d))
+
+
+def bridging(method, *args, **options):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The neighbour graph has")
+        return method(*args, **options)
+
+
+def sample_of(X, m, seed=0, **options):
+    rng = np.random.default_rng(seed)
+    return covering_sample(read_source(X, "euclidean"), m, rng, **options)
+
+
+def test_data_without_strays_keeps_the_random_sample():
+    sample = sample_of(normal(20_000, 20), 500)
+    assert sample.masses is None
+    drawn = np.random.default_rng(0).choice(20_000, 500, replace=False)
+    assert_array_equal(sample.rows, np.sort(drawn))
+
+
+def test_sums_by_mass_are_unbiased_and_steadier_than_a_random_samples():
+    X = np.exp(1.5 * normal(11_000, 2))
+    squares = np.sum(X**2, axis=1)
+    samples = [sample_of(X, 400, seed) for seed in range(30)]
+    means = [np.mean(each.masses * squares[each.rows]) for each in samples]
+    assert {len(np.unique(each.rows)) for each in samples} == {400}
+    assert np.mean(means) == pytest.approx(squares.mean(), rel=0.08)
+    assert np.std(means) < 0.3 * squares.std() / np.sqrt(400)
+
+
+def test_a_long_tail_does_not_crowd_out_a_small_group():
+    X = normal(30_000, 3)
+    X[:1500] *= 300
+    X[-30:] += 15
+    assert all(sample_of(X, 2000, seed).rows[-1] >= 29_970 for seed in range(5))
+
+
+@pytest.mark.parametrize("name", BY_LANDMARKS)
+def test_thirty_rows_among_equal_ones_are_mapped_exactly(name):
+    X, at = np.zeros((50_000, 5)), np.arange(30) * 1601 + 7
+    X[at] = normal(30, 5)
+    fit = BY_LANDMARKS[name](X)
+    distinct = np.append(0, at)
+    assert fit.exact
+    assert len(np.unique(fit.embedding, axis=0)) == 31
+    assert np.corrcoef(pdist(X[distinct]), pdist(fit[distinct]))[0, 1] > 0.3
+    assert_allclose(fit.transform(X[distinct]), fit[distinct], atol=1e-8)
+    if hasattr(fit, "point_stress"):
+        assert fit.point_stress.shape == (50_000,)
+        assert fit.point_stress.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "name", ["metric_mds", "isomap", "classical_mds", "kernel_pca"]
+)
+def test_repeated_rows_weigh_as_they_do_in_a_small_fit(name):
+    X = normal(25, 4)[np.random.default_rng(1).geometric(0.12, 200) % 25]
+    small, large = (BY_LANDMARKS[name](np.tile(X, (n, 1))) for n in (1, 60))
+    assert_allclose(pdist(large[:200]), pdist(small), atol=5e-3)
+    for figure in ("stress", "gamma", "explained_variance_ratio"):
+        assert getattr(large, figure, 0) == pytest.approx(
+            getattr(small, figure, 0), 1e-4
+        )
+
+
+@pytest.fixture(scope="module")
+def with_far_group():
+    X = normal(20_000, 4) * [3, 2, 0.1, 0.1]
+    X[:30] = 0.5 * X[:30] + [0, 0, 100, 0]
+    return X
+
+
+# Scaling gives no axis to so little variance, however many landmarks it has.
+@pytest.mark.parametrize("name", sorted(BY_LANDMARKS.keys() - {"kernel_pca"}))
+def test_a_far_group_gets_a_place_of_its_own(with_far_group, name):
+    X = with_far_group
+    fit = bridging(BY_LANDMARKS[name], X, landmarks=600)
+    assert len(fit.landmarks) == 600
+    assert np.sum(fit.landmarks < 30) >= (1 if name in ("cda", "isotop") else 10)
+    nearest = np.argsort(cdist(fit[:30], fit), axis=1)[:, 1:6]
+    assert np.mean(nearest < 30) > 0.9
+    if name not in ("classical_mds", "isomap", "sammon_scaled"):
+        assert lowdim.quality(X[30:1000], fit[30:1000]).auc > 0.7
+
+
+def test_a_far_group_does_not_bias_the_figures(with_far_group):
+    X = with_far_group
+    for method in STRESS[:2]:
+        fit = method(X, landmarks=600)
+        assert fit.stress == pytest.approx(lowdim.stress(X, fit, sample=2000), 0.15)
+    variances = np.linalg.eigvalsh(np.cov(X.T))[:-3:-1]
+    scaling = lowdim.classical_mds(X, metric=lowdim.Minkowski(2.0001), landmarks=600)
+    assert_allclose(scaling.eigenvalues / len(X), variances, rtol=0.15)
+    kernel = lowdim.kernel_pca(X, landmarks=600)
+    assert kernel.gamma == pytest.approx(0.5 / X.var(axis=0).sum(), 0.1)
+
+
+@pytest.mark.filterwarnings("ignore:.* alone, so the map")
+@pytest.mark.parametrize("name", sorted(BY_LANDMARKS.keys() - {"sammon_scaled"}))
+def test_a_lone_outlier_does_not_spoil_the_map(name):
+    X = normal(10_500, 4) * [3, 2, 0.1, 0.1]
+    clean = BY_LANDMARKS[name](X, landmarks=300)
+    X[-1, 3] = 1e6
+    fit = bridging(BY_LANDMARKS[name], X, landmarks=300)
+    before, after = (lowdim.quality(X[:500], Y[:500]).auc for Y in (clean, fit))
+    assert after > before - 0.05
