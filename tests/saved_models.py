@@ -11,6 +11,7 @@ import lzma
 import pickle
 import warnings
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from support import DATA
 
 import lowdim
 from lowdim._core.migrations import FORMAT_VERSION
+from lowdim._geodesic import all_rows
 
 X, NEW = rows(30, 4), rows(6, 4, seed=1)
 
@@ -57,6 +59,9 @@ def fit_all():
             ),
             "som_manhattan": lowdim.som(X, (3, 3), metric="manhattan"),
         }
+        with mock.patch.object(all_rows, "EXACT_ROWS", 10):  # As if they were many.
+            from_rows["isomap_large"] = lowdim.isomap(X, landmarks=12)
+            from_rows["cda_large"] = lowdim.cda(X, landmarks=12)
         from_matrices = {
             "sammon_precomputed": lowdim.sammon(D[:30, :30], metric="precomputed"),
             "diffusion_map_precomputed": lowdim.diffusion_map(

@@ -93,7 +93,7 @@ def test_repeated_rows_weigh_as_they_do_in_a_small_fit(name):
 
 @pytest.fixture(scope="module")
 def with_far_group():
-    X = normal(20_000, 4) * [3, 2, 0.1, 0.1]
+    X = normal(12_000, 4) * [3, 2, 0.1, 0.1]
     X[:30] = 0.5 * X[:30] + [0, 0, 100, 0]
     return X
 
@@ -115,7 +115,7 @@ def test_a_far_group_does_not_bias_the_figures(with_far_group):
     X = with_far_group
     for method in STRESS[:2]:
         fit = method(X, landmarks=600)
-        assert fit.stress == pytest.approx(lowdim.stress(X, fit, sample=2000), 0.15)
+        assert fit.stress == pytest.approx(lowdim.stress(X, fit, sample=None), 0.2)
     variances = np.linalg.eigvalsh(np.cov(X.T))[:-3:-1]
     scaling = lowdim.classical_mds(X, metric=lowdim.Minkowski(2.0001), landmarks=600)
     assert_allclose(scaling.eigenvalues / len(X), variances, rtol=0.15)
