@@ -1,4 +1,4 @@
-"""Past 10,000 rows, landmarks miss no group of rows, and stand for the right numbers."""
+"""Past 10,000 rows, landmarks miss no group, and stand for the right numbers."""
 
 import warnings
 from functools import partial

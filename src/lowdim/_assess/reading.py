@@ -13,6 +13,7 @@ from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
 from lowdim._geodesic.source import Source, read_source
 from lowdim._linear.gaps import has_gaps
+from lowdim._neighbors.tuning import EXACT_ROWS
 from lowdim._numerics.moments import moments
 from lowdim._numerics.rounding import is_rounding
 from lowdim._quantization.voronoi import skips_gaps
