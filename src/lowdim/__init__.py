@@ -17,6 +17,7 @@ from lowdim._core.config import show_config
 from lowdim._core.projection import Projection
 from lowdim._core.storage import load
 from lowdim._core.warnings import ConvergenceWarning, DataWarning, LowdimWarning
+from lowdim._embedding.result import SNEResult
 from lowdim._linear.results import (
     CorrespondenceResult,
     LDAResult,
@@ -39,6 +40,7 @@ from lowdim._methods.lda import lda
 from lowdim._methods.lle import lle
 from lowdim._methods.local_pca import local_pca
 from lowdim._methods.metric_mds import metric_mds
+from lowdim._methods.multiscale_sne import multiscale_sne
 from lowdim._methods.neighbors import neighbors
 from lowdim._methods.nmf import nmf
 from lowdim._methods.nonmetric_mds import nonmetric_mds
@@ -48,6 +50,7 @@ from lowdim._methods.sammon import sammon
 from lowdim._methods.select_features import select_features
 from lowdim._methods.som import som
 from lowdim._methods.truncated_svd import truncated_svd
+from lowdim._methods.tsne import tsne
 from lowdim._neighbors.result import Neighbors
 from lowdim._nmf.result import NMFResult
 from lowdim._quantization.codebook import Codebook
@@ -87,6 +90,7 @@ __all__ = [
     "PCAResult",
     "Projection",
     "Quality",
+    "SNEResult",
     "SOMResult",
     "SVDResult",
     "SelectionResult",
@@ -113,6 +117,7 @@ __all__ = [
     "load",
     "local_pca",
     "metric_mds",
+    "multiscale_sne",
     "neighbors",
     "nmf",
     "nonmetric_mds",
@@ -127,6 +132,7 @@ __all__ = [
     "spectrum",
     "stress",
     "truncated_svd",
+    "tsne",
 ]
 
 

@@ -90,6 +90,11 @@ SHARED = {
         init : "auto", "random" or array-like, default "auto"
             The map to start from, with one point for each row or prototype. "auto"
             is classical scaling. A map in other units than the data's is resized.""",
+    "embedding_init": """
+        init : "auto", "random" or array-like, default "auto"
+            The map to start from, with one point for each row. "auto" is PCA, or
+            classical scaling under another metric. An earlier map is refined where
+            it lies, so that the two can be compared.""",
     "n_init": """
         n_init : int, optional
             How many starts to try. By default, the smaller the problem, the more.""",

@@ -2,7 +2,11 @@ from typing import Any
 
 from lowdim._core.types import Floats, Ints
 
-def lay_out(rows: Floats, centre: Floats, norm: int, panels: Floats) -> None: ...
+TILE_ROWS: int
+
+def lay_out(
+    rows: Floats, members: Ints, centres: Floats, cells: Ints, norm: int, panels: Floats
+) -> None: ...
 def scan(
     rows: Floats,
     visitors: Ints,

@@ -17,8 +17,11 @@ from simd cimport (
     require, splat, store, store_some, total, vec,
 )
 
+cpdef enum:
+    TILE_ROWS = 6
+
 cdef enum:
-    ROWS = 6
+    ROWS = TILE_ROWS
     PANEL = 2 * LANES
     ABREAST = 4  # Candidates that are measured together, to hide the latency.
 
@@ -146,28 +149,36 @@ cdef inline void _scan(
 
 
 def lay_out(
-    const real[:, ::1] rows, const real[::1] centre, int norm, real[:, :, ::1] panels
+    const real[:, ::1] rows, const int32_t[:, ::1] members, const real[:, ::1] centres,
+    const Py_ssize_t[::1] cells, int norm, real[:, :, ::1] panels,
 ):
-    """Write a cell's members into its zeroed panels, as offsets b from its centre.
+    """Write the members of zeroed panels, as offsets b from their cells' centres.
 
     A panel has a line for each column, and a last line from which the scores start.
     Under SQUARES these are −2b and |b|², so that a product completes |a − b|². Since
-    a and b are offsets from a centre near both, that loses few digits.
+    a and b are offsets from a centre near both, that loses few digits. A member of −1
+    is padding.
     """
-    cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], i, c
+    cdef Py_ssize_t n = panels.shape[0], d = rows.shape[1], i, at, c
     cdef real offset, squares, factor = -2 if norm == SQUARES else 1
-    require(centre.shape[0] == d and panels.shape[0] * PANEL >= n)
-    require(panels.shape[1] == d + 1 and panels.shape[2] == PANEL)
+    require(members.shape[0] == cells.shape[0] == n and centres.shape[1] == d)
+    require(panels.shape[1] == d + 1 and panels.shape[2] == members.shape[1] == PANEL)
+    for i in range(n):
+        require(0 <= cells[i] < centres.shape[0])
+        for at in range(PANEL):
+            require(members[i, at] < rows.shape[0])
     with nogil:
         for i in range(n):
-            squares = 0
-            for c in range(d):
-                offset = rows[i, c] - centre[c]
-                panels[i // PANEL, c, i % PANEL] = factor * offset
-                squares += offset * offset
-            panels[i // PANEL, d, i % PANEL] = squares if norm == SQUARES else 0
-        for i in range(n, panels.shape[0] * PANEL):
-            panels[i // PANEL, d, i % PANEL] = INFINITY
+            for at in range(PANEL):
+                if members[i, at] < 0:
+                    panels[i, d, at] = INFINITY
+                    continue
+                squares = 0
+                for c in range(d):
+                    offset = rows[members[i, at], c] - centres[cells[i], c]
+                    panels[i, c, at] = factor * offset
+                    squares += offset * offset
+                panels[i, d, at] = squares if norm == SQUARES else 0
 
 
 def scan(

@@ -144,6 +144,17 @@ INLINE vec vrsqrt(vec v) {
 #endif
 }
 
+#if defined(X86) && defined(LOWDIM_F32) && VECTOR_BYTES == 64
+INLINE vec rough_inverse(vec v) { return X86(rcp14)(v); }
+INLINE vec rough_rsqrt(vec v) { return X86(rsqrt14)(v); }
+#elif defined(X86) && defined(LOWDIM_F32)
+INLINE vec rough_inverse(vec v) { return X86(rcp)(v); }
+INLINE vec rough_rsqrt(vec v) { return X86(rsqrt)(v); }
+#else
+INLINE vec rough_inverse(vec v) { return 1 / v; }
+INLINE vec rough_rsqrt(vec v) { return 1 / vsqrt(v); }
+#endif
+
 INLINE vec load(const real *from) {
     vec v;
     memcpy(&v, from, sizeof v);

@@ -26,6 +26,8 @@ cdef extern from "simd.h" nogil:
     vec vmax(vec a, vec b)
     vec vsqrt(vec v)
     vec vrsqrt(vec v)  # 1 / √v, for v > 0
+    vec rough_inverse(vec v)  # These two are good to 3 or 4 digits.
+    vec rough_rsqrt(vec v)
     vec vdecay(vec x)  # exp(-x) for x ≥ 0, levelling off at x = 60
     vec vlog(vec x)  # ln x, for normal x > 0
 

@@ -2,15 +2,14 @@
 
 import functools
 import math
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.alignment import aligned_zeros
 from lowdim._core.records import record
 from lowdim._core.table import Table
-from lowdim._core.threads import each, spans
+from lowdim._core.threads import spans
 from lowdim._core.types import Bools, Floats, Ints, Precision
 from lowdim._kernels import pairwise, shortlists
 from lowdim._neighbors.cells import (
@@ -20,6 +19,7 @@ from lowdim._neighbors.cells import (
     reaches,
     visit_all,
 )
+from lowdim._neighbors.shortlists import Layout, Lists, lay_out
 from lowdim._neighbors.sketch import Sketch, fit_sketch
 from lowdim._numerics import norms
 from lowdim._spaces.formulas import Norm
@@ -130,15 +130,6 @@ def _cell_means(sample: Floats, labels: Ints) -> Floats:
     return means[sizes >= min(ROWS_A_CENTRE // 6, sizes.max())]
 
 
-class Layout(NamedTuple):
-    """The cells as `shortlists.scan` reads them."""
-
-    centres: Floats
-    panels: Floats
-    members: Ints
-    starts: Ints
-
-
 @record("norm_cells")
 class NormCells(CellIndex):
     """A row's shortlist is `surplus` times as long as the neighbours that it needs.
@@ -230,16 +221,16 @@ class NormCells(CellIndex):
     def _length(self, k: int) -> int:
         return min(math.ceil(self.surplus * k), len(self.space))
 
-    def _shortlisted(self, coarse: Floats, length: int) -> "_Lists":
+    def _shortlisted(self, coarse: Floats, length: int) -> Lists:
         lists = self._lists(coarse, length)
         visit_all(lists, self._to_centres(coarse), self.reach)
         return lists
 
-    def _lists(self, coarse: Floats, length: int) -> "_Lists":
+    def _lists(self, coarse: Floats, length: int) -> Lists:
         if "layout" not in self._cache:
             own = _sketched(self.sketch, self._points, self._dtype)
             self._cache["layout"] = self._lay_out(own)
-        return _Lists(self._cache["layout"], self._fold, coarse, length)
+        return Lists(self._cache["layout"], coarse, length)
 
     def _to_centres(self, coarse: Floats) -> Floats:
         return _gaps(coarse, self._centre_panels, self._metric, len(self.centres))
@@ -250,21 +241,9 @@ class NormCells(CellIndex):
         return self.sketch(self._points[own], self._dtype)
 
     def _lay_out(self, coarse: Floats) -> Layout:
-        width = pairwise.panel_width(coarse)
-        counts = -(-np.bincount(self.cell_of) // width)
-        starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.intp)
-        panels = aligned_zeros((starts[-1], coarse.shape[1] + 1, width), coarse.dtype)
-        members, in_cells = np.zeros((starts[-1], width), np.int32), self._members
-
-        def fill(cells: slice) -> None:
-            for cell in range(cells.start, cells.stop):
-                own, at = in_cells[cell], slice(starts[cell], starts[cell + 1])
-                members[at].ravel()[: len(own)] = own
-                centre = self.centres[cell]
-                shortlists.lay_out(coarse[own], centre, self._fold, panels[at])
-
-        each(fill, spans(len(counts), 2 * coarse.size / len(counts)))
-        return Layout(self.centres, panels, members, starts)
+        squares = self._metric == pairwise.EUCLIDEAN
+        norm = pairwise.SQUARES if squares else self._metric
+        return lay_out(coarse, self.cell_of, self.centres, norm)
 
     @property
     def _space(self) -> NormSpace:
@@ -274,10 +253,6 @@ class NormCells(CellIndex):
     @property
     def _metric(self) -> int:
         return METRIC_OF[self._space.norm.norm]
-
-    @property
-    def _fold(self) -> int:
-        return pairwise.SQUARES if self._metric == pairwise.EUCLIDEAN else self._metric
 
     @property
     def _dtype(self) -> Any:
@@ -302,27 +277,3 @@ class NormCells(CellIndex):
             and self.surplus >= 1
             and self._has_cells(len(self.centres))
         )
-
-
-class _Lists:
-    """The kernel's shortlists, for a block of rows in the sketch."""
-
-    def __init__(self, layout: Layout, fold: int, coarse: Floats, length: int) -> None:
-        self.layout, self.fold, self.coarse, self.length = layout, fold, coarse, length
-        n, d = coarse.shape
-        self.keys = np.zeros((n, 2 * length + layout.panels.shape[2]), np.uint64)
-        self.counts, self.limits = np.zeros(n, np.intp), np.full(n, np.inf, np.float32)
-        self.scratch = np.empty((6, d), coarse.dtype)
-
-    def visit(self, visitors: Ints, cells: Ints) -> None:
-        lists = self.length, self.keys, self.counts, self.limits
-        shortlists.scan(
-            self.coarse, visitors, cells, self.fold, *self.layout, *lists, self.scratch
-        )
-
-    def radii(self) -> Floats:
-        return np.sqrt(self.limits) if self.fold == pairwise.SQUARES else self.limits
-
-    def candidates(self) -> Ints:
-        """Each list's rows, best first. A key's lower half is the row's number."""
-        return np.sort(self.keys[:, : self.length]).astype(np.int32)

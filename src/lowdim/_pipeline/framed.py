@@ -25,12 +25,13 @@ def oriented(
     *,
     rotate: bool,
     centred: bool = True,
+    signed: bool = True,
     unit: float = 1.0,
 ) -> tuple["Framed", Floats]:
     """A placer and its embedding, in the frame that every result has.
 
-    That is centred, turned to the principal axes if `rotate`, signed, and in the
-    data's units. `places` are those of the `anchors`, if the fit had vectors.
+    That is centred, turned to the principal axes, signed, and in the data's units.
+    `places` are those of the `anchors`, if the fit had vectors.
     """
     by_axis = np.array(embedding.T, np.float64, order="C")
     centre = by_axis.mean(axis=1) * centred
@@ -40,7 +41,9 @@ def oriented(
     turn = np.eye(len(centre))
     if rotate:
         turn = np.linalg.eigh(np.einsum("ik,jk->ij", by_axis, by_axis))[1][:, ::-1]
-    turn = turn * signs(np.einsum("ij,ik->jk", turn, by_axis)) * unit
+    if signed:
+        turn = turn * signs(np.einsum("ij,ik->jk", turn, by_axis))
+    turn = turn * unit
     framed = Framed(
         inner=placer,
         centre=centre,

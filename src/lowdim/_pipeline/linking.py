@@ -13,11 +13,12 @@ from lowdim._core.placer import Placer
 from lowdim._core.projection import Projection, common_fields
 from lowdim._core.records import record
 from lowdim._core.table import Table
-from lowdim._core.types import Data, Floats, Init, Ints, Precision, Seed
+from lowdim._core.types import Data, Floats, Init, Ints, Seed
 from lowdim._geodesic.source import Source, read_source
 from lowdim._neighbors.given import graph_neighborhoods, read_graph
 from lowdim._neighbors.neighborhoods import Neighborhoods, find_neighborhoods
 from lowdim._neighbors.reuse import metric_of, reused_neighborhoods
+from lowdim._neighbors.tuning import EXACT_ROWS
 from lowdim._numerics.sampling import training_size
 from lowdim._pipeline.framed import oriented
 from lowdim._spaces.metrics import PRECOMPUTED, Metric, check_metric
@@ -55,15 +56,12 @@ class Linked:
         return start if isinstance(start, str) else start[self.rows[self.near.firsts]]
 
     def fields(
-        self,
-        method: str,
-        placer: Placer,
-        places: Floats,
-        *,
-        rotate: bool,
-        centred: bool = True,
+        self, method: str, placer: Placer, places: Floats, **frame: bool
     ) -> dict[str, Any]:
-        """The fields of a `GraphResult`, given the places of the vertices."""
+        """The fields of a `GraphResult`, given the places of the vertices.
+
+        `frame` holds the options of `oriented`.
+        """
         whole = len(self.rows) == self.table.n
         embedding = (
             places[self.near.vertex_of] if whole else placer.place_all(self.table)
@@ -72,9 +70,7 @@ class Linked:
         if anchors is not None and len(places) > MOST_ANCHORS:
             chosen = np.sort(self.rng.choice(len(places), MOST_ANCHORS, replace=False))
             anchors, places = anchors[chosen], places[chosen]
-        framed, embedding = oriented(
-            placer, anchors, places, embedding, rotate=rotate, centred=centred
-        )
+        framed, embedding = oriented(placer, anchors, places, embedding, **frame)
         fields = common_fields(method, self.table, framed, embedding)
         return fields | {"_metric": self.metric}
 
@@ -88,12 +84,12 @@ def link(
     neighbors: Any,
     rng: Seed,
     least: int | None = None,
-    dtype: Precision = np.float64,
+    single: bool = False,
 ) -> Linked:
     """Find or reuse each distinct row's k nearest, or all the others if fewer.
 
     Given neighbours must number `least`, which is k by default. A graph that is X
-    itself gives what it has. `dtype` is the least precision for the distances.
+    itself gives what it has. `single` lets many rows have float32 distances.
     """
     generator, metric = check_rng(rng), check_metric(metric_of(neighbors, metric))
     is_graph = metric == PRECOMPUTED and issparse(X)
@@ -111,6 +107,7 @@ def link(
         rows = (
             rows if table.in_memory else table.sample(training_size(table), generator)
         )
+        dtype = np.float32 if single and len(rows) > EXACT_ROWS else np.float64
         near = find_neighborhoods(kept_space(source, rows), k, generator, dtype=dtype)
     if len(near) < 2:
         raise ValueError("All rows are equal, so there are no neighbours to map.")

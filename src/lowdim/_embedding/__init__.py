@@ -1,0 +1,1 @@
+"""Neighbour embedding: t-SNE and multiscale SNE, on one engine."""

@@ -1,0 +1,132 @@
+"""Gradient descent on the Kullback-Leibler divergence, with momentum and gains."""
+
+import functools
+import operator
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lowdim._core.threads import each, one_by_one, tick
+from lowdim._core.types import Floats
+from lowdim._embedding.links import Block
+from lowdim._embedding.repulsion import Repulsion
+from lowdim._kernels import forces
+
+# The exponent α of the map's kernel, (1 + d²/α)^−α.
+CAUCHY, HEAVY = 1.0, 0.75
+
+ANGLE, FINAL_ANGLE = 0.7, 0.25
+STEPS_A_TREE = 8
+LONGEST_STEP = 4.0
+
+# Points that exaggeration has pressed onto one spot would never part without this.
+JITTER = 1e-5
+
+# A step that is quicker than this gains nothing from a second thread.
+WORTH_SHARING = 250_000
+
+# For each kind of link, its blocks of P, which are all cut at the same points.
+Links = Sequence[list[Block]]
+
+
+class Phase(NamedTuple):
+    """A share of the steps, over which the exaggeration moves geometrically.
+
+    `mixture` has the weight of each kind of link.
+    """
+
+    share: float
+    exaggerations: tuple[float, float]
+    momentum: float
+    mixture: tuple[float, ...] = (1.0,)
+    rate: float = 1.0
+
+
+class Descent:
+    """A map on its way down. Each point has an even number of float32 coordinates."""
+
+    def __init__(self, links: Links, start: Floats, alpha: float) -> None:
+        n, self.p = start.shape
+        self.alpha, self._blocks = alpha, list(zip(*links, strict=True))
+        self._places = np.zeros((n, self.p + self.p % 2), np.float32)
+        self._places[:, : self.p] = start
+        self._repulsion = Repulsion(self._places, self.p, alpha == HEAVY)
+        self._pulls = np.zeros_like(self._places)
+        self._share = each if self._repulsion.cost > WORTH_SHARING else one_by_one
+
+    @property
+    def places(self) -> Floats:
+        return self._places[:, : self.p]
+
+    def run(
+        self, phases: Sequence[Phase], steps: int, rng: np.random.Generator
+    ) -> None:
+        shares = np.cumsum([0, *(phase.share for phase in phases)])
+        bounds = np.round(steps * shares / shares[-1]).astype(int)
+        for phase, first, last in zip(phases, bounds, bounds[1:], strict=False):
+            self.places[:] += (
+                JITTER * self.places.std() * rng.standard_normal(self.places.shape)
+            )
+            velocities, gains = (
+                np.zeros(self._places.size, np.float32),
+                np.ones(self._places.size, np.float32),
+            )
+            for step, exaggeration in enumerate(
+                np.geomspace(*phase.exaggerations, last - first)
+            ):
+                if step % STEPS_A_TREE == 0:
+                    self._repulsion.rebuild(ANGLE)
+                pulls, pushes, normaliser = self.forces(phase.mixture, exaggeration)
+                rate = phase.rate * self.alpha * len(pulls) / exaggeration
+                vectors = self._places.ravel(), pulls.ravel(), pushes.ravel()
+                forces.move(
+                    *vectors,
+                    velocities,
+                    gains,
+                    normaliser,
+                    rate,
+                    phase.momentum,
+                    LONGEST_STEP,
+                )
+                tick("descending", first + step + 1, steps)
+
+    def forces(
+        self, mixture: Sequence[float], exaggeration: float
+    ) -> tuple[Floats, Floats, float]:
+        """The gradient, less a constant factor, is pulls − pushes / normaliser."""
+
+        def attract(blocks: tuple[Block, ...]) -> None:
+            for block, weight in zip(blocks, mixture, strict=True):
+                strength = weight * exaggeration
+                forces.attract(self._places, *block, strength, self.alpha, self._pulls)
+
+        tasks = [functools.partial(attract, blocks) for blocks in self._blocks]
+        self._share(operator.call, tasks + self._repulsion.tasks())
+        return self._pulls, self._repulsion.pushes, self._repulsion.normaliser
+
+    def divergence(self, mixture: Sequence[float]) -> float:
+        """KL(P ‖ Q) = Σ P·log(P / w) + log Z, for the mixture of the links."""
+        self._repulsion.rebuild(FINAL_ANGLE)
+        self._share(operator.call, self._repulsion.tasks())
+        n, by_axis = len(self._places), np.ascontiguousarray(self.places.T)
+
+        def of_rows(blocks: tuple[Block, ...]) -> float:
+            P = functools.reduce(
+                operator.add,
+                (
+                    weight * block.matrix(n)
+                    for weight, block in zip(mixture, blocks, strict=True)
+                ),
+            )
+            tails = slice(blocks[0].first, blocks[0].first + P.shape[0])
+            squares = np.full(P.nnz, self.alpha, np.float32)
+            for axis in by_axis:
+                squares += np.square(
+                    axis[tails].repeat(np.diff(P.indptr)) - axis.take(P.indices)
+                )
+            logs = np.log(np.maximum(P.data, 1e-30)) + self.alpha * np.log(squares)
+            return float(np.sum(P.data * logs, dtype=np.float64))
+
+        parts = each(of_rows, self._blocks)
+        return max(sum(parts) + float(np.log(self._repulsion.normaliser)), 0.0)

@@ -1,0 +1,22 @@
+"""The result of a neighbour embedding."""
+
+from typing import ClassVar
+
+from lowdim._core.records import record
+from lowdim._pipeline.linking import GraphResult
+
+
+@record("sne_result")
+class SNEResult(GraphResult):
+    """The map of `tsne` or `multiscale_sne`: a `Projection` with one more field.
+
+    Attributes
+    ----------
+    kl_divergence : float
+        KL(P ‖ Q) of the final map, without exaggeration. Equal rows count as one. It
+        compares maps of the same method and perplexity, and `quality` any two maps.
+    """
+
+    kl_divergence: float
+
+    _figures: ClassVar[tuple[str, ...]] = ("kl_divergence",)

@@ -1,0 +1,34 @@
+from lowdim._core.types import Floats, Ints
+
+def attract(
+    places: Floats,
+    first: int,
+    starts: Ints,
+    heads: Ints,
+    weights: Floats,
+    strength: float,
+    alpha: float,
+    out: Floats,
+) -> None: ...
+def repel(
+    bodies: Floats,
+    order: Ints,
+    nodes: Ints,
+    groups: Ints,
+    lists: Ints,
+    starts: Ints,
+    heavy: bool,
+    out: Floats,
+    normalisers: Floats,
+) -> None: ...
+def move(
+    places: Floats,
+    pulls: Floats,
+    pushes: Floats,
+    velocities: Floats,
+    gains: Floats,
+    normaliser: float,
+    rate: float,
+    momentum: float,
+    longest: float,
+) -> None: ...

@@ -1,0 +1,236 @@
+"""The forces of a neighbour embedding, and a step along them.
+
+With q = 1 / (α + d²), the map's kernel is w = q^α. That is t-SNE's for α = 1, and has
+a heavier tail for α = ¾. The gradient is α times Σ (P − w / Z) · q · (y − y′), where Z
+is the sum of all w. Places have an even number of columns, of which the first p count.
+"""
+
+from libc.stdint cimport int32_t
+from libc.stdlib cimport free
+from simd cimport (
+    LANES, gather_pairs, if_less, load, load_some, n_steps, real, require,
+    rough_inverse, rough_rsqrt, splat, store, store_some, total, vabs, vec, vmax, vmin,
+)
+from tiles cimport aligned, zeros
+
+# Small dimensions keep their running sums in registers, and others in memory.
+cdef enum:
+    IN_REGISTERS = 3
+
+
+cdef inline void _pull(
+    Py_ssize_t width, const real* places, const real* own, const int32_t* heads,
+    const real* weights, Py_ssize_t count, real alpha, vec* sums, vec* offsets,
+) noexcept nogil:
+    cdef vec squares, force
+    cdef Py_ssize_t step, at, pair, axis
+    for axis in range(width):
+        sums[axis] = splat(0)
+    for step in range(n_steps(count, LANES)):
+        at, squares = step * LANES, splat(alpha)
+        for pair in range(width // 2):
+            gather_pairs(places + 2 * pair, width, heads + at, offsets + 2 * pair,
+                         offsets + 2 * pair + 1)
+        for axis in range(width):
+            offsets[axis] = splat(own[axis]) - offsets[axis]
+            squares += offsets[axis] * offsets[axis]
+        force = load_some(weights + at, count - at, 0) * rough_inverse(squares)
+        for axis in range(width):
+            sums[axis] += force * offsets[axis]
+
+
+cdef inline void _attract(
+    Py_ssize_t width, const real* places, Py_ssize_t first, const int32_t[::1] starts,
+    const int32_t* heads, const real* weights, real strength, real alpha, real* out,
+    vec* scratch,
+) noexcept nogil:
+    cdef Py_ssize_t i, axis
+    for i in range(starts.shape[0] - 1):
+        _pull(width, places, places + (first + i) * width, heads + starts[i],
+              weights + starts[i], starts[i + 1] - starts[i], alpha, scratch,
+              scratch + width)
+        for axis in range(width):
+            out[(first + i) * width + axis] += strength * total(scratch[axis])
+
+
+def attract(
+    const real[:, ::1] places, Py_ssize_t first, const int32_t[::1] starts,
+    const int32_t[::1] heads, const real[::1] weights, real strength, real alpha,
+    real[:, ::1] out,
+):
+    """Add strength · Σ P · q · (y − y′) to `out`, for the points from `first` on.
+
+    Their rows of P are a valid CSR matrix, and `heads` goes on for a vector more.
+    """
+    cdef Py_ssize_t n = starts.shape[0] - 1, width = places.shape[1]
+    cdef vec[8] sums
+    cdef real* memory
+    require(out.shape[0] == places.shape[0] and out.shape[1] == width > 0)
+    require(width % 2 == 0 and 0 <= first <= places.shape[0] - n and n > 0)
+    require(0 <= starts[0] <= starts[n] <= weights.shape[0] <= heads.shape[0] - LANES)
+    require(weights.shape[0] > 0)
+    memory = zeros(2 * width * LANES)
+    with nogil:
+        if width == 2:
+            _attract(2, &places[0, 0], first, starts, &heads[0], &weights[0], strength,
+                     alpha, &out[0, 0], sums)
+        elif width == 4:
+            _attract(4, &places[0, 0], first, starts, &heads[0], &weights[0], strength,
+                     alpha, &out[0, 0], sums)
+        else:
+            _attract(width, &places[0, 0], first, starts, &heads[0], &weights[0],
+                     strength, alpha, &out[0, 0], <vec*>aligned(memory))
+        free(memory)
+
+
+cdef inline void _feel(
+    Py_ssize_t p, bint heavy, const real* body, vec mass, const vec* own, vec* sums
+) noexcept nogil:
+    """Add one body's w · q · (y − y′) to the first p sums, and its w to the next."""
+    cdef vec offset, q, w, squares = splat(0.75 if heavy else 1)
+    cdef Py_ssize_t axis
+    for axis in range(p):
+        offset = own[axis] - splat(body[axis])
+        squares += offset * offset
+    if heavy:
+        w = rough_rsqrt(squares)
+        q = w * w
+        w = q * rough_rsqrt(w) * mass
+    else:
+        q = rough_inverse(squares)
+        w = q * mass
+    sums[p] += w
+    for axis in range(p):
+        sums[axis] += (w * q) * (own[axis] - splat(body[axis]))
+
+
+cdef inline double _push(
+    Py_ssize_t p, bint heavy, int n_vectors, const real* bodies, Py_ssize_t start,
+    Py_ssize_t stop, Py_ssize_t first, const int32_t* listed, Py_ssize_t count,
+    const int32_t* order, real[:, ::1] out, vec* scratch,
+) noexcept nogil:
+    """Push the points from `first` on, of the group from `start` to `stop`."""
+    cdef vec* own = scratch
+    cdef vec* sums = scratch + 2 * p
+    cdef vec[2] numbers
+    cdef vec mass
+    cdef real[LANES] lanes
+    cdef const real* body
+    cdef Py_ssize_t v, axis, at, i, point
+    cdef double normaliser = 0
+    for v in range(n_vectors):
+        point = first + v * LANES
+        for axis in range(p):
+            for i in range(LANES):
+                lanes[i] = bodies[min(point + i, stop - 1) * (p + 1) + axis]
+            own[v * p + axis] = load(lanes)
+        for axis in range(p + 1):
+            sums[v * (p + 1) + axis] = splat(0)
+        for i in range(LANES):
+            lanes[i] = <int>(point + i - start)
+        numbers[v] = load(lanes)
+    for at in range(start, stop):
+        for v in range(n_vectors):
+            # A point has no mass for itself.
+            mass = vmin(vabs(numbers[v] - splat(<int>(at - start))), splat(1))
+            _feel(p, heavy, bodies + at * (p + 1), mass, own + v * p,
+                  sums + v * (p + 1))
+    for at in range(count):
+        body = bodies + listed[at] * (p + 1)
+        for v in range(n_vectors):
+            _feel(p, heavy, body, splat(body[p]), own + v * p, sums + v * (p + 1))
+    for v in range(n_vectors):
+        point = first + v * LANES
+        for axis in range(p):
+            store(lanes, sums[v * (p + 1) + axis])
+            for i in range(min(<Py_ssize_t>LANES, stop - point)):
+                out[order[point + i], axis] = lanes[i]
+        mass = if_less(numbers[v], splat(<int>(stop - start)), sums[v * (p + 1) + p])
+        normaliser += total(mass)
+    return normaliser
+
+
+cdef inline void _repel(
+    Py_ssize_t p, bint heavy, const real* bodies, const int32_t[:, ::1] nodes,
+    const int32_t[::1] groups, const int32_t* lists, const Py_ssize_t[::1] starts,
+    const int32_t* order, real[:, ::1] out, double[::1] normalisers, vec* scratch,
+) noexcept nogil:
+    cdef Py_ssize_t g, start, stop, first, count
+    for g in range(groups.shape[0]):
+        start, stop = nodes[groups[g], 0], nodes[groups[g], 1]
+        first, count, normalisers[g] = start, starts[g + 1] - starts[g], 0
+        while stop - first > LANES:
+            normalisers[g] += _push(p, heavy, 2, bodies, start, stop, first,
+                                    lists + starts[g], count, order, out, scratch)
+            first += 2 * LANES
+        if first < stop:
+            normalisers[g] += _push(p, heavy, 1, bodies, start, stop, first,
+                                    lists + starts[g], count, order, out, scratch)
+
+
+def repel(
+    const real[:, ::1] bodies, const int32_t[::1] order, const int32_t[:, ::1] nodes,
+    const int32_t[::1] groups, const int32_t[::1] lists, const Py_ssize_t[::1] starts,
+    bint heavy, real[:, ::1] out, double[::1] normalisers,
+):
+    """Set `out` to Σ w · q · (y − y′) for these groups' points, and each group's Σ w.
+
+    The first six are as the functions of tree.pyx left them.
+    """
+    cdef Py_ssize_t p = bodies.shape[1] - 1, n_groups = groups.shape[0], g
+    cdef vec[4 * IN_REGISTERS + 2] sums
+    cdef real* memory
+    require(0 < p <= out.shape[1] and out.shape[0] == order.shape[0])
+    require(nodes.shape[0] > 0 and nodes.shape[1] == 3 and lists.shape[0] > 0)
+    require(nodes[0, 1] == order.shape[0] <= bodies.shape[0] - nodes.shape[0])
+    require(starts.shape[0] - 1 == n_groups == normalisers.shape[0])
+    require(starts[n_groups] <= lists.shape[0])
+    for g in range(n_groups):
+        require(0 <= groups[g] < nodes.shape[0] and 0 <= starts[g] <= starts[g + 1])
+    memory = zeros((4 * p + 2) * LANES)
+    with nogil:
+        if p == 2 and heavy:
+            _repel(2, True, &bodies[0, 0], nodes, groups, &lists[0], starts, &order[0],
+                   out, normalisers, sums)
+        elif p == 2:
+            _repel(2, False, &bodies[0, 0], nodes, groups, &lists[0], starts, &order[0],
+                   out, normalisers, sums)
+        elif p == IN_REGISTERS:
+            _repel(3, heavy, &bodies[0, 0], nodes, groups, &lists[0], starts, &order[0],
+                   out, normalisers, sums)
+        else:
+            _repel(p, heavy, &bodies[0, 0], nodes, groups, &lists[0], starts, &order[0],
+                   out, normalisers, <vec*>aligned(memory))
+        free(memory)
+
+
+def move(
+    real[::1] places, real[::1] pulls, const real[::1] pushes, real[::1] velocities,
+    real[::1] gains, real normaliser, real rate, real momentum, real longest,
+):
+    """Step down pulls − pushes / normaliser, and set `pulls` back to 0.
+
+    Each coordinate's gain rises while its direction holds, and falls when it turns.
+    """
+    cdef Py_ssize_t n = places.shape[0], step, at, left
+    cdef vec slope, velocity, gain, zero = splat(0)
+    require(n == pulls.shape[0] == pushes.shape[0])
+    require(n == velocities.shape[0] == gains.shape[0])
+    with nogil:
+        for step in range(n_steps(n, LANES)):
+            at = step * LANES
+            left = n - at
+            slope = load_some(&pulls[at], left, 0)
+            slope -= load_some(&pushes[at], left, 0) * splat(1 / normaliser)
+            velocity = load_some(&velocities[at], left, 0)
+            gain = load_some(&gains[at], left, 0)
+            gain = splat(0.8) * gain + if_less(
+                slope * velocity, zero, splat(0.2) * gain + splat(0.2)
+            )
+            gain = vmax(gain, splat(0.01))
+            velocity = splat(momentum) * velocity - splat(rate) * gain * slope
+            velocity = vmax(vmin(velocity, splat(longest)), splat(-longest))
+            store_some(&gains[at], left, gain)
+            store_some(&velocities[at], left, velocity)
+            store_some(&places[at], left, load_some(&places[at], left, 0) + velocity)
+            store_some(&pulls[at], left, zero)

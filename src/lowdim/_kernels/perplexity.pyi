@@ -1,0 +1,3 @@
+from lowdim._core.types import Floats
+
+def calibrate(gaps: Floats, perplexity: float) -> None: ...

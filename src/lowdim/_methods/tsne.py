@@ -1,0 +1,117 @@
+"""t-distributed stochastic neighbour embedding."""
+
+import functools
+import math
+from typing import Any
+
+from lowdim._core.docs import documented
+from lowdim._core.options import check_epochs, check_positive
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Init, Progress, Seed
+from lowdim._embedding.affinities import by_perplexity, weigh_all
+from lowdim._embedding.descent import CAUCHY, Phase
+from lowdim._embedding.fitting import check_exaggeration, embed, starting_map
+from lowdim._embedding.outline import outline
+from lowdim._embedding.result import SNEResult
+from lowdim._pipeline.linking import link
+from lowdim._spaces.metrics import Metric
+
+DEFAULT_PERPLEXITY = 30.0
+
+
+@documented
+def tsne(
+    X: Data,
+    p: int = 2,
+    *,
+    perplexity: float | None = None,
+    exaggeration: float = 1.0,
+    metric: Metric | None = None,
+    neighbors: Any = None,
+    init: Init = "auto",
+    epochs: int = 500,
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> SNEResult:
+    """Map rows so that neighbours stay together, and clusters stand apart.
+
+    This is standard t-SNE. Each row spreads a Gaussian over its 3 × `perplexity`
+    nearest, and P is the symmetric mean of those. The map minimises KL(P ‖ Q), where
+    Q ∝ 1 / (1 + d²). It has no units, and the sizes of clusters and of the gaps
+    between them mean little. Equal rows count as one.
+
+    Parameters
+    ----------
+    $X
+    $p
+    perplexity : float, optional
+        About how many neighbours count for each row. The default is 30, or a third
+        of the others if there are few rows, or few edges in a precomputed graph.
+    exaggeration : float, default 1
+        Multiplies the attraction. 4 gives compact clusters, like UMAP's.
+    $neighbors_metric
+    $neighbors
+    $embedding_init
+    epochs : int, default 500
+        How many steps the descent takes, the early ones at an exaggeration of 12.
+    $rng
+    $workers
+    $progress
+
+    Returns
+    -------
+    SNEResult
+
+    See Also
+    --------
+    multiscale_sne : Keeps neighbourhoods of all sizes, with no perplexity to choose.
+
+    References
+    ----------
+    van der Maaten, L. and Hinton, G. (2008). Visualizing data using t-SNE. *Journal
+    of Machine Learning Research*, 9, 2579–2605.
+
+    van der Maaten, L. (2014). Accelerating t-SNE using tree-based algorithms.
+    *Journal of Machine Learning Research*, 15, 3221–3245.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> X = lowdim.datasets.swiss_roll(1000).data
+    >>> lowdim.quality(X, lowdim.tsne(X, 2)).auc > 0.65
+    True
+    """
+    with running(workers, progress):
+        e, epochs = check_exaggeration(exaggeration), check_epochs(epochs)
+        k = math.ceil(3 * _checked(perplexity))
+        linked = link(X, p, k, metric=metric, neighbors=neighbors, rng=rng, single=True)
+        near, init = linked.near, linked.start(init)
+        perplexity = _reachable(perplexity, near.indices.shape[1])
+
+        axes = outline(near, linked.p, linked.rng) if isinstance(init, str) else None
+        start = starting_map(linked, init, axes)
+        gaussians = functools.partial(by_perplexity, perplexity=perplexity)
+        affinities = [(near.indices, weigh_all(gaussians, near.distances))]
+        early = max(12.0, e)
+        phases = [Phase(0.2, (early, early), 0.8), Phase(0.8, (e, e), 0.9)]
+        return embed("tsne", linked, affinities, start, phases, epochs, CAUCHY)
+
+
+def _checked(perplexity: float | None) -> float:
+    if perplexity is None:
+        return DEFAULT_PERPLEXITY
+    if check_positive("perplexity", perplexity) < 1:
+        raise ValueError(f"perplexity must be at least 1, not {perplexity}.")
+    return min(perplexity, 2.0**31)
+
+
+def _reachable(perplexity: float | None, k: int) -> float:
+    if perplexity is None:
+        return min(DEFAULT_PERPLEXITY, max(k / 3, min(k, 2)))
+    if perplexity > k:
+        raise ValueError(
+            f"Each row has only {k} distinct neighbours, so perplexity must be at most "
+            f"{k}, not {perplexity}. Lower it, or leave it out."
+        )
+    return perplexity

@@ -1,0 +1,89 @@
+"""The kernel's shortlists, and the cells that fill them, on plain arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lowdim._core.alignment import aligned_zeros
+from lowdim._core.threads import each, spans
+from lowdim._core.types import Floats, Ints
+from lowdim._kernels import pairwise, shortlists
+
+
+class Layout(NamedTuple):
+    """The cells, as `shortlists.scan` reads them. `norm` is one that needs no root."""
+
+    norm: int
+    centres: Floats
+    panels: Floats
+    members: Ints
+    starts: Ints
+
+
+def lay_out(points: Floats, cell_of: Ints, centres: Floats, norm: int) -> Layout:
+    """No cell may be empty."""
+    width, sizes = pairwise.panel_width(points), np.bincount(cell_of)
+    starts = np.concatenate([[0], np.cumsum(-(-sizes // width))]).astype(np.intp)
+    order = np.argsort(cell_of, kind="stable")
+    slots = np.arange(len(order)) + (
+        width * starts[:-1] - sizes.cumsum() + sizes
+    ).repeat(sizes)
+    members = np.full((starts[-1], width), -1, np.int32)
+    members.ravel()[slots] = order
+    panels = aligned_zeros((starts[-1], points.shape[1] + 1, width), points.dtype)
+    cells = np.arange(len(sizes)).repeat(np.diff(starts))
+
+    def fill(some: slice) -> None:
+        shortlists.lay_out(
+            points, members[some], centres, cells[some], norm, panels[some]
+        )
+
+    each(fill, spans(len(panels), panels[0].size))
+    return Layout(norm, centres, panels, members, starts)
+
+
+class Lists:
+    """The `length` best candidates so far for each of some points."""
+
+    def __init__(self, layout: Layout, points: Floats, length: int) -> None:
+        self.layout, self.points, self.length = layout, points, length
+        n, d = points.shape
+        self.keys = np.zeros((n, 2 * length + layout.panels.shape[2]), np.uint64)
+        self.counts, self.limits = np.zeros(n, np.intp), np.full(n, np.inf, np.float32)
+        self.scratch = np.empty((shortlists.TILE_ROWS, d), points.dtype)
+
+    def visit(self, visitors: Ints, cells: Ints) -> None:
+        lists = self.length, self.keys, self.counts, self.limits
+        shortlists.scan(
+            self.points, visitors, cells, *self.layout, *lists, self.scratch
+        )
+
+    def radii(self) -> Floats:
+        squared = self.layout.norm == pairwise.SQUARES
+        return np.sqrt(self.limits) if squared else self.limits
+
+    def candidates(self) -> Ints:
+        """Each full list's points, best first. A key's lower half is the number."""
+        return np.sort(self.keys[:, : self.length]).astype(np.int32)
+
+
+def nearest_in_own_cell(points: Floats, cell_of: Ints, k: int) -> Ints:
+    """Each point's k nearest in its cell, itself included, and again if too few."""
+    _, firsts, cell_of = np.unique(cell_of, return_index=True, return_inverse=True)
+    layout = lay_out(points, cell_of, points[firsts], pairwise.SQUARES)
+    order, nearest = (
+        layout.members[layout.members >= 0],
+        np.empty((len(points), k), np.int32),
+    )
+
+    def search(some: slice) -> None:
+        own = order[some]
+        lists = Lists(layout, points[own], k)
+        lists.visit(np.arange(len(own)), cell_of[own])
+        found = lists.keys[:, :k].astype(np.int32)
+        nearest[own] = np.where(
+            np.arange(k) < lists.counts[:, None], found, own[:, None]
+        )
+
+    each(search, spans(len(points), 200 + points.size / len(firsts) / 20))
+    return nearest
