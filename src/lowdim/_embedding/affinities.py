@@ -8,8 +8,6 @@ from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats
 from lowdim._kernels import perplexity as kernel
 
-RANK_POWER = 1.15
-
 # Distances within this share of each other are tied, even in float32.
 TIED = 1e-6
 
@@ -30,9 +28,9 @@ def by_perplexity(distances: Floats, perplexity: float) -> Floats:
 
 
 def by_rank(distances: Floats) -> Floats:
-    """Weights that fall as a power of the rank. Tied neighbours share theirs."""
+    """Weights ∝ 1 / rank, the same for each octave. Tied neighbours share theirs."""
     n, k = distances.shape
-    weights = np.tile(np.arange(1, k + 1) ** -RANK_POWER, (n, 1))
+    weights = np.tile(1 / np.arange(1, k + 1), (n, 1))
     begins = np.ones((n, k), bool)
     begins[:, 1:] = distances[:, 1:] > distances[:, :-1] * (1 + TIED)
     if not begins.all():

@@ -1,8 +1,9 @@
 """Gradient descent on the Kullback-Leibler divergence, with momentum and gains."""
 
 import functools
+import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,10 @@ CAUCHY, HEAVY = 1.0, 0.75
 ANGLE, FINAL_ANGLE = 0.7, 0.25
 STEPS_A_TREE = 8
 LONGEST_STEP = 4.0
+GROWTH = 0.1
+
+# Under an exaggeration below 1, a map would grow for ever. This is in units of √N.
+LARGEST_SPREAD = 10
 
 # Points that exaggeration has pressed onto one spot would never part without this.
 JITTER = 1e-5
@@ -40,7 +45,6 @@ class Phase(NamedTuple):
     exaggerations: tuple[float, float]
     momentum: float
     mixture: tuple[float, ...] = (1.0,)
-    rate: float = 1.0
 
 
 class Descent:
@@ -63,33 +67,42 @@ class Descent:
         self, phases: Sequence[Phase], steps: int, rng: np.random.Generator
     ) -> None:
         shares = np.cumsum([0, *(phase.share for phase in phases)])
-        bounds = np.round(steps * shares / shares[-1]).astype(int)
+        bounds = np.round(steps * shares / shares[-1]).astype(int).tolist()
         for phase, first, last in zip(phases, bounds, bounds[1:], strict=False):
-            self.places[:] += (
-                JITTER * self.places.std() * rng.standard_normal(self.places.shape)
+            noise = rng.standard_normal(self.places.shape, np.float32)
+            self.places[:] += JITTER * self._centre() * noise
+            for done in self._descend(phase, last - first):
+                tick("descending", first + done, steps)
+
+    def _descend(self, phase: Phase, steps: int) -> Iterator[int]:
+        """Each step also zooms the map, as far as the pushes outweigh the pulls.
+
+        Growth is the slowest direction of the descent. Left to the points' own steps,
+        it takes most of them, and a long cluster buckles as it grows.
+        """
+        n, flat, zoom = len(self._places), self._places.ravel(), 1.0
+        velocities, gains = np.zeros_like(flat), np.ones_like(flat)
+        for step, exaggeration in enumerate(np.geomspace(*phase.exaggerations, steps)):
+            if step % STEPS_A_TREE == 0:
+                may_grow = self._centre() < LARGEST_SPREAD * math.sqrt(n)
+                self._repulsion.rebuild(ANGLE)
+            pulls, pushes, normaliser = self.forces(phase.mixture, exaggeration)
+            rate = self.alpha * n / exaggeration
+            inward, outward = forces.move(
+                *(flat, pulls.ravel(), pushes.ravel(), velocities, gains, normaliser),
+                *(rate, phase.momentum, LONGEST_STEP, zoom),
             )
-            velocities, gains = (
-                np.zeros(self._places.size, np.float32),
-                np.ones(self._places.size, np.float32),
+            growing = may_grow and 0 < inward < outward
+            zoom = (
+                1 + GROWTH * (outward - inward) / (outward + inward) if growing else 1
             )
-            for step, exaggeration in enumerate(
-                np.geomspace(*phase.exaggerations, last - first)
-            ):
-                if step % STEPS_A_TREE == 0:
-                    self._repulsion.rebuild(ANGLE)
-                pulls, pushes, normaliser = self.forces(phase.mixture, exaggeration)
-                rate = phase.rate * self.alpha * len(pulls) / exaggeration
-                vectors = self._places.ravel(), pulls.ravel(), pushes.ravel()
-                forces.move(
-                    *vectors,
-                    velocities,
-                    gains,
-                    normaliser,
-                    rate,
-                    phase.momentum,
-                    LONGEST_STEP,
-                )
-                tick("descending", first + step + 1, steps)
+            yield step + 1
+
+    def _centre(self) -> float:
+        """Centre the map, and return its root mean square radius."""
+        for axis in self.places.T:
+            axis -= axis.mean()
+        return math.sqrt(np.square(self._places).sum() / len(self._places))
 
     def forces(
         self, mixture: Sequence[float], exaggeration: float

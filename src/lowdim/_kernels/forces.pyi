@@ -31,4 +31,5 @@ def move(
     rate: float,
     momentum: float,
     longest: float,
-) -> None: ...
+    zoom: float,
+) -> tuple[float, float]: ...

@@ -206,23 +206,26 @@ def repel(
 
 def move(
     real[::1] places, real[::1] pulls, const real[::1] pushes, real[::1] velocities,
-    real[::1] gains, real normaliser, real rate, real momentum, real longest,
+    real[::1] gains, real normaliser, real rate, real momentum, real longest, real zoom,
 ):
-    """Step down pulls − pushes / normaliser, and set `pulls` back to 0.
+    """Step down pulls − pushes / normaliser, zoom, and set `pulls` back to 0.
 
     Each coordinate's gain rises while its direction holds, and falls when it turns.
+    Returns the virials Σ y · force of the pulls and of the pushes, from before.
     """
     cdef Py_ssize_t n = places.shape[0], step, at, left
-    cdef vec slope, velocity, gain, zero = splat(0)
+    cdef vec place, pull, push, slope, velocity, gain, zero = splat(0)
+    cdef vec inward = zero, outward = zero
     require(n == pulls.shape[0] == pushes.shape[0])
     require(n == velocities.shape[0] == gains.shape[0])
     with nogil:
         for step in range(n_steps(n, LANES)):
             at = step * LANES
             left = n - at
-            slope = load_some(&pulls[at], left, 0)
-            slope -= load_some(&pushes[at], left, 0) * splat(1 / normaliser)
-            velocity = load_some(&velocities[at], left, 0)
+            place, pull = load_some(&places[at], left, 0), load_some(&pulls[at], left, 0)
+            push = load_some(&pushes[at], left, 0) * splat(1 / normaliser)
+            slope, velocity = pull - push, load_some(&velocities[at], left, 0)
+            inward, outward = inward + place * pull, outward + place * push
             gain = load_some(&gains[at], left, 0)
             gain = splat(0.8) * gain + if_less(
                 slope * velocity, zero, splat(0.2) * gain + splat(0.2)
@@ -232,5 +235,6 @@ def move(
             velocity = vmax(vmin(velocity, splat(longest)), splat(-longest))
             store_some(&gains[at], left, gain)
             store_some(&velocities[at], left, velocity)
-            store_some(&places[at], left, load_some(&places[at], left, 0) + velocity)
+            store_some(&places[at], left, (place + velocity) * splat(zoom))
             store_some(&pulls[at], left, zero)
+    return total(inward), total(outward)

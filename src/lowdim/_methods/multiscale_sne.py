@@ -28,7 +28,7 @@ def multiscale_sne(
     metric: Metric | None = None,
     neighbors: Any = None,
     init: Init = "auto",
-    epochs: int = 400,
+    epochs: int = 300,
     rng: Seed = 0,
     workers: int | None = None,
     progress: Progress = "auto",
@@ -54,7 +54,7 @@ def multiscale_sne(
         An earlier search of the same rows under the same metric, or another library's
         graph of their distances. It needs 10 neighbours a row, and up to 20 are used.
     $embedding_init
-    epochs : int, default 400
+    epochs : int, default 300
         How many steps the descent takes.
     $rng
     $workers
@@ -85,7 +85,8 @@ def multiscale_sne(
     (100, 2)
     """
     with running(workers, progress):
-        e, epochs = 0.8 * check_exaggeration(exaggeration), check_epochs(epochs)
+        # A little less than 1 offsets the heavy tail's tendency to clump.
+        e, epochs = 0.85 * check_exaggeration(exaggeration), check_epochs(epochs)
         linked = link(
             X,
             p,
@@ -104,10 +105,10 @@ def multiscale_sne(
         if far := far_links(axes, linked.rng):
             affinities.append(far)
             coarse, fine = (0.3, 0.7), (0.7, 0.3)
-        first, middle = max(12.0, e), max(3.0, e)
+        first, middle = max(6.0, e), max(2.5, e)
         phases = [
-            Phase(0.2, (first, middle), 0.8, coarse),
+            Phase(0.15, (first, middle), 0.8, coarse),
             Phase(0.2, (middle, e), 0.9, fine),
-            Phase(0.6, (e, e), 0.9, fine),
+            Phase(0.65, (e, e), 0.9, fine),
         ]
         return embed("multiscale_sne", linked, affinities, start, phases, epochs, HEAVY)

@@ -29,7 +29,7 @@ def tsne(
     metric: Metric | None = None,
     neighbors: Any = None,
     init: Init = "auto",
-    epochs: int = 500,
+    epochs: int = 300,
     rng: Seed = 0,
     workers: int | None = None,
     progress: Progress = "auto",
@@ -53,8 +53,9 @@ def tsne(
     $neighbors_metric
     $neighbors
     $embedding_init
-    epochs : int, default 500
+    epochs : int, default 300
         How many steps the descent takes, the early ones at an exaggeration of 12.
+        Each also zooms the map, so 300 do more than the customary 750.
     $rng
     $workers
     $progress
@@ -94,7 +95,11 @@ def tsne(
         gaussians = functools.partial(by_perplexity, perplexity=perplexity)
         affinities = [(near.indices, weigh_all(gaussians, near.distances))]
         early = max(12.0, e)
-        phases = [Phase(0.2, (early, early), 0.8), Phase(0.8, (e, e), 0.9)]
+        phases = [
+            Phase(0.15, (early, early), 0.8),
+            Phase(0.2, (early, e), 0.8),
+            Phase(0.65, (e, e), 0.9),
+        ]
         return embed("tsne", linked, affinities, start, phases, epochs, CAUCHY)
 
 
