@@ -14,7 +14,7 @@ NAMES = """
     autoencoder cca cda classical_mds correspondence_analysis isomap isotop kernel_pca
     lda local_pca metric_mds nmf nonmetric_mds pca sammon select_features som
     truncated_svd
-    diffusion_map laplacian_eigenmaps lle
+    diffusion_map laplacian_eigenmaps lle multiscale_sne tsne
 """.split()  # noqa: SIM905
 
 # A method whose name is in none of these groups is held to the weaker promises.
@@ -35,7 +35,7 @@ NAN_IS_MISSING = {"nmf", "som"}
 # These see only each row's shares, so refuse a row of zeros.
 OF_PROFILES = {"correspondence_analysis"}
 # These hold a copy of every row, among which they look for a new row's neighbours.
-KEEP_ALL_ROWS = set(EIGENMAPS)
+KEEP_ALL_ROWS = EIGENMAPS | {"multiscale_sne", "tsne"}
 # These take a metric, but cannot work from distances alone.
 NEED_VECTORS = {"lle"}
 UNCENTRED = {"correspondence_analysis", "nmf", "select_features", "truncated_svd"}

@@ -46,14 +46,16 @@ def norm_cells(
     space: Space,
     k: int,
     rng: np.random.Generator,
-    *,
-    project: bool = True,
+    kept: float,
     dtype: Precision = np.float32,
 ) -> "NormCells":
-    """Cells of k-means, which are rounder than those around random rows."""
+    """Cells of k-means, which are rounder than those around random rows.
+
+    `kept` is the share of near rows' squared distances that the sketch should keep.
+    """
     assert isinstance(space, NormSpace)
     metric, points = METRIC_OF[space.norm.norm], own_points(space)
-    sketch = fit_sketch(points, rng, project=project and metric == pairwise.EUCLIDEAN)
+    sketch = fit_sketch(points, kept if metric == pairwise.EUCLIDEAN else 1, rng)
     coarse = _sketched(sketch, points, dtype)
     count = cell_count(len(space), k)
     sample = coarse[rng.permutation(len(space))[: ROWS_A_CENTRE * count]]

@@ -13,8 +13,9 @@ from lowdim._numerics import norms
 SAMPLE_ROWS = 2000
 WIDTHS = (32, 48, 64, 96, 128, 192, 256)
 
-# The share of the squared distance between near rows that the axes must keep.
-KEPT = 0.6
+# Axes are of no use if they keep less than this share of the squared distance between
+# near rows.
+LEAST_KEPT = 0.5
 
 # Far beyond any row that matters, and small enough to square in float32.
 FARTHEST = 1e15
@@ -51,35 +52,36 @@ class Sketch(Record):
         return norms.pack(self.axes)
 
 
-def fit_sketch(points: Floats, rng: np.random.Generator, *, project: bool) -> Sketch:
-    """With `project`, wide rows get axes if a few of them keep near rows apart."""
+def fit_sketch(points: Floats, kept: float, rng: np.random.Generator) -> Sketch:
+    """Wide rows get axes that keep about this share of near rows' squared distances."""
     sample = points[rng.choice(len(points), min(len(points), SAMPLE_ROWS), False)]
     # Medians, so that an outlier moves neither the origin nor the zoom.
     origin = np.median(sample[:31], axis=0)
     size = np.median(np.abs(sample[:255] - origin).max(axis=1))
     plain = Sketch(origin=origin, zoom=1 / norms.power_of_two(float(size)), axes=None)
     widths = [width for width in WIDTHS if 2 * width <= min(sample.shape)]
-    if not (project and widths):
+    if kept == 1 or not widths:
         return plain
-    axes = _axes_for_neighbours(plain(sample, np.float32), widths, rng)
+    axes = _axes_for_neighbours(plain(sample, np.float32), widths, kept, rng)
     return Sketch(origin=origin, zoom=plain.zoom, axes=axes)
 
 
 def _axes_for_neighbours(
-    sample: Floats, widths: list[int], rng: np.random.Generator
+    sample: Floats, widths: list[int], kept: float, rng: np.random.Generator
 ) -> Floats | None:
     """Principal axes, judged by the steps from held-out rows to their nearest."""
     probes, rest = sample[:32], sample[32:]
     steps = _directions(probes - rest[norms.between(probes, rest).argmin(axis=1)])
+    directions = _directions(rest)
     for most in sorted({min(128, widths[-1]), widths[-1]}):
-        axes = _leading_axes(_directions(rest), most, rng)
-        kept = np.cumsum(np.square(steps @ axes.T).mean(axis=0))
+        axes = _leading_axes(directions, most, rng)
+        shares = np.cumsum(np.square(steps @ axes.T).mean(axis=0))
         for width in widths:
-            if width <= most and kept[width - 1] >= KEPT:
+            if width <= most and shares[width - 1] >= kept:
                 return np.ascontiguousarray(axes[:width])
-        if kept[-1] < KEPT / 1.5:
+        if shares[-1] < LEAST_KEPT / 1.5:
             break
-    return None
+    return np.ascontiguousarray(axes) if shares[-1] >= LEAST_KEPT else None
 
 
 def _directions(offsets: Floats) -> Floats:

@@ -41,6 +41,9 @@ TIED = 1e-6
 # A sketch that needs shortlists this many times k keeps too little to pay.
 MOST_SURPLUS = 8
 
+# Enough to judge a sketch by.
+NEARLY_FULL_REACH = 0.8
+
 
 @dataclasses.dataclass(frozen=True)
 class Tuned:
@@ -82,29 +85,38 @@ def _tuned_under_norm(
     if exact.sketch.axes is not None:
         most = MOST_SURPLUS * (k + 1)
         ranks = samples.in_blocks(
-            exact.ranks_in_sketch, samples.true_indices, most=most
+            exact.tuned(reach=NEARLY_FULL_REACH).ranks_in_sketch,
+            samples.true_indices,
+            most=most,
         )
 
     def allowing(misses: float) -> CellIndex:
         length = max(k, np.quantile(ranks, 1 - misses / 3, method="higher")) + 1
         lost = float(np.mean(ranks >= length))
-        return samples.with_reach(exact.tuned(surplus=length / (k + 1)), misses - lost)
+        cells = exact.tuned(surplus=float(length / (k + 1)))
+        return samples.with_reach(cells, misses - lost)
 
     return samples.reaching(recall, allowing) or Tuned(exact, 1.0)
 
 
 def _exact_cells(space: Space, k: int, rng: np.random.Generator) -> NormCells:
     """In the cheapest sketch that can tell a row's neighbours from the others."""
-    cells = norm_cells(space, k, rng)
-    own = rng.choice(len(space), 48, replace=False)
-    if cells.blurred(own, k + 1).sum() > 1:
-        cells = norm_cells(space, k, rng, project=False, dtype=np.float64)
-    elif cells.sketch.axes is not None:
-        nearest = cells.tuned(surplus=MOST_SURPLUS).from_own(own, k)[1]
-        most = MOST_SURPLUS * (k + 1)
-        if np.mean(cells.ranks_in_sketch(own, nearest, most) == most) < 0.01:
-            return cells.tuned(surplus=6)
-        cells = norm_cells(space, k, rng, project=False)
+    own, most = rng.choice(len(space), 48, replace=False), MOST_SURPLUS * (k + 1)
+    # Many neighbours among few rows take longer to rank than to shortlist.
+    for kept in (0.6, 0.8, 1)[len(space) < 200 * k :]:
+        cells = norm_cells(space, k, rng, kept)
+        if cells.blurred(own, k + 1).sum() > 1:
+            cells = norm_cells(space, k, rng, 1, np.float64)
+        if cells.sketch.axes is None:
+            break
+        # Lists that take a quarter of the time to rank spare most rows a second scan.
+        d, width = cells.sketch.shape
+        length = max(2.5 * (k + 1), len(space) * width / (16 * d))
+        cells = cells.tuned(surplus=length / (k + 1))
+        near = cells.tuned(reach=NEARLY_FULL_REACH, surplus=2 * MOST_SURPLUS)
+        ranks = near.ranks_in_sketch(own, near.from_own(own, k)[1], most)
+        if np.mean(ranks == most) < 0.02:
+            return cells
     return cells.tuned(surplus=1 + 3 / k)
 
 

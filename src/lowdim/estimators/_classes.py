@@ -299,6 +299,34 @@ class LLE(_Eigenmap):
 
 
 @parameters
+class _OfAffinities(_Seeded):
+    n_components: int = 2
+    _: KW_ONLY
+    exaggeration: float = 1.0
+    metric: Metric | None = None
+    neighbors: Any = None
+    init: Init = "auto"
+    epochs: int = 300
+
+
+@parameters
+class TSNE(_OfAffinities):
+    """`lowdim.tsne` as a transformer."""
+
+    _function = lowdim.tsne
+
+    _: KW_ONLY
+    perplexity: float | None = None
+
+
+@parameters
+class MultiscaleSNE(_OfAffinities):
+    """`lowdim.multiscale_sne` as a transformer."""
+
+    _function = lowdim.multiscale_sne
+
+
+@parameters
 class SOM(_Seeded):
     """`lowdim.som` as a transformer. It has a component for each side of its grid."""
 
