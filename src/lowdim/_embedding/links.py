@@ -76,6 +76,7 @@ def symmetrized(heads: Ints, weights: Floats, numbering: Numbering) -> list[Bloc
             (inward.data, rank[inward.indices], inward.indptr), inward.shape
         )
         both = directed[numbering.order[points]] + inward
+        both.sort_indices()  # So the order of tied neighbours changes no rounding.
         starts, scaled = both.indptr.astype(np.int32), both.data / np.float32(2 * n)
         padded = np.pad(both.indices.astype(np.int32, copy=False), (0, PADDING))
         return [

@@ -64,7 +64,9 @@ class Repulsion:
             self._all_nodes[:n_nodes],
             self._all_groups[:n_groups],
         )
-        self._angle, self._normalisers = angle, np.zeros(n_groups)
+        # On a line, all of a cell's width lies along the line of sight.
+        self._angle = angle / 2 if self.p == 1 else angle
+        self._normalisers = np.zeros(n_groups)
         self._lists: dict[int, tuple[Ints, Ints]] = {}
         blocks = spans(n_groups, 4 * self.cost / n_groups)
         self._tasks = [functools.partial(self._repel, block) for block in blocks]

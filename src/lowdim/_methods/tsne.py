@@ -85,7 +85,8 @@ def tsne(
     """
     with running(workers, progress):
         e, epochs = check_exaggeration(exaggeration), check_epochs(epochs)
-        k = math.ceil(3 * _checked(perplexity))
+        wanted = DEFAULT_PERPLEXITY if perplexity is None else perplexity
+        k = math.ceil(3 * min(check_positive("perplexity", wanted), 2**31))
         linked = link(X, p, k, metric=metric, neighbors=neighbors, rng=rng, single=True)
         near, init = linked.near, linked.start(init)
         perplexity = _reachable(perplexity, near.indices.shape[1])
@@ -103,20 +104,12 @@ def tsne(
         return embed("tsne", linked, affinities, start, phases, epochs, CAUCHY)
 
 
-def _checked(perplexity: float | None) -> float:
-    if perplexity is None:
-        return DEFAULT_PERPLEXITY
-    if check_positive("perplexity", perplexity) < 1:
-        raise ValueError(f"perplexity must be at least 1, not {perplexity}.")
-    return min(perplexity, 2.0**31)
-
-
 def _reachable(perplexity: float | None, k: int) -> float:
     if perplexity is None:
         return min(DEFAULT_PERPLEXITY, max(k / 3, min(k, 2)))
-    if perplexity > k:
+    if not 1 <= perplexity <= k:
         raise ValueError(
-            f"Each row has only {k} distinct neighbours, so perplexity must be at most "
-            f"{k}, not {perplexity}. Lower it, or leave it out."
+            f"perplexity must be from 1 to the count of each row's distinct "
+            f"neighbours, {k}, not {perplexity}. Change it, or leave it out."
         )
     return perplexity

@@ -1,0 +1,148 @@
+"""What `tsne` and `multiscale_sne` make of data."""
+
+import numpy as np
+import pytest
+from catalogue import every
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import pdist
+from sklearn.cluster import HDBSCAN
+from sklearn.datasets import load_digits
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier, kneighbors_graph
+from support import cloud
+
+import lowdim
+
+DIGITS, LABELS = load_digits(return_X_y=True)
+both = every(among={"multiscale_sne", "tsne"})
+
+
+def test_the_digits_are_mapped_as_well_as_by_opentsne_and_better():
+    """openTSNE has a divergence of 0.754, an AUC of 0.537, a Rand index of 0.81."""
+    standard, multiscale = lowdim.tsne(DIGITS), lowdim.multiscale_sne(DIGITS)
+    assert standard.kl_divergence < 0.754
+    assert lowdim.quality(DIGITS, standard).auc > 0.537
+    assert lowdim.quality(DIGITS, multiscale).auc > 0.565
+    clusters = HDBSCAN(18, min_samples=20, copy=True).fit_predict(multiscale.embedding)
+    assert adjusted_rand_score(LABELS, clusters) > 0.76
+
+
+@both
+def test_new_rows_land_inside_their_clusters(method):
+    X, new = DIGITS[::2], DIGITS[1::2]
+    fit, judge = method(X), KNeighborsClassifier(10)
+    places = fit.transform(new)
+    own = cross_val_score(judge, fit.embedding, LABELS[::2], cv=10).mean()
+    assert (
+        judge.fit(fit.embedding, LABELS[::2]).score(places, LABELS[1::2]) > own - 0.01
+    )
+    # On a rim, the tenth neighbour would be farther than it is for training rows.
+    gaps = [judge.kneighbors(each)[0][:, -1].mean() for each in (places, None)]
+    assert gaps[0] < gaps[1]
+
+
+@both
+def test_exaggeration_tightens_the_clusters(method):
+    X, y = DIGITS[:600], LABELS[:600]
+    loose, tight = (silhouette_score(method(X, exaggeration=e), y) for e in (1, 3))
+    assert tight > loose + 0.02
+
+
+@both
+@pytest.mark.parametrize("gap", [30, 1e6])
+def test_far_apart_clusters_stay_apart_and_keep_their_insides(method, gap):
+    labels = np.arange(900) % 3
+    X = cloud(900, 3) + gap * np.eye(3)[labels]
+    Y = method(X).embedding
+    assert cross_val_score(KNeighborsClassifier(), Y, labels).min() == 1
+    assert lowdim.quality(X[labels == 0], Y[labels == 0]).auc > 0.62
+
+
+@both
+def test_five_rows_keep_their_order(method):
+    Y = method(np.array([[0.0], [1], [2.5], [20], [21]])).embedding
+    gaps = lowdim.distances(Y)
+    assert max(gaps[0, 1], gaps[1, 2], gaps[3, 4]) < gaps[:3, 3:].min()
+
+
+@both
+def test_rows_at_distance_zero_share_a_place(method):
+    X = np.vstack([cloud(100), 2 * cloud(100)[:10], cloud(100)[:10]])
+    fit = method(X, metric="cosine")
+    assert_array_equal(fit[100:], np.tile(fit[:10], (2, 1)))
+    assert_allclose(fit.transform(X), fit, atol=1e-9)
+
+
+@both
+@pytest.mark.parametrize("unit", [1, 1e-6])
+def test_a_refit_from_an_earlier_map_stays_comparable(method, unit):
+    earlier = method(DIGITS[:700])
+    start = -earlier.transform(DIGITS[:800])[:, ::-1]
+    later = method(DIGITS[:800], init=unit * start).embedding
+    assert min(np.corrcoef(later.T, start.T).diagonal(2)) > 0.98
+
+
+@both
+@pytest.mark.parametrize("init", ["random", "pca", "zeros"])
+def test_a_rough_start_is_sorted_out(method, init):
+    X = DIGITS[:600]
+    start = {"pca": lowdim.pca(X), "zeros": np.zeros((600, 2))}.get(init, init)
+    aucs = [lowdim.quality(X, method(X, init=each)).auc for each in (start, "auto")]
+    assert aucs[0] > aucs[1] - 0.03
+
+
+@both
+def test_a_long_descent_stays_finite(method):
+    fit = method(cloud(12), exaggeration=0.05, epochs=3000)
+    assert np.isfinite(fit.embedding).all()
+    assert pdist(fit.embedding).min() > 0
+
+
+@both
+def test_a_graph_alone_is_enough_even_in_parts(method):
+    X = np.vstack([DIGITS[:500], DIGITS[500:600] + 100])
+    graph = lowdim.neighbors(X, 30).graph()
+    fit = method(graph, metric="precomputed")
+    assert lowdim.quality(X, fit.embedding).auc > 0.5
+    assert lowdim.quality(X, fit.transform(graph)).auc > 0.4
+
+
+@both
+def test_given_neighbours_give_the_same_map(method):
+    X = np.vstack([cloud(200), cloud(5)])
+    nn, expected = (
+        lowdim.neighbors(X, 100, metric="manhattan"),
+        method(X, metric="manhattan"),
+    )
+    assert_allclose(method(X, neighbors=nn), expected, atol=1e-6)
+    theirs = kneighbors_graph(X, 100, mode="distance", metric="manhattan")
+    assert_allclose(
+        method(X, neighbors=theirs, metric="cityblock"), expected, atol=1e-6
+    )
+
+
+def test_neighbours_that_do_not_fit_are_refused():
+    X = cloud(200)
+    nn, changed = lowdim.neighbors(X, 15), X.copy()
+    changed[101] += 1
+    assert lowdim.multiscale_sne(X, neighbors=nn, epochs=1).shape == (200, 2)
+    with pytest.raises(ValueError, match=r"too few.*k=90"):
+        lowdim.tsne(X, neighbors=nn)
+    for rows, options, message in [
+        (X[:150], {"neighbors": nn}, "200 rows"),
+        (changed, {"neighbors": nn}, "other rows"),
+        (X[::-1], {"neighbors": nn.graph()}, "other rows"),
+        (X, {"neighbors": nn, "metric": "cosine"}, "metric 'euclidean'"),
+        (X, {"neighbors": kneighbors_graph(X, 15)}, "affinities"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            lowdim.multiscale_sne(rows, **options)
+    with pytest.raises(TypeError, match="sparse matrix"):
+        lowdim.multiscale_sne(X, neighbors=15)
+
+
+def test_only_an_explicit_perplexity_can_be_impossible():
+    assert lowdim.tsne(cloud(20)).shape == lowdim.tsne(cloud(20), perplexity=19).shape
+    with pytest.raises(ValueError, match="19, not 30"):
+        lowdim.tsne(cloud(20), perplexity=30)
