@@ -160,6 +160,17 @@ def test_lbfgs_finds_the_end_of_rosenbrocks_valley(n):
     assert_allclose(found.state, 1, atol=1e-5)
 
 
+def test_lbfgs_gives_up_only_on_a_goal_out_of_reach():
+    def descend(goal):
+        raised = lambda x: (1 + rosen(x) / 100, rosen_der(x) / 100)  # noqa: E731
+        return lbfgs.minimize(raised, np.zeros(9), np.full(9, 0.1), 500, 1e-12, goal)
+
+    whole, hopeless = descend(np.inf), descend(0.0)
+    assert descend(1.5).history == whole.history
+    assert not hopeless.converged
+    assert len(hopeless.history) < len(whole.history) / 3
+
+
 def test_kernels_refuse_arrays_that_do_not_fit():
     delta, Y, one = np.ones((4, 4)), np.ones((2, 4)), np.ones(1)
     pins = np.ones((1, 2))

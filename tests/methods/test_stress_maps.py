@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist, pdist, squareform
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_digits, load_iris
 from stress_support import METHODS, plain_errors, plain_stress
 from support import box_auc, cloud, crossings, reference_table, standardized_abalone
 
@@ -251,3 +251,20 @@ def test_new_rows_do_not_drift_to_the_centre_of_a_poor_map(method):
     fit = method(X)
     size = np.linalg.norm(fit.transform(X + 1e-3)) / np.linalg.norm(fit.embedding)
     assert size == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_annealing_finds_the_best_arrangement_of_the_digits(seed):
+    """s_gd2 ends at 0.11755, and a descent from classical scaling 0.5% higher."""
+    X = load_digits().data[:1000]
+    assert lowdim.sammon(X, rng=seed).stress < 0.11755 * 1.001
+
+
+def test_larger_tables_get_fewer_starts():
+    def starts(n, **options):
+        steps = []
+        lowdim.sammon(cloud(n, 8), progress=steps.append, **options)
+        return 1 + sum(step.stage == "restarts" for step in steps)
+
+    assert 20 >= starts(30) > starts(150) > starts(600) == 1
+    assert starts(600, n_init=3) == 3

@@ -19,7 +19,7 @@ kernels = {
   'stress': ['f32', 'f64'],
   'moments': ['f64'],
   'factors': ['f32', 'f64'],
-  'mixtures': ['f64'],
+  'nnls': ['f64'],
   'neurons': ['f32', 'f64'],
   'cells': ['f32', 'f64'],
   'competition': ['f32', 'f64'],

@@ -57,7 +57,7 @@ cpdef enum:
     PRODUCTS  # out is (d, d), and comes in as zeros
 
 
-def spread(
+def deviations(
     real[:, ::1] out, int kind, const floating[:, ::1] rows,
     const Py_ssize_t[::1] groups, const real[:, ::1] origins,
     const real[:, ::1] offsets,

@@ -133,10 +133,10 @@ def _fourths(
     means = summary.means
 
     def of_block(block: Floats, rows: slice) -> float:
-        gaps = means[codes[rows]]
-        gaps -= block
-        gaps *= weights
-        return np.sum(np.einsum("ij,ij->i", gaps, gaps) ** 2)
+        deviations = means[codes[rows]]
+        deviations -= block
+        deviations *= weights
+        return np.sum(np.einsum("ij,ij->i", deviations, deviations) ** 2)
 
     return lambda: table.reduce(of_block, operator.add, cost=16 * table.d)
 

@@ -11,7 +11,7 @@ from lowdim._core.placer import Blocking, Placer
 from lowdim._core.records import record
 from lowdim._core.table import Table
 from lowdim._core.types import Data, Floats
-from lowdim._kernels import factors, mixtures
+from lowdim._kernels import factors, nnls
 from lowdim._linear.placer import Linear
 from lowdim._nmf.rows import Sparse, as_factor, read_nonnegative, split_missing
 
@@ -79,7 +79,7 @@ class NNLS(Placer):
             stored.times(self._factor, targets)
         else:
             targets = self._products.place(rows)
-        return mixtures.solve(
+        return nnls.solve(
             weights, targets, self._gram, self._factor, *missing[1:], sweeps, sweeps > 0
         )
 
@@ -87,7 +87,7 @@ class NNLS(Placer):
         values, columns, starts = Sparse.where(rows, entries(rows) > 0)
         weights = np.zeros((rows.shape[0], self.shape[1]))
         sums = missing.known_sums(self._factor, self._totals)
-        mixtures.solve_divergence(
+        nnls.solve_divergence(
             weights, values.astype(np.float64), columns, starts, self._factor, sums
         )
         return weights

@@ -6,7 +6,7 @@ import numpy as np
 
 from lowdim._core.threads import each
 from lowdim._core.types import Floats
-from lowdim._kernels import factors, mixtures
+from lowdim._kernels import factors, nnls
 from lowdim._nmf.rows import Side, Sparse, as_factor, blank_factor
 
 Loss = Literal["frobenius", "kl"]
@@ -66,9 +66,7 @@ class HALS:
             if len(missing.values):
                 plain[:] = old.extrapolated[rows]
                 pattern = other.extrapolated, *missing.part(rows)[1:]
-                change = mixtures.solve(
-                    plain, targets, other.gram, *pattern, SWEEPS, False
-                )
+                change = nnls.solve(plain, targets, other.gram, *pattern, SWEEPS, False)
             else:
                 start = old.extrapolated[rows]
                 change = factors.descend(plain, start, targets, other.gram, SWEEPS)

@@ -34,9 +34,9 @@ class Moments(NamedTuple):
 
     def between(self) -> tuple[Floats, Floats]:
         """The mean of all rows, and B such that BᵀB is the between-group scatter."""
-        gaps = (self.origins - self.origins[0]) + (self.offsets - self.offsets[0])
-        centre = self.counts @ gaps / self.counts.sum()
-        return self.means[0] + centre, np.sqrt(self.counts)[:, None] * (gaps - centre)
+        shifts = (self.origins - self.origins[0]) + (self.offsets - self.offsets[0])
+        centre = self.counts @ shifts / self.counts.sum()
+        return self.means[0] + centre, np.sqrt(self.counts)[:, None] * (shifts - centre)
 
 
 def moments(
@@ -65,7 +65,7 @@ def centred(rows: Floats, groups: Ints | None = None) -> Floats:
     """The float64 deviations of a C-contiguous block from its groups' means."""
     codes = np.zeros(len(rows), np.intp) if groups is None else groups
     _, *means = _means(rows, codes, int(codes.max()) + 1)
-    return _spread(kernel.DEVIATIONS, len(rows), rows, codes, *means)
+    return _deviations(kernel.DEVIATIONS, len(rows), rows, codes, *means)
 
 
 def _of_block(
@@ -77,12 +77,12 @@ def _of_block(
         return _of_sparse(block, codes, n_groups)
     counts, origins, offsets = _means(block, codes, n_groups)
     if not products:
-        squares = _spread(kernel.SQUARES, 1, block, codes, origins, offsets)[0]
+        squares = _deviations(kernel.SQUARES, 1, block, codes, origins, offsets)[0]
         return Moments(counts, origins, offsets, squares, None)
     if d <= NARROW:
-        matrix = _spread(kernel.PRODUCTS, d, block, codes, origins, offsets)
+        matrix = _deviations(kernel.PRODUCTS, d, block, codes, origins, offsets)
     else:
-        deviations = _spread(kernel.DEVIATIONS, n, block, codes, origins, offsets)
+        deviations = _deviations(kernel.DEVIATIONS, n, block, codes, origins, offsets)
         matrix = deviations.T @ deviations
     return Moments(counts, origins, offsets, matrix.diagonal().copy(), matrix)
 
@@ -94,10 +94,10 @@ def _means(block: Floats, codes: Ints, n_groups: int) -> tuple[Floats, Floats, F
     return counts, origins, offsets
 
 
-def _spread(kind: int, height: int, block: Floats, *grouping: Any) -> Floats:
+def _deviations(kind: int, height: int, block: Floats, *grouping: Any) -> Floats:
     allocate = np.empty if kind == kernel.DEVIATIONS else np.zeros
     out = allocate((height, block.shape[1]))
-    kernel.spread(out, kind, block, *grouping)
+    kernel.deviations(out, kind, block, *grouping)
     return out
 
 
@@ -111,10 +111,10 @@ def _of_sparse(block: Any, codes: Ints, n_groups: int) -> Moments:
     counts = np.bincount(codes, minlength=n_groups).astype(np.float64)
     sizes, zeros = np.maximum(counts, 1)[:, None], counts[:, None] - sums(None)
     origins = sums(block.data) / sizes
-    gaps = block.data - origins.ravel()[cells]
-    offsets = (sums(gaps) - zeros * origins) / sizes
-    gaps -= offsets.ravel()[cells]
-    squares = sums(gaps**2) + zeros * (origins + offsets) ** 2
+    shifts = block.data - origins.ravel()[cells]
+    offsets = (sums(shifts) - zeros * origins) / sizes
+    shifts -= offsets.ravel()[cells]
+    squares = sums(shifts**2) + zeros * (origins + offsets) ** 2
     return Moments(counts, origins, offsets, squares.sum(axis=0), None)
 
 
@@ -122,13 +122,13 @@ def _merge(a: Moments, b: Moments) -> Moments:
     """Chan's rule: a union has the spread of its parts, and that of their means."""
     counts = a.counts + b.counts
     origins = np.where(a.counts[:, None] > 0, a.origins, b.origins)
-    gaps = (b.origins - origins) + (b.offsets - a.offsets)
+    shifts = (b.origins - origins) + (b.offsets - a.offsets)
     shares = (b.counts / np.maximum(counts, 1))[:, None]
-    between = np.sqrt(a.counts[:, None] * shares) * gaps
+    between = np.sqrt(a.counts[:, None] * shares) * shifts
     squares = a.squares + b.squares + np.einsum("gj,gj->j", between, between)
     products = None
     if a.products is not None and b.products is not None:
         products = between.T * between if len(counts) == 1 else between.T @ between
         products += a.products
         products += b.products
-    return Moments(counts, origins, a.offsets + shares * gaps, squares, products)
+    return Moments(counts, origins, a.offsets + shares * shifts, squares, products)

@@ -14,7 +14,7 @@ from lowdim._stress.shepard import ShepardCurve
 
 # What counts is how often a row moves, so large maps need few epochs.
 EPOCHS = 30
-MOST_STEPS = 6000
+MOST_STEPS = 9000
 # Each diagonal gives a row two partners. This many tell it where it belongs.
 MOST_DIAGONALS = 1024
 
@@ -68,8 +68,9 @@ class Annealing:
         m, p = start.shape
         first = heat * HEAT / max(error, (HEAT / HOTTEST) ** 2) ** 0.5
         n_steps = max(1, int(len(self._order) * min(1, allowance / self.cost)))
+        # The rate lingers at first, while groups pass, and at last, while rows settle.
         left = np.arange(n_steps, 0, -1) / n_steps
-        rates = (first * left**2 + 0.5 / m) / self._typical_weight
+        rates = (first * left**2 * (3 - 2 * left) + 0.5 / m) / self._typical_weight
         # Under the same order of pairs, all starts would end in the same map.
         order = self._rng.permutation(len(self._shifts))[self._order[-n_steps:]]
         delta = self._delta if targets is None else targets(self._delta)
