@@ -13,7 +13,7 @@ from catalogue import (
     taking,
 )
 
-import lowdim
+import lowdim.plot
 
 
 def with_gaps(X, seed=0):
@@ -147,3 +147,22 @@ def test_features_are_scored_on_the_rows_that_have_them():
     scores = lowdim.feature_scores(X, fit)
     assert_close(scores[1], fit.to_frame().corrwith(X["width"]), 1e-12)
     assert not scores[2].any()
+
+
+def test_estimators_and_compare_take_these_tables():
+    from lowdim import estimators
+
+    cells, gappy = TABLES["gower"][0].to_numpy(), TABLES["nan_euclidean"][0]
+    assert estimators.Sammon(metric="gower").fit(cells).score(cells) > 0.25
+    ranking = lowdim.compare(gappy, ["pca"], missing="fit")
+    score = estimators.PCA(missing="fit").fit(gappy).score(gappy)
+    assert score == pytest.approx(ranking.quality["pca"].auc)
+
+
+def test_a_biplot_draws_no_arrow_for_a_category():
+    from matplotlib.figure import Figure
+
+    X, _ = TABLES["gower"]
+    fit = lowdim.classical_mds(X, metric="gower")
+    ax = lowdim.plot.biplot(X, fit, ax=Figure().subplots())
+    assert {text.get_text() for text in ax.texts} - {""} == set(X) - {"habitat"}

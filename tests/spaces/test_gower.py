@@ -150,8 +150,15 @@ def test_a_column_that_changes_its_kind_is_named():
 def test_numbers_among_text_are_not_taken_for_categories():
     with pytest.raises(TypeError, match=r"both numbers and '\?'"):
         condensed(FRAME.assign(mass=[1.5, "?", 4, 2]))
-    with pytest.warns(lowdim.DataWarning, match="numbers as text"):
-        condensed(FRAME.assign(mass=["1.5", "2", "4", "2"]))
+    assert len(condensed(FRAME.assign(mass=["1", "2", "3+", "2"])))
+
+
+@pytest.mark.parametrize(
+    "cells", ["1.5 2 4 2", "1,5 2 4 2", "1.5 ? 4 2", "2020-01-31 2020-02-01 - 1/2/2021"]
+)
+def test_numbers_and_dates_that_were_left_as_text_warn(cells):
+    with pytest.warns(lowdim.DataWarning, match=r"'mass' of X holds .* as text"):
+        condensed(FRAME.assign(mass=cells.split()))
 
 
 def test_rows_that_share_only_absences_are_equal():

@@ -136,6 +136,8 @@ def compare(
     p = check_count("p", p)
     metric = check_metric(shared.get("metric", "euclidean"))
     scoring = _scoring_options(X, metric, shared)
+    if shared.get("missing") == "fit" and "metric" not in shared:
+        scoring["metric"] = "nan_euclidean"
     with running(shared.get("workers")):  # Bad rows are refused before the first fit.
         source = read_source(X, scoring["metric"])
     if methods is None:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim._assess.reading import centred_places, own_metric, read_map
+from lowdim._core import frames
 from lowdim._core.docs import documented
 from lowdim._core.inputs import entries, first_cell, read_table
 from lowdim._core.matching import match_rows
@@ -36,8 +37,8 @@ def feature_scores(
     ----------
     X : array-like or sparse matrix of shape (N, d)
         Features of the mapped rows. They need not be those that made the map. Each
-        is scored on the rows that have it. After ``metric="gower"`` they may be of any
-        kind, and an unordered category is scored as a constant.
+        is scored on the rows that have it. In a DataFrame they may be of any kind,
+        and an unordered category is scored as a constant.
     Y : array-like of shape (N, p), or Projection
         The map.
     kind : "correlation" or "weighted", default "correlation"
@@ -80,8 +81,9 @@ def feature_scores(
 
 
 def _read_features(X: Data, Y: Data) -> Table:
-    """The table as Y's method took it. A category has no direction, so is all gaps."""
-    if issparse(X) or not gower_of(straight(own_metric(Y))):
+    """Any table that a method takes. A category has no direction, so is all gaps."""
+    is_mixed = frames.is_frame(X) and not frames.is_mostly_sparse(X)
+    if issparse(X) or not (is_mixed or gower_of(straight(own_metric(Y)))):
         return read_table(X, sparse=True, missing=not issparse(X))
     table = read_mixed(X)
     categories = coding_of(table).is_any("category")

@@ -49,7 +49,7 @@ def read_data_and_map(
     if is_kernel:
         X, metric = _distances_in_feature_space(read_square(X).values), PRECOMPUTED
     if setting(Y, "_method") in TAKE_GAPS and metric == own_metric(Y):
-        X, metric = _over_known_cells(match_features(X, Y._columns, "X"), Y, metric)
+        X, metric = over_known_cells(match_features(X, Y._columns, "X"), Y, metric)
         if metric == "seuclidean" and not np.any(getattr(Y, "mean", 1)):
             X, metric = _at_unit_size(read_table(X, sparse=True)), "euclidean"
         missing = True  # The fit took any pattern of gaps.
@@ -58,9 +58,10 @@ def read_data_and_map(
     return source, read_map(Y, source.table.n)
 
 
-def _over_known_cells(X: Data, Y: Data, metric: Metric) -> tuple[Data, Metric]:
+def over_known_cells(X: Data, Y: Data, metric: Metric) -> tuple[Data, Metric]:
     """Rows with gaps are judged on the columns they share, as the fit scaled them."""
-    if issparse(X) or not (metric == "seuclidean" or skips_gaps(metric)):
+    is_plain = metric == "seuclidean" or skips_gaps(metric)
+    if issparse(X) or not (is_plain and setting(Y, "_method") in TAKE_GAPS):
         return X, metric
     table = read_table(X, sparse=True, missing=True)
     if not has_gaps(table):

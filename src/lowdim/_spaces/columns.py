@@ -1,6 +1,7 @@
 """One column of a mixed table, from pandas, polars or NumPy, as numbers."""
 
 import datetime
+import re
 import sys
 from decimal import Decimal
 from numbers import Real
@@ -9,12 +10,16 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from lowdim._core import frames
+from lowdim._core.labels import is_missing
 from lowdim._core.types import Floats
 from lowdim._core.warnings import warn
 
 Kind: TypeAlias = Literal["number", "boolean", "date", "ordered", "category"]
 
 NUMBERS = (Real, Decimal, np.bool_)
+NUMBER_OR_DATE = re.compile(
+    r"[-+]?[\d.,]*\d([eE][-+]?\d+)?%?|\d{1,4}([-/.]\d{1,2}[-/.])\d{1,4}([ T].*)?"
+)
 DAY = np.timedelta64(1, "D")
 
 
@@ -55,6 +60,8 @@ def settled(column: Column, name: str) -> Column:
         return Column(kind, column.recoded([float(level) for level in levels]))
     if None not in (days := [_in_days(level) for level in levels]):
         return Column("date", column.recoded(days))
+    if any(isinstance(level, complex) for level in levels):
+        raise TypeError(f"Column {name} of X holds complex numbers. Make them real.")
     if numbers:
         other = next(level for level in levels if not isinstance(level, NUMBERS))
         raise TypeError(
@@ -62,12 +69,7 @@ def settled(column: Column, name: str) -> Column:
             "gap, replace it with NaN. If all are labels, make the column categorical."
         )
     labels = [label_of(level) for level in levels]
-    if any("." in label for label in labels) and all(map(_is_decimal, labels)):
-        warn(
-            f"Column {name} of X holds numbers as text, such as {labels[0]!r}, so they "
-            "are only equal or unequal. Convert them to numbers, or if they are labels "
-            "make the column categorical."
-        )
+    _doubt_labels(labels, name)
     ordered, positions = np.unique(np.array(labels, object), return_inverse=True)
     return Column("category", column.recoded(positions), tuple(ordered))
 
@@ -92,7 +94,7 @@ def _from_pandas(series: Any, name: str) -> Column:
     try:
         return _coded(None, *series.factorize())
     except TypeError as error:
-        raise _not_plain(name, error) from error
+        raise _not_plain(name) from error
 
 
 def _from_polars(series: Any, name: str) -> Column:
@@ -117,15 +119,16 @@ def _from_numpy(cells: Any, name: str) -> Column:
         kind: Kind = "boolean" if cells.dtype.kind == "b" else "number"
         return Column(kind, cells.astype(np.float64))
     if cells.dtype.kind in "Mm":
+        cells = cells.astype(np.result_type(cells, f"{cells.dtype.kind}8[D]"))
         return Column("date", (cells - np.zeros((), cells.dtype)) / DAY)
     position: dict[Any, int] = {}
     try:
         codes = [
-            -1 if _is_gap(cell) else position.setdefault(cell, len(position))
+            -1 if is_missing(cell) else position.setdefault(cell, len(position))
             for cell in cells.tolist()
         ]
     except (TypeError, ValueError) as error:
-        raise _not_plain(name, error) from error
+        raise _not_plain(name) from error
     return _coded(None, np.array(codes), position)
 
 
@@ -133,12 +136,18 @@ def _coded(kind: Kind | None, codes: Any, levels: Any) -> Column:
     return Column(kind, np.where(codes < 0, np.nan, codes), tuple(levels))
 
 
-def _is_gap(cell: Any) -> bool:
-    return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)
-
-
-def _is_decimal(label: str) -> bool:
-    return label.strip().lstrip("+-").replace(".", "", 1).isdecimal()
+def _doubt_labels(labels: list[str], name: str) -> None:
+    """A CSV reader leaves dates as text, and numbers too if one cell is odd."""
+    some = labels[:200]
+    alike = [label for label in some if NUMBER_OR_DATE.fullmatch(label.strip())]
+    # A few whole numbers are more likely codes.
+    telling = [label for label in alike if len(alike) > 12 or not label.isdecimal()]
+    if telling and 2 * len(alike) > len(some):
+        warn(
+            f"Column {name} of X holds numbers or dates as text, such as "
+            f"{telling[0]!r}, so they are only equal or unequal. Convert them, or if "
+            "they are labels make the column categorical."
+        )
 
 
 def _in_days(level: Any) -> float | None:
@@ -155,8 +164,8 @@ def _in_days(level: Any) -> float | None:
     return None
 
 
-def _not_plain(name: str, error: Exception) -> TypeError:
+def _not_plain(name: str) -> TypeError:
     return TypeError(
-        f"Column {name} of X must hold numbers, labels or dates, one to a cell "
-        f"({error}). Drop it, or spread it over several columns."
+        f"Column {name} of X must hold numbers, labels or dates, one to a cell. "
+        "Drop it, or spread it over several columns."
     )

@@ -44,8 +44,8 @@ class Coding(Record):
         cells = _cells_by_column(X, always=not self.is_numeric)
         if cells is None and not self.is_numeric and np.ndim(X) == 2:
             raise TypeError(
-                f"This model was fitted to categories or dates, which a "
-                f"{type(X).__name__} cannot hold. Pass a DataFrame."
+                "This model was fitted to categories or dates, so X must be a "
+                f"DataFrame, not {type(X).__name__}."
             )
         if cells is None:
             return read_table(X, min_rows=0, missing=True, columns=columns, width=d)

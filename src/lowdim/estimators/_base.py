@@ -16,13 +16,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lowdim._assess.quality import quality
-from lowdim._assess.reading import own_metric
+from lowdim._assess.reading import over_known_cells, own_metric
 from lowdim._core import frames
 from lowdim._core.machine import available_cpus
 from lowdim._core.matching import match_features
 from lowdim._core.types import Data, Floats, Progress
 from lowdim._core.warnings import renaming
-from lowdim._spaces.metrics import PRECOMPUTED, Gower, straight
+from lowdim._spaces.metrics import PRECOMPUTED, gower_of, straight
 from lowdim.estimators._attributes import Derive, fitted_attributes
 
 T = TypeVar("T")
@@ -71,7 +71,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def score(self, X: Data, y: Data = None) -> float:
         """The ``auc`` of `lowdim.quality` for these rows, once placed on the map.
 
-        It needs at least 3 rows, and no NaN unless the metric skips it.
+        It needs at least 3 rows, and takes the gaps that the method takes.
         """
         if self._is_pairwise():
             raise ValueError(
@@ -81,8 +81,9 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             )
         check_is_fitted(self)
         X, running = self._read(X, reset=False), self._running()
-        metric = straight(own_metric(self.result_))
+        own = straight(own_metric(self.result_))
         places = self.result_.transform(X, **running)
+        X, metric = over_known_cells(X, self.result_, own)
         return quality(X, places, metric=metric, **running).auc
 
     def _fit(self, X: Data, **data: Any) -> Self:
@@ -108,11 +109,15 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             reset=reset,
             skip_check_array=as_it_is or np.ma.is_masked(X),
             accept_sparse=True,
+            dtype=None if self._is_gower() else "numeric",
             ensure_all_finite=False,
         )
 
     def _running(self) -> dict[str, Any]:
         return {"workers": _workers(self.n_jobs), "progress": self.progress}
+
+    def _is_gower(self) -> bool:
+        return gower_of(straight(getattr(self, "metric", "euclidean"))) is not None
 
     def _is_pairwise(self) -> bool:
         metric = straight(getattr(self, "metric", "euclidean"))
@@ -142,8 +147,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.pairwise = self._is_pairwise()
         for name in self._inputs:
             setattr(tags.input_tags, name, True)
-        metric = straight(getattr(self, "metric", "euclidean"))
-        skips_gaps = isinstance(metric, Gower) or metric in ("gower", "nan_euclidean")
+        skips_gaps = self._is_gower() or getattr(self, "metric", "") == "nan_euclidean"
         tags.input_tags.allow_nan |= skips_gaps or getattr(self, "missing", "") == "fit"
         if hasattr(self, "metric") or hasattr(self, "kernel"):
             tags.input_tags.sparse = not self._is_pairwise()

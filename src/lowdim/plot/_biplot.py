@@ -139,6 +139,8 @@ class _Overlay:
         offsets = vectors[:, self._axes].astype(np.float64)
         offsets *= self._reach / (np.linalg.norm(offsets, axis=1).max() or 1)
         for at, start, tip in self._farthest(offsets, top):
+            if (tip == start).all():  # A constant, or a category, has no direction.
+                continue
             line = {"color": look["color"], "ls": "--" if names[at] in weak else "-"}
             arrow = {"arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 0, **line}
             self._ax.annotate("", tip, start, arrowprops=arrow, zorder=4)
