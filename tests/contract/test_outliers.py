@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pytest
 from catalogue import every
+from scipy.sparse import csr_array
 
 import lowdim
 
@@ -34,8 +35,9 @@ def test_one_wild_cell(method):
 def test_a_few_rows_with_the_same_code_for_missing_are_all_named():
     X = FLAT.copy()
     X[[7, 300], 3] = 999
-    with pytest.warns(lowdim.DataWarning, match="rows 7, 300 alone"):
-        lowdim.pca(X)
+    for form in (X, csr_array(X)):
+        with pytest.warns(lowdim.DataWarning, match="rows 7, 300 alone"):
+            lowdim.pca(form)
 
 
 def test_heavy_tails_alone_are_no_cause_for_a_warning():

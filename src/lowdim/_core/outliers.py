@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lowdim._core.table import Table
 from lowdim._core.types import Floats
 from lowdim._core.warnings import warn
 
@@ -48,8 +49,12 @@ def warn_of_lone_rows(values: Floats, what: str) -> bool:
     return True
 
 
-def warn_of_taken_axes(embedding: Floats) -> None:
+def warn_of_taken_axes(embedding: Floats, table: Table) -> None:
     """Only the first two axes are examined: later ones may rightly serve a few rows."""
+    if embedding.shape[1] >= table.d or (
+        table.is_sparse and _are_even(table.values.data)
+    ):
+        return
     axes = [
         axis
         for at, axis in enumerate(embedding.T[:2])
@@ -65,3 +70,11 @@ def warn_of_taken_axes(embedding: Floats) -> None:
         x, y = x / x.std(), y / y.std()
         row = np.argmax(x * x + y * y)
         warn_of_lone_rows(x[row] * x + y[row] * y, "the variance along a diagonal")
+
+
+def _are_even(stored: Floats) -> bool:
+    """If no entry is wild, a sparse row owes an axis only to columns of its own."""
+    if len(stored) == 0:
+        return True
+    usual = np.median(np.abs(stored[:: len(stored) // 1000 + 1]))
+    return bool(max(stored.max(), -stored.min()) <= GAP * usual)

@@ -233,13 +233,8 @@ def common_fields(
     """
     if embedding is None:
         embedding = placer.place_all(table)
-    # In a sparse table, a row with columns of its own rightly has an axis too.
-    if (
-        method in LED_BY_OUTLIERS
-        and embedding.shape[1] < table.d
-        and not table.is_sparse
-    ):
-        warn_of_taken_axes(embedding)
+    if method in LED_BY_OUTLIERS:
+        warn_of_taken_axes(embedding, table)
     usual = placer.gauge(units).usual_at_fit(table, embedding, averaged)
     return {
         "embedding": np.ascontiguousarray(table.cast(embedding)),

@@ -86,7 +86,7 @@ class Minkowski(Record):
 class Gower(Record):
     """Gower's distance, for a table of numbers, booleans, categories and dates.
 
-    It is the weighted mean, over the columns that both rows have, of |a − b| / range
+    It is the weighted mean, over the columns that both rows have, of ∣a − b∣ / range
     for numbers, dates and the levels of ordered categories, and of 0 or 1 for the
     rest. ``metric="gower"`` is ``Gower()``.
 
