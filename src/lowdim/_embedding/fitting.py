@@ -52,7 +52,7 @@ def starting_map(
     near, shape = linked.near, (len(linked.near), linked.p)
     noise, twins = linked.rng.standard_normal(shape), _twins(near)
     if isinstance(init, str):
-        places = np.zeros(shape)
+        places: Floats = np.zeros(shape)
         if init == "auto" and axes is not None:
             places[:, : axes.shape[1]] = axes[:, : linked.p]
         return Start(FIRST_SPREAD * (_standardized(places) + 0.01 * noise), twins)

@@ -222,7 +222,8 @@ def move(
         for step in range(n_steps(n, LANES)):
             at = step * LANES
             left = n - at
-            place, pull = load_some(&places[at], left, 0), load_some(&pulls[at], left, 0)
+            place = load_some(&places[at], left, 0)
+            pull = load_some(&pulls[at], left, 0)
             push = load_some(&pushes[at], left, 0) * splat(1 / normaliser)
             slope, velocity = pull - push, load_some(&velocities[at], left, 0)
             inward, outward = inward + place * pull, outward + place * push

@@ -101,10 +101,9 @@ def multiscale_sne(
         axes = outline(near, max(OUTLINE_AXES, linked.p), linked.rng)
         start = starting_map(linked, init, axes)
         affinities = [(near.indices, weigh_all(by_rank, near.distances))]
-        coarse, fine = (1.0,), (1.0,)
         if far := far_links(axes, linked.rng):
             affinities.append(far)
-            coarse, fine = (0.3, 0.7), (0.7, 0.3)
+        coarse, fine = ((0.3, 0.7), (0.7, 0.3)) if far else ((1.0,), (1.0,))
         first, middle = max(6.0, e), max(2.5, e)
         phases = [
             Phase(0.15, (first, middle), 0.8, coarse),
