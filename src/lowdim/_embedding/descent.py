@@ -15,7 +15,7 @@ from lowdim._embedding.repulsion import Repulsion
 from lowdim._kernels import forces
 
 # The exponent α of the map's kernel, (1 + d²/α)^−α.
-CAUCHY, HEAVY = 1.0, 0.75
+CAUCHY, HEAVY = 1.0, 0.875
 
 ANGLE, FINAL_ANGLE = 0.7, 0.25
 STEPS_A_TREE = 8

@@ -1,7 +1,7 @@
 """The forces of a neighbour embedding, and a step along them.
 
 With q = 1 / (α + d²), the map's kernel is w = q^α. That is t-SNE's for α = 1, and has
-a heavier tail for α = ¾. The gradient is α times Σ (P − w / Z) · q · (y − y′), where Z
+a heavier tail for α = ⅞. The gradient is α times Σ (P − w / Z) · q · (y − y′), where Z
 is the sum of all w. Places have an even number of columns, of which the first p count.
 """
 
@@ -87,15 +87,15 @@ cdef inline void _feel(
     Py_ssize_t p, bint heavy, const real* body, vec mass, const vec* own, vec* sums
 ) noexcept nogil:
     """Add one body's w · q · (y − y′) to the first p sums, and its w to the next."""
-    cdef vec offset, q, w, squares = splat(0.75 if heavy else 1)
+    cdef vec offset, q, w, squares = splat(0.875 if heavy else 1)
     cdef Py_ssize_t axis
     for axis in range(p):
         offset = own[axis] - splat(body[axis])
         squares += offset * offset
     if heavy:
-        w = rough_rsqrt(squares)
-        q = w * w
-        w = q * rough_rsqrt(w) * mass
+        w = rough_rsqrt(squares)  # q^½
+        q, w = w * w, rough_rsqrt(w)  # q and q^−¼
+        w = (q * mass) * w * rough_rsqrt(w)
     else:
         q = rough_inverse(squares)
         w = q * mass

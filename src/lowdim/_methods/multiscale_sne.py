@@ -86,7 +86,7 @@ def multiscale_sne(
     """
     with running(workers, progress):
         # A little less than 1 offsets the heavy tail's tendency to clump.
-        e, epochs = 0.85 * check_exaggeration(exaggeration), check_epochs(epochs)
+        e, epochs = 0.94 * check_exaggeration(exaggeration), check_epochs(epochs)
         linked = link(
             X,
             p,
