@@ -21,9 +21,12 @@ def random_links(n, degree, seed=0):
 def factored(matrix, shift):
     factor = definite.Factor(kernel_of(matrix))
     assert factor.plan(1e12)
-    factor.allocate()
-    while factor.advance(shift, 1e4) < factor.count:
-        pass
+    levels, _ = factor.allocate()
+    for level in range(levels.max() + 1):
+        chosen = np.flatnonzero(levels == level)
+        for share in (2, 0, 1):
+            factor.update(chosen, share, 3)
+        factor.eliminate(chosen, shift)
     return factor
 
 

@@ -56,8 +56,9 @@ def test_a_factor_that_memory_cannot_hold_is_not_made(monkeypatch):
     assert 1e-3 < miss / np.linalg.norm(target) < 0.4
 
 
-def test_running_out_of_steps_warns(no_factor, monkeypatch):
-    monkeypatch.setattr(sparse_eigen, "MAX_STEPS", 3)
+@pytest.mark.parametrize("limit", ["MAX_STEPS", "MAX_PASSES"])
+def test_running_out_of_work_warns(limit, no_factor, monkeypatch):
+    monkeypatch.setattr(sparse_eigen, limit, 3)
     with pytest.warns(ConvergenceWarning, match="did not converge"):
         lowest_eigenpairs(path(2000)[0], np.ones(2000), 2)
 

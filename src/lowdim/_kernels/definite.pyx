@@ -73,22 +73,22 @@ cdef class Factor:
     """The upper triangular U of M + shift·I = UᵀU, in a dissected order.
 
     Consecutive rows of U form a supernode. They share one list of columns, which
-    begins with their own, and are stored as a dense panel. Call `plan`, `allocate`,
-    then `advance` until it is done, and then `solve`.
+    begins with their own, and are stored as a dense panel. Call `plan` and `allocate`,
+    then `update` and `eliminate` for each level of supernodes, and then `solve`.
     """
 
     cdef Matrix matrix
-    cdef int32_t[::1] order, rank, owner, columns, slots
+    cdef int32_t[::1] order, rank, owner, columns
     # Where each supernode's rows, list of columns and panel begin.
     cdef Py_ssize_t[::1] firsts, lists, panels
-    # A finished supernode waits in a chain for the next one that it must update.
-    cdef int32_t[::1] waiting, behind, used
+    # The supernodes that update s are sources[first_source[s] : first_source[s + 1]].
+    cdef Py_ssize_t[::1] sources, first_source
     cdef real[::1] values
-    cdef Py_ssize_t done, longest
-    cdef readonly Py_ssize_t count, size
+    cdef Py_ssize_t count, longest
+    cdef readonly Py_ssize_t size
 
     def __init__(self, Matrix matrix not None):
-        self.matrix = matrix
+        self.matrix, self.values = matrix, np.empty(0)
 
     def plan(self, double most_work):
         """Choose the order. False if it would take more multiply-adds than given."""
@@ -162,81 +162,119 @@ cdef class Factor:
         return work <= most_work
 
     def allocate(self):
-        require(self.count > 0 and self.done == 0)
+        """Give each supernode's level, and the multiply-adds of its updates.
+
+        A supernode is updated only by those of lower levels.
+        """
+        cdef Py_ssize_t s, at
+        require(self.count > 0)
         self.columns = np.empty(self.lists[self.count], np.int32)
         self._trace(np.array(self.lists[: self.count]), &self.columns[0], 0)
-        self.slots = np.zeros(self.matrix.n, np.int32)
-        chains = np.full((3, self.count), NONE, np.int32)
-        self.waiting, self.behind, self.used = chains
+
+        # Each list of columns is a series of runs, one for each supernode it meets.
+        lists, owners = np.asarray(self.lists), np.take(self.owner, self.columns)
+        begins = np.diff(owners, prepend=NONE) != 0
+        begins[lists[: self.count]] = True
+        runs = np.flatnonzero(begins)
+        sources, targets = np.searchsorted(lists, runs, "right") - 1, owners[runs]
+        areas = np.diff(runs, append=len(owners)) * (lists[sources + 1] - runs)
+        work = np.bincount(targets, areas * np.diff(self.firsts)[sources])
+        sources, targets = sources[sources != targets], targets[sources != targets]
+        order = np.argsort(targets, kind="stable")
+        self.sources = sources[order]
+        self.first_source = np.searchsorted(targets[order], np.arange(self.count + 1))
+
+        cdef Py_ssize_t[::1] levels = np.zeros(self.count, np.intp)
+        for s in range(self.count):
+            for at in range(self.first_source[s], self.first_source[s + 1]):
+                levels[s] = max(levels[s], levels[self.sources[at]] + 1)
         self.values = np.zeros(self.size + WIDE)  # A tile reads past its edge.
+        return np.asarray(levels), work
 
-    def advance(self, double shift, double work):
-        """Factor supernodes for about so many multiply-adds, and say how many are done.
-
-        No pivot falls below the shift, so rounding cannot break the factor.
-        """
-        cdef int32_t source, following
-        require(len(self.values) > 0 and shift > 0)
+    def update(self, const Py_ssize_t[::1] chosen, Py_ssize_t share, Py_ssize_t shares):
+        """Set one share of some panels' columns to M less the earlier rows' UᵀU."""
+        cdef int32_t[::1] slots = np.zeros(self.matrix.n, np.int32)
+        cdef const int32_t* columns
+        cdef Py_ssize_t i, s, at, length, left, right
+        self._check(chosen)
+        require(0 <= share < shares)
         with nogil:
-            while self.done < self.count and work > 0:
-                self._load(self.done, shift)
-                source = self.waiting[self.done]
-                while source != NONE:
-                    following = self.behind[source]
-                    work -= self._update(self.done, source)
-                    source = following
-                self._eliminate(self.done, shift)
-                self.done += 1
-        return self.done
+            for i in range(chosen.shape[0]):
+                s = chosen[i]
+                columns = &self.columns[self.lists[s]]
+                length = self.lists[s + 1] - self.lists[s]
+                left, right = length * share // shares, length * (share + 1) // shares
+                if left == right:
+                    continue
+                for at in range(length):
+                    slots[columns[at]] = at
+                self._load(s, &slots[0], left, right)
+                for at in range(self.first_source[s], self.first_source[s + 1]):
+                    self._subtract(
+                        s, self.sources[at], &slots[0], columns[left],
+                        columns[right - 1] + 1,
+                    )
 
-    cdef void _load(self, Py_ssize_t s, double shift) noexcept nogil:
+    def eliminate(self, const Py_ssize_t[::1] chosen, double shift):
+        """No pivot falls below the shift, so rounding cannot break the factor."""
+        cdef Py_ssize_t i
+        self._check(chosen)
+        require(shift > 0)
+        with nogil:
+            for i in range(chosen.shape[0]):
+                self._eliminate(chosen[i], shift)
+
+    cdef int _check(self, const Py_ssize_t[::1] chosen) except -1:
+        require(len(self.values) > 0)
+        return require(np.min(chosen) >= 0 and np.max(chosen) < self.count)
+
+    cdef void _load(
+        self, Py_ssize_t s, const int32_t* slots, Py_ssize_t left, Py_ssize_t right
+    ) noexcept nogil:
         cdef const int32_t* columns = &self.columns[self.lists[s]]
+        cdef const Py_ssize_t* starts = &self.matrix.starts[0]
         cdef Py_ssize_t r, edge, slot, length = self.lists[s + 1] - self.lists[s]
         cdef int32_t vertex, column
         cdef real* row
-        for slot in range(length):
-            self.slots[columns[slot]] = slot
         for r in range(self.firsts[s + 1] - self.firsts[s]):
             row = &self.values[self.panels[s] + r * length]
-            row[r], vertex = shift, self.order[columns[r]]
-            for edge in range(
-                self.matrix.starts[vertex], self.matrix.starts[vertex + 1]
-            ):
+            vertex = self.order[columns[r]]
+            for edge in range(starts[vertex], starts[vertex + 1]):
                 column = self.rank[self.matrix.columns[edge]]
-                slot = self.slots[column]
-                if slot < length and columns[slot] == column:
+                slot = slots[column]
+                if left <= slot < right and columns[slot] == column:
                     row[slot] += self.matrix.values[edge]
 
-    cdef double _update(self, Py_ssize_t s, int32_t source) noexcept nogil:
-        """Subtract the source's share of UᵀU from the panel of s, and give the work."""
+    cdef void _subtract(
+        self, Py_ssize_t s, Py_ssize_t source, const int32_t* slots, Py_ssize_t low,
+        Py_ssize_t high,
+    ) noexcept nogil:
+        """The source's part of UᵀU, from the columns low to high of the panel of s."""
         cdef real[TALL * WIDE] sums
         cdef const int32_t* columns = &self.columns[self.lists[source]]
-        cdef const int32_t* slots = &self.slots[0]
         cdef const real* panel = &self.values[self.panels[source]]
+        cdef real* target = &self.values[self.panels[s]]
         cdef Py_ssize_t length = self.lists[source + 1] - self.lists[source]
         cdef Py_ssize_t depth = self.firsts[source + 1] - self.firsts[source]
         cdef Py_ssize_t stride = self.lists[s + 1] - self.lists[s]
-        cdef Py_ssize_t top, r, c, height, width, first = self.used[source]
-        cdef Py_ssize_t left = first, stop = first
-        cdef real* target = &self.values[self.panels[s]]
+        cdef Py_ssize_t first = _count_below(columns, length, self.firsts[s])
+        cdef Py_ssize_t stop = _count_below(columns, length, self.firsts[s + 1])
+        cdef Py_ssize_t left = _count_below(columns, length, low)
+        cdef Py_ssize_t right = _count_below(columns, length, high)
+        cdef Py_ssize_t top, r, c, width
         cdef real* row
-        while stop < length and columns[stop] < self.firsts[s + 1]:
-            stop += 1
-        while left < length:
-            top, width = first, min(<Py_ssize_t>WIDE, length - left)
+        while left < right:
+            top, width = first, min(<Py_ssize_t>WIDE, right - left)
             while top < min(stop, left + width):
-                height = min(<Py_ssize_t>TALL, stop - top)
                 memset(sums, 0, sizeof(sums))
                 tile(panel + top, 1, length, panel + left, length, depth, sums, WIDE,
                      TALL, WIDE)
-                for r in range(height):
+                for r in range(min(<Py_ssize_t>TALL, stop - top)):
                     row = target + slots[columns[top + r]] * stride
                     for c in range(width):
                         row[slots[columns[left + c]]] -= sums[r * WIDE + c]
                 top += TALL
             left += WIDE
-        self._pass_on(source, stop)
-        return <double>depth * (stop - first) * (length - first)
 
     cdef void _eliminate(self, Py_ssize_t s, double shift) noexcept nogil:
         """Dense Cholesky within a panel. Its diagonal keeps the reciprocals."""
@@ -251,22 +289,14 @@ cdef class Factor:
             for above in range(r):
                 other = panel + above * length + r
                 add_multiple(row, -other[0], other, length - r)
-            row[0] = scale = 1 / sqrt(max(row[0], shift))
+            row[0] = scale = 1 / sqrt(max(row[0], 0.0) + shift)
             for c in range(1, length - r):
                 row[c] *= scale
-        self._pass_on(s, depth)
-
-    cdef void _pass_on(self, int32_t source, Py_ssize_t used) noexcept nogil:
-        cdef int32_t target
-        self.used[source] = used
-        if self.lists[source] + used < self.lists[source + 1]:
-            target = self.owner[self.columns[self.lists[source] + used]]
-            self.behind[source], self.waiting[target] = self.waiting[target], source
 
     def solve(self, const real[:, ::1] y):
         """The x of UᵀU·x = y."""
         cdef Py_ssize_t s, step, b = y.shape[1]
-        require(self.done == self.count > 0 and y.shape[0] == self.matrix.n)
+        require(len(self.values) > 0 and y.shape[0] == self.matrix.n)
         cdef real[:, ::1] x = np.take(y, self.order, axis=0)
         cdef real[::1] near = np.empty(self.longest * LANES)
         with nogil:
@@ -293,6 +323,19 @@ cdef class Factor:
             _backward(panel, depth, length, near)
         for c in range(length if forward else depth):
             store_some(&x[columns[c], at], count, load(near + c * LANES))
+
+
+cdef inline Py_ssize_t _count_below(
+    const int32_t* ascending, Py_ssize_t length, Py_ssize_t bound
+) noexcept nogil:
+    cdef Py_ssize_t middle, low = 0
+    while low < length:
+        middle = (low + length) // 2
+        if ascending[middle] < bound:
+            low = middle + 1
+        else:
+            length = middle
+    return low
 
 
 cdef inline void _forward(

@@ -8,6 +8,8 @@ from libc.string cimport memcpy
 
 cdef enum:
     LEAF = 16
+    # A smaller piece gains too little from a search for its far corner.
+    LARGE = 2000
     PLACED = -1
 
 
@@ -108,7 +110,7 @@ cdef inline bint dissect(Dissection* d, Py_ssize_t n, double widest) noexcept no
             low = high
         # The first search ends at a far corner, whose levels are many and narrow.
         elif not (
-            _falls_apart(d, low, high, d.order[low])
+            (high - low > LARGE and _falls_apart(d, low, high, d.order[low]))
             or _falls_apart(d, low, high, d.order[high - 1])
         ) and _separate(d, low, high) > widest:
             return False

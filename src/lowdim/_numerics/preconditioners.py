@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from lowdim._core.machine import available_memory
 from lowdim._core.threads import each, spans, tick
-from lowdim._core.types import Floats
+from lowdim._core.types import Floats, Ints
 from lowdim._kernels import definite
 
 LEAST_DEGREE, MOST_DEGREE = 8, 3000
@@ -24,6 +24,8 @@ USES = 12
 FACTOR_RATE = 15
 # A factor that costs no more than this many passes is always worth making.
 CHEAP_PASSES = 300
+# The multiply-adds of one task of a factor, and those that a supernode's upkeep equals.
+TASK_WORK, UPKEEP = 2e7, 3e4
 
 
 class Preconditioner:
@@ -41,6 +43,7 @@ class Preconditioner:
         self.rounding = 4 * float(np.finfo(float).eps * matrix.diagonal().max())
         self._factor: definite.Factor | None = None
         self._refused = 0.0
+        self.passes = 0
 
     def times(self, vectors: Floats) -> Floats:
         """The matrix itself, applied."""
@@ -71,9 +74,7 @@ class Preconditioner:
         if factor.size > 2**22 and 10 * factor.size > available_memory():
             self._refused = math.inf
             return
-        factor.allocate()
-        while (done := factor.advance(self.rounding, 1e8)) < factor.count:
-            tick("factoring", done, factor.count)
+        decompose(factor, self.rounding)
         self._factor = factor
 
     def _chebyshev(self, target: Floats, degree: int) -> Floats:
@@ -96,6 +97,7 @@ class Preconditioner:
     def _recur(
         self, x: Floats, y: Floats, out: Floats, by: tuple[float, float, float, float]
     ) -> None:
+        self.passes += 1
         recur = self._kernel.recur
         each(lambda rows: recur(x, y, out, by, rows.start, rows.stop), self._blocks)
 
@@ -112,3 +114,24 @@ class Preconditioner:
             projected[at + 1, at] = length = math.sqrt(np.square(image).sum())
             previous, current = current, image / max(length, self.rounding)
         return 1.05 * float(np.linalg.eigvalsh(projected[:-1, :-1])[-1])
+
+
+def decompose(factor: definite.Factor, shift: float) -> None:
+    """Compute a planned factor. The supernodes of one level are independent."""
+    levels, work = factor.allocate()
+    by_level = np.argsort(levels, kind="stable")
+    work, done = work + UPKEEP, 0.0
+    for level in np.split(by_level, np.cumsum(np.bincount(levels))[:-1]):
+        tick("factoring", int(100 * done / work.sum()), 100)
+        totals = np.cumsum(work[level])
+        groups = np.split(level, np.flatnonzero(np.diff(totals // TASK_WORK)) + 1)
+        tasks = [task for group in groups for task in _shared(group, work)]
+        each(lambda task: factor.update(*task), tasks)
+        each(lambda group: factor.eliminate(group, shift), groups)
+        done += totals[-1]
+
+
+def _shared(group: Ints, work: Floats) -> list[tuple[Ints, int, int]]:
+    """Near the top a level is a single wide supernode, so its columns are shared."""
+    shares = int(np.clip(2 * work[group].min() / TASK_WORK, 1, 32))
+    return [(group, share, shares) for share in range(shares)]

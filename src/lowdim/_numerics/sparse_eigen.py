@@ -10,6 +10,8 @@ from lowdim._core.warnings import ConvergenceWarning, warn
 from lowdim._numerics.preconditioners import Preconditioner
 
 MAX_STEPS = 200
+# Only a polynomial that stands in for a factor too large for memory comes near this.
+MAX_PASSES = 50_000
 # The largest correction to a unit eigenvector that counts as settled.
 TOLERANCE = 1e-6
 # The basis holds this many blocks before it restarts.
@@ -79,7 +81,8 @@ def _davidson(
 
         # Eigenvalues near the matrix's rounding leave their vectors that uncertain.
         noise = matrix.rounding / max(values[p], matrix.rounding) / np.sqrt(n)
-        if settled := errors[:p].max() <= max(TOLERANCE, noise / 10):
+        settled = errors[:p].max() <= max(TOLERANCE, noise / 10)
+        if settled or matrix.passes > MAX_PASSES:
             break
         residuals = matrix.times(vectors) - values[:width, None] * vectors
         if size == most:
@@ -89,6 +92,7 @@ def _davidson(
             basis[:size] = kept @ basis
             projected[:size, :size] = (kept @ columns * values) @ (kept @ columns).T
         previous = best
+    # If more than p are hidden by rounding, any mixture of them would have settled.
     if not settled or values[p] < matrix.rounding / 100:
         warn(
             "The lowest eigenvalues lie so close together that their axes did not "
