@@ -103,7 +103,7 @@ class Residual(Gauge):
         squares = np.einsum("ij,ij->i", misses, misses)
         if math.isnan(squares.sum()):
             known = np.count_nonzero(rows == rows, axis=1)
-            squares = np.nansum(misses**2, axis=1) * rows.shape[1] / known
+            squares = np.nansum(misses**2, axis=1) * rows.shape[1] / known.clip(1)
         return np.sqrt(squares)
 
     def _sparse_squares(self, rows: Any, places: Floats) -> Floats:

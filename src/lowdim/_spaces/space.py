@@ -131,7 +131,10 @@ class Space(Record):
         """float32 where it is worth its speed, and resolves the small distances."""
         if len(self) <= 200:
             return np.float64
-        probe = self.own_distances(np.arange(0, len(self), len(self) // 4), np.float64)
+        some = np.arange(0, len(self), len(self) // 4)
+        probe = self.own_distances(some, np.float32)  # Its caches serve the descent.
+        if np.count_nonzero(probe == 0) > len(some):  # These may be rounding.
+            probe = self.own_distances(some, np.float64)
         apart = np.sort(probe[probe > 0])
         too_wide = apart.size and apart[-1] > 1e4 * apart[len(apart) // 20]
         return np.float64 if too_wide else np.float32
