@@ -234,3 +234,14 @@ def test_a_map_with_nothing_in_an_axis_says_why():
         assert not lowdim.diffusion_map(np.tile(np.eye(3), (5, 1)), p=3)[:, 2].any()
     with pytest.warns(lowdim.DataWarning, match="Lower time"):
         lowdim.diffusion_map(SHEET[:50], time=1e9)
+
+
+def test_only_a_k_that_looks_like_a_dimension_warns():
+    assert lowdim.diffusion_map(SHEET[:100], 15, 15).shape == (100, 15)
+    with pytest.warns(lowdim.DataWarning, match="write p="):
+        lowdim.diffusion_map(np.arange(30.0)[:, None] ** 1.1, 2)
+
+
+def test_workers_that_share_a_factor_give_the_same_bits():
+    X = cloud(3000, 6)
+    assert_array_equal(lowdim.lle(X, workers=1), lowdim.lle(X, workers=5))

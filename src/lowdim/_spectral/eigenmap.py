@@ -43,7 +43,8 @@ def link_rows(
     if k is not None:
         n = linked.table.n
         check_count("k", k, most=n - 1, why=f"There are {n} rows to link")
-        warn_if_few_neighbors(k, p)
+        if k <= 3:  # Likely meant as p. Otherwise more axes than neighbours are usual.
+            warn_if_few_neighbors(k, p)
     return linked
 
 
