@@ -13,7 +13,7 @@ from lowdim._core.table import Table
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Init, Progress, Seed
 from lowdim._core.warnings import warn_unless_converged
-from lowdim._nmf.factorization import Factorization, Factors
+from lowdim._nmf.factorization import MARGIN, Factorization, Factors
 from lowdim._nmf.nnls import NNLS
 from lowdim._nmf.result import NMFResult
 from lowdim._nmf.rows import read_nonnegative
@@ -149,12 +149,8 @@ def _factorize(
             rng
         )
     first = problem.descend(*start, max_iter, tol)
-    is_quick = size * table.d <= 50_000 and len(first.history) <= 200
-    others = (
-        problem.descend(*problem.random_start(rng), max_iter, tol)
-        for _ in range(1, n_init or (3 if is_quick else 1))
-    )
-    return best_of(itertools.chain([first], others), margin=1e-4)
+    others = problem.restarts(first, n_init, max_iter, tol, rng)
+    return best_of(itertools.chain([first], others), MARGIN)
 
 
 def _place(table: Table, parts: Floats, loss: Loss) -> tuple[NNLS, Floats, float]:

@@ -6,6 +6,7 @@ iteration that raises the loss is undone, and β is cut.
 """
 
 import functools
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,14 @@ PERFECT = {np.float32: 1e-5, np.float64: 1e-14}
 NEARLY_EXACT = 1e-6
 # Under this share of non-zero entries, the sparse kernel is quicker than BLAS.
 THIN = 0.35
+
+# All starts together may pass over this many entries. The calls that an iteration
+# makes count as OVERHEAD of them.
+ALLOWANCE = 9_000_000
+OVERHEAD = 50_000
+MOST_STARTS = 3
+# A start must be better by this share to win, so that rounding does not decide.
+MARGIN = 1e-4
 
 
 class Factors(NamedTuple):
@@ -100,6 +109,31 @@ class Factorization:
             del self.sides
             return self._descend(*found.state, max_iter, tol, found.history)
         return found
+
+    def restarts(
+        self,
+        first: Run[Factors],
+        n_init: int | None,
+        max_iter: int,
+        tol: float,
+        rng: np.random.Generator,
+    ) -> Iterator[Run[Factors]]:
+        """Descents from random starts: by default, as far as a fixed allowance goes.
+
+        One that the allowance cuts short goes on only if it is ahead already.
+        """
+        n, d = self.matrix.shape
+        left = ALLOWANCE // (n * d + OVERHEAD) - len(first.history)
+        for _ in range(1, n_init or MOST_STARTS):
+            limit = max_iter if n_init else min(max_iter, left)
+            if not n_init and left <= 2 * WINDOW:
+                return
+            run = self.descend(*self.random_start(rng), limit, tol)
+            left -= len(run.history)
+            if not run.converged and limit < max_iter and run.beats(first, MARGIN):
+                rest = self.descend(*run.state, max_iter - len(run.history), tol)
+                run = rest._replace(history=run.history + rest.history)
+            yield run
 
     def _descend(
         self, W: Floats, H: Floats, max_iter: int, tol: float, history: list[float]
