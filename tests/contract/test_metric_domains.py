@@ -41,6 +41,7 @@ def test_so_it_is_in_new_rows():
         ("jaccard", X, "has no zeros"),
         ("dice", X, "has no zeros"),
         ("hamming", X, "do not repeat"),
+        ("mahalanobis", rows(30, 26), "nearly equally far"),
         ("cosine", X[:, :1], "always 0 or 2"),
         ("correlation", X[:, :2], "always 0 or 2"),
         ("haversine", np.radians(lowdim.datasets.cities().data), "np.degrees"),

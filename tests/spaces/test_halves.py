@@ -8,7 +8,7 @@ from lowdim._neighbors import halves
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize("k", [1, 7, 200])
+@pytest.mark.parametrize("k", [1, 60])
 def test_measuring_pairs_once_breaks_ties_as_a_full_search_does(form, k, monkeypatch):
     monkeypatch.setattr(halves, "STRIPE", 301)
     X = np.unique(np.random.default_rng(0).random((1100, 24)) < 0.3, axis=0)

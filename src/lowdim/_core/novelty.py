@@ -79,7 +79,9 @@ class Residual(Gauge):
         return table.map(lambda rows: self.lengths(rows, None), **blocking)
 
     def usual_at_fit(self, table: Table, places: Floats, averaged: bool) -> float:
-        chosen: Any = probes(table.n) if table.n > FEWEST_PROBES else slice(0, table.n)
+        # Wide rows are dear, and the lengths of their residuals differ little.
+        fewest = min(max(40, 200_000 // table.d), FEWEST_PROBES)
+        chosen: Any = probes(table.n, fewest) if table.n > fewest else slice(0, table.n)
         rows, places = table.take(chosen), places[chosen]
         blocks = spans(len(places), 0 if table.is_sparse else 50 * table.d, least=2)
         lengths = np.concatenate([self.lengths(rows[b], places[b]) for b in blocks])

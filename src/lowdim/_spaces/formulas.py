@@ -260,6 +260,12 @@ class Mahalanobis(Standardized):
                 f"of {d:,} columns would all be equally far apart. Use 'seuclidean', "
                 "or first reduce X to a few columns with pca."
             )
+        if TELLING_ROWS <= varies.sum() > 0.8 * len(rows):
+            warn(
+                f"{len(rows):,} rows are few for the Mahalanobis distance in {d:,} "
+                "columns, so all are nearly equally far apart. Use 'seuclidean', or "
+                "first reduce X to a few columns with pca."
+            )
         return (
             axes.T * standardize / np.sqrt(np.where(varies, variances, np.inf))[:, None]
         )

@@ -187,6 +187,12 @@ class GapSpace(VectorSpace):
 
     def _is_consistent(self) -> bool:
         is_gower = gower_of(self.metric) is not None
+        if self.coding is not None:
+            categories = self.coding.is_any(*CATEGORIES)
+            counts = np.array([len(levels) for levels in self.coding.levels])
+            codes = self.rows[:, categories]
+            if ((codes < 0) | (codes >= counts[categories])).any():
+                return False
         return (
             super()._is_consistent()
             and self.formula.skips_gaps

@@ -1,7 +1,7 @@
 """Mapping back from a map that lays distant rows on one spot."""
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 
 from lowdim._core.placer import Placer
 from lowdim._core.records import record
@@ -33,6 +33,8 @@ class Folded(Framed):
         if len(places) < 2 * PARTS:
             return 0
         order = np.random.default_rng(0).permutation(len(places))[:MOST_TRIAL_ANCHORS]
+        if issparse(anchors):  # An empty column is never missed.
+            anchors = anchors[:, np.union1d(anchors[order].indices, 0)]
         errors = {k: 0.0 for k in (0, 4, 12, 36) if k < len(order) / 3}
         for held in np.array_split(order, PARTS):
             kept = np.setdiff1d(order, held)
