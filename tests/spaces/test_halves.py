@@ -27,3 +27,5 @@ def test_gaps_that_break_the_triangle_inequality_still_allow_a_search_by_cells()
     X[:, 1:][rng.random((20_000, 7)) < 0.05] = np.nan
     found = lowdim.neighbors(X, 5, metric="gower")
     assert not found.exact and found.recall >= 0.95
+    D = lowdim.neighbors(X, 5, metric="gower", recall=1).distances
+    assert np.mean(found.distances <= D[:, -1:]) >= 0.95

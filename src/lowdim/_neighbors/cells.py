@@ -23,6 +23,7 @@ from lowdim._core.threads import each
 from lowdim._core.types import Floats, Ints
 from lowdim._neighbors.index import Index
 from lowdim._numerics.norms import smallest
+from lowdim._spaces.gap_space import GapSpace
 from lowdim._spaces.space import Space
 
 FIRST_VISITS = 2
@@ -142,14 +143,23 @@ class MetricCells(CellIndex):
         return self.visited * self.space.cost
 
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
-        lists = _Merged.empty(self._cells, self._members, rows, k)
-        visit_all(lists, self._centres.distances(rows, np.float64), self.reach)
+        lists, gaps = self._start(rows, k)
+        visit_all(lists, gaps, self.reach)
         return lists.distances, lists.indices
 
     def reaches(self, own: Ints, k: int) -> Floats:
-        rows = self.space.own_rows(own)
-        lists = _Merged.empty(self._cells, self._members, rows, k)
-        return reaches(lists, self._centres.distances(rows, np.float64))
+        return reaches(*self._start(self.space.own_rows(own), k))
+
+    def _start(self, rows: Any, k: int) -> tuple["_Merged", Floats]:
+        """Empty lists, and the rows' gaps to the centres."""
+        gaps = self._centres.distances(rows, np.float64)
+        if not isinstance(self.space, GapSpace):
+            return _Merged.empty(self._cells, self._members, rows, k), gaps
+        # A neighbour that lacks a cell may lie anywhere along that column, whatever
+        # the row's radius. So each row visits as many cells, its `reach` nearest.
+        ranks = np.empty_like(gaps)
+        np.put_along_axis(ranks, gaps.argsort(axis=1), np.arange(gaps.shape[1]), axis=1)
+        return _ByRank.empty(self._cells, self._members, rows, k), ranks
 
     def _with_self(self, own: Ints, k: int) -> tuple[Floats, Ints]:
         return self.nearest(self.space.own_rows(own), k)
@@ -199,3 +209,8 @@ class _Merged:
 
     def radii(self) -> Floats:
         return self.distances[:, -1]
+
+
+class _ByRank(_Merged):
+    def radii(self) -> Floats:
+        return np.where(np.isinf(self.distances[:, -1]), np.inf, 1)

@@ -11,7 +11,6 @@ from lowdim._core.novelty import MOST_PROBES, Gauge, percentile, probes
 from lowdim._core.table import Table
 from lowdim._core.types import Floats
 from lowdim._geodesic.all_rows import IndexedGraphSpace
-from lowdim._geodesic.all_rows import IndexedGraphSpace
 from lowdim._geodesic.graph_space import GraphSpace
 from lowdim._neighbors.given import shortest_edges
 from lowdim._neighbors.index import Index
@@ -29,8 +28,6 @@ SAME = 1e-4
 
 def nearness_in(space: Space) -> "Nearness":
     """A graph's vertices are all measured, and straight, as a new row enters it."""
-    if isinstance(space, IndexedGraphSpace):
-        return Nearness(space.index)
     if isinstance(space, IndexedGraphSpace):
         return Nearness(space.index)
     return Nearness(Index(space=space.base if isinstance(space, GraphSpace) else space))
