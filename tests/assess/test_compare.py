@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 from support import cloud, read_csv
 
 import lowdim
+from lowdim._assess import shared_search
 
 
 def test_results_are_ranked_by_their_quality():
@@ -69,6 +70,32 @@ def test_a_sparse_graph_goes_to_the_graph_methods():
         "cda",
         "isotop",
     }
+
+
+@pytest.mark.parametrize(
+    ("methods", "options", "searched"),
+    [
+        (["isomap", "cda", "pca"], {"k": 7}, [8]),
+        (["isotop", "tsne", "multiscale_sne"], {"metric": "cosine"}, [90]),
+        (["tsne", "multiscale_sne"], {"perplexity": 4}, [20]),
+        (["lle", "diffusion_map", "laplacian_eigenmaps"], {"p": 6}, [12]),
+        (["isomap", "pca"], {}, []),
+        (["isomap", "cda"], {"prototypes": 40}, []),
+        ({"a": "cda", "b": partial(lowdim.isomap, metric="cosine")}, {}, []),
+    ],
+)
+def test_one_search_serves_all_that_can_use_it(monkeypatch, methods, options, searched):
+    X, counts, search = cloud(120, 8), [], lowdim.neighbors
+    monkeypatch.setattr(
+        shared_search,
+        "neighbors",
+        lambda X, k, **more: counts.append(k) or search(X, k, **more),
+    )
+    if searched:  # No method may search again.
+        monkeypatch.setattr("lowdim._pipeline.linking.find_neighborhoods", None)
+        monkeypatch.setattr("lowdim._neighbors.graphs.nearest_edges", None)
+    assert len(lowdim.compare(X, methods, **options)) == len(methods)
+    assert counts == searched
 
 
 def test_all_maps_are_scored_on_one_sample():

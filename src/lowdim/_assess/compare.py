@@ -14,6 +14,7 @@ from scipy.sparse import issparse
 import lowdim
 from lowdim._assess.quality import Quality, quality
 from lowdim._assess.reading import own_metric
+from lowdim._assess.shared_search import Call, with_shared_search
 from lowdim._core.extras import import_extra
 from lowdim._core.options import check_choice, check_count, check_rng
 from lowdim._core.projection import Projection
@@ -43,7 +44,7 @@ class Comparison(Mapping[str, Any]):
     quality : dict of str to Quality
         Each map's scores.
     seconds : dict of str to float
-        How long each fit took.
+        How long each fit took, without a search for neighbours that several shared.
     metric : str, Minkowski, Curvilinear or callable
         The one metric on the rows under which all the maps were scored.
     """
@@ -104,6 +105,8 @@ def compare(
 ) -> Comparison:
     """Run several methods on the same rows, and rank them by the ``auc`` of `quality`.
 
+    If several of them start from each row's neighbours, one search serves them all.
+
     Parameters
     ----------
     X : array-like of shape (N, d)
@@ -143,6 +146,7 @@ def compare(
     if methods is None:
         methods = _usual_methods(metric, p, source.is_graph)
     calls = _bind(_labelled(methods), p, source.table.n, shared)
+    calls = with_shared_search(calls, X, source, shared)
 
     results, scores, seconds = {}, {}, {}
     for label, call in calls.items():
@@ -215,9 +219,9 @@ def _labelled(methods: Any) -> dict[str, Callable[..., Any]]:
 
 def _bind(
     methods: dict[str, Callable[..., Any]], p: int, n: int, shared: dict[str, Any]
-) -> dict[str, Callable[[Data], Any]]:
+) -> dict[str, Call]:
     """Each method with those of the options that it takes."""
-    calls: dict[str, Callable[[Data], Any]] = {}
+    calls: dict[str, Call] = {}
     unused = set(shared).difference(SCORING_OPTIONS)
     for label, method in methods.items():
         offered = {"p": p} | shared

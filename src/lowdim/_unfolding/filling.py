@@ -29,6 +29,13 @@ RATE = 0.7
 # At first that lets a row follow most of its links, and at last only the nearest.
 LEEWAYS = (4.0, 0.1)
 
+# The last passes heap near rows on one spot. So the map keeps this share of the mean
+# of the first half, in which they still lie apart.
+EARLY_SHARE = 0.1
+
+# A patch at a tear can be steep. It takes no row this many usual stretches away.
+FARTHEST = 2.0
+
 # Without vectors, a cell's rows start on one spot, and spread by a link a pass.
 MOST_PASSES = 200
 
@@ -55,16 +62,20 @@ def filled_in(
         between = interpolation(space.straight(), places)
         return problem.fields(method, between, places), places
     assert isinstance(space, GraphSpace)
+    stretches = _stretches(space, places)[cells.labels]
     if whole.base.vectors is None:
-        patches, start = None, places[cells.labels]
+        patches, patched, start = None, np.zeros(1), places[cells.labels]
         size = len(start) / len(places)
         passes = int(np.clip(4 * size, N_PASSES, MOST_PASSES))
         leeways = np.geomspace(LEEWAYS[0] * np.sqrt(size), LEEWAYS[0] / 4, passes)
     else:
         patches = interpolation(space.base, places)
-        start = _on_patches(patches, whole.base, cells)
+        patched = _on_patches(patches, whole.base, cells)
+        limits = (
+            FARTHEST * cells.gaps * np.minimum(stretches, np.quantile(stretches, 0.9))
+        )
+        start = _within(patched, places[cells.labels], limits)
         leeways = np.geomspace(*LEEWAYS, N_PASSES)
-    stretches = _stretches(space, places)[cells.labels]
     settled = _settled(Arcs.of(whole.graph), cells, start, stretches, leeways)
     placer = AmongNeighbors(
         index=whole.index.detached(),
@@ -72,7 +83,7 @@ def filled_in(
         k=min(N_BLENDED + 1, len(settled)),
         patches=patches,
         cell_of=cells.labels,
-        offsets=settled if patches is None else settled - start,
+        offsets=settled - patched,
     )
     embedding = settled[whole.targets]
     places = embedding[problem.chosen]
@@ -87,6 +98,12 @@ def _on_patches(patches: Interpolation, vertices: Space, cells: Cells) -> Floats
     place(slice(0, 1))  # Fits the patches on all workers.
     blocks = spans(len(vertices), 200 + 10 * vertices.shape[1], 96)
     return np.concatenate(each(place, blocks, "placing rows"))
+
+
+def _within(points: Floats, centres: Floats, radii: Floats) -> Floats:
+    lengths = np.linalg.norm(points - centres, axis=1)
+    shares = np.divide(radii, lengths, out=np.ones_like(radii), where=lengths > radii)
+    return centres + shares[:, None] * (points - centres)
 
 
 def _stretches(space: GraphSpace, places: Floats) -> Floats:
@@ -104,7 +121,8 @@ def _settled(
     n, is_landmark = len(start), cells.gaps == 0
     # The larger their share of the rows, the less landmarks have to learn from others.
     rates = RATE * np.where(is_landmark, 1 - is_landmark.mean(), 1)
-    places, moved = start.copy(), np.empty_like(start)
+    places, moved, early = start.copy(), np.empty_like(start), np.zeros_like(start)
+    n_early = len(leeways) // 2
     blocks = spans(n, 10 * len(arcs.heads) / n * start.shape[1])
 
     def move(leeway: float, places: Floats, out: Floats) -> None:
@@ -114,8 +132,10 @@ def _settled(
     for done, leeway in enumerate(leeways, 1):
         move(leeway, places, moved)
         places, moved = moved, places
+        if done <= n_early:
+            early += places
         tick("settling", done, len(leeways))
-    return places
+    return places + EARLY_SHARE * (early / n_early - places)
 
 
 @record("among_neighbors")
