@@ -109,7 +109,7 @@ def test_all_maps_are_scored_on_one_sample():
     [
         ("pca", {}, "list of names"),
         ([], {}, "empty"),
-        (["tsne"], {}, "must be one of"),
+        (["umap"], {}, "must be one of"),
         (["pca"], {"k": 5}, "takes the option 'k'"),
         (["pca"], {"metric": "precomputed"}, "needs rows"),
         ({"short": lambda X: X[:5]}, {}, "running 'short'"),

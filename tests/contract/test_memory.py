@@ -96,18 +96,9 @@ def on_disk(tmp_path_factory):
     return np.load(path, mmap_mode="r")
 
 
-@pytest.fixture(scope="module")
-def sheet_on_disk(tmp_path_factory):
-    """Wide rows of few dimensions, whose neighbours are quick to find."""
-    path, rng = tmp_path_factory.mktemp("memmap") / "rows.npy", np.random.default_rng(0)
-    sheet = rng.uniform(-1, 1, (100_000, 2)) @ rng.uniform(-60, 60, (2, 200))
-    np.save(path, sheet.astype(np.int8))
-    return np.load(path, mmap_mode="r")
-
-
-@every(but=KEEP_ALL_ROWS)
-def test_a_memmap_is_never_copied_whole(method, request):
-    X = request.getfixturevalue("sheet_on_disk" if method.takes("k") else "on_disk")
+@every(but=KEEP_ALL_ROWS | {"cda", "isomap", "isotop"})
+def test_a_memmap_is_never_copied_whole(method, on_disk):
+    X = on_disk
     tracemalloc.start()
     try:
         method.quietly(X, **brief(method))

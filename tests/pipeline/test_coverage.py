@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist, pdist
 
 import lowdim
+from lowdim._geodesic.coverage import covering_sample
 from lowdim._geodesic.source import read_source
-from lowdim._pipeline.coverage import covering_sample
 
 STRESS = [lowdim.sammon, lowdim.metric_mds, lowdim.nonmetric_mds]
 BY_LANDMARKS = {
@@ -132,3 +132,11 @@ def test_a_lone_outlier_does_not_spoil_the_map(name):
     fit = bridging(BY_LANDMARKS[name], X, landmarks=300)
     before, after = (lowdim.quality(X[:500], Y[:500]).auc for Y in (clean, fit))
     assert after > before - 0.05
+
+
+def test_medoids_and_dimensions_find_thirty_rows_among_equal_ones():
+    X = np.zeros((300_000, 5))
+    X[:30] = normal(30, 5)
+    for metric in ("canberra", lowdim.Curvilinear()):
+        assert len(np.unique(lowdim.quantize(X, 10, metric=metric).labels)) == 10
+    assert lowdim.intrinsic_dimension(X) == lowdim.intrinsic_dimension(X[:31])

@@ -8,6 +8,7 @@ from lowdim._core.machine import require_memory
 from lowdim._core.options import check_count, check_rng
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Progress, Seed
+from lowdim._geodesic.coverage import varied_sample
 from lowdim._geodesic.source import read_source
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.tuning import EXACT_ROWS
@@ -66,7 +67,8 @@ def intrinsic_dimension(
         source = read_source(X, metric)
         table = source.table
         size = sample_size(sample, table.n, auto=EXACT_ROWS)
-        space, _ = source.space(table.sample(size, check_rng(rng))).distinct()
+        rows = np.union1d(*varied_sample(source, size, size // 10, check_rng(rng)))
+        space, _ = source.space(rows).distinct()
         others = len(space) - 1
         if k is None:
             k = min(USUAL_NEIGHBORS, others)

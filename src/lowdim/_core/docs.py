@@ -25,7 +25,8 @@ SHARED = {
             min(10, N − 1), or up to 100 of its edges if `X` is a graph.""",
     "radius": """
         radius : float, optional
-            Link all rows within this distance, in place of `k`.""",
+            Link all rows within this distance, in place of `k`. Past 10,000 rows, a row
+            is linked to at most its 32 nearest.""",
     "metric": """
         metric : str, Minkowski, Gower, Curvilinear or callable, default "euclidean"
             How to measure the distance between two rows: "manhattan", "cosine",
@@ -66,7 +67,8 @@ SHARED = {
     "landmarks": """
         landmarks : "auto", int or None, default "auto"
             Fit on this many sampled rows, and place the rest. "auto" is exact up to
-            10,000 rows and linear in N beyond. None is always exact.""",
+            10,000 rows and linear in N beyond, where the sample also takes in small
+            groups that lie far from the others. None is always exact.""",
     "prototypes": """
         prototypes : int or Codebook, optional
             Quantize the rows into this many prototypes, map those, and interpolate

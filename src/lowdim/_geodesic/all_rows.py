@@ -101,9 +101,13 @@ def link_all(source: Source, neighbors: Any = None) -> GraphSpace:
     if len(base) <= EXACT_ROWS:
         space = exact_graph_space(base, vertex_of, metric.k, metric.radius)
         return _indexed(space, Index(space=base))
+    radius = metric.radius and metric.radius / base.unit
+    if radius:  # One too wide even for a sample is a mistake, which the cap would hide.
+        sample = np.linspace(0, len(base) - 1, EXACT_ROWS).astype(np.intp)
+        graphs.require_radius(base.subset(sample), radius)
     index = tuned_index(base, k, DEFAULT_RECALL, rng).index
     near = Neighborhoods(index, vertex_of, *index.among_own(min(k, len(base) - 1)))
-    return _from_lists(near, k, metric.radius and metric.radius / base.unit)
+    return _from_lists(near, k, radius)
 
 
 def _indexed(space: GraphSpace, index: Index) -> GraphSpace:

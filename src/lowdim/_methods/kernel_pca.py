@@ -16,11 +16,11 @@ from lowdim._core.projection import Projection, common_fields
 from lowdim._core.table import Table
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
+from lowdim._geodesic.coverage import Sample, covering_sample
 from lowdim._geodesic.source import Source
 from lowdim._methods.classical_mds import classical_mds
 from lowdim._numerics.eigen import signs
 from lowdim._numerics.products import strips_of
-from lowdim._pipeline.coverage import Sample, covering_sample
 from lowdim._pipeline.problem import check_size
 from lowdim._spaces.precomputed import read_square
 from lowdim._spectral.by_kernel import ByKernel

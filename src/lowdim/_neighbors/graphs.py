@@ -1,5 +1,6 @@
 """Linking the reference rows of a space into a connected graph."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -97,15 +98,22 @@ def listed_edges(near: Neighborhoods, k: int, radius: float | None = None) -> Ed
 
 
 def radius_edges(space: Space, radius: float) -> Edges:
-    def link(own: Ints) -> Edges:
-        distances = space.own_distances(own, np.float64)
-        rows, heads = np.nonzero(distances <= radius * (1 + TIE))
-        return own[rows], heads, distances[rows, heads]
-
-    m = len(space)
-    degree = len(link(np.arange(0, m, max(1, m // 16)))[0]) / min(m, 16)
-    require_memory(100 * m * degree, "A graph of this radius", "Lower it, or use k.")
+    require_radius(space, radius)
+    link = functools.partial(_within, space, radius)
     return join(each(link, space.own_blocks(), "neighbours"))
+
+
+def require_radius(space: Space, radius: float) -> None:
+    m = len(space)
+    some = _within(space, radius, np.arange(0, m, max(1, m // 16)))
+    degree = len(some[0]) / min(m, 16)
+    require_memory(100 * m * degree, "A graph of this radius", "Lower it, or use k.")
+
+
+def _within(space: Space, radius: float, own: Ints) -> Edges:
+    distances = space.own_distances(own, np.float64)
+    rows, heads = np.nonzero(distances <= radius * (1 + TIE))
+    return own[rows], heads, distances[rows, heads]
 
 
 def components(graph: Any) -> tuple[int, Ints]:

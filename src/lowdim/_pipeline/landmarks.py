@@ -10,11 +10,7 @@ from lowdim._core.table import Table
 from lowdim._core.types import Ints
 from lowdim._geodesic.all_rows import IndexedGraphSpace, link_all
 from lowdim._geodesic.contraction import Cells, contracted
-from lowdim._geodesic.graph_space import GraphSpace
-from lowdim._geodesic.source import Source
-from lowdim._neighbors.graphs import symmetric_graph
-from lowdim._neighbors.tuning import EXACT_ROWS
-from lowdim._pipeline.coverage import (
+from lowdim._geodesic.coverage import (
     LEARNING,
     Sample,
     covering_sample,
@@ -23,6 +19,10 @@ from lowdim._pipeline.coverage import (
     gaps_along,
     with_strays,
 )
+from lowdim._geodesic.graph_space import GraphSpace
+from lowdim._geodesic.source import Source
+from lowdim._neighbors.graphs import symmetric_graph
+from lowdim._neighbors.tuning import EXACT_ROWS
 from lowdim._spaces.metrics import Curvilinear
 from lowdim._spaces.space import Space, require_matrix
 from lowdim._spaces.vector_space import VectorSpace

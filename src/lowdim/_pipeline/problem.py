@@ -16,9 +16,9 @@ from lowdim._core.types import Floats, Init, Ints, Landmarks, Seed
 from lowdim._core.warnings import is_renamed, warn
 from lowdim._geodesic.all_rows import IndexedGraphSpace
 from lowdim._geodesic.contraction import Cells
+from lowdim._geodesic.coverage import Sample
 from lowdim._geodesic.source import Source
 from lowdim._neighbors.tuning import EXACT_ROWS
-from lowdim._pipeline.coverage import Sample
 from lowdim._pipeline.framed import Framed, oriented
 from lowdim._pipeline.interpolation import Interpolation, interpolation
 from lowdim._pipeline.landmarks import Paths, Selection, graph_of, select

@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 from lowdim._core.sparse import dense
 from lowdim._core.table import Table
 from lowdim._core.types import Floats, Ints
+from lowdim._geodesic.coverage import varied_sample
 from lowdim._geodesic.source import Source
 from lowdim._kernels import pairwise
 from lowdim._neighbors.exact import exact_search
@@ -242,11 +243,13 @@ class Medoids(Centres):
         table, slow = source.table, callable(straight(source.metric))
         least = CALLABLE_MEDOID_ROWS if slow else MEDOID_ROWS
         size = min(table.n, max(least, min(8 * m, GRAPH_ROWS), m))
-        if isinstance(source.metric, Curvilinear):
-            space = source.space(table.sample(max(size, GRAPH_ROWS), rng))
-            space = space.subset(np.sort(rng.choice(len(space), size, replace=False)))
-        else:
-            space = source.space(table.sample(size, rng))
+        curved = isinstance(source.metric, Curvilinear)
+        drawn, added = varied_sample(source, max(size, GRAPH_ROWS * curved), m, rng)
+        rows = np.union1d(drawn, added)
+        space = source.space(rows)
+        if curved:
+            chosen = np.union1d(rng.choice(drawn, size, replace=False), added[:size])
+            space = space.subset(np.searchsorted(rows, chosen))
         self._space, self._delta = space, space.matrix(space.descent_precision())
         self.points = _landmark_scaling(self._delta, rng)
         self.origin = self.points.mean(axis=0)

@@ -82,6 +82,19 @@ def covering_sample(
     return with_strays(drawn, _gaps(table, space), rng, outliers=outliers)
 
 
+def varied_sample(
+    source: Source, m: int, least: int, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """m random rows, and a covering sample to add if under `least` of them differ."""
+    drawn = source.table.sample(m, rng)
+    if (
+        m < source.table.n
+        and len(np.unique(source.straight_space(drawn).twins())) < least
+    ):
+        return drawn, covering_sample(source, m, rng).rows
+    return drawn, drawn[:0]
+
+
 def _has_spread(rows: Any) -> bool:
     return bool(abs(rows - rows[np.zeros(rows.shape[0], int)]).max() > 0)
 
