@@ -251,6 +251,8 @@ cdef class Factor:
     ) noexcept nogil:
         """The source's part of UᵀU, from the columns low to high of the panel of s."""
         cdef real[TALL * WIDE] sums
+        cdef real[DEEPEST * WIDE] strip
+        cdef Py_ssize_t[WIDE] places
         cdef const int32_t* columns = &self.columns[self.lists[source]]
         cdef const real* panel = &self.values[self.panels[source]]
         cdef real* target = &self.values[self.panels[s]]
@@ -261,18 +263,23 @@ cdef class Factor:
         cdef Py_ssize_t stop = _count_below(columns, length, self.firsts[s + 1])
         cdef Py_ssize_t left = _count_below(columns, length, low)
         cdef Py_ssize_t right = _count_below(columns, length, high)
-        cdef Py_ssize_t top, r, c, width
+        cdef Py_ssize_t top, r, c, v, width
         cdef real* row
         while left < right:
             top, width = first, min(<Py_ssize_t>WIDE, right - left)
+            for c in range(width):
+                places[c] = slots[columns[left + c]]
+            for r in range(depth):  # A panel's rows lie too far apart for the cache.
+                for v in range(WIDE // LANES):
+                    c = v * LANES
+                    store(&strip[r * WIDE + c], load(panel + r * length + left + c))
             while top < min(stop, left + width):
                 memset(sums, 0, sizeof(sums))
-                tile(panel + top, 1, length, panel + left, length, depth, sums, WIDE,
-                     TALL, WIDE)
+                tile(panel + top, 1, length, strip, WIDE, depth, sums, WIDE, TALL, WIDE)
                 for r in range(min(<Py_ssize_t>TALL, stop - top)):
                     row = target + slots[columns[top + r]] * stride
                     for c in range(width):
-                        row[slots[columns[left + c]]] -= sums[r * WIDE + c]
+                        row[places[c]] -= sums[r * WIDE + c]
                 top += TALL
             left += WIDE
 
