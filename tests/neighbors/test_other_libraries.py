@@ -1,0 +1,41 @@
+"""Graphs that pass between lowdim and the libraries that are installed beside it."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
+from sklearn.preprocessing import FunctionTransformer
+from support import cloud
+
+import lowdim
+
+pytestmark = pytest.mark.filterwarnings("ignore", "error::lowdim.LowdimWarning")
+
+X = cloud(300, 8)
+
+
+def test_opentsne_finds_our_divergence_on_our_neighbours():
+    openTSNE = pytest.importorskip("openTSNE")
+    nn, fit = lowdim.neighbors(X, 90), lowdim.tsne(X)
+    graph = nn.graph(include_self=True)
+    affinities = openTSNE.affinity.PerplexityBasedNN(graph, 30, metric="precomputed")
+    P = affinities.P.toarray()
+    w = 1 / (1 + cdist(fit, fit, "sqeuclidean")) - np.eye(300)
+    divergence = np.sum(P[P > 0] * np.log(P[P > 0] * w.sum() / w[P > 0]))
+    assert fit.kl_divergence == pytest.approx(divergence, abs=3e-3)
+
+    theirs = openTSNE.TSNE(negative_gradient_method="bh").fit(X, affinities=affinities)
+    assert fit.kl_divergence < 1.02 * theirs.kl_divergence
+
+
+def test_scanpy_takes_our_graph_and_we_take_its():
+    scanpy = pytest.importorskip("scanpy")
+    theirs, ours = scanpy.AnnData(X), scanpy.AnnData(X)
+    scanpy.pp.neighbors(theirs, 16, method="gauss")
+    graph = lowdim.neighbors(X, 15).graph(include_self=True)
+    given = FunctionTransformer(lambda _: graph)
+    scanpy.pp.neighbors(ours, 16, method="gauss", transformer=given)
+    assert_allclose(*(each.obsp["connectivities"].toarray() for each in (ours, theirs)))
+
+    reused = lowdim.laplacian_eigenmaps(X, 15, neighbors=theirs.obsp["distances"])
+    assert_allclose(reused, lowdim.laplacian_eigenmaps(X, 15), atol=1e-6)
