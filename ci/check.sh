@@ -17,7 +17,7 @@ ruff format --check
 cython-lint src/lowdim/_kernels/*.pyx src/lowdim/_kernels/*.pxd
 PYTHONPATH=src lint-imports --no-cache --no-logo
 
-pip install --quiet ".[test]" pytest-xdist
+pip install --quiet ".[test]" pytest-xdist openTSNE
 pytest --numprocesses=auto --dist=worksteal
 mypy
 sphinx-build --quiet --fail-on-warning docs "$scratch/manual"

@@ -4,8 +4,11 @@ import json
 import pickle
 
 import pytest
+from catalogue import rows
 from released_api import surface
 from support import DATA
+
+import lowdim
 
 NOW = surface()
 RELEASED = {
@@ -18,6 +21,11 @@ each_name = pytest.mark.parametrize(("name", "then"), RELEASED.values(), ids=REL
 
 def assert_takes_the_same_calls(now, then):
     """Parameters keep their defaults and positions, and a new one is optional."""
+    # No call can see the name of a **parameter.
+    now, then = (
+        [["**", *each[1:]] if each[1] == "VAR_KEYWORD" else each for each in side]
+        for side in (now, then)
+    )
     positional = [each for each in then if each[1] == "POSITIONAL_OR_KEYWORD"]
     assert now[: len(positional)] == positional
     assert [each for each in then if each not in now] == []
@@ -30,7 +38,16 @@ def test_a_released_name_keeps_its_parameters_and_members(name, then):
     assert_takes_the_same_calls(now.get("parameters", []), then.get("parameters", []))
     assert set(then.get("bases", [])) <= set(now.get("bases", []))
     for member, parameters in then.get("members", {}).items():
-        assert_takes_the_same_calls(now["members"][member] or [], parameters or [])
+        if member != "n_iter_":  # It appears with a fit, which is tested below.
+            assert_takes_the_same_calls(now["members"][member] or [], parameters or [])
+
+
+@pytest.mark.parametrize(
+    "name", ["Autoencoder", "MetricMDS", "NMF", "NonmetricMDS", "Sammon"]
+)
+def test_a_fitted_estimator_counts_its_iterations(name):
+    fitted = getattr(lowdim.estimators, name)().fit(rows())
+    assert fitted.n_iter_ == fitted.result_.n_iter
 
 
 @each_name

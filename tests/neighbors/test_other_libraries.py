@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.neighbors import KNeighborsTransformer
 from support import cloud
 
 import lowdim
@@ -31,11 +31,13 @@ def test_opentsne_finds_our_divergence_on_our_neighbours():
 def test_scanpy_takes_our_graph_and_we_take_its():
     scanpy = pytest.importorskip("scanpy")
     theirs, ours = scanpy.AnnData(X), scanpy.AnnData(X)
-    scanpy.pp.neighbors(theirs, 16, method="gauss")
-    graph = lowdim.neighbors(X, 15).graph(include_self=True)
-    given = FunctionTransformer(lambda _: graph)
-    scanpy.pp.neighbors(ours, 16, method="gauss", transformer=given)
+    scanpy.pp.neighbors(
+        theirs, method="gauss", transformer=KNeighborsTransformer(n_neighbors=15)
+    )
+    ours.obsm["graph"] = lowdim.neighbors(X, 15).graph(include_self=True)
+    given = KNeighborsTransformer(n_neighbors=15, metric="precomputed")
+    scanpy.pp.neighbors(ours, use_rep="graph", method="gauss", transformer=given)
     assert_allclose(*(each.obsp["connectivities"].toarray() for each in (ours, theirs)))
 
-    reused = lowdim.laplacian_eigenmaps(X, 15, neighbors=theirs.obsp["distances"])
-    assert_allclose(reused, lowdim.laplacian_eigenmaps(X, 15), atol=1e-6)
+    reused = lowdim.laplacian_eigenmaps(X, 14, neighbors=theirs.obsp["distances"])
+    assert_allclose(reused, lowdim.laplacian_eigenmaps(X, 14), atol=1e-6)

@@ -7,6 +7,7 @@ from lowdim._core.extras import import_extra
 
 import_extra("matplotlib")
 
+from lowdim.plot import _maps  # noqa: E402
 from lowdim.plot._biplot import biplot  # noqa: E402
 from lowdim.plot._cells import component_planes, umatrix, voronoi  # noqa: E402
 from lowdim.plot._curves import rnx, shepard, spectrum  # noqa: E402
@@ -26,3 +27,6 @@ __all__ = [
     "umatrix",
     "voronoi",
 ]
+
+# A pickle names a function by the module that held it.
+_maps.biplot = biplot  # type: ignore[attr-defined]
