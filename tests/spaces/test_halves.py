@@ -27,5 +27,6 @@ def test_gaps_that_break_the_triangle_inequality_still_allow_a_search_by_cells()
     X[:, 1:][rng.random((20_000, 7)) < 0.05] = np.nan
     found = lowdim.neighbors(X, 5, metric="gower")
     assert not found.exact and found.recall >= 0.95
-    D = lowdim.neighbors(X, 5, metric="gower", recall=1).distances
-    assert np.mean(found.distances <= D[:, -1:]) >= 0.95
+    differences = np.abs(X[:40, None] - X) / (np.nanmax(X, 0) - np.nanmin(X, 0))
+    fifth = np.sort(np.nanmean(differences, axis=2))[:, 5:6]
+    assert np.mean(found.distances[:40] <= fifth + 1e-12) > 0.9

@@ -1,5 +1,7 @@
 """Mapping back from a map that lays distant rows on one spot."""
 
+from typing import Any
+
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
@@ -29,7 +31,7 @@ class Folded(Framed):
         k = self._best_smoothing(places, anchors)
         return super()._interpolate(places, _local_means(places, anchors, k))
 
-    def _best_smoothing(self, places: Floats, anchors: Floats) -> int:
+    def _best_smoothing(self, places: Floats, anchors: Any) -> int:
         if len(places) < 2 * PARTS:
             return 0
         order = np.random.default_rng(0).permutation(len(places))[:MOST_TRIAL_ANCHORS]
