@@ -23,20 +23,29 @@ N_LINKS = 16
 
 
 class Cells(NamedTuple):
-    """For each vertex, the path from its nearest landmark, and which that is."""
+    """For each vertex, the path from its nearest landmark, and which that is.
+
+    `order` lists the vertices cell by cell. Numbered so, neighbours share a cache.
+    """
 
     gaps: Floats
     labels: Ints
+    order: Ints
 
 
 def contracted(space: GraphSpace) -> tuple[GraphSpace, Cells]:
     """The same reference rows, no two of them equal, as the only vertices."""
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
     arcs, m = Arcs.of(space.graph), len(space)
-    cells = Cells(*arcs.from_nearest(space.targets))
-    graph = graphs.symmetric_graph(m, _borders(space.graph, cells))
+    gaps, labels = arcs.from_nearest(space.targets)
+    graph = graphs.symmetric_graph(m, _borders(space.graph, gaps, labels))
+    ranks = np.argsort(reverse_cuthill_mckee(graph, symmetric_mode=True))
+    order = np.argsort(ranks[labels], kind="stable")
     if m < arcs.size:
         count = max(space.k, min(N_LINKS, space.k * arcs.size // m))
-        nearest = _to_nearest(arcs, space.targets, min(count, m - 1))
+        landmarks = np.argsort(order)[space.targets]
+        nearest = _to_nearest(arcs.renumbered(order), landmarks, min(count, m - 1))
         edges = graphs.join([nearest, *_thinned(graph, count)])
         graph = graphs.symmetric_graph(m, edges)
     small = GraphSpace(
@@ -47,16 +56,16 @@ def contracted(space: GraphSpace) -> tuple[GraphSpace, Cells]:
         k=min(space.k, m),
         radius=None,
     )
-    return small, cells
+    return small, Cells(gaps, labels, order)
 
 
-def _borders(graph: csr_array, cells: Cells) -> graphs.Edges:
+def _borders(graph: csr_array, gaps: Floats, labels: Ints) -> graphs.Edges:
     """The paths from landmark to landmark over each link between two cells."""
     tails, heads, lengths = graphs.edges_of(graph)
-    crossing = np.flatnonzero(cells.labels[tails] < cells.labels[heads])
+    crossing = np.flatnonzero(labels[tails] < labels[heads])
     tails, heads = tails[crossing], heads[crossing]
-    lengths = cells.gaps[tails] + lengths[crossing] + cells.gaps[heads]
-    return cells.labels[tails], cells.labels[heads], lengths
+    lengths = gaps[tails] + lengths[crossing] + gaps[heads]
+    return labels[tails], labels[heads], lengths
 
 
 def _thinned(graph: csr_array, count: int) -> list[graphs.Edges]:
@@ -76,7 +85,7 @@ def _thinned(graph: csr_array, count: int) -> list[graphs.Edges]:
 
 
 def _to_nearest(arcs: Arcs, landmarks: Ints, count: int) -> graphs.Edges:
-    m, sources = len(landmarks), landmarks.astype(np.intp)
+    m, sources = len(landmarks), np.sort(landmarks).astype(np.intp)
     landmark_at = np.full(arcs.size, -1, np.int32)
     landmark_at[landmarks] = np.arange(m)
     # Each finds itself first.
@@ -88,4 +97,4 @@ def _to_nearest(arcs: Arcs, landmarks: Ints, count: int) -> graphs.Edges:
     # A task first clears a label for every vertex, so it needs many sources.
     blocks = spans(m, 200 * count * arcs.size / m, max(1, m // 100))
     each(search, blocks, "shortest paths")
-    return np.arange(m).repeat(count + 1), heads.ravel(), lengths.ravel()
+    return landmark_at[sources].repeat(count + 1), heads.ravel(), lengths.ravel()

@@ -38,6 +38,13 @@ class Arcs(NamedTuple):
     def size(self) -> int:
         return len(self.first_edge) - 1
 
+    def renumbered(self, order: Ints) -> "Arcs":
+        """Vertex i becomes the one that was order[i]."""
+        shape = self.size, self.size
+        starts = self.first_edge.astype(np.int32 if len(self.heads) < 2**31 else int)
+        rows = Arcs.of(csr_array((self.lengths, self.heads, starts), shape)[order])
+        return rows._replace(heads=np.argsort(order).astype(np.int32)[rows.heads])
+
     def from_nearest(
         self, entries: Ints, lengths: Floats | None = None
     ) -> tuple[Floats, Ints]:
@@ -60,11 +67,10 @@ class Router:
     """
 
     def __init__(self, graph: csr_array) -> None:
-        self._reach = _from_pivots(Arcs.of(graph))
+        arcs = Arcs.of(graph)
+        self._reach = _from_pivots(arcs)
         order = _locality_order(self._reach)
-        self.rank = np.argsort(order)
-        rows = Arcs.of(graph[order])
-        self._arcs = rows._replace(heads=self.rank.astype(np.int32)[rows.heads])
+        self.rank, self._arcs = np.argsort(order), arcs.renumbered(order)
 
     def groups(self, vertices: Ints) -> list[Ints]:
         """Positions in `vertices`, in groups that lie close together."""

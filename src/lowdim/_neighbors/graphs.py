@@ -30,11 +30,14 @@ def join(parts: list[Edges]) -> Edges:
 
 def symmetric_graph(size: int, edges: Edges) -> csr_array:
     """The union of both directions, without loops. An edge of length 0 is an edge."""
-    tails, heads, lengths = (part[edges[0] != edges[1]] for part in edges)
+    tails, heads, lengths = edges
+    if (loops := tails == heads).any():
+        tails, heads, lengths = (part[~loops] for part in edges)
     keys = np.minimum(tails, heads, dtype=np.int64) * size + np.maximum(tails, heads)
     order = np.argsort(keys)
     firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     shortest, kept = np.minimum.reduceat(lengths[order], firsts), order[firsts]
+    del keys, order, firsts  # Each is as large as the graph.
     tails, heads = tails[kept], heads[kept]
     return _graph_of(size, [(heads, tails, shortest), (tails, heads, shortest)])
 
@@ -47,7 +50,8 @@ def _graph_of(size: int, parts: list[Edges]) -> csr_array:
 
 
 def edges_of(graph: csr_array) -> Edges:
-    tails = np.repeat(np.arange(graph.shape[0]), np.diff(graph.indptr))
+    vertices = np.arange(graph.shape[0], dtype=graph.indices.dtype)
+    tails = np.repeat(vertices, np.diff(graph.indptr))
     return tails, graph.indices, graph.data
 
 

@@ -118,10 +118,12 @@ def _stretches(space: GraphSpace, places: Floats) -> Floats:
 def _settled(
     arcs: Arcs, cells: Cells, start: Floats, stretches: Floats, leeways: Floats
 ) -> Floats:
-    n, is_landmark = len(start), cells.gaps == 0
+    n, order = len(start), cells.order
+    arcs, start, stretches = arcs.renumbered(order), start[order], stretches[order]
+    is_landmark = cells.gaps[order] == 0
     # The larger their share of the rows, the less landmarks have to learn from others.
     rates = RATE * np.where(is_landmark, 1 - is_landmark.mean(), 1)
-    places, moved, early = start.copy(), np.empty_like(start), np.zeros_like(start)
+    places, moved, early = start, np.empty_like(start), np.zeros_like(start)
     n_early = len(leeways) // 2
     blocks = spans(n, 10 * len(arcs.heads) / n * start.shape[1])
 
@@ -135,7 +137,8 @@ def _settled(
         if done <= n_early:
             early += places
         tick("settling", done, len(leeways))
-    return places + EARLY_SHARE * (early / n_early - places)
+    moved[order] = places + EARLY_SHARE * (early / n_early - places)
+    return moved
 
 
 @record("among_neighbors")
