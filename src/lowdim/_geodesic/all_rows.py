@@ -1,5 +1,6 @@
 """The graph of every row of a table, at any size or from a search that is given."""
 
+import dataclasses
 import functools
 from typing import Annotated, Any, Self
 
@@ -50,7 +51,7 @@ class IndexedGraphSpace(GraphSpace):
 
     def detached(self) -> Self:
         index = self.index.detached()
-        space = type(self)(**fields_of(self) | {"base": index.space, "index": index})
+        space = dataclasses.replace(self, base=index.space, index=index)
         vars(space)["_tables"] = self._tables  # They took a search of the whole graph.
         return space
 

@@ -49,9 +49,10 @@ class Sample(NamedTuple):
     position: Ints | None = None
 
     def in_order(self, order: Ints) -> "Sample":
-        parts: Any = (part if part is None else part[order] for part in self[:3])
+        masses = None if self.masses is None else self.masses[order]
+        strays = None if self.strays is None else self.strays[order]
         position = None if self.position is None else np.argsort(order)[self.position]
-        return self._make([*parts, position])
+        return Sample(self.rows[order], masses, strays, position)
 
 
 def draw(n: int, m: int, rng: np.random.Generator) -> Ints:

@@ -92,8 +92,8 @@ class Router:
         def route(group: Ints) -> None:
             scattered = np.ptp(doors[group, 0]) > SCATTERED
             detours = self._detours if scattered else no_detours
-            job = (doors[group], lengths[group], goals, out, group)
-            if not paths.sweep(*graph, detours, *job, MAX_VISITS):
+            job = (*graph, detours, doors[group], lengths[group], goals, out, group)
+            if not paths.sweep(*job, MAX_VISITS):
                 for s in group:
                     out[s] = self._arcs.from_nearest(doors[s], lengths[s])[0][goals]
 
@@ -119,7 +119,7 @@ def _from_pivots(graph: Arcs) -> Floats:
     count = N_PIVOTS if graph.size > 4 * paths.GROUP else 0
     reach, nearest_pivot = np.empty((count, graph.size)), np.full(graph.size, np.inf)
     for distances in reach:
-        distances[:] = graph.from_nearest(nearest_pivot.argmax(keepdims=True))[0]
+        distances[:] = graph.from_nearest(np.array([nearest_pivot.argmax()]))[0]
         np.minimum(nearest_pivot, distances, out=nearest_pivot)
     return reach
 

@@ -74,6 +74,7 @@ def select(
         sample = covering_sample(source, m, rng, outliers=outliers)
         return Selection(_space_of(source, sample), sample)
     require_matrix(m)  # Now, and not after the long search for neighbours.
+    space: Space
     if neighbors is not None or _links_all(source, m, paths):
         space, rows = link_all(source, neighbors), np.arange(table.n)
     elif table.in_memory and m < table.n:

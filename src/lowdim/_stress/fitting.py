@@ -107,7 +107,7 @@ def replay_disparities(
     )
     m, dtype = min(len(everything), N_PILOTS), problem.space.descent_precision()
     if problem.sample.strays is not None:  # One among the pilots would collapse them.
-        m = min(m, int(problem.sample.strays.argmax()))
+        m = min(m, max(3, int(problem.sample.strays.argmax())))
     twins = posed.twins(everything)[:m]
     descent = model(everything.among_first(m), twins, problem.p, dtype)
     run = search.among(slice(m)).minimize(descent, complete=True)

@@ -63,6 +63,7 @@ def filled_in(
         return problem.fields(method, between, places), places
     assert isinstance(space, GraphSpace)
     stretches = _stretches(space, places)[cells.labels]
+    patched: Floats
     if whole.base.vectors is None:
         patches, patched, start = None, np.zeros(1), places[cells.labels]
         size = len(start) / len(places)
