@@ -23,7 +23,13 @@ from support import DATA
 
 import lowdim
 from lowdim._core.migrations import FORMAT_VERSION
+from lowdim._core.table import Table
 from lowdim._geodesic import all_rows
+from lowdim._neighbors.cells import metric_cells
+from lowdim._neighbors.neighborhoods import Neighborhoods
+from lowdim._neighbors.norm_cells import norm_cells
+from lowdim._neighbors.result import as_neighbors
+from lowdim._spaces.vector_space import vector_space
 
 X, NEW = rows(30, 4), rows(6, 4, seed=1)
 
@@ -71,6 +77,9 @@ def fit_all():
         }
         K = np.exp(-D / D.mean())
         from_kernel = lowdim.kernel_pca(K[:30, :30], kernel="precomputed")
+    graph = lowdim.neighbors(X, 9).graph()
+    from_matrices["tsne_graph"] = lowdim.tsne(graph, metric="precomputed")
+    from_rows |= {"neighbors": lowdim.neighbors(X, 4)} | searches_by_cells()
     return (
         {name: (fit, NEW) for name, fit in from_rows.items()}
         | {name: (fit, D[30:, :30]) for name, fit in from_matrices.items()}
@@ -78,10 +87,22 @@ def fit_all():
     )
 
 
+def searches_by_cells():
+    """`neighbors` would choose these only for many more rows."""
+    table, rng = Table(rows(150, 4)), np.random.default_rng(0)
+    space, searches = vector_space(table.values, "euclidean"), {}
+    for index in (norm_cells(space, 4, rng, 1), metric_cells(space, 4, rng)):
+        near = Neighborhoods(index, np.arange(150), *index.among_own(4))
+        searches[index._kind] = as_neighbors(near, 4, table, "euclidean")
+    return searches
+
+
 def outputs(model, new):
     """What a model makes of new rows, there and back."""
     if isinstance(model, lowdim.Codebook):
         return {"there": (labels := model.encode(new)), "back": model.decode(labels)}
+    if isinstance(model, lowdim.Neighbors):
+        return dict(zip(("indices", "distances"), model.query(new), strict=True))
     Y = model.transform(new)
     had_vectors = new.shape[1] == X.shape[1]
     return {"there": Y} | ({"back": restore(model, Y, new)} if had_vectors else {})

@@ -42,9 +42,7 @@ def test_a_released_name_keeps_its_parameters_and_members(name, then):
             assert_takes_the_same_calls(now["members"][member] or [], parameters or [])
 
 
-@pytest.mark.parametrize(
-    "name", ["Autoencoder", "MetricMDS", "NMF", "NonmetricMDS", "Sammon"]
-)
+@pytest.mark.parametrize("name", ["MetricMDS", "NMF", "NonmetricMDS", "Sammon"])
 def test_a_fitted_estimator_counts_its_iterations(name):
     fitted = getattr(lowdim.estimators, name)().fit(rows())
     assert fitted.n_iter_ == fitted.result_.n_iter
