@@ -102,7 +102,7 @@ def outputs(model, new):
     if isinstance(model, lowdim.Codebook):
         return {"there": (labels := model.encode(new)), "back": model.decode(labels)}
     if isinstance(model, lowdim.Neighbors):
-        return dict(zip(("indices", "distances"), model.query(new), strict=True))
+        return dict(zip(("there", "distances"), model.query(new), strict=True))
     Y = model.transform(new)
     had_vectors = new.shape[1] == X.shape[1]
     return {"there": Y} | ({"back": restore(model, Y, new)} if had_vectors else {})
