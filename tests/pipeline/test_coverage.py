@@ -134,6 +134,14 @@ def test_a_lone_outlier_does_not_spoil_the_map(name):
     assert after > before - 0.05
 
 
+def test_a_model_learns_from_the_few_rows_that_differ(monkeypatch):
+    monkeypatch.setattr("lowdim._numerics.sampling.MOST_ROWS", 200)
+    X = np.zeros((50_000, 4))
+    X[-30:] = np.abs(normal(30, 2)) @ np.abs(normal(2, 4, seed=1))
+    fit = lowdim.nmf(X, 2)
+    assert_allclose(fit.inverse_transform(fit[-30:]), X[-30:], atol=0.02)
+
+
 def test_medoids_and_dimensions_find_thirty_rows_among_equal_ones():
     X = np.zeros((300_000, 5))
     X[:30] = normal(30, 5)

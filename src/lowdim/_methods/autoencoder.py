@@ -18,7 +18,7 @@ from lowdim._core.types import Data, Floats, Progress, Seed
 from lowdim._linear.placer import Linear
 from lowdim._numerics.eigen import signs
 from lowdim._numerics.principal_axes import Axes, check_axis_count, principal_axes
-from lowdim._numerics.sampling import training_size
+from lowdim._numerics.sampling import training_rows, training_size
 
 # The default schedule, and the fewest and most rows that it presents in all.
 EPOCHS = 200
@@ -117,7 +117,9 @@ def _default_epochs(n: int) -> int:
 def _sampled_scores(
     table: Table, axes: Axes, rank: int, size: int, rng: np.random.Generator
 ) -> Floats:
-    rows = table.take(table.sample(size, rng)) if size < table.n else table.whole()
+    rows = (
+        table.take(training_rows(table, size, rng)) if size < table.n else table.whole()
+    )
     basis = axes.components[:rank]
     placer = Linear(mean=axes.mean, encoder=basis, decoder=basis)
     return placer.place_all(Table(rows.astype(np.float64, copy=False)))

@@ -24,6 +24,7 @@ from lowdim._core.warnings import warn_unless_converged
 from lowdim._geodesic.source import Source
 from lowdim._numerics.principal_axes import check_axis_count
 from lowdim._numerics.runs import Run, best_of
+from lowdim._numerics.sampling import training_rows
 from lowdim._quantization.centres import Centres, centres_for
 from lowdim._quantization.fitting import (
     MAX_ITER,
@@ -118,7 +119,7 @@ def local_pca(
         size = max(SAMPLE_ROWS, 16 * m * (p + 1))
         require_memory(64 * m * (p + 1) * table.d, f"{m:,} planes", "Lower m or p.")
         rows = table.take(
-            table.sample(size, generator) if size < table.n else slice(None)
+            training_rows(table, size, generator) if size < table.n else slice(None)
         )
         centres = centres_for(Source(Table(rows), "euclidean"), m, generator)
 

@@ -20,7 +20,7 @@ from lowdim._nmf.rows import read_nonnegative
 from lowdim._nmf.updates import Loss
 from lowdim._numerics.principal_axes import check_axis_count
 from lowdim._numerics.runs import Run, best_of
-from lowdim._numerics.sampling import training_size
+from lowdim._numerics.sampling import training_rows, training_size
 
 
 @documented
@@ -137,7 +137,7 @@ def _factorize(
         f"Finding {p:,} parts of {table.d:,} columns",
         "Ask for a lower p.",
     )
-    rows = table.sample(size, rng) if size < table.n else slice(0, table.n)
+    rows = training_rows(table, size, rng) if size < table.n else slice(0, table.n)
     problem = Factorization(table.take(rows), p, loss)
     if problem.unit == 0:
         return Run(Factors(np.zeros((size, p)), np.zeros((table.d, p))), [0.0], True)
