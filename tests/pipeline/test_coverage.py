@@ -78,17 +78,25 @@ def test_thirty_rows_among_equal_ones_are_mapped_exactly(name):
         assert fit.point_stress.sum() == pytest.approx(1)
 
 
-@pytest.mark.parametrize(
-    "name", ["metric_mds", "isomap", "classical_mds", "kernel_pca"]
-)
+@pytest.mark.parametrize("name", ["isomap", "classical_mds", "kernel_pca"])
 def test_repeated_rows_weigh_as_they_do_in_a_small_fit(name):
     X = normal(25, 4)[np.random.default_rng(1).geometric(0.12, 200) % 25]
     small, large = (BY_LANDMARKS[name](np.tile(X, (n, 1))) for n in (1, 60))
     assert_allclose(pdist(large[:200]), pdist(small), atol=5e-3)
-    for figure in ("stress", "gamma", "explained_variance_ratio"):
+    for figure in ("gamma", "explained_variance_ratio"):
         assert getattr(large, figure, 0) == pytest.approx(
             getattr(small, figure, 0), 1e-4
         )
+
+
+@pytest.mark.parametrize("method", STRESS[:2])
+def test_the_stress_of_repeated_rows_is_that_of_all_pairs(method):
+    X = normal(25, 4)[np.random.default_rng(1).geometric(0.12, 200) % 25]
+    fit = method(np.tile(X, (60, 1)))
+    assert fit.stress == pytest.approx(
+        lowdim.stress(X, fit[:200], kind=fit._stress_kind)
+    )
+    assert fit.stress < 1.05 * method(X).stress
 
 
 @pytest.fixture(scope="module")

@@ -99,7 +99,7 @@ class Framed(Placer):
         if self.anchors is None or self.places is None:
             raise ValueError(
                 "This map was fitted to precomputed values, or to categories or dates, "
-                "so it has no numbers to map back to. Fit it to rows of numbers, or "
+                "so it has no features to map back to. Fit it to rows of numbers, or "
                 "look up the training rows that lie nearest on the map."
             )
         return self._interpolate(self.places, self.anchors)
