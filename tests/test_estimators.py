@@ -46,7 +46,15 @@ def test_each_method_but_the_mosaic_has_a_class():
 @every
 def test_scikit_learns_own_checks(cls):
     of_profiles = cls._function.__name__ in OF_PROFILES
-    excused = {"check_estimators_dtypes": "Cast to integers, a row is all zero."}
+    excused = dict.fromkeys(
+        [
+            "check_estimators_dtypes",
+            "check_fit2d_1feature",
+            "check_estimator_sparse_tag",
+        ]
+        + [f"check_estimator_sparse_{kind}" for kind in ("array", "matrix")],
+        "Its data has a row of zeros, which has no profile.",
+    )
     estimator_checks.check_estimator(
         cls(), on_skip=None, expected_failed_checks=excused if of_profiles else None
     )

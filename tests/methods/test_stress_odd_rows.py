@@ -95,3 +95,10 @@ def test_equal_rows_are_measured_once(kind, monkeypatch):
     fit = METHODS[kind](X)
     assert sizes == [31]
     assert len(np.unique(fit.embedding, axis=0)) == 31
+
+
+def test_a_small_table_of_repeated_rows_reaches_its_lowest_minimum():
+    distinct = np.random.default_rng(0).normal(size=(25, 4))
+    X = distinct[np.random.default_rng(1).geometric(0.12, 200) % 25]
+    lowest = lowdim.metric_mds(X, n_init=60, rng=1).stress
+    assert lowdim.metric_mds(X).stress < 1.001 * lowest

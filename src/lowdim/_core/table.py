@@ -20,6 +20,8 @@ Rule = Callable[[Any, int], None]
 # How many partial results a reduction holds at once.
 WAVE = 64
 
+MANY_ENTRIES = 2**22
+
 
 @dataclasses.dataclass(frozen=True)
 class Table:
@@ -80,8 +82,16 @@ class Table:
         if issparse(self.values):
             everything = isinstance(rows, slice) and rows == slice(0, self.n)
             return self.values if everything else self.values[rows]
-        block = np.asarray(self.values[rows], self.dtype, "C")
-        return block if block.flags.aligned else block.copy()
+        if isinstance(rows, slice) or len(rows) * self.d < MANY_ENTRIES:
+            block = np.asarray(self.values[rows], self.dtype, "C")
+            return block if block.flags.aligned else block.copy()
+        # In blocks, so that threads share the copy, and no second one is held.
+        out, blocks = (
+            np.empty((len(rows), self.d), self.dtype),
+            spans(len(rows), 8 * self.d),
+        )
+        each(lambda at: np.copyto(out[at], self.values[rows[at]]), blocks)
+        return out
 
     def whole(self) -> Any:
         return self.take(slice(0, self.n))

@@ -109,9 +109,9 @@ def _exact_cells(space: Space, k: int, rng: np.random.Generator) -> NormCells:
             cells = norm_cells(space, k, rng, 1, np.float64)
         if cells.sketch.axes is None:
             break
-        # Lists that take a quarter of the time to rank spare most rows a second scan.
+        # Lists that take a fraction of the time to rank spare most rows a second scan.
         d, width = cells.sketch.shape
-        length = max(2.5 * (k + 1), len(space) * width / (16 * d))
+        length = max(2.5 * (k + 1), len(space) * width / (32 * d))
         cells = cells.tuned(surplus=length / (k + 1))
         near = cells.tuned(reach=NEARLY_FULL_REACH, surplus=2 * MOST_SURPLUS)
         ranks = near.ranks_in_sketch(own, near.from_own(own, k)[1], most)
@@ -135,14 +135,14 @@ class _Samples:
         self, recall: float, allowing: Callable[[float], CellIndex]
     ) -> Tuned | None:
         """Allow fewer and fewer misses, until the recall is clearly reached."""
-        misses = 0.7 * (1 - recall)
+        misses = 0.8 * (1 - recall)
         while misses * self.true_indices.size > 3:
             index = allowing(misses)
             found = _neighbours_of(index, self.testing, self.k)[0]
             shares = np.mean(found <= self.true_radii * (1 + TIED), axis=1)
             if shares.mean() - 2 * shares.std() / math.sqrt(len(shares)) >= recall:
                 return Tuned(index, float(shares.mean()))
-            misses *= 0.7
+            misses *= 0.8
         return None
 
     def with_reach(

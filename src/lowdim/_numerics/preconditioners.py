@@ -116,7 +116,7 @@ class Preconditioner:
         return 1.05 * float(np.linalg.eigvalsh(projected[:-1, :-1])[-1])
 
 
-def decompose(factor: definite.Factor, shift: float) -> None:
+def decompose(factor: "definite.Factor", shift: float) -> None:
     """Compute a planned factor. The supernodes of one level are independent."""
     levels, work = factor.allocate()
     by_level = np.argsort(levels, kind="stable")

@@ -43,7 +43,10 @@ def vector_space(
     centre = np.median(lifted[:: max(1, len(rows) // 15)], axis=0).astype(np.float64)
 
     def reach(block: slice) -> float:
-        low, high, _ = matrices.extremes((lifted[block] - centre).ravel())
+        own = lifted[block]
+        if own.shape[1] > 32:  # Only each column's ends matter.
+            own = np.vstack([own.min(axis=0), own.max(axis=0)])
+        low, high, _ = matrices.extremes((own - centre).ravel())
         return max(high, -low)
 
     scale = norms.power_of_two(max(each(reach, spans(len(rows), 4 * rows.shape[1]))))

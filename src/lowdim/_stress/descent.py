@@ -66,7 +66,8 @@ class Descent:
     """
 
     # The nanoseconds that a search may spend on starts, by the estimates in `cost`.
-    allowance = 3e6
+    # With a third of this, some small tables end nearly 1% above their best minimum.
+    allowance = 10e6
 
     def __init__(self, pairs: Pairs, twins: Ints, p: int) -> None:
         m = len(pairs)
