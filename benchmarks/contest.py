@@ -10,7 +10,10 @@ from measure import once
 
 
 class Entry(NamedTuple):
-    """Without an output, `seconds` is how long it had run when it was stopped."""
+    """Without an output, `seconds` is how long it had run when it was stopped.
+
+    That includes any part of its call that it would not have counted.
+    """
 
     output: Any
     seconds: float

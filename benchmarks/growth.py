@@ -1,6 +1,4 @@
-"""Draw docs/growth.png: time against N for sammon and isomap, beside their peers."""
-
-from pathlib import Path
+"""Draw growth.png: time against N for sammon and isomap, beside their peers."""
 
 import matplotlib.pyplot as plt
 import workloads
@@ -49,4 +47,4 @@ if __name__ == "__main__":
         ax.set(title=title, xlabel="rows")
         ax.legend()
     axes[0].set_ylabel("seconds")
-    figure.savefig(Path(__file__).parent.parent / "docs" / "growth.png", dpi=100)
+    figure.savefig("growth.png", dpi=100)

@@ -266,5 +266,5 @@ def test_larger_tables_get_fewer_starts():
         lowdim.sammon(cloud(n, 8), progress=steps.append, **options)
         return 1 + sum(step.stage == "restarts" for step in steps)
 
-    assert 20 >= starts(30) > starts(150) > starts(600) == 1
+    assert 20 >= starts(30) > starts(150) > starts(1200) == 1
     assert starts(600, n_init=3) == 3

@@ -2,16 +2,16 @@ from typing import TypeAlias
 
 from lowdim._core.types import Floats, Ints
 
-CSR: TypeAlias = tuple[Floats, Ints, Ints]
+_CSR: TypeAlias = tuple[Floats, Ints, Ints]
 
 def panel_width() -> int: ...
-def fill_by_merging(rows: CSR, reference: CSR, order: float, out: Floats) -> None: ...
+def fill_by_merging(rows: _CSR, reference: _CSR, order: float, out: Floats) -> None: ...
 def fill(
-    rows: CSR,
+    rows: _CSR,
     own: Floats,
-    reference: CSR,
+    reference: _CSR,
     totals: Floats,
-    by_column: CSR,
+    by_column: _CSR,
     slots: Ints,
     panels: Floats,
     order: int,
