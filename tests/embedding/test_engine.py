@@ -64,12 +64,23 @@ def test_ties_share_their_weight_and_absent_neighbours_have_none(build):
     assert_allclose(by_rank(distances)[2], np.array([12, 5, 5, 3, 0]) / 25, 1e-6)
 
 
+def test_repeated_links_add_up_from_either_end(monkeypatch):
+    monkeypatch.setattr(links, "BLOCK_ROWS", 3)
+    rng = np.random.default_rng(0)
+    heads = (np.arange(20)[:, None] + rng.integers(1, 20, (20, 40))) % 20
+    weights, P = rng.random(heads.shape, np.float32), np.zeros((20, 20))
+    np.add.at(P, (np.arange(20)[:, None], heads), weights)
+    blocks = links.symmetrized(np.int32(heads), weights, links.local_numbering(heads))
+    found = vstack([block.matrix(20) for block in blocks]).toarray()
+    assert_allclose(found, (P + P.T) / 40, 1e-6)
+
+
 def test_the_links_are_symmetric_under_any_numbering(monkeypatch):
     monkeypatch.setattr(links, "BLOCK_ROWS", 7)
     monkeypatch.setattr(links, "CACHED_ROWS", 10)
     nn = lowdim.neighbors(cloud(300), 9)
     weights, numbering = by_rank(nn.distances), links.local_numbering(nn.indices)
-    blocks = links.symmetrized(nn.indices.copy(), weights, numbering)
+    blocks = links.symmetrized(nn.indices.copy(), weights.copy(), numbering)
     P = vstack([block.matrix(300) for block in blocks]).toarray()
     assert_allclose(P[np.ix_(numbering.rank, numbering.rank)], joint(nn, weights), 1e-6)
 
@@ -84,8 +95,7 @@ def test_the_forces_are_the_gradient(build, p, alpha, angle, tol):
     P, (q, Q) = joint(nn, weights), kernel(Y, alpha)
     blocks = links.symmetrized(nn.indices, weights, links.local_numbering(nn.indices))
     engine = descent.Descent([blocks], Y, alpha)
-    engine._repulsion.rebuild(angle)
-    pulls, pushes, normaliser = engine.forces((1,), 3)
+    pulls, pushes, normaliser = engine.forces(np.float32([3]), angle)
     for found, strengths in [(pulls, 3 * P * q), (pushes / normaliser, Q * q)]:
         expected = strengths.sum(axis=1)[:, None] * Y - strengths @ Y
         error = np.linalg.norm(alpha * found[:, :p] - expected)

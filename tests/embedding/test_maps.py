@@ -50,6 +50,12 @@ def test_exaggeration_tightens_the_clusters(method):
 
 
 @both
+def test_an_exaggerated_map_comes_to_rest(method):
+    X = lowdim.datasets.swiss_roll(2000).data
+    assert lowdim.quality(X, method(X, exaggeration=4)).auc > 0.58
+
+
+@both
 @pytest.mark.parametrize("gap", [30, 1e6])
 def test_far_apart_clusters_stay_apart_and_keep_their_insides(method, gap):
     labels = np.arange(900) % 3

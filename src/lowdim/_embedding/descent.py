@@ -22,6 +22,10 @@ STEPS_A_TREE = 8
 LONGEST_STEP = 4.0
 GROWTH = 0.1
 
+# Without exaggeration, far links are long, and their pull changes so slowly that one
+# sum serves several steps. On a compact map that would make the points swing.
+STEPS_A_FAR_PULL = 4
+
 # Under an exaggeration below 1, a map would grow for ever. This is in units of √N.
 LARGEST_SPREAD = 10
 
@@ -56,7 +60,7 @@ class Descent:
         self._places = np.zeros((n, self.p + self.p % 2), np.float32)
         self._places[:, : self.p] = start
         self._repulsion = Repulsion(self._places, self.p, alpha == HEAVY)
-        self._pulls = np.zeros_like(self._places)
+        self._pulls = np.zeros((len(links), *self._places.shape), np.float32)
         self._share = each if self._repulsion.cost > WORTH_SHARING else one_by_one
 
     @property
@@ -83,10 +87,13 @@ class Descent:
         n, flat, zoom = len(self._places), self._places.ravel(), 1.0
         velocities, gains = np.zeros_like(flat), np.ones_like(flat)
         for step, exaggeration in enumerate(np.geomspace(*phase.exaggerations, steps)):
-            if step % STEPS_A_TREE == 0:
+            if rebuild := step % STEPS_A_TREE == 0:
                 may_grow = self._centre() < LARGEST_SPREAD * math.sqrt(n)
-                self._repulsion.rebuild(ANGLE)
-            pulls, pushes, normaliser = self.forces(phase.mixture, exaggeration)
+            pulls, pushes, normaliser = self.forces(
+                np.multiply(phase.mixture, exaggeration, dtype=np.float32),
+                ANGLE if rebuild else None,
+                kinds=1 if exaggeration <= 1 and step % STEPS_A_FAR_PULL else None,
+            )
             rate = self.alpha * n / exaggeration
             inward, outward = forces.move(
                 *(flat, pulls.ravel(), pushes.ravel(), velocities, gains, normaliser),
@@ -105,23 +112,30 @@ class Descent:
         return math.sqrt(np.square(self._places).sum() / len(self._places))
 
     def forces(
-        self, mixture: Sequence[float], exaggeration: float
+        self, strengths: Floats, angle: float | None, kinds: int | None = None
     ) -> tuple[Floats, Floats, float]:
-        """The gradient, less a constant factor, is pulls − pushes / normaliser."""
+        """The gradient, less a constant factor, is pulls − pushes / normaliser.
+
+        Only the first `kinds` of link pull anew. An `angle` asks for a new tree.
+        """
 
         def attract(blocks: tuple[Block, ...]) -> None:
-            for block, weight in zip(blocks, mixture, strict=True):
-                strength = weight * exaggeration
-                forces.attract(self._places, *block, strength, self.alpha, self._pulls)
+            for block, pulls in zip(blocks[:kinds], self._pulls, strict=False):
+                forces.attract(self._places, *block, self.alpha, pulls)
 
+        # One thread prepares the tree, while the others begin on the links.
         tasks = [functools.partial(attract, blocks) for blocks in self._blocks]
-        self._share(operator.call, tasks + self._repulsion.tasks())
-        return self._pulls, self._repulsion.pushes, self._repulsion.normaliser
+        repulsion = self._repulsion
+        tasks.insert(0, functools.partial(repulsion.prepare, angle))
+        self._share(operator.call, tasks)
+        self._share(operator.call, repulsion.tasks)
+        pulls = np.einsum("k,kij->ij", strengths, self._pulls)
+        return pulls, repulsion.pushes, repulsion.normaliser
 
     def divergence(self, mixture: Sequence[float]) -> float:
         """KL(P ‖ Q) = Σ P·log(P / w) + log Z, for the mixture of the links."""
-        self._repulsion.rebuild(FINAL_ANGLE)
-        self._share(operator.call, self._repulsion.tasks())
+        self._repulsion.prepare(FINAL_ANGLE)
+        self._share(operator.call, self._repulsion.tasks)
         n, by_axis = len(self._places), np.ascontiguousarray(self.places.T)
 
         def of_rows(blocks: tuple[Block, ...]) -> float:

@@ -5,7 +5,6 @@ them at once in vector lanes. The points move slowly, so a walk serves several s
 """
 
 import functools
-from collections.abc import Callable
 
 import numpy as np
 
@@ -27,8 +26,8 @@ BODIES_A_LIST, GROWTH = 300, 3
 class Repulsion:
     """Sets `pushes` to Σ w·q·(y − y′), and `normaliser` to Z = Σ w.
 
-    It reads `places`, which the caller moves. Call `rebuild` now and then, and for
-    each step run all of `tasks()`.
+    It reads `places`, which the caller moves. For each step, call `prepare`, and then
+    all of `tasks`.
     """
 
     def __init__(self, places: Floats, p: int, heavy: bool) -> None:
@@ -49,8 +48,16 @@ class Repulsion:
     def normaliser(self) -> float:
         return max(float(self._normalisers.sum()), 1e-30)
 
-    def rebuild(self, angle: float) -> None:
-        """A cell will act as one body where it is seen under less than this angle."""
+    def prepare(self, angle: float | None) -> None:
+        """Follow the places, and given an angle build a new tree first.
+
+        A cell will act as one body where it is seen under less than that angle.
+        """
+        if angle is not None:
+            self._rebuild(angle)
+        tree.weigh(self.places, self._order, self._nodes, self._bodies)
+
+    def _rebuild(self, angle: float) -> None:
         n_nodes, n_groups = tree.build(
             self.places,
             self.p,
@@ -69,11 +76,7 @@ class Repulsion:
         self._normalisers = np.zeros(n_groups)
         self._lists: dict[int, tuple[Ints, Ints]] = {}
         blocks = spans(n_groups, 4 * self.cost / n_groups)
-        self._tasks = [functools.partial(self._repel, block) for block in blocks]
-
-    def tasks(self) -> list[Callable[[], None]]:
-        tree.weigh(self.places, self._order, self._nodes, self._bodies)
-        return list(self._tasks)
+        self.tasks = [functools.partial(self._repel, block) for block in blocks]
 
     def _repel(self, block: slice) -> None:
         groups = self._groups[block]

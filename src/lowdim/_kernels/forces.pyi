@@ -3,10 +3,11 @@ from lowdim._core.types import Floats, Ints
 def attract(
     places: Floats,
     first: int,
-    starts: Ints,
     heads: Ints,
     weights: Floats,
-    strength: float,
+    starts: Ints,
+    tails: Ints,
+    theirs: Floats,
     alpha: float,
     out: Floats,
 ) -> None: ...

@@ -18,18 +18,26 @@ cdef enum:
     IN_REGISTERS = 3
 
 
+cdef struct Links:
+    # Point i has k links of its own, and others from starts[i] up to starts[i + 1].
+    Py_ssize_t n, k
+    const int32_t* heads
+    const real* weights
+    const int32_t* starts
+    const int32_t* tails
+    const real* theirs
+
+
 cdef inline void _pull(
-    Py_ssize_t width, const real* places, const real* own, const int32_t* heads,
+    Py_ssize_t width, const real* places, const real* own, const int32_t* others,
     const real* weights, Py_ssize_t count, real alpha, vec* sums, vec* offsets,
 ) noexcept nogil:
     cdef vec squares, force
     cdef Py_ssize_t step, at, pair, axis
-    for axis in range(width):
-        sums[axis] = splat(0)
     for step in range(n_steps(count, LANES)):
         at, squares = step * LANES, splat(alpha)
         for pair in range(width // 2):
-            gather_pairs(places + 2 * pair, width, heads + at, offsets + 2 * pair,
+            gather_pairs(places + 2 * pair, width, others + at, offsets + 2 * pair,
                          offsets + 2 * pair + 1)
         for axis in range(width):
             offsets[axis] = splat(own[axis]) - offsets[axis]
@@ -40,46 +48,52 @@ cdef inline void _pull(
 
 
 cdef inline void _attract(
-    Py_ssize_t width, const real* places, Py_ssize_t first, const int32_t[::1] starts,
-    const int32_t* heads, const real* weights, real strength, real alpha, real* out,
-    vec* scratch,
+    Py_ssize_t width, const real* places, Py_ssize_t first, Links links, real alpha,
+    real* out, vec* sums,
 ) noexcept nogil:
-    cdef Py_ssize_t i, axis
-    for i in range(starts.shape[0] - 1):
-        _pull(width, places, places + (first + i) * width, heads + starts[i],
-              weights + starts[i], starts[i + 1] - starts[i], alpha, scratch,
-              scratch + width)
+    cdef Py_ssize_t i, axis, at
+    cdef const real* own
+    for i in range(links.n):
+        own, at = places + (first + i) * width, links.starts[i]
         for axis in range(width):
-            out[(first + i) * width + axis] += strength * total(scratch[axis])
+            sums[axis] = splat(0)
+        _pull(width, places, own, links.heads + i * links.k,
+              links.weights + i * links.k, links.k, alpha, sums, sums + width)
+        _pull(width, places, own, links.tails + at, links.theirs + at,
+              links.starts[i + 1] - at, alpha, sums, sums + width)
+        for axis in range(width):
+            out[(first + i) * width + axis] = total(sums[axis])
 
 
 def attract(
-    const real[:, ::1] places, Py_ssize_t first, const int32_t[::1] starts,
-    const int32_t[::1] heads, const real[::1] weights, real strength, real alpha,
-    real[:, ::1] out,
+    const real[:, ::1] places, Py_ssize_t first, const int32_t[::1] heads,
+    const real[:, ::1] weights, const int32_t[::1] starts, const int32_t[::1] tails,
+    const real[::1] theirs, real alpha, real[:, ::1] out,
 ):
-    """Add strength · Σ P · q · (y − y′) to `out`, for the points from `first` on.
+    """Set `out` to Σ P · q · (y − y′), for the points of a block from `first` on.
 
-    Their rows of P are a valid CSR matrix, and `heads` goes on for a vector more.
+    `heads` and `tails` hold valid points, and go on for a vector past the last link.
     """
-    cdef Py_ssize_t n = starts.shape[0] - 1, width = places.shape[1]
+    cdef Py_ssize_t n = weights.shape[0], k = weights.shape[1], width = places.shape[1]
     cdef vec[8] sums
     cdef real* memory
     require(out.shape[0] == places.shape[0] and out.shape[1] == width > 0)
-    require(width % 2 == 0 and 0 <= first <= places.shape[0] - n and n > 0)
-    require(0 <= starts[0] <= starts[n] <= weights.shape[0] <= heads.shape[0] - LANES)
-    require(weights.shape[0] > 0)
+    require(width % 2 == 0 and 0 <= first <= places.shape[0] - n)
+    require(starts.shape[0] - 1 == n and 0 < n * k <= heads.shape[0] - LANES)
+    require(theirs.shape[0] == tails.shape[0])
+    require(0 <= starts[0] <= starts[n] <= tails.shape[0] - LANES)
+    cdef Links links = Links(
+        n, k, &heads[0], &weights[0, 0], &starts[0], &tails[0], &theirs[0]
+    )
     memory = zeros(2 * width * LANES)
     with nogil:
         if width == 2:
-            _attract(2, &places[0, 0], first, starts, &heads[0], &weights[0], strength,
-                     alpha, &out[0, 0], sums)
+            _attract(2, &places[0, 0], first, links, alpha, &out[0, 0], sums)
         elif width == 4:
-            _attract(4, &places[0, 0], first, starts, &heads[0], &weights[0], strength,
-                     alpha, &out[0, 0], sums)
+            _attract(4, &places[0, 0], first, links, alpha, &out[0, 0], sums)
         else:
-            _attract(width, &places[0, 0], first, starts, &heads[0], &weights[0],
-                     strength, alpha, &out[0, 0], <vec*>aligned(memory))
+            _attract(width, &places[0, 0], first, links, alpha, &out[0, 0],
+                     <vec*>aligned(memory))
         free(memory)
 
 
@@ -205,10 +219,11 @@ def repel(
 
 
 def move(
-    real[::1] places, real[::1] pulls, const real[::1] pushes, real[::1] velocities,
-    real[::1] gains, real normaliser, real rate, real momentum, real longest, real zoom,
+    real[::1] places, const real[::1] pulls, const real[::1] pushes,
+    real[::1] velocities, real[::1] gains, real normaliser, real rate, real momentum,
+    real longest, real zoom,
 ):
-    """Step down pulls − pushes / normaliser, zoom, and set `pulls` back to 0.
+    """Step down pulls − pushes / normaliser, and zoom.
 
     Each coordinate's gain rises while its direction holds, and falls when it turns.
     Returns the virials Σ y · force of the pulls and of the pushes, from before.
@@ -237,5 +252,4 @@ def move(
             store_some(&gains[at], left, gain)
             store_some(&velocities[at], left, velocity)
             store_some(&places[at], left, (place + velocity) * splat(zoom))
-            store_some(&pulls[at], left, zero)
     return total(inward), total(outward)

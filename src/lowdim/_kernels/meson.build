@@ -7,6 +7,7 @@ kernels = {
   'pairwise': ['f32', 'f64'],
   'forces': ['f32'],
   'tree': ['f32'],
+  'inward': ['f32'],
   'perplexity': ['f32'],
   'shortlists': ['f32', 'f64'],
   'columnwise': ['f32', 'f64'],
