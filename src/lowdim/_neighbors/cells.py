@@ -113,7 +113,9 @@ def reaches(lists: Shortlists, gaps: Floats) -> Floats:
 
 
 def _visit_in_order(lists: Shortlists, visitors: Ints, cells: Ints) -> None:
-    order = np.argsort(cells, kind="stable")
+    # NumPy sorts narrow integers by radix.
+    narrow = cells.astype(np.min_scalar_type(cells.max(initial=0)))
+    order = np.argsort(narrow, kind="stable")
     lists.visit(visitors[order], cells[order])
 
 
