@@ -1,8 +1,9 @@
 """Run lowdim beside its peers over many sizes and kinds of data.
 
-    python benchmarks/sweep.py                   # every sweep, in about five minutes
+    python benchmarks/sweep.py                   # every sweep, in about ten minutes
     python benchmarks/sweep.py sammon --points   # one, with a line for each point
 
+On an AVX-512 machine, lowdim's side also runs on its AVX2 kernels.
 A file in cases/ adds a sweep by listing it in its SWEEPS.
 """
 
@@ -19,9 +20,11 @@ import workloads
 from case import Timed
 from measure import in_new_process
 
+from lowdim import _kernels
+
 HEADER = (
-    "| Method | Peer | Rows | Median ratio | Worst ratio | Quality | Its gap "
-    "| Too poor at | Time falls at |\n" + "|---" * 9 + "|"
+    "| Method | Kernels | Peer | Rows | Median ratio | Worst ratio | Best | Quality "
+    "| Its gap | Too poor at | Time falls at |\n" + "|---" * 11 + "|"
 )
 # A larger table that takes under this share of a smaller one's time is not noise.
 FALLEN = 0.85
@@ -45,11 +48,12 @@ def timed(call, data):
     return output if isinstance(output, Timed) else Timed(output, seconds)
 
 
-def run_side(name, side, budget):
+def run_side(name, side, budget, build=_kernels.build):
     """The median time and the quality at each (kind, size) that the data allows."""
     sweep, points = all_sweeps()[name], {}
     call = getattr(sweep.case, side)
     warnings.simplefilter("ignore")
+    _kernels.select(build)
     for kind, n in itertools.product(sweep.kinds, sweep.sizes):
         if len(X := workloads.some(kind, n)) < n:
             continue
@@ -69,7 +73,7 @@ def named(places):
     return "; ".join(f"{kind} {n:,}" for kind, n in places) or "–"
 
 
-def summary(sweep, ours, theirs):
+def summary(sweep, build, ours, theirs):
     case = sweep.case
     ratios = {at: theirs[at].seconds / ours[at].seconds for at in ours}
     worst = min(ratios, key=ratios.get)
@@ -85,16 +89,27 @@ def summary(sweep, ours, theirs):
     )
     cells = (
         sweep.name,
+        build,
         case.peer_name,
         f"{min(sweep.sizes):,} to {max(sweep.sizes):,}",
         f"{statistics.median(ratios.values()):.1f}×",
         f"{ratios[worst]:.1f}× ({named([worst])})",
+        f"{max(ratios.values()):.1f}×",
         case.quality_name,
         f"{min(gaps):+.2%} to {max(gaps):+.2%}",
         named(poor),
         named(fallen),
     )
     return f"| {' | '.join(cells)} |"
+
+
+def print_points(ours, theirs):
+    for at in ours:
+        (own, ours_is), (peer, theirs_is) = ours[at], theirs[at]
+        print(
+            f"    {named([at]):16} {own:8.4f} s {peer:8.4f} s {peer / own:6.1f}×"
+            f" {ours_is:12.6g} {theirs_is:12.6g}"
+        )
 
 
 def main():
@@ -108,23 +123,19 @@ def main():
     names = [n for n in sweeps if any(word in n for word in options.words or [""])]
     if not names:
         parser.error(f"no such sweep; there are: {'; '.join(sweeps)}")
+    builds = [_kernels.build] + ["avx2"] * (_kernels.build == "avx512")
     print(HEADER)
     for name in names:
         try:
-            ours, theirs = (
-                in_new_process(run_side, name, side, options.budget)
-                for side in ("ours", "peer")
-            )
+            theirs = in_new_process(run_side, name, "peer", options.budget)
         except (ModuleNotFoundError, FileNotFoundError) as error:
             print(f"| {name} | missing: {error} |")
             continue
-        print(summary(sweeps[name], ours, theirs), flush=True)
-        for at in ours if options.points else ():
-            (own, ours_is), (peer, theirs_is) = ours[at], theirs[at]
-            print(
-                f"    {named([at]):16} {own:8.4f} s {peer:8.4f} s {peer / own:6.1f}×"
-                f" {ours_is:12.6g} {theirs_is:12.6g}"
-            )
+        for build in builds:
+            ours = in_new_process(run_side, name, "ours", options.budget, build)
+            print(summary(sweeps[name], build, ours, theirs), flush=True)
+            if options.points:
+                print_points(ours, theirs)
 
 
 if __name__ == "__main__":

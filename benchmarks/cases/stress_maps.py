@@ -218,7 +218,7 @@ CASES = [
 SWEEPS = [
     Sweep(method, map_case(method, None, peer), sizes)
     for method, peer, sizes in [
-        ("sammon", "s_gd2", (100, 200, 300, 600, 1000, 1700)),
+        ("sammon", "s_gd2", (100, 300, 600, 1000, 1700, 2500)),
         ("metric_mds", "s_gd2", (100, 300, 1000, 1700)),
         ("nonmetric_mds", "vegan", (100, 300, 700)),
     ]
