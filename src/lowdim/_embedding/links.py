@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import inward
+from lowdim._numerics.lists import as_matrix
 
 BLOCK_ROWS = 4096
 
@@ -41,7 +42,7 @@ class Block(NamedTuple):
         own = slice(self.starts[0], self.starts[-1])
         parts = self.theirs[own], self.tails[own], self.starts - self.starts[0]
         one_way = csr_array(parts, shape=(len(self.weights), n), copy=True)
-        listed = _as_matrix(self.heads[:-PADDING].copy(), self.weights.copy(), n)
+        listed = as_matrix(self.heads[:-PADDING].copy(), self.weights.copy(), n)
         one_way.sum_duplicates()
         listed.sum_duplicates()
         return listed + one_way
@@ -62,7 +63,7 @@ def local_numbering(nearest: Ints) -> Numbering:
         from scipy.sparse.csgraph import reverse_cuthill_mckee
 
         few = np.ascontiguousarray(nearest[:, :4])
-        graph = _as_matrix(few, np.ones(few.shape, np.int8), len(few))
+        graph = as_matrix(few, np.ones(few.shape, np.int8), len(few))
         order = reverse_cuthill_mckee(graph)
     return Numbering(order, np.argsort(order).astype(np.int32))
 
@@ -114,9 +115,3 @@ def _renumber(heads: Ints, weights: Floats, numbering: Numbering) -> None:
     for array in (heads, weights):
         for at in range(0, k, 32):
             array[:, at : at + 32] = array[numbering.order, at : at + 32]
-
-
-def _as_matrix(heads: Ints, weights: Floats, n: int) -> csr_array:
-    m, k = weights.shape
-    starts = (k * np.arange(m + 1)).astype(np.int32 if m * k < 2**31 else np.int64)
-    return csr_array((weights.ravel(), heads.ravel(), starts), shape=(m, n))

@@ -22,6 +22,7 @@ from lowdim._core.records import record
 from lowdim._core.threads import each
 from lowdim._core.types import Floats, Ints
 from lowdim._neighbors.index import Index
+from lowdim._numerics.lists import order_by_label
 from lowdim._numerics.norms import smallest
 from lowdim._spaces.gap_space import GapSpace
 from lowdim._spaces.space import Space
@@ -113,9 +114,7 @@ def reaches(lists: Shortlists, gaps: Floats) -> Floats:
 
 
 def _visit_in_order(lists: Shortlists, visitors: Ints, cells: Ints) -> None:
-    # NumPy sorts narrow integers by radix.
-    narrow = cells.astype(np.min_scalar_type(cells.max(initial=0)))
-    order = np.argsort(narrow, kind="stable")
+    order = order_by_label(cells)
     lists.visit(visitors[order], cells[order])
 
 

@@ -15,6 +15,7 @@ from lowdim._core.threads import each, running, spans
 from lowdim._core.types import Data, Floats, Ints, Progress
 from lowdim._neighbors.index import Index, without_self
 from lowdim._neighbors.neighborhoods import Neighborhoods, require_lists
+from lowdim._numerics.lists import as_matrix
 from lowdim._spaces.metrics import Metric
 
 
@@ -112,9 +113,7 @@ class Neighbors(Saveable):
         if include_self:
             distances = np.pad(distances, ((0, 0), (1, 0)))
             indices = np.insert(indices, 0, np.arange(len(indices)), axis=1)
-        n, k = indices.shape
-        starts = (k * np.arange(n + 1)).astype(np.int32 if n * k < 2**31 else np.int64)
-        return csr_array((distances.flatten(), indices.flatten(), starts), shape=(n, n))
+        return as_matrix(indices.copy(), distances.copy(), len(indices))
 
     def __repr__(self) -> str:
         how = "exact" if self.exact else f"recall≈{self.recall:.3f}"

@@ -18,6 +18,7 @@ from lowdim._core.table import Table
 from lowdim._core.threads import one_by_one, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels import pairwise
+from lowdim._numerics.lists import as_matrix
 from lowdim._pipeline.patches import fit_slopes, neighbours_of, weigh_neighbours
 from lowdim._spaces.space import Space
 from lowdim._spaces.sparse_space import SparseSpace, sparse_space
@@ -76,9 +77,8 @@ class ToWide(NamedTuple):
         weights = np.einsum("nakp,nap->nak", self.mixes[nearest], offsets)
         weights = np.dstack([1 - weights.sum(axis=2), weights])
         sources = np.dstack([nearest, self.neighbours[nearest]])
-        starts = np.arange(nearest.size + 1) * weights.shape[2]
-        shape = nearest.size, len(self.points)
-        blends = csr_array((weights.ravel(), sources.ravel(), starts), shape=shape)
+        shape = nearest.size, weights.shape[2]
+        blends = as_matrix(sources, weights.reshape(shape), len(self.points))
         return dense(blends @ self.rows).reshape(*nearest.shape, -1)
 
 

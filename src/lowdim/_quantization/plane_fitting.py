@@ -7,6 +7,7 @@ import numpy as np
 from lowdim._core.table import Table
 from lowdim._core.threads import tick
 from lowdim._core.types import Floats, Ints
+from lowdim._numerics.lists import order_by_label
 from lowdim._numerics.principal_axes import principal_axes
 from lowdim._quantization.means import Step
 from lowdim._quantization.planes import Planes
@@ -21,8 +22,7 @@ def principal_planes(
     """One PCA for each cell. An empty cell gets any plane through its centre."""
     m, d = centres.shape
     means, axes = centres.copy(), np.empty((m, p, d), rows.dtype)
-    # NumPy sorts short integers by radix.
-    order = np.argsort(labels.astype(np.min_scalar_type(m)), stable=True)
+    order = order_by_label(labels)
     ends = np.bincount(labels, minlength=m).cumsum()
     for cell, members in enumerate(np.split(order, ends[:-1])):
         axes[cell] = np.eye(p, d)

@@ -11,6 +11,7 @@ from lowdim._core.records import record
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._neighbors.neighborhoods import Neighborhoods
+from lowdim._numerics.lists import as_matrix
 from lowdim._pipeline.by_neighbors import ByNeighbors
 from lowdim._spaces.metrics import PRECOMPUTED, Curvilinear, Metric
 from lowdim._spectral.local_grams import gram_cost, local_grams, outer
@@ -173,10 +174,8 @@ def _members(near: Neighborhoods) -> Ints:
 def _spread(near: Neighborhoods, blocks: Floats) -> csr_array:
     """Stack the rows of (n, r, k + 1) blocks, each entry in its member's column."""
     n, height, width = blocks.shape
-    columns = np.repeat(_members(near), height, axis=0).ravel()
-    index = np.int32 if blocks.size < 2**31 else np.int64
-    starts = np.arange(0, blocks.size + 1, width, dtype=index)
-    return csr_array((blocks.ravel(), columns, starts), (n * height, n))
+    columns = np.repeat(_members(near), height, axis=0)
+    return as_matrix(columns, blocks.reshape(n * height, width), n)
 
 
 def _summed(near: Neighborhoods, blocks: Floats) -> csr_array:
