@@ -9,11 +9,14 @@ project(
 
 py = import('python').find_installation(pure: false)
 
-install_subdir(
-  'src/lowdim',
+# Editors read docstrings from the source, so the installed copy spells them out.
+custom_target(
+  output: 'lowdim',
+  command: [py, files('tools/docstrings.py'), meson.current_source_dir() / 'src/lowdim', '@OUTPUT@'],
+  build_always_stale: true,
+  install: true,
   install_dir: py.get_install_dir(),
   install_tag: 'python-runtime',
-  exclude_directories: ['_kernels'],
 )
 translate = files('tools/translate.py')
 subdir('src/lowdim/_kernels')

@@ -14,7 +14,7 @@ pip install --quiet --group lint --group docs
 
 ruff check
 ruff format --check
-cython-lint src/lowdim/_kernels/*.pyx src/lowdim/_kernels/*.pxd
+cython-lint $(find src -name '*.pyx' -o -name '*.pxd')
 PYTHONPATH=src lint-imports --no-cache --no-logo
 
 pip install --quiet ".[test]" pytest-xdist openTSNE

@@ -26,12 +26,11 @@ def parameters(function):
 
 
 def describe(value):
-    """`home` is where a pickle looks for a function or a class."""
     if not callable(value):
         return {}
-    found = {"home": f"{value.__module__}:{value.__qualname__}"}
+    found = {}
     if inspect.isfunction(value):
-        return found | {"parameters": parameters(value)}
+        return {"parameters": parameters(value)}
     ours = [base for base in value.__mro__ if base.__module__.startswith("lowdim")]
     names = {name for base in ours for name in vars(base)}
     if dataclasses.is_dataclass(value):

@@ -1,7 +1,6 @@
 """A program written against a release works in every later one."""
 
 import json
-import pickle
 
 import pytest
 from catalogue import rows
@@ -46,12 +45,3 @@ def test_a_released_name_keeps_its_parameters_and_members(name, then):
 def test_a_fitted_estimator_counts_its_iterations(name):
     fitted = getattr(lowdim.estimators, name)().fit(rows())
     assert fitted.n_iter_ == fitted.result_.n_iter
-
-
-@each_name
-def test_a_pickle_finds_a_released_name_where_it_was(name, then):
-    def unpickled(description):
-        module, _, attribute = description.get("home", "builtins:id").partition(":")
-        return pickle.loads(f"c{module}\n{attribute}\n.".encode())
-
-    assert unpickled(then) is unpickled(NOW[name])

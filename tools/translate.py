@@ -25,7 +25,7 @@ def translate(
     if output.exists() and stamp.exists() and stamp.read_bytes() == digest:
         return
     stamp.unlink(missing_ok=True)
-    name = f"lowdim._kernels._{source.stem}"
+    name = f"lowdim._kernels.{source.parent.name}._{source.stem}"
     sys.argv[1:] = [*options, "--module-name", name, str(source), "-o", str(output)]
     Main.main(command_line=True)
     stamp.write_bytes(digest)
@@ -35,7 +35,7 @@ if __name__ == "__main__":
     folder, depfile, *arguments = sys.argv[1:]
     options = [argument for argument in arguments if argument.startswith("-")]
     sources = [Path(argument) for argument in arguments if argument not in options]
-    headers = sorted(sources[0].parent.glob("*.pxd"))
+    headers = sorted(sources[0].parents[1].glob("include/*.pxd"))
     for source in sources:
         translate(source, headers, Path(folder), options)
     target, *needs = (

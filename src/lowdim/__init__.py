@@ -1,9 +1,10 @@
 """Fast dimensionality reduction, with maps that take new rows and map back."""
 
+import sys as _sys
+import typing as _typing
 from importlib import import_module as _import_module
-from types import ModuleType as _ModuleType
 
-from lowdim import _moved, datasets  # noqa: F401
+from lowdim import datasets
 from lowdim._assess.compare import Comparison, compare
 from lowdim._assess.explain import Explanation, explain
 from lowdim._assess.feature_scores import feature_scores
@@ -12,11 +13,6 @@ from lowdim._assess.procrustes import Alignment, procrustes
 from lowdim._assess.quality import Quality, quality
 from lowdim._assess.stress import stress
 from lowdim._autoencoder.result import AutoencoderResult
-from lowdim._core.config import VERSION as __version__
-from lowdim._core.config import show_config
-from lowdim._core.projection import Projection
-from lowdim._core.storage import load
-from lowdim._core.warnings import ConvergenceWarning, DataWarning, LowdimWarning
 from lowdim._embedding.result import SNEResult
 from lowdim._linear.results import (
     CorrespondenceResult,
@@ -51,14 +47,19 @@ from lowdim._methods.select_features import select_features
 from lowdim._methods.som import som
 from lowdim._methods.truncated_svd import truncated_svd
 from lowdim._methods.tsne import tsne
+from lowdim._model.projection import Projection
 from lowdim._neighbors.result import Neighbors
 from lowdim._nmf.result import NMFResult
 from lowdim._quantization.codebook import Codebook
 from lowdim._quantization.result import LocalPCAResult
+from lowdim._runtime.config import VERSION as __version__
+from lowdim._runtime.config import show_config
+from lowdim._runtime.warnings import ConvergenceWarning, DataWarning, LowdimWarning
 from lowdim._som.result import SOMResult
 from lowdim._spaces.metrics import Curvilinear, Gower, Minkowski
 from lowdim._spectral.eigenmap_results import EigenmapResult, LLEResult
 from lowdim._spectral.results import ClassicalMDSResult, IsomapResult, KernelPCAResult
+from lowdim._storage.archive import load
 from lowdim._stress.result import StressResult
 from lowdim._unfolding.results import CCAResult, CDAResult, IsotopResult
 
@@ -135,9 +136,24 @@ __all__ = [
     "tsne",
 ]
 
+# Released pickles name these modules by their old paths.
+for _old, _new in {
+    "_core": "_storage",
+    "_core.records": "_storage.records",
+    "_core.table": "_input.table",
+    "_spaces.mixed": "_input.mixed",
+    "_geometry": "_methods",
+    "_geometry.distances": "_methods.distances",
+}.items():
+    _sys.modules[f"lowdim.{_old}"] = _sys.modules[f"lowdim.{_new}"]
 
-def __getattr__(name: str) -> _ModuleType:
-    """`plot` and `estimators` need extras, so they are imported on first use."""
-    if name not in ("estimators", "plot"):
-        raise AttributeError(f"module 'lowdim' has no attribute {name!r}")
-    return _import_module(f"lowdim.{name}")
+if _typing.TYPE_CHECKING:  # It would take any name, if it saw a __getattr__.
+    from lowdim import estimators as estimators
+    from lowdim import plot as plot
+else:
+
+    def __getattr__(name):
+        """`plot` and `estimators` need extras, so they are imported on first use."""
+        if name not in ("estimators", "plot"):
+            raise AttributeError(f"module 'lowdim' has no attribute {name!r}")
+        return _import_module(f"lowdim.{name}")

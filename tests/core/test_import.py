@@ -31,7 +31,7 @@ def test_no_extra_is_loaded_by_importing_or_fitting():
 def test_a_kernel_is_loaded_only_when_it_is_used():
     def kernels_after(code):
         loaded = run(f"import lowdim, sys; {code}; print(*sys.modules)").stdout
-        return set(re.findall(r"_kernels\._(\w+)_f64_", loaded))
+        return set(re.findall(r"_kernels\.\w+\._(\w+)_f64_", loaded))
 
     assert kernels_after("pass") == set()
     assert kernels_after("lowdim.distances([[0], [1]])") == {"matrices", "pairwise"}

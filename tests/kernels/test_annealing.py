@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist, squareform
 
-from lowdim._kernels import annealing, stress
+from lowdim._kernels.mds import annealing, stress
 
 
 def diagonals(matrix, shifts):

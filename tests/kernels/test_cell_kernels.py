@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from lowdim._kernels import cells, competition, pairwise
+from lowdim._kernels.distances import pairwise
+from lowdim._kernels.search import cells, competition
 from lowdim._neighbors.winners import Winners, offset_sums
 from lowdim._numerics import norms
 from lowdim._quantization.fitting import greedy_seeds

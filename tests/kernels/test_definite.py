@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from lowdim._kernels import definite
+from lowdim._kernels.algebra import definite
 
 
 def kernel_of(matrix):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import nnls
 
-from lowdim._kernels import factors
+from lowdim._kernels.learning import factors
 from lowdim._nmf.nnls import NNLS
 from lowdim._nmf.rows import Sparse, as_factor, blank_factor
 

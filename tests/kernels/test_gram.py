@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from lowdim._kernels import gram
+from lowdim._kernels.algebra import gram
 from lowdim._numerics.products import symmetric_product
 
 sizes = st.integers(1, 50)

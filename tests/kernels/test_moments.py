@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
-from lowdim._core.table import Table
+from lowdim._input.table import Table
 from lowdim._linear.placer import Linear
 from lowdim._numerics.moments import centred, moments
 

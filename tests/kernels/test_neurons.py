@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from lowdim._kernels import neurons
+from lowdim._kernels.learning import neurons
 
 sides = st.sampled_from([1, 2, 7, 8, 9, 16, 17, 33, 49])
 

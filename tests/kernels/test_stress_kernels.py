@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize, rosen, rosen_der
 from scipy.spatial.distance import cdist
 
-from lowdim._kernels import pinning, stress
+from lowdim._kernels.mds import pinning, stress
 from lowdim._numerics import lbfgs
 from lowdim._stress.pairs import Pairs
 from lowdim._stress.pinning import pin

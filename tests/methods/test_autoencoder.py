@@ -7,7 +7,7 @@ from sklearn.decomposition import PCA
 from support import assert_same_up_to_sign, cloud, refuses_memory
 
 import lowdim
-from lowdim._numerics import sampling
+from lowdim._landmarks import training as sampling
 
 
 def helix(n=200):

@@ -15,12 +15,12 @@ import lowdim
 from lowdim._assess.quality import Quality, quality
 from lowdim._assess.reading import own_metric
 from lowdim._assess.shared_search import Call, with_shared_search
-from lowdim._core.extras import import_extra
-from lowdim._core.options import check_choice, check_count, check_rng
-from lowdim._core.projection import Projection
-from lowdim._core.threads import running
-from lowdim._core.types import Data
 from lowdim._geodesic.source import read_source
+from lowdim._input.options import check_choice, check_count, check_rng
+from lowdim._model.projection import Projection
+from lowdim._runtime.extras import import_extra
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data
 from lowdim._som.training import default_units
 from lowdim._spaces.metrics import (
     PRECOMPUTED,

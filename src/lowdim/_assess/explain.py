@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from lowdim._assess.regressions import Regressions
-from lowdim._core.docs import documented
-from lowdim._core.extras import import_extra
-from lowdim._core.frames import is_pandas
-from lowdim._core.inputs import read_table
-from lowdim._core.matching import axis_names, match_rows
-from lowdim._core.options import check_count, check_rng
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Seed
-from lowdim._core.variables import Variable, read_variable, split_variables
+from lowdim._input.frames import is_pandas
+from lowdim._input.matching import axis_names, match_rows
+from lowdim._input.options import check_count, check_rng
+from lowdim._input.rows import read_table
+from lowdim._input.variables import Variable, read_variable, split_variables
+from lowdim._runtime.extras import import_extra
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Floats, Seed
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -93,7 +92,6 @@ def _cell(value: Any) -> str:
     return f"{value:.0e}" if 0 < value < 0.001 else f"{value:.3f}"
 
 
-@documented
 def explain(
     Y: Data, variables: Data, *, permutations: int = 999, rng: Seed = 0
 ) -> Explanation:

@@ -6,23 +6,21 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim._assess.reading import centred_places, own_metric, read_map
-from lowdim._core import frames
-from lowdim._core.docs import documented
-from lowdim._core.inputs import entries, first_cell, read_table
-from lowdim._core.matching import match_rows
-from lowdim._core.options import check_choice
-from lowdim._core.table import Table
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Progress
+from lowdim._input import frames
+from lowdim._input.matching import match_rows
+from lowdim._input.mixed import coding_of, read_mixed
+from lowdim._input.options import check_choice
+from lowdim._input.rows import entries, first_cell, read_table
+from lowdim._input.table import Table
 from lowdim._linear.gaps import has_gaps
 from lowdim._numerics.rounding import without_rounding
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Floats, Progress
 from lowdim._spaces.metrics import gower_of, straight
-from lowdim._spaces.mixed import coding_of, read_mixed
 
 ScoreKind = Literal["correlation", "weighted"]
 
 
-@documented
 def feature_scores(
     X: Data,
     Y: Data,

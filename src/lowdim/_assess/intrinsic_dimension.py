@@ -3,21 +3,19 @@
 import numpy as np
 
 from lowdim._assess.reading import Sample, sample_size
-from lowdim._core.docs import documented
-from lowdim._core.machine import require_memory
-from lowdim._core.options import check_count, check_rng
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Progress, Seed
-from lowdim._geodesic.coverage import varied_sample
 from lowdim._geodesic.source import read_source
+from lowdim._input.options import check_count, check_rng
+from lowdim._landmarks.coverage import varied_sample
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.tuning import EXACT_ROWS
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Progress, Seed
 from lowdim._spaces.metrics import PRECOMPUTED, Metric, formula_of, straight
 
 USUAL_NEIGHBORS = 20
 
 
-@documented
 def intrinsic_dimension(
     X: Data,
     *,

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from lowdim._core.table import Table
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import pairwise
+from lowdim._input.table import Table
+from lowdim._kernels.distances import pairwise
 from lowdim._numerics import norms
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import LEAST_BLOCK
 from lowdim._spaces.vector_space import NormSpace
 

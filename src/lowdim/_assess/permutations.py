@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lowdim._core.threads import spans, tick
-from lowdim._core.types import Floats
+from lowdim._runtime.threads import spans, tick
+from lowdim._runtime.types import Floats
 
 # A shuffle that ties with the real rows must count, whatever its rounding.
 TIE = 1e-10

@@ -7,15 +7,14 @@ import numpy as np
 
 from lowdim._assess.permutations import p_values
 from lowdim._assess.reading import centred_places, read_map
-from lowdim._core.docs import documented
-from lowdim._core.extras import import_extra
-from lowdim._core.frames import RowLabels
-from lowdim._core.inputs import read_table
-from lowdim._core.matching import axis_names, match_axes, match_rows, row_index
-from lowdim._core.options import check_count, check_flag, check_rng
-from lowdim._core.table import Table
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Seed
+from lowdim._input.frames import RowLabels
+from lowdim._input.matching import axis_names, match_axes, match_rows, row_index
+from lowdim._input.options import check_count, check_flag, check_rng
+from lowdim._input.rows import read_table
+from lowdim._input.table import Table
+from lowdim._runtime.extras import import_extra
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Floats, Seed
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,7 +94,6 @@ class Alignment:
         return f"<Alignment: {rows:,} rows, disparity={self.disparity:.4g}{test}>"
 
 
-@documented
 def procrustes(
     reference: Data,
     Y: Data,

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from lowdim._assess.mirrored import Mirrored
 from lowdim._assess.reading import Sample, own_metric, read_data_and_map, sample_size
-from lowdim._core.docs import documented
-from lowdim._core.options import check_count, check_rng
-from lowdim._core.threads import each, running, spans, tick
-from lowdim._core.types import Data, Floats, Ints, Progress, Seed
 from lowdim._geodesic.source import Source
-from lowdim._kernels import ranks
+from lowdim._input.options import check_count, check_rng
+from lowdim._kernels.distances import ranks
 from lowdim._neighbors.tuning import EXACT_ROWS
+from lowdim._runtime.threads import each, running, spans, tick
+from lowdim._runtime.types import Data, Floats, Ints, Progress, Seed
 from lowdim._spaces.metrics import Curvilinear, Metric, straight
 from lowdim._spaces.vector_space import NormSpace
 
@@ -169,7 +168,6 @@ class Quality:
         )
 
 
-@documented
 def quality(
     X: Data,
     Y: Data,

@@ -5,18 +5,18 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.inputs import read_table
-from lowdim._core.matching import match_features, match_rows
-from lowdim._core.options import check_choice, check_count
-from lowdim._core.projection import Projection
-from lowdim._core.table import Table
-from lowdim._core.types import Data, Floats
 from lowdim._geodesic.source import Source, read_source
+from lowdim._input.matching import match_features, match_rows
+from lowdim._input.options import check_choice, check_count
+from lowdim._input.rows import read_table
+from lowdim._input.table import Table
 from lowdim._linear.gaps import has_gaps
+from lowdim._model.projection import Projection
 from lowdim._neighbors.tuning import EXACT_ROWS
 from lowdim._numerics.moments import moments
 from lowdim._numerics.rounding import is_rounding
 from lowdim._quantization.voronoi import skips_gaps
+from lowdim._runtime.types import Data, Floats
 from lowdim._spaces.metrics import PRECOMPUTED, Metric, straight
 from lowdim._spaces.precomputed import read_square
 from lowdim._spectral.similarity import Given

@@ -12,10 +12,10 @@ from scipy.sparse import csr_array
 
 from lowdim._assess.permutations import p_values
 from lowdim._assess.reading import centred_places
-from lowdim._core.table import Table
-from lowdim._core.types import Floats
-from lowdim._core.variables import Variable
+from lowdim._input.table import Table
+from lowdim._input.variables import Variable
 from lowdim._numerics.rounding import is_rounding
+from lowdim._runtime.types import Floats
 
 
 class Regressions:

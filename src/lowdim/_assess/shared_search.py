@@ -6,7 +6,6 @@ from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
-from lowdim._core.types import Data
 from lowdim._geodesic.graph_space import DEFAULT_K
 from lowdim._geodesic.source import Source
 from lowdim._methods.cda import cda
@@ -18,6 +17,7 @@ from lowdim._methods.lle import lle
 from lowdim._methods.multiscale_sne import NEAR_LINKS, multiscale_sne
 from lowdim._methods.neighbors import neighbors
 from lowdim._methods.tsne import DEFAULT_PERPLEXITY, tsne
+from lowdim._runtime.types import Data
 
 Call = functools.partial[Any]
 

@@ -13,15 +13,14 @@ from lowdim._assess.reading import (
     sample_size,
     setting,
 )
-from lowdim._core.docs import documented
-from lowdim._core.options import check_choice, check_rng
-from lowdim._core.table import Table
-from lowdim._core.threads import each, running
-from lowdim._core.types import Data, Floats, Ints, Progress, Seed
 from lowdim._geodesic.source import Source
-from lowdim._kernels import stress as kernel
+from lowdim._input.options import check_choice, check_rng
+from lowdim._input.table import Table
+from lowdim._kernels.mds import stress as kernel
+from lowdim._landmarks.selection import linked_around, sampled_space
 from lowdim._numerics.norms import power_of_two
-from lowdim._pipeline.landmarks import linked_around, sampled_space
+from lowdim._runtime.threads import each, running
+from lowdim._runtime.types import Data, Floats, Ints, Progress, Seed
 from lowdim._spaces.metrics import Curvilinear, Metric
 from lowdim._spaces.precomputed import read_weights
 from lowdim._spaces.space import Space
@@ -48,7 +47,6 @@ class Estimate(float):
         return f"{float(self):.6g} ± {self.standard_error:.2g}"
 
 
-@documented
 def stress(
     X: Data,
     Y: Data,

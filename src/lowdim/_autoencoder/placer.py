@@ -6,10 +6,10 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 
 from lowdim._autoencoder.training import through_half
-from lowdim._core.novelty import Gauge, Residual
-from lowdim._core.placer import Placer
-from lowdim._core.records import record
-from lowdim._core.types import Floats
+from lowdim._model.novelty import Gauge, Residual
+from lowdim._model.placer import Placer
+from lowdim._runtime.types import Floats
+from lowdim._storage.records import record
 
 
 @record("network")

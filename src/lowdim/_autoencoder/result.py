@@ -2,8 +2,8 @@
 
 from typing import ClassVar
 
-from lowdim._core.projection import Projection
-from lowdim._core.records import record
+from lowdim._model.projection import Projection
+from lowdim._storage.records import record
 
 
 @record("autoencoder_result")

@@ -5,9 +5,9 @@ A network is four matrices. Each has a row for each input, and a last row of bia
 
 import numpy as np
 
-from lowdim._core.threads import spans, tick
-from lowdim._core.types import Floats
-from lowdim._kernels import neurons
+from lowdim._kernels.learning import neurons
+from lowdim._runtime.threads import spans, tick
+from lowdim._runtime.types import Floats
 
 PEAK_RATE = 0.015
 # The share of the schedule over which the rate rises.

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats
-from lowdim._kernels import perplexity as kernel
+from lowdim._kernels.embedding import perplexity as kernel
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Floats
 
 # Distances within this share of each other are tied, even in float32.
 TIED = 1e-6

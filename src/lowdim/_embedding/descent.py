@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._core.threads import each, one_by_one, tick
-from lowdim._core.types import Floats
 from lowdim._embedding.links import Block
 from lowdim._embedding.repulsion import Repulsion
-from lowdim._kernels import forces
+from lowdim._kernels.embedding import forces
+from lowdim._runtime.threads import each, one_by_one, tick
+from lowdim._runtime.types import Floats
 
 # The exponent α of the map's kernel, (1 + d²/α)^−α.
 CAUCHY, HEAVY = 1.0, 0.875

@@ -5,12 +5,12 @@ A row's nearest in a random 1/m of the data is about its m-th nearest in all of 
 
 import numpy as np
 
-from lowdim._core.table import Table
-from lowdim._core.threads import tick
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import pairwise
+from lowdim._input.table import Table
+from lowdim._kernels.distances import pairwise
 from lowdim._neighbors.shortlists import nearest_in_own_cell
 from lowdim._neighbors.winners import Winners
+from lowdim._runtime.threads import tick
+from lowdim._runtime.types import Floats, Ints
 
 FIRST_SPLIT, NEXT_SPLIT, SMALLEST_GROUP = 8, 4, 12
 LINKS_A_SCALE = 4

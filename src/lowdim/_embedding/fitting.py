@@ -6,14 +6,14 @@ from typing import Literal
 
 import numpy as np
 
-from lowdim._core.options import check_positive
-from lowdim._core.types import Floats, Ints
 from lowdim._embedding.descent import Descent, Phase
 from lowdim._embedding.links import local_numbering, symmetrized
 from lowdim._embedding.placer import Attracted
 from lowdim._embedding.result import SNEResult
+from lowdim._input.options import check_positive
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._pipeline.linking import Linked
+from lowdim._runtime.types import Floats, Ints
 
 FIRST_SPREAD = 1e-4
 PLACING_NEIGHBOURS = 15

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import inward
+from lowdim._kernels.embedding import inward
 from lowdim._numerics.lists import as_matrix
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Floats, Ints
 
 BLOCK_ROWS = 4096
 

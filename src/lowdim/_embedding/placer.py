@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._core.records import record
-from lowdim._core.types import Floats, Ints
 from lowdim._embedding.affinities import by_rank
 from lowdim._pipeline.by_neighbors import ByNeighbors
+from lowdim._runtime.types import Floats, Ints
+from lowdim._storage.records import record
 
 STEPS = 8
 

@@ -8,9 +8,9 @@ import functools
 
 import numpy as np
 
-from lowdim._core.threads import spans
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import forces, tree
+from lowdim._kernels.embedding import forces, tree
+from lowdim._runtime.threads import spans
+from lowdim._runtime.types import Floats, Ints
 
 # Added to a cell's squared distance. The kernel is nearly flat at that scale.
 SOFTENING = 0.25

@@ -2,8 +2,8 @@
 
 from typing import ClassVar
 
-from lowdim._core.records import record
 from lowdim._pipeline.linking import GraphResult
+from lowdim._storage.records import record
 
 
 @record("sne_result")

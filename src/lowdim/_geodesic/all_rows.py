@@ -6,10 +6,6 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
-from lowdim._core.machine import require_memory
-from lowdim._core.records import fields_of, record
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats, Ints, Precision
 from lowdim._geodesic.graph_space import (
     DEFAULT_K,
     GraphSpace,
@@ -26,9 +22,13 @@ from lowdim._neighbors.index import Index
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._neighbors.reuse import reused_neighborhoods
 from lowdim._neighbors.tuning import DEFAULT_RECALL, EXACT_ROWS, tuned_index
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Floats, Ints, Precision
 from lowdim._spaces.metrics import Curvilinear
 from lowdim._spaces.precomputed import MatrixSpace
 from lowdim._spaces.space import Space
+from lowdim._storage.records import fields_of, record
 
 # In a large graph, a radius links a row to at most this many. More rows in the same
 # radius would otherwise make the links grow as N².

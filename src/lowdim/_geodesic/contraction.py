@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats, Ints
 from lowdim._geodesic.graph_space import GraphSpace
 from lowdim._geodesic.paths import Arcs
-from lowdim._kernels import dijkstra
+from lowdim._kernels.graphs import dijkstra
 from lowdim._neighbors import graphs
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Floats, Ints
 
 # With this many links each, paths on a sheet come out about 2% too long.
 N_LINKS = 16

@@ -8,20 +8,20 @@ from typing import Annotated, Any, Self
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from lowdim._core.machine import require_memory
-from lowdim._core.options import check_count
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.types import Data, Floats, Ints, Precision
 from lowdim._geodesic.paths import Router
-from lowdim._kernels import paths
+from lowdim._input.options import check_count
+from lowdim._input.table import Table
+from lowdim._kernels.graphs import paths
 from lowdim._neighbors import graphs
 from lowdim._neighbors.exact import ExactSearch, exact_search
 from lowdim._neighbors.given import read_edges, read_graph, shortest_edges
 from lowdim._neighbors.index import Index
 from lowdim._numerics.norms import power_of_two
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.types import Data, Floats, Ints, Precision
 from lowdim._spaces.precomputed import MatrixSpace
 from lowdim._spaces.space import Space, first_of_each
+from lowdim._storage.records import record
 
 DEFAULT_K = 10
 

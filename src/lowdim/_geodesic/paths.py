@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.threads import each, spans, tick
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import dijkstra, paths
+from lowdim._kernels.graphs import dijkstra, paths
+from lowdim._runtime.threads import each, spans, tick
+from lowdim._runtime.types import Floats, Ints
 
 N_PIVOTS = 5
 

@@ -5,9 +5,9 @@ import dataclasses
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.table import Table
-from lowdim._core.types import Data, Ints
 from lowdim._geodesic.graph_space import GraphSpace, given_graph_space, graph_space
+from lowdim._input.table import Table
+from lowdim._runtime.types import Data, Ints
 from lowdim._spaces.metrics import (
     PRECOMPUTED,
     Curvilinear,

@@ -1,9 +1,9 @@
 """The compiled loops, each in the build that suits this processor.
 
-A kernel module such as ``pairwise.pyx`` is compiled once for each instruction
-set and precision. ``lowdim._kernels.pairwise`` stands for all of these: it holds
-the functions of one instruction set, and each runs in the precision of its first
-argument. They are loaded when one of them is first used.
+A kernel module such as ``distances/pairwise.pyx`` is compiled once for each
+instruction set and precision. ``lowdim._kernels.distances.pairwise`` stands for all
+of these: it holds the functions of one instruction set, and each runs in the
+precision of its first argument. They are loaded when one of them is first used.
 """
 
 import functools
@@ -25,22 +25,26 @@ ENUMS = {
     "stress": ("UNIFORM", "INVERSE", "STEP", "EXPONENTIAL"),
 }
 
-# The kernel, the precision and the build of each compiled module.
-_COMPILED = [
-    tuple(found.name[1:].rsplit("_", 2))
+_GROUPS = [
+    import_module(f"{__name__}.{found.name}")
     for found in pkgutil.iter_modules(__path__)
-    if "_f32_" in found.name or "_f64_" in found.name
+    if found.ispkg
 ]
-BUILDS = tuple(
-    name for name in _cpu.builds() if any(name == each[2] for each in _COMPILED)
-)
+# The kernel, the precision and the build of each compiled module, by group.
+_COMPILED = {
+    group: [each.name[1:].split("_") for each in pkgutil.iter_modules(group.__path__)]
+    for group in _GROUPS
+}
+_BUILT = {each[2] for modules in _COMPILED.values() for each in modules}
+BUILDS = tuple(name for name in _cpu.builds() if name in _BUILT)
 build = ""
 
 
 class _Kernel(ModuleType):
-    def __init__(self, kernel: str) -> None:
-        super().__init__(f"{__name__}.{kernel}")
-        self._kernel, self._loaded = kernel, False
+    def __init__(self, group: ModuleType, kernel: str) -> None:
+        super().__init__(f"{group.__name__}.{kernel}")
+        self._group, self._kernel, self._loaded = group, kernel, False
+        sys.modules[self.__name__] = vars(group)[kernel] = self
         for number, name in enumerate(ENUMS.get(kernel, ())):
             setattr(self, name, number)
 
@@ -59,16 +63,18 @@ class _Kernel(ModuleType):
 
     def _load(self) -> None:
         precisions = {
-            each[1]: import_module(f"{__name__}._{'_'.join(each)}")
-            for each in _COMPILED
-            if each[::2] == (self._kernel, build)
+            each[1]: import_module(f"{self._group.__name__}._{'_'.join(each)}")
+            for each in _COMPILED[self._group]
+            if each[::2] == [self._kernel, build]
         }
         vars(self).update(_members(precisions), _loaded=True)
 
 
-_KERNELS = {kernel: _Kernel(kernel) for kernel, _, _ in _COMPILED}
-globals().update(_KERNELS)
-sys.modules.update({module.__name__: module for module in _KERNELS.values()})
+_KERNELS = [
+    _Kernel(group, kernel)
+    for group, modules in _COMPILED.items()
+    for kernel in {each[0] for each in modules}
+]
 
 
 def select(name: str) -> None:
@@ -80,7 +86,7 @@ def select(name: str) -> None:
             f"Unset it, or choose from {', '.join(BUILDS)}."
         )
     build = name
-    for module in _KERNELS.values():
+    for module in _KERNELS:
         if module._loaded:
             module._load()
 

@@ -1,37 +1,38 @@
 # Each kernel module, and the precisions that its `real` type is compiled for.
 kernels = {
-  'annealing': ['f32', 'f64'],
-  'lbfgs': ['f64'],
-  'definite': ['f64'],
-  'matrices': ['f32', 'f64'],
-  'pairwise': ['f32', 'f64'],
-  'forces': ['f32'],
-  'tree': ['f32'],
-  'inward': ['f32'],
-  'perplexity': ['f32'],
-  'shortlists': ['f32', 'f64'],
-  'columnwise': ['f32', 'f64'],
-  'inverted': ['f64'],
-  'paths': ['f32', 'f64'],
-  'dijkstra': ['f64'],
-  'settling': ['f64'],
-  'pinning': ['f32', 'f64'],
-  'ranks': ['f64'],
-  'stress': ['f32', 'f64'],
-  'moments': ['f64'],
-  'factors': ['f32', 'f64'],
-  'nnls': ['f64'],
-  'neurons': ['f32', 'f64'],
-  'cells': ['f32', 'f64'],
-  'competition': ['f32', 'f64'],
-  'planes': ['f32', 'f64'],
-  'monotone': ['f32', 'f64'],
-  'gram': ['f32', 'f64'],
-  'isotop': ['f32', 'f64'],
-  'blend': ['f64'],
+  'algebra/blend': ['f64'],
+  'algebra/definite': ['f64'],
+  'algebra/gram': ['f32', 'f64'],
+  'algebra/lbfgs': ['f64'],
+  'algebra/matrices': ['f32', 'f64'],
+  'algebra/moments': ['f64'],
+  'distances/columnwise': ['f32', 'f64'],
+  'distances/inverted': ['f64'],
+  'distances/pairwise': ['f32', 'f64'],
+  'distances/ranks': ['f64'],
+  'embedding/forces': ['f32'],
+  'embedding/inward': ['f32'],
+  'embedding/perplexity': ['f32'],
+  'embedding/tree': ['f32'],
+  'graphs/dijkstra': ['f64'],
+  'graphs/paths': ['f32', 'f64'],
+  'learning/factors': ['f32', 'f64'],
+  'learning/neurons': ['f32', 'f64'],
+  'learning/nnls': ['f64'],
+  'mds/annealing': ['f32', 'f64'],
+  'mds/isotop': ['f32', 'f64'],
+  'mds/monotone': ['f32', 'f64'],
+  'mds/pinning': ['f32', 'f64'],
+  'mds/settling': ['f64'],
+  'mds/stress': ['f32', 'f64'],
+  'search/cells': ['f32', 'f64'],
+  'search/competition': ['f32', 'f64'],
+  'search/planes': ['f32', 'f64'],
+  'search/shortlists': ['f32', 'f64'],
 }
 
 cc = meson.get_compiler('c')
+fs = import('fs')
 package = 'lowdim/_kernels'
 libm = cc.find_library('m', required: false)
 
@@ -64,7 +65,7 @@ endif
 cython = meson.get_compiler('cython').cmd_array()
 cython_args = [
   '--shared=lowdim._kernels._cyutility',
-  '-I' + meson.current_source_dir(),
+  '-I' + meson.current_source_dir() / 'include',
   '-Xboundscheck=' + get_option('boundscheck').to_string('True', 'False'),
   '-Xwraparound=False,cdivision=True,initializedcheck=False',
   '-Xauto_pickle=False,autotestdict=False',
@@ -75,14 +76,16 @@ shared_utility = custom_target(
   output: '_cyutility.c',
   command: [cython, '--generate-shared=@OUTPUT@'],
 )
-modules = {'_cyutility': [shared_utility, []], '_cpu': ['_cpu.pyx', []]}
+modules = {
+  '_cyutility': [shared_utility, [], package],
+  '_cpu': ['_cpu.pyx', [], package],
+}
 
 sources = []
 outputs = []
 foreach kernel, _ : kernels
   sources += kernel + '.pyx'
-  outputs += kernel + '.c'
-  py.install_sources(kernel + '.pyi', subdir: package)
+  outputs += fs.name(kernel) + '.c'
 endforeach
 translations = custom_target(
   input: sources,
@@ -93,14 +96,15 @@ translations = custom_target(
 
 # Cython translates a kernel once. Each build of that C file renames its entry point.
 index = 0
-foreach kernel, precisions : kernels
+foreach path, precisions : kernels
+  kernel = fs.name(path)
   translated = translations[index]
   index += 1
   foreach precision : precisions
     foreach build, flags : builds
       name = f'_@kernel@_@precision@_@build@'
       defines = [f'-DPyInit__@kernel@=PyInit_@name@', '-DLOWDIM_' + precision.to_upper()]
-      modules += {name: [translated, flags + defines]}
+      modules += {name: [translated, flags + defines, package / fs.parent(path)]}
     endforeach
   endforeach
 endforeach
@@ -112,10 +116,9 @@ foreach name, recipe : modules
     c_args: c_args + recipe[1],
     cython_args: cython_args + ['--module-name', 'lowdim._kernels.' + name],
     dependencies: libm,
+    include_directories: 'include',
     limited_api: '3.11',
-    subdir: package,
+    subdir: recipe[2],
     install: true,
   )
 endforeach
-
-py.install_sources('__init__.py', '_cpu.pyi', subdir: package)

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lowdim._core.inputs import entries, first_cell
-from lowdim._core.records import record
-from lowdim._core.sparse import by_entry, dense, reduce_rows, stored, with_entries
-from lowdim._core.table import Table
-from lowdim._core.types import Data, Floats
+from lowdim._input.rows import entries, first_cell
+from lowdim._input.sparse import by_entry, dense, reduce_rows, stored, with_entries
+from lowdim._input.table import Table
 from lowdim._linear.placer import Linear
 from lowdim._numerics.eigen import leading_eigenpairs, of_matrix, signs
+from lowdim._runtime.types import Data, Floats
 from lowdim._spaces.formulas import inverse_roots
+from lowdim._storage.records import record
 
 # Up to this many columns, one pass for their matrix beats a pass for each product.
 FEW_COLUMNS = 500

@@ -10,14 +10,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from lowdim._core.machine import require_memory
-from lowdim._core.table import Table
-from lowdim._core.types import Floats, Ints
+from lowdim._input.table import Table
 from lowdim._linear.validation import validated_share
 from lowdim._numerics.eigen import of_matrix, signs
 from lowdim._numerics.moments import Moments, moments
 from lowdim._numerics.rounding import without_rounding
 from lowdim._numerics.scatter import of_wide
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.types import Floats, Ints
 
 Shrinkage = Literal["auto"] | float
 

@@ -13,18 +13,18 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.inputs import read_table
-from lowdim._core.placer import Blocking
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.threads import spans, tick
-from lowdim._core.types import Data, Floats
-from lowdim._core.warnings import ConvergenceWarning, warn
+from lowdim._input.rows import read_table
+from lowdim._input.table import Table
+from lowdim._landmarks.training import training_size
 from lowdim._linear.placer import Linear
+from lowdim._model.placer import Blocking
 from lowdim._numerics.eigen import signs
 from lowdim._numerics.principal_axes import Axes, axes_explaining, principal_axes
 from lowdim._numerics.rounding import is_rounding
-from lowdim._numerics.sampling import training_size
+from lowdim._runtime.threads import spans, tick
+from lowdim._runtime.types import Data, Floats
+from lowdim._runtime.warnings import ConvergenceWarning, warn
+from lowdim._storage.records import record
 
 # The share of the ridge that probabilistic PCA would use.
 RIDGE = 0.5

@@ -6,12 +6,12 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.inputs import read_table
-from lowdim._core.placer import Blocking, Placer
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.types import Data, Floats
-from lowdim._kernels import moments
+from lowdim._input.rows import read_table
+from lowdim._input.table import Table
+from lowdim._kernels.algebra import moments
+from lowdim._model.placer import Blocking, Placer
+from lowdim._runtime.types import Data, Floats
+from lowdim._storage.records import record
 
 # Up to this many axes, our kernel on all threads is quicker than BLAS.
 FEW_AXES = 48

@@ -4,9 +4,9 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from lowdim._core.projection import Projection
-from lowdim._core.records import record
-from lowdim._core.types import Floats, Ints
+from lowdim._model.projection import Projection
+from lowdim._runtime.types import Floats, Ints
+from lowdim._storage.records import record
 
 
 @record("pca_result")

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.inputs import read_table
-from lowdim._core.placer import Placer
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.types import Data, Floats, Ints
+from lowdim._input.rows import read_table
+from lowdim._input.table import Table
+from lowdim._model.placer import Placer
+from lowdim._runtime.types import Data, Floats, Ints
+from lowdim._storage.records import record
 
 
 @record("selection")

@@ -8,7 +8,7 @@ noise, and far more shrinkage does better.
 
 import numpy as np
 
-from lowdim._core.types import Bools, Floats, Ints
+from lowdim._runtime.types import Bools, Floats, Ints
 
 SHARES = (0.1, 0.3, 0.6, 0.8, 0.9, 0.95, 0.98, 0.99, 1.0)
 

@@ -7,25 +7,23 @@ import numpy as np
 from lowdim._autoencoder.placer import Network
 from lowdim._autoencoder.result import AutoencoderResult
 from lowdim._autoencoder.training import linear_network, trained_network
-from lowdim._core.docs import documented
-from lowdim._core.inputs import read_table
-from lowdim._core.machine import require_memory
-from lowdim._core.options import check_count, check_epochs, check_rng
-from lowdim._core.projection import common_fields
-from lowdim._core.table import Table
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Progress, Seed
+from lowdim._input.options import check_count, check_epochs, check_rng
+from lowdim._input.rows import read_table
+from lowdim._input.table import Table
+from lowdim._landmarks.training import training_rows, training_size
 from lowdim._linear.placer import Linear
+from lowdim._model.projection import common_fields
 from lowdim._numerics.eigen import signs
 from lowdim._numerics.principal_axes import Axes, check_axis_count, principal_axes
-from lowdim._numerics.sampling import training_rows, training_size
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Floats, Progress, Seed
 
 # The default schedule, and the fewest and most rows that it presents in all.
 EPOCHS = 200
 PRESENTED = 30_000, 2_000_000
 
 
-@documented
 def autoencoder(
     X: Data,
     p: int = 2,

@@ -1,18 +1,16 @@
 """Curvilinear component analysis."""
 
-from lowdim._core.docs import documented
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._geodesic.source import read_source
 from lowdim._pipeline.problem import pose
 from lowdim._pipeline.prototypes import Prototypes
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._spaces.metrics import Metric
 from lowdim._unfolding.cca import Falloff, check_schedule, fit_unfolding
 from lowdim._unfolding.filling import auto_landmarks
 from lowdim._unfolding.results import CCAResult
 
 
-@documented
 def cca(
     X: Data,
     p: int = 2,

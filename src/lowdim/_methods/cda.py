@@ -2,19 +2,17 @@
 
 from typing import Any
 
-from lowdim._core.docs import documented
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._geodesic.source import read_source
 from lowdim._pipeline.problem import graph_metric, pose
 from lowdim._pipeline.prototypes import Links, Prototypes
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._spaces.metrics import StraightMetric
 from lowdim._unfolding.cca import Falloff, check_schedule, fit_unfolding
 from lowdim._unfolding.filling import auto_landmarks
 from lowdim._unfolding.results import CDAResult
 
 
-@documented
 def cda(
     X: Data,
     k: int | None = None,

@@ -2,19 +2,18 @@
 
 import numpy as np
 
-from lowdim._core.docs import documented
-from lowdim._core.machine import require_memory
-from lowdim._core.options import check_choice, check_rng
-from lowdim._core.projection import common_fields
-from lowdim._core.table import Table
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
 from lowdim._geodesic.source import read_source
+from lowdim._input.options import check_choice, check_rng
+from lowdim._input.table import Table
 from lowdim._linear.placer import Linear
+from lowdim._model.projection import common_fields
 from lowdim._numerics.eigen import signs
 from lowdim._numerics.principal_axes import principal_axes
 from lowdim._pipeline.problem import check_size, pose, require_spread
 from lowdim._pipeline.prototypes import Prototypes
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Floats, Landmarks, Progress, Seed
 from lowdim._spaces.metrics import Metric
 from lowdim._spectral.nystrom import (
     AUTO_LANDMARKS,
@@ -33,7 +32,6 @@ from lowdim._spectral.scaling import (
 CORRECTIONS = (None, "lingoes", "cailliez")
 
 
-@documented
 def classical_mds(
     X: Data,
     p: int = 2,
@@ -146,7 +144,6 @@ def _by_principal_axes(table: Table, p: int) -> ClassicalMDSResult:
     )
 
 
-@documented
 def spectrum(
     X: Data,
     *,

@@ -2,19 +2,17 @@
 
 import numpy as np
 
-from lowdim._core.docs import documented
-from lowdim._core.inputs import read_table
-from lowdim._core.projection import common_fields
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Progress
-from lowdim._core.warnings import warn
+from lowdim._input.rows import read_table
 from lowdim._linear.correspondence import ByProfile, principal_inertia, require_counts
 from lowdim._linear.results import CorrespondenceResult
+from lowdim._model.projection import common_fields
 from lowdim._numerics.principal_axes import check_axis_count
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Progress
+from lowdim._runtime.warnings import warn
 from lowdim._spaces.formulas import column_masses, inverse_roots
 
 
-@documented
 def correspondence_analysis(
     X: Data, p: int = 2, *, workers: int | None = None, progress: Progress = "auto"
 ) -> CorrespondenceResult:

@@ -2,17 +2,15 @@
 
 import numpy as np
 
-from lowdim._core.docs import documented
-from lowdim._core.threads import each, running, spans
-from lowdim._core.types import Data, Floats, Progress
 from lowdim._geodesic.source import read_source
-from lowdim._kernels import matrices
+from lowdim._kernels.algebra import matrices
+from lowdim._runtime.threads import each, running, spans
+from lowdim._runtime.types import Data, Floats, Progress
 from lowdim._spaces.metrics import Metric
 from lowdim._spaces.space import require_matrix
 from lowdim._spaces.vector_space import VectorSpace
 
 
-@documented
 def distances(
     X: Data,
     *,

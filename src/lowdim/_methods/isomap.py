@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from lowdim._core.docs import documented
-from lowdim._core.options import check_count
-from lowdim._core.table import Table
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Landmarks, Progress, Seed
 from lowdim._geodesic.source import read_source
+from lowdim._input.options import check_count
+from lowdim._input.table import Table
 from lowdim._pipeline.problem import graph_metric, pose
 from lowdim._pipeline.prototypes import Links, Prototypes
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Landmarks, Progress, Seed
 from lowdim._spaces.metrics import StraightMetric
 from lowdim._spectral.nystrom import (
     AUTO_LANDMARKS,
@@ -25,7 +24,6 @@ from lowdim._stress.pairs import Pairs
 USUAL_PATHS = 20_000_000
 
 
-@documented
 def isomap(
     X: Data,
     k: int | None = None,

@@ -4,21 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._core.docs import documented
-from lowdim._core.options import check_epochs
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._geodesic.graph_space import GraphSpace
 from lowdim._geodesic.source import read_source
+from lowdim._input.options import check_epochs
 from lowdim._pipeline.problem import graph_metric, pose
 from lowdim._pipeline.prototypes import Links, Prototypes
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._spaces.metrics import StraightMetric
 from lowdim._unfolding.filling import auto_landmarks, filled_in
 from lowdim._unfolding.isotop import spread
 from lowdim._unfolding.results import IsotopResult
 
 
-@documented
 def isotop(
     X: Data,
     k: int | None = None,

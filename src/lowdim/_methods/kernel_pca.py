@@ -9,19 +9,18 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.docs import documented
-from lowdim._core.inputs import read_table
-from lowdim._core.options import check_choice, check_count, check_positive, check_rng
-from lowdim._core.projection import Projection, common_fields
-from lowdim._core.table import Table
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
-from lowdim._geodesic.coverage import Sample, covering_sample
 from lowdim._geodesic.source import Source
+from lowdim._input.options import check_choice, check_count, check_positive, check_rng
+from lowdim._input.rows import read_table
+from lowdim._input.table import Table
+from lowdim._landmarks.coverage import Sample, covering_sample
 from lowdim._methods.classical_mds import classical_mds
+from lowdim._model.projection import Projection, common_fields
 from lowdim._numerics.eigen import signs
 from lowdim._numerics.products import strips_of
 from lowdim._pipeline.problem import check_size
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Floats, Landmarks, Progress, Seed
 from lowdim._spaces.precomputed import read_square
 from lowdim._spectral.by_kernel import ByKernel
 from lowdim._spectral.folded import Folded
@@ -39,7 +38,6 @@ KERNELS = ("gaussian", "polynomial", "linear", "precomputed")
 SKLEARN_NAMES: dict[Kernel, Kernel] = {"rbf": "gaussian", "poly": "polynomial"}
 
 
-@documented
 def kernel_pca(
     X: Data,
     p: int = 2,

@@ -2,17 +2,15 @@
 
 from typing import Any, Literal
 
-from lowdim._core.docs import documented
-from lowdim._core.options import check_choice
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Progress, Seed
+from lowdim._input.options import check_choice
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Progress, Seed
 from lowdim._spaces.metrics import Metric
 from lowdim._spectral.eigenmap import eigenmap, eigenmap_fields, link_rows, union_graph
 from lowdim._spectral.eigenmap_results import EigenmapResult
 from lowdim._spectral.walks import Walk, widths_of
 
 
-@documented
 def laplacian_eigenmaps(
     X: Data,
     k: int | None = None,

@@ -1,18 +1,16 @@
 """Linear discriminant analysis."""
 
-from lowdim._core.docs import documented
-from lowdim._core.inputs import read_table
-from lowdim._core.labels import read_labels
-from lowdim._core.options import check_choice, check_count, check_positive
-from lowdim._core.projection import common_fields
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Progress
+from lowdim._input.classes import read_labels
+from lowdim._input.options import check_choice, check_count, check_positive
+from lowdim._input.rows import read_table
 from lowdim._linear.discriminants import Shrinkage, discriminants
 from lowdim._linear.placer import Linear
 from lowdim._linear.results import LDAResult
+from lowdim._model.projection import common_fields
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Progress
 
 
-@documented
 def lda(
     X: Data,
     y: Data,

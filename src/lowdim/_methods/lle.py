@@ -4,12 +4,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from lowdim._core.docs import documented
-from lowdim._core.options import check_choice, check_count, check_positive
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Progress, Seed
 from lowdim._geodesic.graph_space import DEFAULT_K
+from lowdim._input.options import check_choice, check_count, check_positive
 from lowdim._neighbors.reuse import metric_of
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Progress, Seed
 from lowdim._spaces.metrics import Metric
 from lowdim._spectral.eigenmap import eigenmap, eigenmap_fields, link_rows, union_graph
 from lowdim._spectral.eigenmap_results import LLEResult
@@ -21,7 +20,6 @@ from lowdim._spectral.locally_linear import (
 )
 
 
-@documented
 def lle(
     X: Data,
     k: int | None = None,

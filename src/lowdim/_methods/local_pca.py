@@ -5,26 +5,21 @@ from typing import Any, Literal
 
 import numpy as np
 
-from lowdim._core.docs import documented
-from lowdim._core.inputs import read_table
-from lowdim._core.machine import require_memory
-from lowdim._core.matching import match_features
-from lowdim._core.options import (
+from lowdim._geodesic.source import Source
+from lowdim._input.matching import match_features
+from lowdim._input.options import (
     check_choice,
     check_count,
     check_init,
     check_rng,
     check_stopping,
 )
-from lowdim._core.projection import common_fields
-from lowdim._core.table import Table
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Init, Progress, Seed
-from lowdim._core.warnings import warn_unless_converged
-from lowdim._geodesic.source import Source
+from lowdim._input.rows import read_table
+from lowdim._input.table import Table
+from lowdim._landmarks.training import training_rows
+from lowdim._model.projection import common_fields
 from lowdim._numerics.principal_axes import check_axis_count
 from lowdim._numerics.runs import Run, best_of
-from lowdim._numerics.sampling import training_rows
 from lowdim._quantization.centres import Centres, centres_for
 from lowdim._quantization.fitting import (
     MAX_ITER,
@@ -41,13 +36,16 @@ from lowdim._quantization.plane_fitting import (
 from lowdim._quantization.planes import Planes
 from lowdim._quantization.result import LocalPCAResult
 from lowdim._quantization.voronoi import Voronoi
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Floats, Init, Progress, Seed
+from lowdim._runtime.warnings import warn_unless_converged
 
 SAMPLE_ROWS = 2**17
 # K-means only starts the reconstruction partition, so it need not settle as well.
 START_TOL = 1e-2
 
 
-@documented
 def local_pca(
     X: Data,
     m: int,

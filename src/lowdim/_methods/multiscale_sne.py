@@ -2,24 +2,22 @@
 
 from typing import Any
 
-from lowdim._core.docs import documented
-from lowdim._core.options import check_epochs
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Init, Progress, Seed
 from lowdim._embedding.affinities import by_rank, weigh_all
 from lowdim._embedding.descent import HEAVY, Phase
 from lowdim._embedding.far_links import far_links
 from lowdim._embedding.fitting import check_exaggeration, embed, starting_map
-from lowdim._embedding.outline import outline
 from lowdim._embedding.result import SNEResult
+from lowdim._input.options import check_epochs
+from lowdim._landmarks.coordinates import outline
 from lowdim._pipeline.linking import link
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Init, Progress, Seed
 from lowdim._spaces.metrics import Metric
 
 NEAR_LINKS, FEWEST_NEAR_LINKS = 20, 10
 OUTLINE_AXES = 64
 
 
-@documented
 def multiscale_sne(
     X: Data,
     p: int = 2,

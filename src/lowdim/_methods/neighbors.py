@@ -3,19 +3,17 @@
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.docs import documented
-from lowdim._core.options import check_count, check_positive, check_rng
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Progress, Seed
 from lowdim._geodesic.source import read_source
+from lowdim._input.options import check_count, check_positive, check_rng
 from lowdim._neighbors.given import degrees, graph_neighborhoods, read_graph
 from lowdim._neighbors.neighborhoods import find_neighborhoods
 from lowdim._neighbors.result import Neighbors, as_neighbors
 from lowdim._pipeline.linking import kept_space
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Progress, Seed
 from lowdim._spaces.metrics import PRECOMPUTED, Metric, check_metric
 
 
-@documented
 def neighbors(
     X: Data,
     k: int = 15,

@@ -4,15 +4,11 @@ import itertools
 
 import numpy as np
 
-from lowdim._core.docs import documented
-from lowdim._core.machine import require_memory
-from lowdim._core.matching import match_rows
-from lowdim._core.options import check_choice, check_init, check_rng, check_stopping
-from lowdim._core.projection import common_fields
-from lowdim._core.table import Table
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Init, Progress, Seed
-from lowdim._core.warnings import warn_unless_converged
+from lowdim._input.matching import match_rows
+from lowdim._input.options import check_choice, check_init, check_rng, check_stopping
+from lowdim._input.table import Table
+from lowdim._landmarks.training import training_rows, training_size
+from lowdim._model.projection import common_fields
 from lowdim._nmf.factorization import MARGIN, Factorization, Factors
 from lowdim._nmf.nnls import NNLS
 from lowdim._nmf.result import NMFResult
@@ -20,10 +16,12 @@ from lowdim._nmf.rows import read_nonnegative
 from lowdim._nmf.updates import Loss
 from lowdim._numerics.principal_axes import check_axis_count
 from lowdim._numerics.runs import Run, best_of
-from lowdim._numerics.sampling import training_rows, training_size
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Floats, Init, Progress, Seed
+from lowdim._runtime.warnings import warn_unless_converged
 
 
-@documented
 def nmf(
     X: Data,
     p: int = 2,

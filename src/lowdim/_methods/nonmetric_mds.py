@@ -2,11 +2,10 @@
 
 import functools
 
-from lowdim._core.docs import documented
-from lowdim._core.options import check_choice
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
+from lowdim._input.options import check_choice
 from lowdim._pipeline.prototypes import Prototypes
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._spaces.metrics import Metric
 from lowdim._stress.disparity_descent import Ordinal
 from lowdim._stress.fitting import fit_disparities, replay_disparities, stress_result
@@ -16,7 +15,6 @@ from lowdim._stress.search import Search
 from lowdim._stress.weighted import pose_weighted
 
 
-@documented
 def nonmetric_mds(
     X: Data,
     p: int = 2,

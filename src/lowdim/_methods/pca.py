@@ -5,13 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from lowdim._core.docs import documented
-from lowdim._core.inputs import read_table
-from lowdim._core.options import check_choice, check_flag
-from lowdim._core.projection import common_fields
-from lowdim._core.records import fields_of
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Progress
+from lowdim._input.options import check_choice, check_flag
+from lowdim._input.rows import read_table
 from lowdim._linear.gaps import (
     LinearWithGaps,
     axes_over_gaps,
@@ -21,15 +16,18 @@ from lowdim._linear.gaps import (
 )
 from lowdim._linear.placer import Linear
 from lowdim._linear.results import PCAResult
+from lowdim._model.projection import common_fields
 from lowdim._numerics.principal_axes import (
     axes_explaining,
     check_axis_count,
     principal_axes,
 )
 from lowdim._numerics.rounding import is_rounding
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Progress
+from lowdim._storage.records import fields_of
 
 
-@documented
 def pca(
     X: Data,
     p: int | float = 2,

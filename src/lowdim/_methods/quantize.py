@@ -2,16 +2,12 @@
 
 from typing import Literal
 
-from lowdim._core.docs import documented
-from lowdim._core.options import (
+from lowdim._input.options import (
     check_choice,
     check_count,
     check_rng,
     check_stopping,
 )
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Init, Progress, Seed
-from lowdim._core.warnings import warn_unless_converged
 from lowdim._quantization.codebook import Codebook
 from lowdim._quantization.fitting import (
     MAX_ITER,
@@ -21,6 +17,9 @@ from lowdim._quantization.fitting import (
 )
 from lowdim._quantization.online import competitive_learning, neural_gas
 from lowdim._quantization.voronoi import read_vectors
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Init, Progress, Seed
+from lowdim._runtime.warnings import warn_unless_converged
 from lowdim._spaces.metrics import Metric
 
 ONLINE_RULES = {
@@ -30,7 +29,6 @@ ONLINE_RULES = {
 }
 
 
-@documented
 def quantize(
     X: Data,
     m: int,

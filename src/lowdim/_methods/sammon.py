@@ -1,9 +1,8 @@
 """Sammon's nonlinear mapping."""
 
-from lowdim._core.docs import documented
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._pipeline.prototypes import Prototypes
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._spaces.metrics import Metric
 from lowdim._stress.fitting import fit_distances, replay_distances, stress_result
 from lowdim._stress.result import StressResult
@@ -11,7 +10,6 @@ from lowdim._stress.search import Search
 from lowdim._stress.weighted import pose_weighted
 
 
-@documented
 def sammon(
     X: Data,
     p: int = 2,

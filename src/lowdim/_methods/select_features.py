@@ -4,23 +4,21 @@ from typing import Literal
 
 import numpy as np
 
-from lowdim._core.docs import documented
-from lowdim._core.inputs import read_table
-from lowdim._core.labels import label_vector, read_labels
-from lowdim._core.options import check_choice, check_count
-from lowdim._core.projection import common_fields
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Progress
+from lowdim._input.classes import label_vector, read_labels
+from lowdim._input.options import check_choice, check_count
+from lowdim._input.rows import read_table
 from lowdim._linear.results import SelectionResult
 from lowdim._linear.selection import Selection
+from lowdim._model.projection import common_fields
 from lowdim._numerics.moments import moments
 from lowdim._numerics.rounding import without_rounding
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Progress
 
 # Stands for infinity, which float32 arithmetic and saved files would not survive.
 BEST_SCORE = 1e30
 
 
-@documented
 def select_features(
     X: Data,
     y: Data,

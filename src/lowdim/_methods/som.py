@@ -5,25 +5,24 @@ from typing import Any, Literal
 
 import numpy as np
 
-from lowdim._core.docs import documented
-from lowdim._core.machine import require_memory
-from lowdim._core.options import (
+from lowdim._input.options import (
     check_choice,
     check_count,
     check_epochs,
     check_positive,
     check_rng,
 )
-from lowdim._core.outliers import warn_of_lone_rows
-from lowdim._core.projection import common_fields
-from lowdim._core.threads import each, running
-from lowdim._core.types import Data, Floats, Init, Ints, Progress, Seed
+from lowdim._model.outliers import warn_of_lone_rows
+from lowdim._model.projection import common_fields
 from lowdim._pipeline.framed import Framed
 from lowdim._quantization.centres import centres_for
 from lowdim._quantization.codebook import codebook_of
 from lowdim._quantization.fitting import check_start, starting_points
 from lowdim._quantization.online import ROWS_A_PROTOTYPE, Schedule
 from lowdim._quantization.voronoi import Voronoi, read_vectors, skips_gaps
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import each, running
+from lowdim._runtime.types import Data, Floats, Init, Ints, Progress, Seed
 from lowdim._som import training as organizing
 from lowdim._som.grid import Grid, Neighbourhood
 from lowdim._som.placer import Nearest
@@ -38,7 +37,6 @@ ONLINE_ROWS = 100_000
 OWN_STEPS = 3
 
 
-@documented
 def som(
     X: Data,
     grid_shape: tuple[int, ...] | None = None,

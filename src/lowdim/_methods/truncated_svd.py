@@ -4,18 +4,16 @@ import operator
 
 import numpy as np
 
-from lowdim._core.docs import documented
-from lowdim._core.inputs import read_table
-from lowdim._core.projection import common_fields
-from lowdim._core.table import Table
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Progress
+from lowdim._input.rows import read_table
+from lowdim._input.table import Table
 from lowdim._linear.placer import Linear
 from lowdim._linear.results import SVDResult
+from lowdim._model.projection import common_fields
 from lowdim._numerics.principal_axes import Axes, check_axis_count, principal_axes
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Floats, Progress
 
 
-@documented
 def truncated_svd(
     X: Data, p: int = 2, *, workers: int | None = None, progress: Progress = "auto"
 ) -> SVDResult:

@@ -4,22 +4,20 @@ import functools
 import math
 from typing import Any
 
-from lowdim._core.docs import documented
-from lowdim._core.options import check_epochs, check_positive
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Init, Progress, Seed
 from lowdim._embedding.affinities import by_perplexity, weigh_all
 from lowdim._embedding.descent import CAUCHY, Phase
 from lowdim._embedding.fitting import check_exaggeration, embed, starting_map
-from lowdim._embedding.outline import outline
 from lowdim._embedding.result import SNEResult
+from lowdim._input.options import check_epochs, check_positive
+from lowdim._landmarks.coordinates import outline
 from lowdim._pipeline.linking import link
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Init, Progress, Seed
 from lowdim._spaces.metrics import Metric
 
 DEFAULT_PERPLEXITY = 30.0
 
 
-@documented
 def tsne(
     X: Data,
     p: int = 2,

@@ -18,14 +18,14 @@ from typing import Annotated, Any, Protocol, Self
 
 import numpy as np
 
-from lowdim._core.records import record
-from lowdim._core.threads import each
-from lowdim._core.types import Floats, Ints
 from lowdim._neighbors.index import Index
 from lowdim._numerics.lists import order_by_label
 from lowdim._numerics.norms import smallest
+from lowdim._runtime.threads import each
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.gap_space import GapSpace
 from lowdim._spaces.space import Space
+from lowdim._storage.records import record
 
 FIRST_VISITS = 2
 FULL_REACH = 2.001

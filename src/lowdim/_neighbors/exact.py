@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._core.threads import spans
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import pairwise
+from lowdim._kernels.distances import pairwise
 from lowdim._numerics.norms import smallest
+from lowdim._runtime.threads import spans
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
 from lowdim._spaces.vector_space import NormSpace, VectorSpace
 

@@ -10,10 +10,10 @@ import functools
 
 import numpy as np
 
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats, Ints
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.tuning import DEFAULT_RECALL, EXACT_ROWS, tuned_index
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
 
 SMALL_PART = 32

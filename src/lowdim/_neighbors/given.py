@@ -6,16 +6,16 @@ from typing import Annotated, Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from lowdim._core.inputs import read_table
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Data, Floats, Ints
+from lowdim._input.rows import read_table
+from lowdim._input.table import Table
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._numerics.norms import power_of_two, smallest
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Data, Floats, Ints
 from lowdim._spaces.precomputed import MatrixSpace, refuse_negative
 from lowdim._spaces.space import Space
+from lowdim._storage.records import record
 
 
 def read_graph(G: Data, name: str) -> Table:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.machine import require_memory
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats, Ints
-from lowdim._core.warnings import warn
 from lowdim._neighbors.exact import exact_search
 from lowdim._neighbors.exits import Exits
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.neighborhoods import Neighborhoods
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Floats, Ints
+from lowdim._runtime.warnings import warn
 from lowdim._spaces.space import Space
 
 # Tails, heads and lengths, in any order and direction, and perhaps repeated.

@@ -10,11 +10,11 @@ from typing import TypeGuard
 
 import numpy as np
 
-from lowdim._core.table import Table
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import pairwise
+from lowdim._input.table import Table
+from lowdim._kernels.distances import pairwise
 from lowdim._numerics.norms import smallest
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
 from lowdim._spaces.vector_space import NormSpace, VectorSpace
 

@@ -7,14 +7,14 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
-from lowdim._core.records import Record, record
-from lowdim._core.table import Table
-from lowdim._core.threads import each
-from lowdim._core.types import Data, Floats, Ints, Precision
+from lowdim._input.table import Table
 from lowdim._neighbors.exact import ExactSearch, exact_search, suits_tree
 from lowdim._neighbors.halves import nearest_by_halves, suits_halves
+from lowdim._runtime.threads import each
+from lowdim._runtime.types import Data, Floats, Ints, Precision
 from lowdim._spaces.space import Space
 from lowdim._spaces.vector_space import VectorSpace
+from lowdim._storage.records import Record, record
 
 
 @record("index")

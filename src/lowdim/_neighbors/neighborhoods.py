@@ -4,10 +4,10 @@ import dataclasses
 
 import numpy as np
 
-from lowdim._core.machine import require_memory
-from lowdim._core.types import Floats, Ints, Precision
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.tuning import DEFAULT_RECALL, tuned_index
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.types import Floats, Ints, Precision
 from lowdim._spaces.space import Space
 
 # Rows are numbered in 32 bits.

@@ -7,11 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.threads import spans
-from lowdim._core.types import Bools, Floats, Ints, Precision
-from lowdim._kernels import pairwise, shortlists
+from lowdim._input.table import Table
+from lowdim._kernels.distances import pairwise
+from lowdim._kernels.search import shortlists
 from lowdim._neighbors.cells import (
     FULL_REACH,
     CellIndex,
@@ -22,9 +20,12 @@ from lowdim._neighbors.cells import (
 from lowdim._neighbors.shortlists import Layout, Lists, lay_out
 from lowdim._neighbors.sketch import Sketch, fit_sketch
 from lowdim._numerics import norms
+from lowdim._runtime.threads import spans
+from lowdim._runtime.types import Bools, Floats, Ints, Precision
 from lowdim._spaces.formulas import Norm
 from lowdim._spaces.space import Space
 from lowdim._spaces.vector_space import NormSpace
+from lowdim._storage.records import record
 
 # For each of the kernels' norms, the true metric that ranks rows in the same order.
 METRIC_OF = {

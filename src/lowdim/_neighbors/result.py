@@ -6,17 +6,16 @@ from typing import Annotated, Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.docs import documented
-from lowdim._core.options import check_count
-from lowdim._core.records import record
-from lowdim._core.storage import Saveable
-from lowdim._core.table import Table
-from lowdim._core.threads import each, running, spans
-from lowdim._core.types import Data, Floats, Ints, Progress
+from lowdim._input.options import check_count
+from lowdim._input.table import Table
 from lowdim._neighbors.index import Index, without_self
 from lowdim._neighbors.neighborhoods import Neighborhoods, require_lists
 from lowdim._numerics.lists import as_matrix
+from lowdim._runtime.threads import each, running, spans
+from lowdim._runtime.types import Data, Floats, Ints, Progress
 from lowdim._spaces.metrics import Metric
+from lowdim._storage.archive import Saveable
+from lowdim._storage.records import record
 
 
 @record("neighbors")
@@ -45,7 +44,6 @@ class Neighbors(Saveable):
     _metric: Metric
     _columns: Annotated[tuple[str, ...] | None, "d"]
 
-    @documented
     def query(
         self,
         X: Data,

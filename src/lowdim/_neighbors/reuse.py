@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats, Ints
 from lowdim._neighbors.given import check_lengths, degrees, lists_of, read_graph
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._neighbors.result import Neighbors
 from lowdim._neighbors.tuning import DEFAULT_RECALL, tuned_index
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.metrics import PRECOMPUTED, Metric, formula_of
 from lowdim._spaces.space import Space
 

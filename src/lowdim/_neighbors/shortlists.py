@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._core.alignment import aligned_zeros
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import pairwise, shortlists
+from lowdim._kernels.distances import pairwise
+from lowdim._kernels.search import shortlists
+from lowdim._runtime.alignment import aligned_zeros
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Floats, Ints
 
 
 class Layout(NamedTuple):

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import numpy as np
 
-from lowdim._core.records import Record, record
-from lowdim._core.types import Floats, Precision
-from lowdim._kernels import pairwise
+from lowdim._kernels.distances import pairwise
 from lowdim._numerics import norms
+from lowdim._runtime.types import Floats, Precision
+from lowdim._storage.records import Record, record
 
 SAMPLE_ROWS = 2000
 WIDTHS = (32, 48, 64, 96, 128, 192, 256)

@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._core.threads import each
-from lowdim._core.types import Floats, Ints
 from lowdim._neighbors.cells import FULL_REACH, CellIndex, metric_cells
 from lowdim._neighbors.exact import suits_tree
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.norm_cells import NormCells, norm_cells, suits_norm_cells
+from lowdim._runtime.threads import each
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
 from lowdim._spaces.vector_space import VectorSpace
 

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from lowdim._core.alignment import aligned_zeros
-from lowdim._core.table import Table
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import cells, competition, pairwise
+from lowdim._input.table import Table
+from lowdim._kernels.distances import pairwise
+from lowdim._kernels.search import cells, competition
 from lowdim._numerics import norms
+from lowdim._runtime.alignment import aligned_zeros
+from lowdim._runtime.types import Floats, Ints
 
 
 class Winners:

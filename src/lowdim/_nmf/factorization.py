@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lowdim._core.inputs import entries
-from lowdim._core.threads import tick
-from lowdim._core.types import Floats, Precision
-from lowdim._kernels import pairwise
+from lowdim._input.rows import entries
+from lowdim._kernels.distances import pairwise
 from lowdim._nmf.rows import Side, as_factor, both_sides, split_missing
 from lowdim._nmf.updates import FLOOR, HALS, Factor, Loss, Multiplicative
 from lowdim._numerics import norms
 from lowdim._numerics.runs import Run
+from lowdim._runtime.threads import tick
+from lowdim._runtime.types import Floats, Precision
 
 # The stopping rule looks back over this many iterations.
 WINDOW = 5

@@ -6,14 +6,14 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.inputs import entries
-from lowdim._core.placer import Blocking, Placer
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.types import Data, Floats
-from lowdim._kernels import factors, nnls
+from lowdim._input.rows import entries
+from lowdim._input.table import Table
+from lowdim._kernels.learning import factors, nnls
 from lowdim._linear.placer import Linear
+from lowdim._model.placer import Blocking, Placer
 from lowdim._nmf.rows import Sparse, as_factor, read_nonnegative, split_missing
+from lowdim._runtime.types import Data, Floats
+from lowdim._storage.records import record
 
 # Coordinate sweeps find most of a row's zeros, more cheaply than the exact method.
 SWEEPS = 6

@@ -2,9 +2,9 @@
 
 from typing import Annotated, ClassVar
 
-from lowdim._core.projection import Projection
-from lowdim._core.records import record
-from lowdim._core.types import Floats
+from lowdim._model.projection import Projection
+from lowdim._runtime.types import Floats
+from lowdim._storage.records import record
 
 
 @record("nmf_result")

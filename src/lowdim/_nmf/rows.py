@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from lowdim._core.alignment import aligned_zeros
-from lowdim._core.inputs import entries, first_cell, read_table
-from lowdim._core.table import Table
-from lowdim._core.threads import each, one_by_one, spans
-from lowdim._core.types import Data, Floats, Ints, Precision
-from lowdim._kernels import factors
+from lowdim._input.rows import entries, first_cell, read_table
+from lowdim._input.table import Table
+from lowdim._kernels.learning import factors
+from lowdim._runtime.alignment import aligned_zeros
+from lowdim._runtime.threads import each, one_by_one, spans
+from lowdim._runtime.types import Data, Floats, Ints, Precision
 
 Result = TypeVar("Result")
 

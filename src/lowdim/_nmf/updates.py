@@ -4,10 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from lowdim._core.threads import each
-from lowdim._core.types import Floats
-from lowdim._kernels import factors, nnls
+from lowdim._kernels.learning import factors, nnls
 from lowdim._nmf.rows import Side, Sparse, as_factor, blank_factor
+from lowdim._runtime.threads import each
+from lowdim._runtime.types import Floats
 
 Loss = Literal["frobenius", "kl"]
 

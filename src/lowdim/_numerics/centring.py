@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lowdim._core.types import Floats
+from lowdim._runtime.types import Floats
 
 # At this many times their spread from the origin, float32 starts to merge neighbours.
 REMOTE = 3000

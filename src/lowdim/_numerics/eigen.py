@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lowdim._core.threads import tick
-from lowdim._core.types import Floats
-from lowdim._core.warnings import ConvergenceWarning, warn
-from lowdim._kernels import matrices
+from lowdim._kernels.algebra import matrices
+from lowdim._runtime.threads import tick
+from lowdim._runtime.types import Floats
+from lowdim._runtime.warnings import ConvergenceWarning, warn
 
 # Takes vectors as the rows of a (b, n) array, and returns their images likewise.
 Operator = Callable[[Floats], Floats]

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lowdim._core.threads import tick
-from lowdim._core.types import Floats
-from lowdim._kernels import lbfgs
+from lowdim._kernels.algebra import lbfgs
 from lowdim._numerics.runs import Run
+from lowdim._runtime.threads import tick
+from lowdim._runtime.types import Floats
 
 # From a flat float64 point to its value, which is 0 at best, and its gradient.
 Objective = Callable[[Floats], tuple[float, Floats]]

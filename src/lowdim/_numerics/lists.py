@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.types import Floats, Ints
+from lowdim._runtime.types import Floats, Ints
 
 
 def as_matrix(columns: Ints, values: Floats, n_columns: int) -> csr_array:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.table import Table
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import moments as kernel
+from lowdim._input.table import Table
+from lowdim._kernels.algebra import moments as kernel
+from lowdim._runtime.types import Floats, Ints
 
 # Up to this many columns, our kernel on all threads is quicker than BLAS.
 NARROW = 400

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lowdim._core.alignment import aligned_zeros
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import pairwise
+from lowdim._kernels.distances import pairwise
+from lowdim._runtime.alignment import aligned_zeros
+from lowdim._runtime.types import Floats, Ints
 
 
 def pack(rows: Floats) -> Floats:

@@ -12,10 +12,10 @@ import math
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.machine import available_memory
-from lowdim._core.threads import each, spans, tick
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import definite
+from lowdim._kernels.algebra import definite
+from lowdim._runtime.machine import available_memory
+from lowdim._runtime.threads import each, spans, tick
+from lowdim._runtime.types import Floats, Ints
 
 LEAST_DEGREE, MOST_DEGREE = 8, 3000
 # About how many times a solver applies its preconditioner.

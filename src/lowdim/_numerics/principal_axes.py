@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._core.options import check_count
-from lowdim._core.table import Table
-from lowdim._core.types import Floats
+from lowdim._input.options import check_count
+from lowdim._input.table import Table
 from lowdim._numerics.eigen import Operator, leading_eigenpairs, of_matrix, signs
 from lowdim._numerics.rounding import without_rounding
 from lowdim._numerics.scatter import ByColumns, ByRows, Scatter, reflected, scatter_of
+from lowdim._runtime.types import Floats
 
 # Shares of a sum of squares: what a round resolves well, and what is only rounding.
 CLEAR = 1e-7

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats
-from lowdim._kernels import gram, matrices
+from lowdim._kernels.algebra import gram, matrices
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Floats
 
 # The lower half of a symmetric matrix: blocks of its rows in order, each of which
 # reaches at least to the diagonal entry of its last row.

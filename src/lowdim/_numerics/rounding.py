@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._core.types import Bools, Floats
+from lowdim._runtime.types import Bools, Floats
 
 # A total that should be constant, such as that of a row's shares, wavers this much.
 ULPS = 3

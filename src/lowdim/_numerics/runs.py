@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Generic, NamedTuple, TypeVar
 
-from lowdim._core.threads import tick
+from lowdim._runtime.threads import tick
 
 State = TypeVar("State")
 

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._core.machine import require_memory
-from lowdim._core.table import Table
-from lowdim._core.threads import one_by_one, spans
-from lowdim._core.types import Floats
+from lowdim._input.table import Table
 from lowdim._numerics.eigen import Operator
 from lowdim._numerics.moments import Moments, centred, moments
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import one_by_one, spans
+from lowdim._runtime.types import Floats
 
 # Up to these sizes, forming the matrix costs less than Lanczos's passes would.
 DENSE_SIDE = 4000

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.machine import require_memory
-from lowdim._core.threads import tick
-from lowdim._core.types import Floats, Ints
-from lowdim._core.warnings import ConvergenceWarning, warn
 from lowdim._numerics.preconditioners import Preconditioner
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import tick
+from lowdim._runtime.types import Floats, Ints
+from lowdim._runtime.warnings import ConvergenceWarning, warn
 
 MAX_STEPS = 200
 # Only a polynomial that stands in for a factor too large for memory comes near this.

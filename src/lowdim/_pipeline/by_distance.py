@@ -4,13 +4,13 @@ from typing import Annotated
 
 import numpy as np
 
-from lowdim._core.novelty import Gauge
-from lowdim._core.placer import Placer
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.types import Data, Floats, Precision
+from lowdim._input.table import Table
+from lowdim._model.novelty import Gauge
+from lowdim._model.placer import Placer
 from lowdim._pipeline.nearness import nearness_in
+from lowdim._runtime.types import Data, Floats, Precision
 from lowdim._spaces.space import Space
+from lowdim._storage.records import record
 
 
 def precision_of(array: Floats) -> Precision:

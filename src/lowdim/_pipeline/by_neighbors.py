@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from lowdim._core.novelty import Gauge
-from lowdim._core.placer import Placer
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.types import Data, Floats, Ints
+from lowdim._input.table import Table
+from lowdim._model.novelty import Gauge
+from lowdim._model.placer import Placer
 from lowdim._neighbors.index import Index
 from lowdim._pipeline.nearness import Nearness
+from lowdim._runtime.types import Data, Floats, Ints
+from lowdim._storage.records import record
 
 
 @record()

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.novelty import Gauge
-from lowdim._core.placer import Blocking, Placer
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.types import Data, Floats
+from lowdim._input.table import Table
+from lowdim._model.novelty import Gauge
+from lowdim._model.placer import Blocking, Placer
 from lowdim._numerics.centring import resolving_centre
 from lowdim._numerics.eigen import signs
 from lowdim._pipeline.interpolation import interpolation
+from lowdim._runtime.types import Data, Floats
 from lowdim._spaces.vector_space import vector_space
+from lowdim._storage.records import record
 
 
 def oriented(

@@ -6,10 +6,8 @@ from typing import Annotated, Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from lowdim._core.records import record
-from lowdim._core.sparse import dense
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import blend
+from lowdim._input.sparse import dense
+from lowdim._kernels.algebra import blend
 from lowdim._neighbors.exact import ExactSearch, exact_search
 from lowdim._pipeline.by_distance import ByDistance
 from lowdim._pipeline.patches import Patches, fit_patches
@@ -19,7 +17,9 @@ from lowdim._pipeline.span_patches import (
     patches_from_wide,
     patches_to_wide,
 )
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
+from lowdim._storage.records import record
 
 # Beyond this many columns, a slope for each anchor and column costs more than a fit.
 WIDE = 1000

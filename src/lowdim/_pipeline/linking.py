@@ -6,23 +6,23 @@ from typing import Any, Literal
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.machine import require_memory
-from lowdim._core.matching import match_rows
-from lowdim._core.options import check_count, check_init, check_rng
-from lowdim._core.placer import Placer
-from lowdim._core.projection import Projection, common_fields
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.types import Data, Floats, Init, Ints, Seed
 from lowdim._geodesic.source import Source, read_source
+from lowdim._input.matching import match_rows
+from lowdim._input.options import check_count, check_init, check_rng
+from lowdim._input.table import Table
+from lowdim._landmarks.training import training_size
+from lowdim._model.placer import Placer
+from lowdim._model.projection import Projection, common_fields
 from lowdim._neighbors.given import graph_neighborhoods, read_graph
 from lowdim._neighbors.neighborhoods import Neighborhoods, find_neighborhoods
 from lowdim._neighbors.reuse import metric_of, reused_neighborhoods
 from lowdim._neighbors.tuning import EXACT_ROWS
-from lowdim._numerics.sampling import training_size
 from lowdim._pipeline.framed import oriented
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.types import Data, Floats, Init, Ints, Seed
 from lowdim._spaces.metrics import PRECOMPUTED, Metric, check_metric
 from lowdim._spaces.space import Space
+from lowdim._storage.records import record
 
 # The inverse interpolates between at most this many rows.
 MOST_ANCHORS = 10_000

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.novelty import MOST_PROBES, Gauge, percentile, probes
-from lowdim._core.table import Table
-from lowdim._core.types import Floats
 from lowdim._geodesic.all_rows import IndexedGraphSpace
 from lowdim._geodesic.graph_space import GraphSpace
+from lowdim._input.table import Table
+from lowdim._model.novelty import MOST_PROBES, Gauge, percentile, probes
 from lowdim._neighbors.given import shortest_edges
 from lowdim._neighbors.index import Index
 from lowdim._numerics.norms import smallest
+from lowdim._runtime.types import Floats
 from lowdim._spaces.gap_space import GapSpace
 from lowdim._spaces.precomputed import MatrixSpace
 from lowdim._spaces.space import Space

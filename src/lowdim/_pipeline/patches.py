@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._core.machine import require_memory
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import pairwise
+from lowdim._kernels.distances import pairwise
 from lowdim._neighbors.index import Index, without_self
 from lowdim._numerics.norms import smallest
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
 
 # A neighbour lies across a tear if it is stretched this many times more than usual.

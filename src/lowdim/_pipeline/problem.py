@@ -6,22 +6,19 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.matching import match_rows
-from lowdim._core.options import check_choice, check_count, check_init, check_rng
-from lowdim._core.placer import Placer
-from lowdim._core.projection import Projection, common_fields
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.types import Floats, Init, Ints, Landmarks, Seed
-from lowdim._core.warnings import is_renamed, warn
 from lowdim._geodesic.all_rows import IndexedGraphSpace
 from lowdim._geodesic.contraction import Cells
-from lowdim._geodesic.coverage import Sample
 from lowdim._geodesic.source import Source
+from lowdim._input.matching import match_rows
+from lowdim._input.options import check_choice, check_count, check_init, check_rng
+from lowdim._input.table import Table
+from lowdim._landmarks.coverage import Sample
+from lowdim._landmarks.selection import Paths, Selection, graph_of, select
+from lowdim._model.placer import Placer
+from lowdim._model.projection import Projection, common_fields
 from lowdim._neighbors.tuning import EXACT_ROWS
 from lowdim._pipeline.framed import Framed, oriented
 from lowdim._pipeline.interpolation import Interpolation, interpolation
-from lowdim._pipeline.landmarks import Paths, Selection, graph_of, select
 from lowdim._pipeline.prototypes import (
     Links,
     Prototypes,
@@ -29,8 +26,11 @@ from lowdim._pipeline.prototypes import (
     read_codebook,
 )
 from lowdim._quantization.codebook import Codebook
+from lowdim._runtime.types import Floats, Init, Ints, Landmarks, Seed
+from lowdim._runtime.warnings import is_renamed, warn
 from lowdim._spaces.metrics import Curvilinear, Metric
 from lowdim._spaces.space import Space
+from lowdim._storage.records import record
 
 # The inverse of a map of a large graph interpolates between at least this many rows.
 LEAST_ANCHORS = 4000

@@ -4,20 +4,20 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from lowdim._core.options import check_count
-from lowdim._core.records import fields_of
-from lowdim._core.table import Table
-from lowdim._core.types import Floats
 from lowdim._geodesic.graph_space import GraphSpace, graph_space, linked_space, vertices
 from lowdim._geodesic.source import Source
+from lowdim._input.options import check_count
+from lowdim._input.table import Table
 from lowdim._neighbors.exact import exact_search
 from lowdim._quantization.codebook import Codebook
 from lowdim._quantization.fitting import fit_codebook
 from lowdim._quantization.voronoi import has_sparse_centres
+from lowdim._runtime.types import Floats
 from lowdim._spaces.gap_space import GapSpace
 from lowdim._spaces.metrics import Curvilinear, straight
 from lowdim._spaces.space import Space
 from lowdim._spaces.vector_space import VectorSpace
+from lowdim._storage.records import fields_of
 
 Prototypes: TypeAlias = int | Codebook | None
 Links: TypeAlias = Literal["neighbors", "data"]

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from lowdim._core.sparse import dense
-from lowdim._core.table import Table
-from lowdim._core.threads import one_by_one, spans
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import pairwise
+from lowdim._input.sparse import dense
+from lowdim._input.table import Table
+from lowdim._kernels.distances import pairwise
 from lowdim._numerics.lists import as_matrix
 from lowdim._pipeline.patches import fit_slopes, neighbours_of, weigh_neighbours
+from lowdim._runtime.threads import one_by_one, spans
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
 from lowdim._spaces.sparse_space import SparseSpace, sparse_space
 

@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.sparse import dense
-from lowdim._core.table import Table
-from lowdim._core.types import Floats, Ints
-from lowdim._geodesic.coverage import varied_sample
 from lowdim._geodesic.source import Source
-from lowdim._kernels import pairwise
+from lowdim._input.sparse import dense
+from lowdim._input.table import Table
+from lowdim._kernels.distances import pairwise
+from lowdim._landmarks.coverage import varied_sample
 from lowdim._neighbors.exact import exact_search
 from lowdim._neighbors.winners import Winners
 from lowdim._numerics import norms
@@ -25,6 +24,7 @@ from lowdim._quantization.means import Means, Neighbourhood, Step, refills
 from lowdim._quantization.medians import Medians
 from lowdim._quantization.sparse_centres import SparsePoints, median_step, sparse_means
 from lowdim._quantization.voronoi import is_plain, search_norm
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.formulas import Norm, Standardized
 from lowdim._spaces.metrics import Curvilinear, formula_of, straight
 from lowdim._spaces.space import Space

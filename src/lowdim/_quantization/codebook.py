@@ -7,18 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from lowdim._core.docs import documented
-from lowdim._core.frames import RowLabels
-from lowdim._core.inputs import as_array
-from lowdim._core.matching import match_rows
-from lowdim._core.records import GAPS, record
-from lowdim._core.sparse import dense
-from lowdim._core.storage import Saveable
-from lowdim._core.table import Table
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Ints, Progress
+from lowdim._input.frames import RowLabels
+from lowdim._input.matching import match_rows
+from lowdim._input.rows import as_array
+from lowdim._input.sparse import dense
+from lowdim._input.table import Table
 from lowdim._quantization.voronoi import Voronoi
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Floats, Ints, Progress
 from lowdim._spaces.gap_space import GapSpace
+from lowdim._storage.archive import Saveable
+from lowdim._storage.records import GAPS, record
 
 
 @record("codebook")
@@ -69,7 +68,6 @@ class Codebook(Saveable):
     _columns: Annotated[tuple[str, ...] | None, "d"]
     _index: Annotated[RowLabels | None, "n"]
 
-    @documented
     def encode(
         self, X: Data, *, workers: int | None = None, progress: Progress = "auto"
     ) -> Ints:
@@ -91,7 +89,6 @@ class Codebook(Saveable):
             table = self._cells.read(X, self._columns)
             return self._cells.nearest_all(table)[1].ravel()
 
-    @documented
     def distance(
         self, X: Data, *, workers: int | None = None, progress: Progress = "auto"
     ) -> Floats:

@@ -5,19 +5,19 @@ from typing import Any, Literal
 
 import numpy as np
 
-from lowdim._core.matching import match_features
-from lowdim._core.options import check_count, check_init
-from lowdim._core.threads import spans, tick
-from lowdim._core.types import Floats, Init, Ints
-from lowdim._core.warnings import warn
 from lowdim._geodesic.source import Source
-from lowdim._kernels import cells
+from lowdim._input.matching import match_features
+from lowdim._input.options import check_count, check_init
+from lowdim._kernels.search import cells
 from lowdim._numerics import norms
 from lowdim._numerics.runs import Run, best_of
 from lowdim._quantization.centres import Centres, centres_for, filled
 from lowdim._quantization.codebook import Codebook, codebook_of
 from lowdim._quantization.sparse_centres import SparsePoints
 from lowdim._quantization.voronoi import Voronoi
+from lowdim._runtime.threads import spans, tick
+from lowdim._runtime.types import Floats, Init, Ints
+from lowdim._runtime.warnings import warn
 from lowdim._spaces.metrics import formula_of, straight
 
 MAX_ITER = 300

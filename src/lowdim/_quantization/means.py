@@ -10,11 +10,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.table import Table
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import cells, pairwise
+from lowdim._input.table import Table
+from lowdim._kernels.distances import pairwise
+from lowdim._kernels.search import cells
 from lowdim._neighbors.winners import Winners, offset_sums
 from lowdim._numerics import norms
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import LEAST_BLOCK, first_equal
 
 # Up to this many multiply-adds a step, measuring every distance beats a search.

@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from lowdim._core.table import Table
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import competition, pairwise
+from lowdim._input.table import Table
+from lowdim._kernels.distances import pairwise
+from lowdim._kernels.search import competition
 from lowdim._neighbors.winners import Winners, distances_between
 from lowdim._quantization.means import Neighbourhood, Step, refills
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Floats, Ints
 
 # How many of a cell's rows, those nearest to its prototype, are tried as its medoid.
 CONTENDERS = 29

@@ -6,13 +6,13 @@ from typing import Annotated
 
 import numpy as np
 
-from lowdim._core.novelty import Gauge, Residual
-from lowdim._core.placer import Placer
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.types import Floats, Ints
+from lowdim._input.table import Table
+from lowdim._model.novelty import Gauge, Residual
+from lowdim._model.placer import Placer
 from lowdim._quantization.planes import Planes
 from lowdim._quantization.voronoi import Voronoi
+from lowdim._runtime.types import Floats, Ints
+from lowdim._storage.records import record
 
 
 @record("mosaic")

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._core.threads import spans, tick
-from lowdim._core.types import Floats
-from lowdim._kernels import competition
+from lowdim._kernels.search import competition
 from lowdim._numerics import norms
 from lowdim._quantization.centres import Centres
+from lowdim._runtime.threads import spans, tick
+from lowdim._runtime.types import Floats
 
 # How many rows a schedule presents, for each prototype.
 ROWS_A_PROTOTYPE = 100

@@ -4,13 +4,13 @@ import operator
 
 import numpy as np
 
-from lowdim._core.table import Table
-from lowdim._core.threads import tick
-from lowdim._core.types import Floats, Ints
+from lowdim._input.table import Table
 from lowdim._numerics.lists import order_by_label
 from lowdim._numerics.principal_axes import principal_axes
 from lowdim._quantization.means import Step
 from lowdim._quantization.planes import Planes
+from lowdim._runtime.threads import tick
+from lowdim._runtime.types import Floats, Ints
 
 # How many times random planes are turned, before the rows may change cells.
 FIRST_TURNS = 2

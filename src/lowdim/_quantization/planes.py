@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import cells, planes
+from lowdim._kernels.search import cells, planes
 from lowdim._neighbors.winners import lay_out
+from lowdim._runtime.types import Floats, Ints
 
 
 class Planes:

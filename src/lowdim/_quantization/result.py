@@ -5,15 +5,14 @@ from typing import Annotated, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lowdim._core.docs import documented
-from lowdim._core.inputs import read_table
-from lowdim._core.matching import match_axes, match_rows
-from lowdim._core.projection import Projection
-from lowdim._core.records import record
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Ints, Progress
+from lowdim._input.matching import match_axes, match_rows
+from lowdim._input.rows import read_table
+from lowdim._model.projection import Projection
 from lowdim._quantization.codebook import check_labels
 from lowdim._quantization.mosaic import Mosaic
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Floats, Ints, Progress
+from lowdim._storage.records import record
 
 
 @record("local_pca_result")
@@ -53,7 +52,6 @@ class LocalPCAResult(Projection):
 
     _figures: ClassVar[tuple[str, ...]] = ("mse",)
 
-    @documented
     def assign(
         self, X: Data, *, workers: int | None = None, progress: Progress = "auto"
     ) -> Ints:
@@ -76,7 +74,6 @@ class LocalPCAResult(Projection):
                 return np.empty(0, np.intp)
             return self._placer.locate_all(table)[0]
 
-    @documented
     def inverse_transform(
         self,
         Y: Data,

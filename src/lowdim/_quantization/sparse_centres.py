@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from lowdim._core.sparse import dense, in_dense_blocks, without_zeros
-from lowdim._core.table import Table
-from lowdim._core.threads import each, tick
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import cells, pairwise
+from lowdim._input.sparse import dense, in_dense_blocks, without_zeros
+from lowdim._input.table import Table
+from lowdim._kernels.distances import pairwise
+from lowdim._kernels.search import cells
 from lowdim._numerics import norms
 from lowdim._quantization.means import Means, Neighbourhood, Step, Sums, refills
+from lowdim._runtime.threads import each, tick
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.formulas import ORDERS
 from lowdim._spaces.inverted_index import InvertedIndex
 

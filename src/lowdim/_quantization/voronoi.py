@@ -6,14 +6,13 @@ from typing import Annotated
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.inputs import first_cell, read_table
-from lowdim._core.records import Record, record
-from lowdim._core.table import Table
-from lowdim._core.types import Data, Floats, Ints
 from lowdim._geodesic.source import Source
-from lowdim._kernels import pairwise
+from lowdim._input.rows import first_cell, read_table
+from lowdim._input.table import Table
+from lowdim._kernels.distances import pairwise
 from lowdim._neighbors.exact import exact_search
 from lowdim._neighbors.winners import Winners
+from lowdim._runtime.types import Data, Floats, Ints
 from lowdim._spaces.formulas import Correlation, Formula, Norm
 from lowdim._spaces.metrics import (
     PRECOMPUTED,
@@ -26,6 +25,7 @@ from lowdim._spaces.metrics import (
 from lowdim._spaces.rows import all_pairs_known, read_rows
 from lowdim._spaces.space import Space
 from lowdim._spaces.vector_space import NormSpace
+from lowdim._storage.records import Record, record
 
 
 def read_vectors(X: Data, metric: Metric, *, missing: bool = False) -> Source:

@@ -7,10 +7,10 @@ for any number of columns.
 
 import numpy as np
 
-from lowdim._core.threads import one_by_one, spans
-from lowdim._core.types import Floats
-from lowdim._kernels import pairwise
+from lowdim._kernels.distances import pairwise
 from lowdim._quantization.centres import Centres
+from lowdim._runtime.threads import one_by_one, spans
+from lowdim._runtime.types import Floats
 from lowdim._som.grid import Neighbourhood
 
 # A squared distance from products must be this many times their rounding error.

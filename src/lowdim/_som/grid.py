@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.types import Bools, Floats, Ints
-from lowdim._kernels import cells
+from lowdim._kernels.search import cells
+from lowdim._runtime.types import Bools, Floats, Ints
 
 # A neighbourhood ends this many widths from its centre, at a weight of exp(−8).
 REACH = 4

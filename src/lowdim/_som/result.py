@@ -2,11 +2,11 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from lowdim._core.projection import Projection
-from lowdim._core.records import record
-from lowdim._core.types import Floats, Ints
+from lowdim._model.projection import Projection
 from lowdim._quantization.codebook import Codebook
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.metrics import Metric
+from lowdim._storage.records import record
 
 
 @record("som_result")

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from lowdim._core.table import Table
-from lowdim._core.threads import tick
-from lowdim._core.types import Floats
-from lowdim._kernels import competition
+from lowdim._input.table import Table
+from lowdim._kernels.search import competition
 from lowdim._numerics import norms
 from lowdim._numerics.principal_axes import principal_axes
 from lowdim._quantization.centres import Centres, filled
 from lowdim._quantization.online import Schedule, present_rows
+from lowdim._runtime.threads import tick
+from lowdim._runtime.types import Floats
 from lowdim._som.dual import dual_form
 from lowdim._som.grid import Grid, Neighbourhood
 

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from lowdim._core.sparse import stored, with_entries
-from lowdim._core.table import Table
-from lowdim._core.types import Floats
-from lowdim._core.warnings import warn
-from lowdim._kernels import columnwise, pairwise
+from lowdim._input.sparse import stored, with_entries
+from lowdim._input.table import Table
+from lowdim._kernels.distances import columnwise, pairwise
 from lowdim._numerics import norms
+from lowdim._runtime.types import Floats
+from lowdim._runtime.warnings import warn
 from lowdim._spaces.formulas import (
     TELLING_ROWS,
     Formula,

@@ -10,13 +10,13 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.inputs import first_cell
-from lowdim._core.sparse import by_entry, reduce_rows, stored, with_entries
-from lowdim._core.table import Table
-from lowdim._core.types import Bools, Floats
-from lowdim._core.warnings import warn
-from lowdim._kernels import pairwise
+from lowdim._input.rows import first_cell
+from lowdim._input.sparse import by_entry, reduce_rows, stored, with_entries
+from lowdim._input.table import Table
+from lowdim._kernels.distances import pairwise
 from lowdim._numerics.rounding import is_rounding
+from lowdim._runtime.types import Bools, Floats
+from lowdim._runtime.warnings import warn
 from lowdim._spaces.space import first_equal
 
 EARTH_RADIUS_KM = 6371.0088

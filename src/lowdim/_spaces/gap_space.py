@@ -5,18 +5,18 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
-from lowdim._core.inputs import read_table
-from lowdim._core.records import GAPS, record
-from lowdim._core.table import Table
-from lowdim._core.types import Bools, Data, Floats, Ints, Precision
-from lowdim._kernels import columnwise, pairwise
+from lowdim._input.mixed import CATEGORIES, Coding, coding_of
+from lowdim._input.rows import read_table
+from lowdim._input.table import Table
+from lowdim._kernels.distances import columnwise, pairwise
 from lowdim._numerics import norms
 from lowdim._numerics.rounding import is_rounding
+from lowdim._runtime.types import Bools, Data, Floats, Ints, Precision
 from lowdim._spaces.metrics import Gower, StraightMetric, gower_of
-from lowdim._spaces.mixed import CATEGORIES, Coding, coding_of
 from lowdim._spaces.overlap import Suspects, known_cells, suspects_in
 from lowdim._spaces.space import first_equal
 from lowdim._spaces.vector_space import VectorSpace
+from lowdim._storage.records import GAPS, record
 
 REMEDY = "Drop the rows that have the fewest values, or fill in some of their cells."
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.alignment import aligned_zeros
-from lowdim._core.sparse import reduce_rows
-from lowdim._core.types import Floats
-from lowdim._kernels import inverted
+from lowdim._input.sparse import reduce_rows
+from lowdim._kernels.distances import inverted
+from lowdim._runtime.alignment import aligned_zeros
+from lowdim._runtime.types import Floats
 
 # A column that this share of the rows have is quicker as a dense one.
 COMMON = 1 / 8

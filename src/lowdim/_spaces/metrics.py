@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lowdim._core.options import check_choice, check_count, check_positive
-from lowdim._core.records import Record, record
-from lowdim._kernels import columnwise, pairwise
+from lowdim._input.options import check_choice, check_count, check_positive
+from lowdim._kernels.distances import columnwise, pairwise
 from lowdim._spaces import direct, formulas
 from lowdim._spaces.formulas import Formula, Norm
+from lowdim._storage.records import Record, record
 
 PRECOMPUTED = "precomputed"
 

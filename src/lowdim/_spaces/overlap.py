@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._core.table import Table
-from lowdim._core.threads import spans
-from lowdim._core.types import Bools, Floats, Ints
-from lowdim._kernels import pairwise
+from lowdim._input.table import Table
+from lowdim._kernels.distances import pairwise
 from lowdim._numerics import norms
+from lowdim._runtime.threads import spans
+from lowdim._runtime.types import Bools, Floats, Ints
 
 # Of the rows that know the fewest columns, this many are compared.
 MOST_SUSPECTS = 10_000

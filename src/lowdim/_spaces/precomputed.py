@@ -7,17 +7,17 @@ from typing import Annotated, Any, Self
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core import frames
-from lowdim._core.inputs import as_array, entries, first_cell, read_table
-from lowdim._core.machine import require_memory
-from lowdim._core.matching import label_order, row_order
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Data, Floats, Ints, Precision
-from lowdim._kernels import matrices
+from lowdim._input import frames
+from lowdim._input.matching import label_order, row_order
+from lowdim._input.rows import as_array, entries, first_cell, read_table
+from lowdim._input.table import Table
+from lowdim._kernels.algebra import matrices
 from lowdim._numerics.norms import power_of_two
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Data, Floats, Ints, Precision
 from lowdim._spaces.space import Space, first_equal, first_of_each
+from lowdim._storage.records import record
 
 # The share of the largest entry up to which a flaw is put down to rounding.
 ROUNDING = 1e-6

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.inputs import read_table
-from lowdim._core.table import Table
-from lowdim._core.types import Data
+from lowdim._input.mixed import read_mixed
+from lowdim._input.rows import read_table
+from lowdim._input.table import Table
+from lowdim._runtime.types import Data
 from lowdim._spaces.gap_space import REMEDY, column_weights, gap_space
 from lowdim._spaces.metrics import StraightMetric, formula_of, gower_of
-from lowdim._spaces.mixed import read_mixed
 from lowdim._spaces.overlap import first_strangers
 from lowdim._spaces.sparse_space import sparse_space
 from lowdim._spaces.vector_space import VectorSpace, vector_space

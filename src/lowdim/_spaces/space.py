@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from lowdim._core.machine import require_memory
-from lowdim._core.records import Record, record
-from lowdim._core.table import Table
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Data, Floats, Ints, Precision
+from lowdim._input.table import Table
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Data, Floats, Ints, Precision
+from lowdim._storage.records import Record, record
 
 # A whole number of the pairwise kernel's tiles and panels, in either precision.
 LEAST_BLOCK = 96

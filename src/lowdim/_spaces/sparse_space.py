@@ -7,18 +7,18 @@ from typing import Annotated, Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.records import record
-from lowdim._core.sparse import reduce_rows, with_entries, without_zeros
-from lowdim._core.table import Table
-from lowdim._core.types import Floats, Ints, Precision
-from lowdim._kernels import pairwise
+from lowdim._input.sparse import reduce_rows, with_entries, without_zeros
+from lowdim._input.table import Table
+from lowdim._kernels.distances import pairwise
 from lowdim._numerics.norms import power_of_two
+from lowdim._runtime.types import Floats, Ints, Precision
 from lowdim._spaces.direct import BrayCurtis, Hamming, Presence, Ratio
 from lowdim._spaces.formulas import Correlation, Norm
 from lowdim._spaces.inverted_index import INDEXED_ORDERS, InvertedIndex
 from lowdim._spaces.metrics import StraightMetric, formula_of
 from lowdim._spaces.space import LEAST_BLOCK
 from lowdim._spaces.vector_space import VectorSpace, require_finite
+from lowdim._storage.records import record
 
 # The kernels number columns in 32 bits.
 MOST_COLUMNS = 2**31 - 1

@@ -7,19 +7,20 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
-from lowdim._core.inputs import read_table
-from lowdim._core.records import record
-from lowdim._core.sparse import dense, in_dense_blocks
-from lowdim._core.table import Table
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Data, Floats, Ints, Precision
-from lowdim._kernels import matrices, pairwise
+from lowdim._input.rows import read_table
+from lowdim._input.sparse import dense, in_dense_blocks
+from lowdim._input.table import Table
+from lowdim._kernels.algebra import matrices
+from lowdim._kernels.distances import pairwise
 from lowdim._numerics import norms
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Data, Floats, Ints, Precision
 from lowdim._spaces.direct import BrayCurtis, Direct
 from lowdim._spaces.formulas import Formula, Norm
 from lowdim._spaces.metrics import StraightMetric, formula_of
 from lowdim._spaces.precomputed import ROUNDING
 from lowdim._spaces.space import LEAST_BLOCK, Space, fingerprints, first_equal
+from lowdim._storage.records import record
 
 
 def vector_space(

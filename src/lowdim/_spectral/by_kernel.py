@@ -2,14 +2,14 @@
 
 from typing import Annotated, Any
 
-from lowdim._core.novelty import Gauge
-from lowdim._core.placer import Placer
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.types import Data, Floats
+from lowdim._input.table import Table
+from lowdim._model.novelty import Gauge
+from lowdim._model.placer import Placer
 from lowdim._numerics.products import product
+from lowdim._runtime.types import Data, Floats
 from lowdim._spectral.kernel_novelty import KernelRows
 from lowdim._spectral.similarity import Similarity
+from lowdim._storage.records import record
 
 
 @record("by_kernel")

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from lowdim._core.options import check_count
-from lowdim._core.types import Data, Floats, Ints, Seed
-from lowdim._core.warnings import warn
 from lowdim._geodesic.graph_space import DEFAULT_K
+from lowdim._input.options import check_count
 from lowdim._neighbors import graphs
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._numerics.sparse_eigen import lowest_eigenpairs
 from lowdim._pipeline.by_neighbors import ByNeighbors
 from lowdim._pipeline.linking import Linked, link
 from lowdim._pipeline.problem import warn_if_few_neighbors
+from lowdim._runtime.types import Data, Floats, Ints, Seed
+from lowdim._runtime.warnings import warn
 from lowdim._spaces.metrics import PRECOMPUTED, Metric
 
 # How many of each row's edges a caller's own graph keeps, unless k says otherwise.

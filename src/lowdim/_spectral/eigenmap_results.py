@@ -4,9 +4,9 @@ from typing import Annotated, ClassVar
 
 from scipy.sparse import csr_array
 
-from lowdim._core.records import PER_ROW, record
-from lowdim._core.types import Floats
 from lowdim._pipeline.linking import GraphResult
+from lowdim._runtime.types import Floats
+from lowdim._storage.records import PER_ROW, record
 
 
 @record("eigenmap_result")

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from lowdim._core.placer import Placer
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.threads import spans
-from lowdim._core.types import Floats
+from lowdim._input.table import Table
+from lowdim._model.placer import Placer
 from lowdim._neighbors.index import Index
 from lowdim._pipeline.framed import Framed
+from lowdim._runtime.threads import spans
+from lowdim._runtime.types import Floats
 from lowdim._spaces.vector_space import vector_space
+from lowdim._storage.records import record
 
 # The smoothing is chosen by cross-validation.
 PARTS = 4

@@ -2,10 +2,10 @@
 
 import functools
 
-from lowdim._core.novelty import Gauge
-from lowdim._core.table import Table
-from lowdim._core.types import Floats
+from lowdim._input.table import Table
+from lowdim._model.novelty import Gauge
 from lowdim._pipeline.nearness import Nearness, nearness_in
+from lowdim._runtime.types import Floats
 from lowdim._spaces.rows import fit_space
 from lowdim._spectral.similarity import Given, OfVectors, Similarity
 from lowdim._spectral.sparse_similarity import SparseSimilarity

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.threads import spans
-from lowdim._core.types import Floats, Ints
+from lowdim._runtime.threads import spans
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.formulas import Correlation
 from lowdim._spaces.gap_space import GapSpace
 from lowdim._spaces.space import Space

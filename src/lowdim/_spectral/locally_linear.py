@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.machine import require_memory
-from lowdim._core.records import record
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats, Ints
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._numerics.lists import as_matrix
 from lowdim._pipeline.by_neighbors import ByNeighbors
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.metrics import PRECOMPUTED, Curvilinear, Metric
 from lowdim._spectral.local_grams import gram_cost, local_grams, outer
+from lowdim._storage.records import record
 
 # A local direction with less than this share of the variance is only rounding.
 FLAT = 1e-13

@@ -4,15 +4,15 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from lowdim._core.records import record
-from lowdim._core.table import Table
-from lowdim._core.types import Floats, Precision
-from lowdim._core.warnings import warn
 from lowdim._geodesic.graph_space import GraphSpace
+from lowdim._input.table import Table
 from lowdim._numerics.products import product
 from lowdim._pipeline.by_distance import ByDistance, precision_of
 from lowdim._pipeline.problem import Problem
+from lowdim._runtime.types import Floats, Precision
+from lowdim._runtime.warnings import warn
 from lowdim._spectral.scaling import Correction, Scaling, corrected
+from lowdim._storage.records import record
 
 AUTO_LANDMARKS = 2000
 

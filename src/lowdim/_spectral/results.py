@@ -4,10 +4,10 @@ from typing import Annotated, ClassVar
 
 from scipy.sparse import csr_array
 
-from lowdim._core.projection import Projection
-from lowdim._core.records import PER_ROW, record
-from lowdim._core.types import Floats, Ints
+from lowdim._model.projection import Projection
 from lowdim._pipeline.problem import DistanceResult
+from lowdim._runtime.types import Floats, Ints
+from lowdim._storage.records import PER_ROW, record
 
 
 @record("classical_mds_result")

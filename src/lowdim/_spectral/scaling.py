@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lowdim._core.types import Floats
 from lowdim._numerics.eigen import Operator, leading_eigenpairs
 from lowdim._numerics.products import Strips, product, strips_of, symmetric_product
+from lowdim._runtime.types import Floats
 
 Correction: TypeAlias = Literal["lingoes", "cailliez"] | None
 

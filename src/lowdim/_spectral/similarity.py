@@ -6,17 +6,18 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
-from lowdim._core.inputs import LARGEST, read_table
-from lowdim._core.machine import require_memory
-from lowdim._core.records import Record, record
-from lowdim._core.sparse import in_dense_blocks
-from lowdim._core.table import Table
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Data, Floats, Ints, Precision
-from lowdim._kernels import gram, pairwise
+from lowdim._input.rows import LARGEST, read_table
+from lowdim._input.sparse import in_dense_blocks
+from lowdim._input.table import Table
+from lowdim._kernels.algebra import gram
+from lowdim._kernels.distances import pairwise
 from lowdim._numerics import norms
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Data, Floats, Ints, Precision
 from lowdim._spaces.precomputed import ROUNDING
 from lowdim._spaces.space import LEAST_BLOCK
+from lowdim._storage.records import Record, record
 
 # From this many columns, products save enough over differences to be worth checking.
 PRODUCT_COLUMNS = 48

@@ -6,16 +6,16 @@ from typing import Annotated, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.inputs import LARGEST
-from lowdim._core.machine import require_memory
-from lowdim._core.records import record
-from lowdim._core.sparse import reduce_rows, without_zeros
-from lowdim._core.table import Table
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Data, Floats
-from lowdim._kernels import gram
+from lowdim._input.rows import LARGEST
+from lowdim._input.sparse import reduce_rows, without_zeros
+from lowdim._input.table import Table
+from lowdim._kernels.algebra import gram
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Data, Floats
 from lowdim._spaces.sparse_space import SparseSpace, sparse_space
 from lowdim._spectral.similarity import Similarity
+from lowdim._storage.records import record
 
 
 @record("sparse_similarity")

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from lowdim._core.records import record
-from lowdim._core.types import Floats, Ints
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._pipeline.by_neighbors import ByNeighbors
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spectral.eigenmap import Eigenmap
+from lowdim._storage.records import record
 
 # No affinity falls below exp(−FAINTEST), so that an outlier stays in the graph.
 FAINTEST = 20.0

@@ -6,9 +6,9 @@ which no smooth descent does, and as it falls they freeze in a good arrangement.
 
 import numpy as np
 
-from lowdim._core.threads import each, spans, tick
-from lowdim._core.types import Floats
-from lowdim._kernels import annealing
+from lowdim._kernels.mds import annealing
+from lowdim._runtime.threads import each, spans, tick
+from lowdim._runtime.types import Floats
 from lowdim._stress.pairs import Pairs
 from lowdim._stress.shepard import ShepardCurve
 

@@ -5,11 +5,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from lowdim._core.threads import each, tick
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import stress
+from lowdim._kernels.mds import stress
 from lowdim._numerics.lbfgs import Objective, minimize
 from lowdim._numerics.runs import Run
+from lowdim._runtime.threads import each, tick
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spectral.scaling import classical_scaling
 from lowdim._stress.pairs import Misfit, Pairs, equal_bands
 from lowdim._stress.shepard import ShepardCurve

@@ -11,9 +11,9 @@ import functools
 
 import numpy as np
 
-from lowdim._core.threads import spans
-from lowdim._core.types import Floats, Ints, Precision
 from lowdim._numerics.runs import Run
+from lowdim._runtime.threads import spans
+from lowdim._runtime.types import Floats, Ints, Precision
 from lowdim._stress.descent import Descent
 from lowdim._stress.monotone import Ties
 from lowdim._stress.pairs import Misfit, Pairs, Sums

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
-from lowdim._core.records import Record, fields_of, record
-from lowdim._core.types import Floats
+from lowdim._runtime.types import Floats
+from lowdim._storage.records import Record, fields_of, record
 from lowdim._stress.placers import OwnStress, Replay
 from lowdim._stress.shepard import ShepardCurve
 

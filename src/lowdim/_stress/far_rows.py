@@ -6,7 +6,7 @@ that misses the row, or takes it for a typical one, is then wrong by any factor.
 
 import numpy as np
 
-from lowdim._core.types import Floats
+from lowdim._runtime.types import Floats
 
 # Far rows lie this many median distances from the middle, and are at most this share.
 FAR = 3.0

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lowdim._core.placer import Placer
-from lowdim._core.types import Floats, Ints, Precision
-from lowdim._core.warnings import warn, warn_unless_converged
-from lowdim._kernels import stress as kernel
+from lowdim._kernels.mds import stress as kernel
+from lowdim._model.placer import Placer
 from lowdim._numerics.runs import Run
 from lowdim._pipeline.problem import Problem
+from lowdim._runtime.types import Floats, Ints, Precision
+from lowdim._runtime.warnings import warn, warn_unless_converged
 from lowdim._stress.descent import Descent, starting_map
 from lowdim._stress.disparity_descent import Interval, Transformed, true_size
 from lowdim._stress.disparity_placers import TransformedOwnStress, TransformedReplay

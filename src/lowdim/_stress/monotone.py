@@ -4,8 +4,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import monotone
+from lowdim._kernels.mds import monotone
+from lowdim._runtime.types import Floats, Ints
 
 Ties: TypeAlias = Literal["primary", "secondary"]
 TIES = ("primary", "secondary")

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats, Precision
-from lowdim._kernels import stress
+from lowdim._kernels.mds import stress
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Floats, Precision
 
 
 class Misfit(NamedTuple):

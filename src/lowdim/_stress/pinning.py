@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from lowdim._core.threads import each, spans, tick
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import pinning
+from lowdim._kernels.mds import pinning
+from lowdim._runtime.threads import each, spans, tick
+from lowdim._runtime.types import Floats, Ints
 from lowdim._stress.pairs import Pairs
 
 # Fewer rows than this take less time on one thread than it takes to share them out.

@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from lowdim._core.records import record
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import pinning, stress
+from lowdim._kernels.mds import pinning, stress
 from lowdim._numerics.norms import smallest
 from lowdim._numerics.products import product
 from lowdim._pipeline.by_distance import ByDistance, precision_of
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spectral.scaling import TWINS
+from lowdim._storage.records import record
 
 # A row is far beyond the landmarks at this many times the radius of their map.
 FAR = 10

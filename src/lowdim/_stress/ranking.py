@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lowdim._core.machine import require_memory
-from lowdim._core.threads import each
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import monotone
+from lowdim._kernels.mds import monotone
+from lowdim._runtime.machine import require_memory
+from lowdim._runtime.threads import each
+from lowdim._runtime.types import Floats, Ints
 from lowdim._stress.monotone import TIED, Ties, pools_of, tie_ends
 from lowdim._stress.pairs import Misfit, Pairs, equal_bands
 

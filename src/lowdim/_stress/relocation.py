@@ -7,9 +7,10 @@ minimum of a stress from the next is a few such rows.
 
 import numpy as np
 
-from lowdim._core.threads import each, spans
-from lowdim._core.types import Floats, Ints
-from lowdim._kernels import pairwise, stress
+from lowdim._kernels.distances import pairwise
+from lowdim._kernels.mds import stress
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Floats, Ints
 from lowdim._stress.pairs import Pairs
 from lowdim._stress.shepard import ShepardCurve
 

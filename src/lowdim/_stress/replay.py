@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._core.types import Bools, Floats
-from lowdim._kernels import stress
+from lowdim._kernels.mds import stress
 from lowdim._numerics.runs import Run, best_of
 from lowdim._pipeline.problem import Problem
+from lowdim._runtime.types import Bools, Floats
 from lowdim._stress.far_rows import N_MIDDLES, central, far_limit
 from lowdim._stress.pairs import Pairs
 from lowdim._stress.pinning import Steps, pin

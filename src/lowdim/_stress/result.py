@@ -2,9 +2,9 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from lowdim._core.records import PER_ROW, record
-from lowdim._core.types import Floats
 from lowdim._pipeline.problem import DistanceResult
+from lowdim._runtime.types import Floats
+from lowdim._storage.records import PER_ROW, record
 from lowdim._stress.monotone import Ties
 
 Kind = Literal["sammon", "metric", "interval", "kruskal"]

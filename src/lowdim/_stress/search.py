@@ -12,10 +12,10 @@ from typing import Self
 
 import numpy as np
 
-from lowdim._core.options import check_stopping
-from lowdim._core.types import Floats, Init, Ints
+from lowdim._input.options import check_stopping
 from lowdim._numerics.runs import Run, best_of
 from lowdim._pipeline.problem import Problem
+from lowdim._runtime.types import Floats, Init, Ints
 from lowdim._stress.annealing import Annealing
 from lowdim._stress.descent import Descent, Start, starting_map
 from lowdim._stress.relocation import relocated

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._core.types import Floats
-from lowdim._kernels import monotone
+from lowdim._kernels.mds import monotone
+from lowdim._runtime.types import Floats
 
 MAX_KNOTS = 64
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._core.types import Bools, Data, Floats, Ints, Landmarks, Precision, Seed
 from lowdim._geodesic.source import Source, read_source
 from lowdim._neighbors.graphs import components, describe_parts
 from lowdim._pipeline.problem import Problem, pose, require_spread
 from lowdim._pipeline.prototypes import Prototypes
+from lowdim._runtime.types import Bools, Data, Floats, Ints, Landmarks, Precision, Seed
 from lowdim._spaces.metrics import Curvilinear, Metric
 from lowdim._spaces.precomputed import MatrixSpace, matrix_space, read_weights
 from lowdim._stress.pairs import Misfit, Pairs

@@ -4,9 +4,9 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from lowdim._core.options import check_choice, check_epochs, check_positive
-from lowdim._core.types import Floats, Init
+from lowdim._input.options import check_choice, check_epochs, check_positive
 from lowdim._pipeline.problem import Problem, require_spread
+from lowdim._runtime.types import Floats, Init
 from lowdim._stress.pairs import Misfit, Pairs
 from lowdim._stress.pinning import pin
 from lowdim._stress.placers import WEIGHTINGS

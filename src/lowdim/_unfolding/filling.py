@@ -4,21 +4,21 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from lowdim._core.records import record
-from lowdim._core.threads import each, spans, tick
-from lowdim._core.types import Floats, Ints
 from lowdim._geodesic.contraction import Cells
 from lowdim._geodesic.graph_space import GraphSpace
 from lowdim._geodesic.paths import Arcs
 from lowdim._geodesic.source import Source
-from lowdim._kernels import settling
+from lowdim._kernels.mds import settling
 from lowdim._neighbors.graphs import edges_of
 from lowdim._neighbors.tuning import EXACT_ROWS
 from lowdim._pipeline.by_neighbors import ByNeighbors
 from lowdim._pipeline.interpolation import Interpolation, blended, interpolation
 from lowdim._pipeline.problem import Problem
+from lowdim._runtime.threads import each, spans, tick
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.metrics import Curvilinear
 from lowdim._spaces.space import Space
+from lowdim._storage.records import record
 
 AUTO_LANDMARKS = 4000
 

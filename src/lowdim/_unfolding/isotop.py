@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lowdim._core.threads import spans, tick
-from lowdim._core.types import Floats
-from lowdim._kernels import isotop
+from lowdim._kernels.mds import isotop
+from lowdim._runtime.threads import spans, tick
+from lowdim._runtime.types import Floats
 from lowdim._stress.pinning import geometric
 from lowdim._unfolding.outliers import OUTLYING
 

@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from lowdim._core.types import Floats, Ints
 from lowdim._numerics.products import product
+from lowdim._runtime.types import Floats, Ints
 from lowdim._spectral.scaling import classical_scaling
 from lowdim._stress.descent import starting_map
 

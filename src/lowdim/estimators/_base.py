@@ -17,11 +17,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lowdim._assess.quality import quality
 from lowdim._assess.reading import over_known_cells, own_metric
-from lowdim._core import frames
-from lowdim._core.machine import available_cpus
-from lowdim._core.matching import match_features
-from lowdim._core.types import Data, Floats, Progress
-from lowdim._core.warnings import renaming
+from lowdim._input import frames
+from lowdim._input.matching import match_features
+from lowdim._runtime.machine import available_cpus
+from lowdim._runtime.types import Data, Floats, Progress
+from lowdim._runtime.warnings import renaming
 from lowdim._spaces.metrics import PRECOMPUTED, gower_of, straight
 from lowdim.estimators._attributes import Derive, fitted_attributes
 

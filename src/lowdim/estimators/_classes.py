@@ -8,8 +8,8 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import check_is_fitted
 
 import lowdim
-from lowdim._core.types import Data, Floats, Init, Landmarks
 from lowdim._methods.kernel_pca import Kernel
+from lowdim._runtime.types import Data, Floats, Init, Landmarks
 from lowdim._spaces.metrics import Metric
 from lowdim.estimators._base import Reducer, parameters
 

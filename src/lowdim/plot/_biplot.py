@@ -7,9 +7,9 @@ import numpy as np
 
 from lowdim._assess.explain import Explanation
 from lowdim._assess.feature_scores import ScoreKind, feature_scores
-from lowdim._core import frames
-from lowdim._core.options import check_count
-from lowdim._core.types import Data, Floats
+from lowdim._input import frames
+from lowdim._input.options import check_count
+from lowdim._runtime.types import Data, Floats
 from lowdim.plot import _canvas
 from lowdim.plot._labels import Label, write_labels
 from lowdim.plot._maps import draw_map

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import PolyCollection
 
-from lowdim._core.inputs import read_table
-from lowdim._core.options import check_count
-from lowdim._core.types import Data, Floats, Ints
+from lowdim._input.options import check_count
+from lowdim._input.rows import read_table
 from lowdim._quantization.codebook import Codebook
+from lowdim._runtime.types import Data, Floats, Ints
 from lowdim._som.result import SOMResult
 from lowdim.plot import _canvas
 from lowdim.plot._canvas import PLAIN, flat_axes, panels

@@ -9,9 +9,9 @@ from matplotlib import colormaps, dates, rcParams
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, is_color_like, to_rgba_array
 
-from lowdim._core.matching import match_rows
-from lowdim._core.types import Data, Floats, Ints
-from lowdim._core.variables import Variable, name_of, read_variable
+from lowdim._input.matching import match_rows
+from lowdim._input.variables import Variable, name_of, read_variable
+from lowdim._runtime.types import Data, Floats, Ints
 from lowdim.plot._canvas import PLAIN
 
 GREY = "0.78"

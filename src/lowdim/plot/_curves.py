@@ -8,12 +8,12 @@ from matplotlib.ticker import MaxNLocator
 
 from lowdim._assess.quality import Quality
 from lowdim._assess.reading import own_metric, read_data_and_map, setting
-from lowdim._core.options import check_count
-from lowdim._core.projection import Projection
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Seed
+from lowdim._input.options import check_count
+from lowdim._landmarks.selection import sampled_space
+from lowdim._model.projection import Projection
 from lowdim._numerics import norms
-from lowdim._pipeline.landmarks import sampled_space
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Floats, Seed
 from lowdim._spaces.metrics import Metric
 from lowdim._spaces.precomputed import read_weights
 from lowdim._stress.monotone import disparities

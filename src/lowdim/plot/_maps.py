@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from scipy.sparse import coo_array, issparse
 
-from lowdim._core.matching import match_rows, row_index
-from lowdim._core.options import check_choice, check_flag
-from lowdim._core.types import Data, Floats, Ints
-from lowdim._core.variables import name_of
+from lowdim._input.matching import match_rows, row_index
+from lowdim._input.options import check_choice, check_flag
+from lowdim._input.variables import name_of
+from lowdim._runtime.types import Data, Floats, Ints
 from lowdim.plot._canvas import check_names, equal_scales
 from lowdim.plot._colors import Classes, classes_of, read_color, read_entries
 from lowdim.plot._keys import add_key

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.patches import Ellipse, Patch, Polygon
 from scipy.spatial import ConvexHull, QhullError
 
-from lowdim._core.types import Floats
+from lowdim._runtime.types import Floats
 from lowdim.plot._colors import Categories, Classes, Coloring
 
 Outline: TypeAlias = Literal["ellipse", "hull"] | None

@@ -8,10 +8,10 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.collections import PathCollection
 
 from lowdim._assess.reading import own_metric, setting
-from lowdim._core.inputs import read_table
-from lowdim._core.matching import match_rows
-from lowdim._core.options import check_count
-from lowdim._core.types import Data, Floats, Ints
+from lowdim._input.matching import match_rows
+from lowdim._input.options import check_count
+from lowdim._input.rows import read_table
+from lowdim._runtime.types import Data, Floats, Ints
 from lowdim.plot._canvas import PLAIN, single_axes
 from lowdim.plot._colors import Categories, Classes, Coloring
 

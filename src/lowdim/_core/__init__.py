@@ -1,1 +1,0 @@
-"""What every layer stands on: input, results, threads, progress and storage."""

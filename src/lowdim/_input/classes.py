@@ -1,0 +1,89 @@
+"""Class labels of any kind, as numbers."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lowdim._input.matching import match_rows
+from lowdim._input.table import Table
+from lowdim._runtime.types import Data, Ints
+
+
+class Labels(NamedTuple):
+    """Row i is of classes[codes[i]]. The classes are sorted."""
+
+    classes: np.ndarray
+    codes: Ints
+
+
+def read_labels(y: Data, table: Table) -> Labels:
+    """Check that y sorts the table's rows into two classes or more."""
+    values, n = label_vector(y, table), table.n
+    if values.dtype.kind in "OT":
+        classes, codes = _factorize(values.tolist())
+    elif values.dtype.kind in "iu" and 0 <= values.min() <= values.max() < n:
+        present = np.bincount(values.astype(np.intp, copy=False)) > 0  # Spares a sort.
+        classes = np.flatnonzero(present).astype(values.dtype)
+        codes = (np.cumsum(present) - 1)[values]
+    else:
+        classes, codes = np.unique(values, return_inverse=True)
+    missing = np.fromiter(map(is_missing, classes), bool)[codes]
+    if missing.any():
+        raise ValueError(
+            f"y has a missing label at row {missing.argmax()}. Drop that row, or give "
+            "it a class."
+        )
+    if len(classes) < 2:
+        raise ValueError(
+            f"y holds only one class, {classes[0]}. Give rows of two classes or more."
+        )
+    if len(classes) == n:
+        raise ValueError(
+            "Every row has a class of its own, so there is no spread within classes. "
+            "If y is a measurement, cut it into bins."
+        )
+    return Labels(classes, codes.astype(np.intp, copy=False))
+
+
+def label_vector(y: Data, table: Table) -> np.ndarray:
+    """y as an array, with a label for each of the table's rows."""
+    y, n = match_rows(y, table, "y"), table.n
+    if y is None:
+        raise ValueError("y is None, but this needs a class label for each row of X.")
+    if np.ma.is_masked(y):
+        y = np.where(y.mask, np.array(None), y.data)
+    # NumPy would turn a list of 1 and "1" into one class, and NaN into text.
+    values = np.asarray(y, object if isinstance(y, list | tuple) else None)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        remedy = "Pass one column." if values.ndim else "To set p, write p=."
+        raise ValueError(
+            f"y needs one label for each row, but has shape {values.shape}. {remedy}"
+        )
+    if len(values) != n:
+        raise ValueError(
+            f"y has {len(values)} labels, but X has {n} rows. Give one for each row."
+        )
+    return values
+
+
+def _factorize(labels: list[Any]) -> tuple[np.ndarray, Ints]:
+    try:
+        distinct = list(dict.fromkeys(labels))
+    except TypeError as error:
+        raise TypeError(f"y must hold plain labels, such as text: {error}.") from error
+    try:
+        distinct = sorted(distinct)
+    except TypeError:
+        distinct.sort(key=lambda label: (type(label).__name__, str(label)))
+    code = {label: at for at, label in enumerate(distinct)}
+    classes = np.fromiter(distinct, object)
+    if len(set(map(type, distinct))) == 1 and np.isscalar(distinct[0]):
+        classes = np.array(distinct)
+    return classes, np.fromiter(map(code.__getitem__, labels), np.intp, len(labels))
+
+
+def is_missing(label: Any) -> bool:
+    # pandas' NA is neither equal nor unequal to itself.
+    return label is None or type(label).__name__ == "NAType" or bool(label != label)

@@ -1,0 +1,1 @@
+"""Products, moments, solvers and interpolation."""

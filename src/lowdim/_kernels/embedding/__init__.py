@@ -1,0 +1,1 @@
+"""The affinities and the forces of the neighbour embeddings."""

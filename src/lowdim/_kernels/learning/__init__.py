@@ -1,0 +1,1 @@
+"""The updates of NMF and of the autoencoder."""

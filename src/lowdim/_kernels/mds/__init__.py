@@ -1,0 +1,1 @@
+"""Stress maps, and the unfolding of CCA, CDA and Isotop."""

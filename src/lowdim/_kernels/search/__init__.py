@@ -1,0 +1,1 @@
+"""Nearest rows and nearest centres, for the search and for quantization."""

@@ -1,0 +1,1 @@
+"""When a method works from a sample of the rows, and which rows those are."""

@@ -1,0 +1,1 @@
+"""What every fitted model is made of: a placer, a scale for novelty, and a result."""

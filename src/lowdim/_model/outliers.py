@@ -1,0 +1,80 @@
+"""Noticing that a few odd rows have taken an axis of a map from all the others."""
+
+import numpy as np
+
+from lowdim._input.table import Table
+from lowdim._runtime.types import Floats
+from lowdim._runtime.warnings import warn
+
+# These methods follow the largest differences, whichever rows they belong to.
+LED_BY_OUTLIERS = {
+    "autoencoder",
+    "classical_mds",
+    "correspondence_analysis",
+    "isomap",
+    "kernel_pca",
+    "nmf",
+    "nonmetric_mds",
+    "pca",
+    "truncated_svd",
+}
+
+# Among fewer rows, one may stand apart by chance.
+LEAST_ROWS = 20
+
+# Outliers lie this many times farther out than any other row. A heavy tail has no gap.
+GAP = 8
+
+
+def warn_of_lone_rows(values: Floats, what: str) -> bool:
+    """Warn if a few outliers, up to five or one in 200, make up most of a variance."""
+    n, few = len(values), int(np.clip(len(values) // 200, 1, 5))
+    if n < LEAST_ROWS:
+        return False
+    squares = np.square(values - values.mean(dtype=np.float64), dtype=np.float64)
+    half = squares.sum() / 2
+    if few * squares.max() <= half:
+        return False
+    largest = np.argsort(-squares, kind="stable")[: few + 1]
+    gaps = np.flatnonzero(squares[largest[:-1]] > GAP**2 * squares[largest[1:]])
+    rows = np.sort(largest[: gaps.max(initial=-1) + 1])
+    if squares[rows].sum() <= half:
+        return False
+    warn(
+        f"{squares[rows].sum() / squares.sum():.0%} of {what} comes from "
+        f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows))} alone, so the map "
+        "shows little of the other rows. Check for a wrong value, or fit without the "
+        "outlier and place it with transform."
+    )
+    return True
+
+
+def warn_of_taken_axes(embedding: Floats, table: Table) -> None:
+    """Only the first two axes are examined: later ones may rightly serve a few rows."""
+    if embedding.shape[1] >= table.d or (
+        table.is_sparse and _are_even(table.values.data)
+    ):
+        return
+    axes = [
+        axis
+        for at, axis in enumerate(embedding.T[:2])
+        if not (at and np.ptp(axis) <= 1e-5 * np.ptp(embedding[:, 0]))  # Mere rounding.
+    ]
+    for at, axis in enumerate(axes, 1):
+        if warn_of_lone_rows(axis, f"the variance of axis {at}"):
+            return
+    if len(axes) == 2 and np.ptp(axes[0]) > 0:
+        # An outlier may instead take half of each axis, and lie between the two.
+        offsets = [axis - axis.mean(dtype=np.float64) for axis in axes]
+        x, y = (np.divide(o, np.ptp(o), dtype=np.float64) for o in offsets)
+        x, y = x / x.std(), y / y.std()
+        row = np.argmax(x * x + y * y)
+        warn_of_lone_rows(x[row] * x + y[row] * y, "the variance along a diagonal")
+
+
+def _are_even(stored: Floats) -> bool:
+    """If no entry is wild, a sparse row owes an axis only to columns of its own."""
+    if len(stored) == 0:
+        return True
+    usual = np.median(np.abs(stored[:: len(stored) // 1000 + 1]))
+    return bool(max(stored.max(), -stored.min()) <= GAP * usual)

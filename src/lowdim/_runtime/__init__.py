@@ -1,0 +1,1 @@
+"""Threads, progress, memory and warnings: how a call runs."""

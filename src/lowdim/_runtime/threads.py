@@ -1,0 +1,142 @@
+"""The thread policy.
+
+A public call opens `running`, and the code below it shares out work with `each`.
+The pool lives for that one call, because a lasting pool hangs after a fork. Work
+is cut into blocks by its size alone and results come back in block order, so the
+number of threads never changes a bit of them.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from numbers import Integral
+from typing import Any, TypeVar
+
+from lowdim._runtime.machine import available_cpus
+from lowdim._runtime.progress import Reporter
+from lowdim._runtime.types import Progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Long enough to hide a block's Python overhead, short enough to share out evenly.
+BLOCK_NANOSECONDS = 2_000_000
+
+
+class _Cancelled(BaseException):
+    """Ends a pool thread's task, because the calling thread was interrupted."""
+
+
+class _Call:
+    """The threads and the progress report of one public call."""
+
+    def __init__(self, workers: int | None, progress: Progress) -> None:
+        self.workers = workers
+        self.reporter = Reporter(progress)
+        self.thread = threading.get_ident()
+        self.pool: ThreadPoolExecutor | None = None
+        self.sharing = False
+        self.cancelled = False
+
+    def start_pool(self, n_tasks: int) -> tuple[ThreadPoolExecutor, int]:
+        """The pool, and how many of its threads should join the calling one."""
+        self.workers = self.workers or available_cpus()
+        self.pool = self.pool or ThreadPoolExecutor(
+            max(1, self.workers - 1), "lowdim", _CALL.set, (self,)
+        )
+        return self.pool, min(self.workers, n_tasks) - 1
+
+
+_CALL: ContextVar[_Call | None] = ContextVar("lowdim_call", default=None)
+
+
+@contextmanager
+def running(workers: int | None = None, progress: Progress = False) -> Iterator[None]:
+    """Apply the `workers` and `progress` options to all that runs inside."""
+    if workers is not None and not (isinstance(workers, Integral) and workers >= 1):
+        raise ValueError(
+            f"workers must be a count of 1 or more, or None for all, not {workers!r}."
+        )
+    call = _Call(workers, progress)
+    token = _CALL.set(call)
+    try:
+        yield
+    finally:
+        _CALL.reset(token)
+        call.cancelled = True
+        if call.pool:
+            call.pool.shutdown()
+        call.reporter.close()
+
+
+def tick(stage: str, done: int, total: int | None = None) -> None:
+    """Report a step. Inside a shared-out task, only look for a Ctrl-C."""
+    call = _CALL.get()
+    if call and call.cancelled:
+        raise _Cancelled
+    if call and stage and not call.sharing:
+        call.reporter.report(stage, done, total)
+
+
+def spans(n: int, cost: float, least: int = 1) -> list[slice]:
+    """Cut n rows into blocks worth a task, of a multiple of `least` rows each.
+
+    Every `cost` in the package means the same: the nanoseconds that one row takes on
+    one core, to within a factor of a few. Its terms count the numbers that a row
+    meets, at a rate for each: about 1 for one that NumPy passes over, and 1/40 for a
+    multiply-add in a tiled kernel. A cost decides only how work is cut up, and is
+    never measured, so that the blocks, and their rounding, are the same in each run.
+    """
+    size = least * max(1, int(BLOCK_NANOSECONDS / (max(cost, 1.0) * least)))
+    return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+def one_by_one(
+    task: Callable[[Item], Result], items: Sequence[Item], stage: str = ""
+) -> list[Result]:
+    """As `each`, on the calling thread: for tasks that BLAS threads by itself."""
+    results = []
+    for done, item in enumerate(items, 1):
+        results.append(task(item))
+        tick(stage, done, len(items))
+    return results
+
+
+def each(
+    task: Callable[[Item], Result], items: Sequence[Item], stage: str = ""
+) -> list[Result]:
+    """`task(item)` for every item, on all workers. Nested use stays on its thread."""
+    call = _CALL.get()
+    if call is None or call.sharing or len(items) < 2:
+        return one_by_one(task, items, stage)
+
+    results: list[Any] = [None] * len(items)
+    errors: dict[int, Exception] = {}
+    queue, lock = iter(range(len(items))), threading.Lock()
+
+    def work() -> None:
+        while not (errors or call.cancelled):
+            with lock:
+                at = next(queue, None)
+            if at is None:
+                return
+            try:
+                results[at] = task(items[at])
+            except Exception as error:
+                errors[at] = error
+            if stage and threading.get_ident() == call.thread:
+                call.reporter.report(stage, at, len(items))
+
+    pool, n_helpers = call.start_pool(len(items))
+    call.sharing = True
+    helpers = [pool.submit(work) for _ in range(n_helpers)]
+    work()
+    for helper in wait(helpers).done:
+        helper.result()
+    call.sharing = False
+    if errors:
+        raise errors[min(errors)]  # The one that a single thread would have met.
+    tick(stage, len(items), len(items))
+    return results

@@ -1,0 +1,1 @@
+"""Frozen records, and the files and pickles that hold them."""
