@@ -1,3 +1,3 @@
-from lowdim._core.types import Floats
+from lowdim._runtime.types import Floats
 
 def calibrate(gaps: Floats, perplexity: float) -> None: ...
