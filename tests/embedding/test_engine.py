@@ -10,9 +10,11 @@ from scipy.special import entr
 from support import cloud
 
 import lowdim
-from lowdim._embedding import descent, links
+from lowdim._embedding import descent, links, repulsion
 from lowdim._embedding.affinities import by_perplexity, by_rank
+from lowdim._embedding.attraction import Attraction
 from lowdim._embedding.far_links import far_links
+from lowdim._embedding.force import Step
 
 
 def entropy(weights):
@@ -85,8 +87,8 @@ def test_the_links_are_symmetric_under_any_numbering(monkeypatch):
     assert_allclose(P[np.ix_(numbering.rank, numbering.rank)], joint(nn, weights), 1e-6)
 
 
-@pytest.mark.parametrize(("angle", "tol"), [(0, 2e-3), (descent.ANGLE, 0.03)])
-@pytest.mark.parametrize("alpha", [descent.CAUCHY, descent.HEAVY])
+@pytest.mark.parametrize(("angle", "tol"), [(0, 2e-3), (repulsion.ANGLE, 0.03)])
+@pytest.mark.parametrize("alpha", [1, 0.875, 0.6])
 @pytest.mark.parametrize("p", [1, 2, 3, 5])
 def test_the_forces_are_the_gradient(build, p, alpha, angle, tol):
     nn, Y = lowdim.neighbors(cloud(700), 11), 3 * cloud(700, p, seed=1)
@@ -94,13 +96,17 @@ def test_the_forces_are_the_gradient(build, p, alpha, angle, tol):
     weights = by_rank(nn.distances)
     P, (q, Q) = joint(nn, weights), kernel(Y, alpha)
     blocks = links.symmetrized(nn.indices, weights, links.local_numbering(nn.indices))
-    engine = descent.Descent([blocks], Y, alpha)
-    pulls, pushes, normaliser = engine.forces(np.float32([3]), angle)
-    for found, strengths in [(pulls, 3 * P * q), (pushes / normaliser, Q * q)]:
+    places = descent.padded(Y)
+    pull = Attraction([blocks], places.shape, alpha)
+    push = repulsion.Repulsion(700, p, alpha, angle)
+    descent.update([push, pull], Step(places, 0, 3, (1,)))
+    for force, strengths in [(pull, 3 * P * q), (push, -Q * q)]:
+        found = force.strength * force.field
         expected = strengths.sum(axis=1)[:, None] * Y - strengths @ Y
         error = np.linalg.norm(alpha * found[:, :p] - expected)
         assert error < tol * np.linalg.norm(expected)
-    assert engine.divergence((1,)) == pytest.approx(divergence(P, Q), abs=3e-3)
+    found = pull.divergence(places, (1,), push.normaliser)
+    assert found == pytest.approx(divergence(P, Q), abs=tol)
 
 
 @pytest.mark.parametrize("exaggeration", [1, 4])

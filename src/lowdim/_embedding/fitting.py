@@ -6,9 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from lowdim._embedding.descent import Descent, Phase
+from lowdim._embedding.attraction import Attraction
+from lowdim._embedding.descent import Descent, padded, update
+from lowdim._embedding.force import Phase, Step
 from lowdim._embedding.links import local_numbering, symmetrized
 from lowdim._embedding.placer import Attracted
+from lowdim._embedding.repulsion import FINE_ANGLE, Repulsion
 from lowdim._embedding.result import SNEResult
 from lowdim._input.options import check_positive
 from lowdim._neighbors.neighborhoods import Neighborhoods
@@ -73,14 +76,19 @@ def embed(
     start: Start,
     phases: Sequence[Phase],
     epochs: int,
-    alpha: float,
+    tail: float,
 ) -> SNEResult:
     """`affinities` has the heads and the weights of each kind of link, near first."""
     numbering = local_numbering(affinities[0][0])
     links = [symmetrized(heads, weights, numbering) for heads, weights in affinities]
-    descent = Descent(links, start.places[numbering.order], alpha)
+    n, p = start.places.shape
+    repulsion = Repulsion(n, p, tail)
+    attraction = Attraction(links, (n, p + p % 2), tail)
+    descent = Descent(start.places[numbering.order], [repulsion, attraction], tail * n)
     descent.run(phases[-1:] if start.settled else phases, epochs, linked.rng)
-    divergence = descent.divergence(phases[-1].mixture)
+    fine, mixture = Repulsion(n, p, tail, FINE_ANGLE), phases[-1].mixture
+    update([fine], Step(padded(descent.places), 0, 1.0, mixture))
+    divergence = attraction.divergence(descent.places, mixture, fine.normaliser)
 
     places = descent.places[numbering.rank[start.twins]]
     k = min(PLACING_NEIGHBOURS, len(places))

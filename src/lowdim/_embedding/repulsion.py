@@ -5,12 +5,21 @@ them at once in vector lanes. The points move slowly, so a walk serves several s
 """
 
 import functools
+from collections.abc import Iterator
 
 import numpy as np
 
+from lowdim._embedding.force import Step, Tasks
 from lowdim._kernels.embedding import forces, tree
 from lowdim._runtime.threads import spans
 from lowdim._runtime.types import Floats, Ints
+
+# A cell acts as one body where it is seen under less than this angle. The forces are
+# then good to 3%, and under the finer one the divergence is good to 0.003.
+ANGLE, FINE_ANGLE = 0.7, 0.25
+
+# In this many steps, few points leave their cells.
+STEPS_A_TREE = 8
 
 # Added to a cell's squared distance. The kernel is nearly flat at that scale.
 SOFTENING = 0.25
@@ -24,42 +33,35 @@ BODIES_A_LIST, GROWTH = 300, 3
 
 
 class Repulsion:
-    """Sets `pushes` to Σ w·q·(y − y′), and `normaliser` to Z = Σ w.
+    """−Σ w·q·(y − y′) / Z, where q = 1 / (tail + d²), w = q^tail and Z = Σ w."""
 
-    It reads `places`, which the caller moves. For each step, call `prepare`, and then
-    all of `tasks`.
-    """
-
-    def __init__(self, places: Floats, p: int, heavy: bool) -> None:
-        n = len(places)
-        self.places, self.p, self.heavy = places, p, heavy
-        self.pushes = np.zeros_like(places)
+    def __init__(self, n: int, p: int, tail: float, angle: float = ANGLE) -> None:
+        self.p, self.tail = p, tail
+        self.field: Floats = np.zeros((n, p + p % 2), np.float32)
+        self.strength, self.normaliser = 0.0, 0.0
+        # On a line, all of a cell's width lies along the line of sight.
+        self._angle = angle / 2 if p == 1 else angle
         self._order, self._spare, self._all_groups = np.empty((3, n), np.int32)
         self._all_nodes = np.empty((2 * n, 3), np.int32)
         self._sizes = np.empty(2 * n, np.float32)
         self._bodies = np.empty((3 * n, p + 1), np.float32)
         self._length = min(n, BODIES_A_LIST * GROWTH ** min(max(p - 2, 0), 20))
+        self.cost = n * self._length * (p + 1) / 12
 
-    @property
-    def cost(self) -> float:
-        return len(self.places) * self._length * (self.p + 1) / 12
+    def update(self, step: Step) -> Iterator[Tasks]:
+        yield [functools.partial(self._follow, step)]
+        yield self._tasks
+        self.normaliser = max(float(self._normalisers.sum()), 1e-30)
+        self.strength = -1 / self.normaliser
 
-    @property
-    def normaliser(self) -> float:
-        return max(float(self._normalisers.sum()), 1e-30)
+    def _follow(self, step: Step) -> None:
+        if step.number % STEPS_A_TREE == 0:
+            self._rebuild(step.places)
+        tree.weigh(step.places, self._order, self._nodes, self._bodies)
 
-    def prepare(self, angle: float | None) -> None:
-        """Follow the places, and given an angle build a new tree first.
-
-        A cell will act as one body where it is seen under less than that angle.
-        """
-        if angle is not None:
-            self._rebuild(angle)
-        tree.weigh(self.places, self._order, self._nodes, self._bodies)
-
-    def _rebuild(self, angle: float) -> None:
+    def _rebuild(self, places: Floats) -> None:
         n_nodes, n_groups = tree.build(
-            self.places,
+            places,
             self.p,
             self._order,
             self._spare,
@@ -71,12 +73,10 @@ class Repulsion:
             self._all_nodes[:n_nodes],
             self._all_groups[:n_groups],
         )
-        # On a line, all of a cell's width lies along the line of sight.
-        self._angle = angle / 2 if self.p == 1 else angle
         self._normalisers = np.zeros(n_groups)
         self._lists: dict[int, tuple[Ints, Ints]] = {}
         blocks = spans(n_groups, 4 * self.cost / n_groups)
-        self.tasks = [functools.partial(self._repel, block) for block in blocks]
+        self._tasks = [functools.partial(self._repel, block) for block in blocks]
 
     def _repel(self, block: slice) -> None:
         groups = self._groups[block]
@@ -84,7 +84,7 @@ class Repulsion:
         if self.p <= MOST_KEPT_DIMENSIONS:
             self._lists[block.start] = lists
         cells = self._bodies, self._order, self._nodes, groups
-        forces.repel(*cells, *lists, self.heavy, self.pushes, self._normalisers[block])
+        forces.repel(*cells, *lists, self.tail, self.field, self._normalisers[block])
 
     def _walk(self, groups: Ints) -> tuple[Ints, Ints]:
         cells = self._bodies, self._nodes, self._sizes, groups

@@ -3,9 +3,9 @@
 from typing import Any
 
 from lowdim._embedding.affinities import by_rank, weigh_all
-from lowdim._embedding.descent import HEAVY, Phase
 from lowdim._embedding.far_links import far_links
 from lowdim._embedding.fitting import check_exaggeration, embed, starting_map
+from lowdim._embedding.force import Phase
 from lowdim._embedding.result import SNEResult
 from lowdim._input.options import check_epochs
 from lowdim._landmarks.coordinates import outline
@@ -16,6 +16,7 @@ from lowdim._spaces.metrics import Metric
 
 NEAR_LINKS, FEWEST_NEAR_LINKS = 20, 10
 OUTLINE_AXES = 64
+TAIL = 0.875
 
 
 def multiscale_sne(
@@ -108,4 +109,4 @@ def multiscale_sne(
             Phase(0.2, (middle, e), 0.9, fine),
             Phase(0.65, (e, e), 0.9, fine),
         ]
-        return embed("multiscale_sne", linked, affinities, start, phases, epochs, HEAVY)
+        return embed("multiscale_sne", linked, affinities, start, phases, epochs, TAIL)

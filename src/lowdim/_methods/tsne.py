@@ -5,8 +5,8 @@ import math
 from typing import Any
 
 from lowdim._embedding.affinities import by_perplexity, weigh_all
-from lowdim._embedding.descent import CAUCHY, Phase
 from lowdim._embedding.fitting import check_exaggeration, embed, starting_map
+from lowdim._embedding.force import Phase
 from lowdim._embedding.result import SNEResult
 from lowdim._input.options import check_epochs, check_positive
 from lowdim._landmarks.coordinates import outline
@@ -99,7 +99,7 @@ def tsne(
             Phase(0.2, (early, e), 0.8),
             Phase(0.65, (e, e), 0.9),
         ]
-        return embed("tsne", linked, affinities, start, phases, epochs, CAUCHY)
+        return embed("tsne", linked, affinities, start, phases, epochs, tail=1.0)
 
 
 def _reachable(perplexity: float | None, k: int) -> float:

@@ -18,7 +18,7 @@ def repel(
     groups: Ints,
     lists: Ints,
     starts: Ints,
-    heavy: bool,
+    alpha: float,
     out: Floats,
     normalisers: Floats,
 ) -> None: ...

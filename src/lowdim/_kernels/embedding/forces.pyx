@@ -1,15 +1,18 @@
 """The forces of a neighbour embedding, and a step along them.
 
-With q = 1 / (α + d²), the map's kernel is w = q^α. That is t-SNE's for α = 1, and has
-a heavier tail for α = ⅞. The gradient is α times Σ (P − w / Z) · q · (y − y′), where Z
-is the sum of all w. Places have an even number of columns, of which the first p count.
+With q = 1 / (α + d²), the map's kernel is w = q^α, and α is called its tail. That is
+t-SNE's for α = 1, and heavier for less. The gradient is α times
+Σ (P − w / Z) · q · (y − y′), where Z is the sum of all w. Places have an even number of
+columns, of which the first p count.
 """
 
+from libc.math cimport pow
 from libc.stdint cimport int32_t
 from libc.stdlib cimport free
 from simd cimport (
     LANES, gather_pairs, if_less, load, load_some, n_steps, real, require,
-    rough_inverse, rough_rsqrt, splat, store, store_some, total, vabs, vec, vmax, vmin,
+    rough_inverse, rough_rsqrt, splat, store, store_some, total, vabs, vdecay, vec,
+    vlog, vmax, vmin,
 )
 from tiles cimport aligned, zeros
 
@@ -98,28 +101,32 @@ def attract(
 
 
 cdef inline void _feel(
-    Py_ssize_t p, bint heavy, const real* body, vec mass, const vec* own, vec* sums
+    Py_ssize_t p, real alpha, const real* body, vec mass, const vec* own, vec* sums
 ) noexcept nogil:
     """Add one body's w · q · (y − y′) to the first p sums, and its w to the next."""
-    cdef vec offset, q, w, squares = splat(0.875 if heavy else 1)
+    cdef vec offset, q, w, squares = splat(alpha)
     cdef Py_ssize_t axis
     for axis in range(p):
         offset = own[axis] - splat(body[axis])
         squares += offset * offset
-    if heavy:
+    if alpha == 1:
+        q = rough_inverse(squares)
+        w = q * mass
+    elif alpha == 0.875:  # Square roots are several times quicker than a power.
         w = rough_rsqrt(squares)  # q^½
         q, w = w * w, rough_rsqrt(w)  # q and q^−¼
         w = (q * mass) * w * rough_rsqrt(w)
     else:
         q = rough_inverse(squares)
-        w = q * mass
+        w = vdecay(splat(alpha) * vlog(squares * splat(1 / alpha)))
+        w *= mass * splat(pow(alpha, -alpha))
     sums[p] += w
     for axis in range(p):
         sums[axis] += (w * q) * (own[axis] - splat(body[axis]))
 
 
 cdef inline double _push(
-    Py_ssize_t p, bint heavy, int n_vectors, const real* bodies, Py_ssize_t start,
+    Py_ssize_t p, real alpha, int n_vectors, const real* bodies, Py_ssize_t start,
     Py_ssize_t stop, Py_ssize_t first, const int32_t* listed, Py_ssize_t count,
     const int32_t* order, real[:, ::1] out, vec* scratch,
 ) noexcept nogil:
@@ -147,12 +154,12 @@ cdef inline double _push(
         for v in range(n_vectors):
             # A point has no mass for itself.
             mass = vmin(vabs(numbers[v] - splat(<int>(at - start))), splat(1))
-            _feel(p, heavy, bodies + at * (p + 1), mass, own + v * p,
+            _feel(p, alpha, bodies + at * (p + 1), mass, own + v * p,
                   sums + v * (p + 1))
     for at in range(count):
         body = bodies + listed[at] * (p + 1)
         for v in range(n_vectors):
-            _feel(p, heavy, body, splat(body[p]), own + v * p, sums + v * (p + 1))
+            _feel(p, alpha, body, splat(body[p]), own + v * p, sums + v * (p + 1))
     for v in range(n_vectors):
         point = first + v * LANES
         for axis in range(p):
@@ -165,7 +172,7 @@ cdef inline double _push(
 
 
 cdef inline void _repel(
-    Py_ssize_t p, bint heavy, const real* bodies, const int32_t[:, ::1] nodes,
+    Py_ssize_t p, real alpha, const real* bodies, const int32_t[:, ::1] nodes,
     const int32_t[::1] groups, const int32_t* lists, const Py_ssize_t[::1] starts,
     const int32_t* order, real[:, ::1] out, double[::1] normalisers, vec* scratch,
 ) noexcept nogil:
@@ -174,18 +181,18 @@ cdef inline void _repel(
         start, stop = nodes[groups[g], 0], nodes[groups[g], 1]
         first, count, normalisers[g] = start, starts[g + 1] - starts[g], 0
         while stop - first > LANES:
-            normalisers[g] += _push(p, heavy, 2, bodies, start, stop, first,
+            normalisers[g] += _push(p, alpha, 2, bodies, start, stop, first,
                                     lists + starts[g], count, order, out, scratch)
             first += 2 * LANES
         if first < stop:
-            normalisers[g] += _push(p, heavy, 1, bodies, start, stop, first,
+            normalisers[g] += _push(p, alpha, 1, bodies, start, stop, first,
                                     lists + starts[g], count, order, out, scratch)
 
 
 def repel(
     const real[:, ::1] bodies, const int32_t[::1] order, const int32_t[:, ::1] nodes,
     const int32_t[::1] groups, const int32_t[::1] lists, const Py_ssize_t[::1] starts,
-    bint heavy, real[:, ::1] out, double[::1] normalisers,
+    real alpha, real[:, ::1] out, double[::1] normalisers,
 ):
     """Set `out` to Σ w · q · (y − y′) for these groups' points, and each group's Σ w.
 
@@ -194,7 +201,7 @@ def repel(
     cdef Py_ssize_t p = bodies.shape[1] - 1, n_groups = groups.shape[0], g
     cdef vec[4 * IN_REGISTERS + 2] sums
     cdef real* memory
-    require(0 < p <= out.shape[1] and out.shape[0] == order.shape[0])
+    require(alpha > 0 and 0 < p <= out.shape[1] and out.shape[0] == order.shape[0])
     require(nodes.shape[0] > 0 and nodes.shape[1] == 3 and lists.shape[0] > 0)
     require(nodes[0, 1] == order.shape[0] <= bodies.shape[0] - nodes.shape[0])
     require(starts.shape[0] - 1 == n_groups == normalisers.shape[0])
@@ -203,17 +210,17 @@ def repel(
         require(0 <= groups[g] < nodes.shape[0] and 0 <= starts[g] <= starts[g + 1])
     memory = zeros((4 * p + 2) * LANES)
     with nogil:
-        if p == 2 and heavy:
-            _repel(2, True, &bodies[0, 0], nodes, groups, &lists[0], starts, &order[0],
+        if p == 2 and alpha == 0.875:
+            _repel(2, 0.875, &bodies[0, 0], nodes, groups, &lists[0], starts, &order[0],
                    out, normalisers, sums)
-        elif p == 2:
-            _repel(2, False, &bodies[0, 0], nodes, groups, &lists[0], starts, &order[0],
+        elif p == 2 and alpha == 1:
+            _repel(2, 1, &bodies[0, 0], nodes, groups, &lists[0], starts, &order[0],
                    out, normalisers, sums)
         elif p == IN_REGISTERS:
-            _repel(3, heavy, &bodies[0, 0], nodes, groups, &lists[0], starts, &order[0],
+            _repel(3, alpha, &bodies[0, 0], nodes, groups, &lists[0], starts, &order[0],
                    out, normalisers, sums)
         else:
-            _repel(p, heavy, &bodies[0, 0], nodes, groups, &lists[0], starts, &order[0],
+            _repel(p, alpha, &bodies[0, 0], nodes, groups, &lists[0], starts, &order[0],
                    out, normalisers, <vec*>aligned(memory))
         free(memory)
 
