@@ -70,20 +70,20 @@ class Descent:
         it takes most of them, and a long cluster buckles as it grows.
         """
         n, flat, zoom = len(self.places), self._padded.ravel(), 1.0
-        velocities, gains = np.zeros_like(flat), np.ones_like(flat)
+        slopes, velocities = np.zeros_like(flat), np.zeros_like(flat)
+        gains = np.ones_like(flat)
         for at, exaggeration in enumerate(np.geomspace(*phase.exaggerations, steps)):
             if at % STEPS_A_CENTRING == 0:
                 may_grow = self._centre() < LARGEST_SPREAD * math.sqrt(n)
             update(self.forces, Step(self._padded, at, exaggeration, phase.mixture))
-            repulsion, *others = self.forces
-            pulls = sum(force.strength * force.field.ravel() for force in others)
-            inward, outward = kernel.move(
-                *(flat, pulls, repulsion.field.ravel(), velocities, gains),
-                *(-1 / repulsion.strength, self.rate / exaggeration),
-                *(phase.momentum, LONGEST_STEP, zoom),
-            )
-            growing = may_grow and 0 < inward < outward
-            excess = (outward - inward) / (outward + inward) if growing else 0
+            virials = [
+                kernel.add(slopes, force.strength, force.field.ravel(), flat)
+                for force in self.forces
+            ]
+            rule = self.rate / exaggeration, phase.momentum, LONGEST_STEP, zoom
+            kernel.move(flat, slopes, velocities, gains, *rule)
+            growing = may_grow and sum(virials) < 0
+            excess = -sum(virials) / sum(map(abs, virials)) if growing else 0
             zoom = 1 + FASTEST_ZOOM * excess
             yield at + 1
 

@@ -22,15 +22,14 @@ def repel(
     out: Floats,
     normalisers: Floats,
 ) -> None: ...
+def add(slopes: Floats, strength: float, field: Floats, places: Floats) -> float: ...
 def move(
     places: Floats,
-    pulls: Floats,
-    pushes: Floats,
+    slopes: Floats,
     velocities: Floats,
     gains: Floats,
-    normaliser: float,
     rate: float,
     momentum: float,
     longest: float,
     zoom: float,
-) -> tuple[float, float]: ...
+) -> None: ...

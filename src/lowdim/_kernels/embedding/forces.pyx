@@ -225,30 +225,45 @@ def repel(
         free(memory)
 
 
-def move(
-    real[::1] places, const real[::1] pulls, const real[::1] pushes,
-    real[::1] velocities, real[::1] gains, real normaliser, real rate, real momentum,
-    real longest, real zoom,
+def add(
+    real[::1] slopes, real strength, const real[::1] field, const real[::1] places
 ):
-    """Step down pulls − pushes / normaliser, and zoom.
+    """Add strength · field to the slopes, and return its product with the places.
 
-    Each coordinate's gain rises while its direction holds, and falls when it turns.
-    Returns the virials Σ y · force of the pulls and of the pushes, from before.
+    That is the force's virial. It is positive if the force would shrink the map.
     """
     cdef Py_ssize_t n = places.shape[0], step, at, left
-    cdef vec place, pull, push, slope, velocity, gain, zero = splat(0)
-    cdef vec inward = zero, outward = zero
-    require(n == pulls.shape[0] == pushes.shape[0])
-    require(n == velocities.shape[0] == gains.shape[0])
+    cdef vec term, virial = splat(0)
+    require(n == slopes.shape[0] == field.shape[0])
+    with nogil:
+        for step in range(n_steps(n, LANES)):
+            at = step * LANES
+            left = n - at
+            term = splat(strength) * load_some(&field[at], left, 0)
+            virial += term * load_some(&places[at], left, 0)
+            store_some(&slopes[at], left, load_some(&slopes[at], left, 0) + term)
+    return total(virial)
+
+
+def move(
+    real[::1] places, real[::1] slopes, real[::1] velocities, real[::1] gains,
+    real rate, real momentum, real longest, real zoom,
+):
+    """Step down the slopes, zoom, and clear the slopes.
+
+    Each coordinate's gain rises while its direction holds, and falls when it turns,
+    by the amounts that are customary for t-SNE.
+    """
+    cdef Py_ssize_t n = places.shape[0], step, at, left
+    cdef vec place, slope, velocity, gain, zero = splat(0)
+    require(n == slopes.shape[0] == velocities.shape[0] == gains.shape[0])
     with nogil:
         for step in range(n_steps(n, LANES)):
             at = step * LANES
             left = n - at
             place = load_some(&places[at], left, 0)
-            pull = load_some(&pulls[at], left, 0)
-            push = load_some(&pushes[at], left, 0) * splat(1 / normaliser)
-            slope, velocity = pull - push, load_some(&velocities[at], left, 0)
-            inward, outward = inward + place * pull, outward + place * push
+            slope = load_some(&slopes[at], left, 0)
+            velocity = load_some(&velocities[at], left, 0)
             gain = load_some(&gains[at], left, 0)
             gain = splat(0.8) * gain + if_less(
                 slope * velocity, zero, splat(0.2) * gain + splat(0.2)
@@ -257,6 +272,6 @@ def move(
             velocity = splat(momentum) * velocity - splat(rate) * gain * slope
             velocity = vmax(vmin(velocity, splat(longest)), splat(-longest))
             store_some(&gains[at], left, gain)
+            store_some(&slopes[at], left, zero)
             store_some(&velocities[at], left, velocity)
             store_some(&places[at], left, (place + velocity) * splat(zoom))
-    return total(inward), total(outward)
