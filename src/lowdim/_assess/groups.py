@@ -1,0 +1,105 @@
+"""A value for each row, and the classes that such values make."""
+
+import dataclasses
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from lowdim._input.variables import Variable, name_of, read_variable, split_variables
+from lowdim._runtime.types import Ints
+
+# Whole numbers with no more distinct values than this are taken for classes.
+FEW_VALUES = 12
+
+# Whole numbers that count up from 0 are taken for classes up to this many.
+MOST_CLUSTERS = 60
+
+# The label that a clustering such as HDBSCAN gives to a row of no cluster.
+NOISE = "-1"
+
+
+@dataclasses.dataclass(frozen=True)
+class Classes:
+    """Row i is of the class names[codes[i]].
+
+    The first classes are the `levels`. Any last one holds the rest: the noise, the
+    missing, and the rare.
+    """
+
+    title: str | None
+    codes: Ints
+    levels: list[Any]
+    names: list[str]
+
+    @property
+    def has_rest(self) -> bool:
+        return len(self.names) > len(self.levels)
+
+
+def read_entries(
+    entries: Any, n: int, need: str, what: str = "rows"
+) -> tuple[Variable, str | None]:
+    """A vector, or a table of one column, and its name. `need` begins a refusal."""
+    if isinstance(entries, list) and all(isinstance(each, tuple) for each in entries):
+        entries = np.fromiter(entries, object)  # Each tuple is one label.
+    if (shape := np.shape(entries)) == (n, 1):
+        entries = np.asarray(entries) if isinstance(entries, np.matrix) else entries
+        ((name, column),) = split_variables(entries)
+        return read_variable(column), None if name == "x0" else name
+    if shape != (n,):
+        found = f"shape {shape}" if shape else repr(entries)
+        raise ValueError(f"{need} for each of the {n} {what}, not {found}.")
+    return read_variable(entries), name_of(entries)
+
+
+def holds_classes(variable: Variable) -> bool:
+    """Whether to show values as classes, and not on a scale."""
+    if variable.kind != "whole":
+        return variable.kind == "category"
+    values, sizes = np.unique(variable.values[variable.known], return_counts=True)
+    if len(values) <= FEW_VALUES:
+        return True
+    # A clustering numbers its clusters in turn, and gives each several rows.
+    if values[0] == -1:
+        return bool(values[-1] < 2 * len(values) <= sizes.sum())
+    counts_up = values[0] == 0 and values[-1] == len(values) - 1
+    return bool(counts_up and len(values) <= MOST_CLUSTERS and sizes.min() > 1)
+
+
+def classes_of(
+    variable: Variable,
+    title: str | None = None,
+    most: int | None = None,
+    kept: Collection[str] = (),
+) -> Classes:
+    """At `most` so many classes stay apart: those named in `kept`, then the commonest.
+
+    The noise of a clustering joins the rest, unless it is `kept`.
+    """
+    variable = variable.as_category()
+    count, names = len(variable.levels), list(map(str, variable.levels))
+    codes = np.nan_to_num(variable.values, nan=count).astype(np.intp)
+    sizes = np.bincount(codes, minlength=count + 1)
+    has_noise = NOISE not in kept and _has_noise(names)
+    ranked = sorted(
+        (code for code in range(count) if not (has_noise and names[code] == NOISE)),
+        key=lambda code: (names[code] not in kept, -sizes[code]),
+    )
+    shown = sorted(ranked[:most])
+    renumbered = np.full(count + 1, len(shown))
+    renumbered[shown] = range(len(shown))
+    parts = {NOISE: has_noise, "other": len(ranked) > len(shown), "missing": sizes[-1]}
+    rest = " or ".join(name for name, is_there in parts.items() if is_there)
+    return Classes(
+        title,
+        renumbered[codes],
+        [variable.levels[code] for code in shown],
+        [names[code] for code in shown] + [rest] * bool(rest),
+    )
+
+
+def _has_noise(names: list[str]) -> bool:
+    """−1 among the numbers of clusters. With only +1 beside it, it is a class."""
+    others = set(names) - {NOISE}
+    return NOISE in names and others != {"1"} and all(map(str.isdigit, others))
