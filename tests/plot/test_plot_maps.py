@@ -73,11 +73,6 @@ def test_categories_get_a_legend_that_matches_the_dots(color, names):
         )
 
 
-def test_rare_categories_share_grey():
-    ax = plot.scatter(Y, [f"c{at:02}" for at in range(25)] + ["z"] * 5)
-    assert legend_of(ax)[-2:] == ["z", "other"]
-
-
 @pytest.mark.parametrize(
     "color",
     [np.arange(30), np.arange(30.0), [None, *range(1, 30)], pl.Series(range(30))],

@@ -1,22 +1,35 @@
 """Axes, panels and text."""
 
 import math
+import shutil
+import textwrap
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 
 # A caller's labels are data: "$5 to $10" is no formula, and "a_b" no subscript.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
+# A legend's column has this many lines, and a line this many letters.
 LEGEND_ROWS = 20
+LEGEND_LETTERS = 32
+
+# A legend may take this many inches from the map. For more, our own figure grows.
+LEGEND_INCHES = 1.0
+
+# The figures that were made here, and the inches by which each has grown.
+_GROWTH: WeakKeyDictionary[Any, float] = WeakKeyDictionary()
 
 
 def single_axes(ax: Any, *, solid: bool = False) -> Any:
     """The caller's axes, or new ones, in three dimensions if `solid`."""
     if ax is None:
-        return _figure().add_subplot(projection="3d" if solid else None)
+        ax = _figure().add_subplot(projection="3d" if solid else None)
+        ax.spines[["top", "right"]].set_visible(False)
     if not isinstance(ax, Axes):
         raise TypeError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}.")
     return ax
@@ -59,6 +72,15 @@ def panels(ax: Any, count: int, inches: float) -> tuple[list[Any], Any]:
     return given[:count], ax
 
 
+def whole_figure(ax: Any) -> Any:
+    """The figure itself, where `ax.figure` may be a SubFigure of it."""
+    return ax.figure.canvas.figure
+
+
+def can_measure_text() -> bool:
+    return not rcParams["text.usetex"] or shutil.which("latex") is not None
+
+
 def equal_scales(ax: Any) -> None:
     """Make a unit as long on every axis, once all is drawn.
 
@@ -81,13 +103,19 @@ def plain_legend(
     title: str | None = None,
     **placement: Any,
 ) -> None:
+    labels = [wrapped(label, LEGEND_LETTERS) for label in labels]
+    lines = sum(label.count("\n") + 1 for label in labels)
     # The labels go in afterwards, or Matplotlib would drop any that begins with "_".
     legend = ax.legend(
         handles,
         ["label"] * len(handles),
-        title=title,
+        title=title and wrapped(title, LEGEND_LETTERS),
         frameon=False,
-        ncols=math.ceil(len(handles) / LEGEND_ROWS),
+        ncols=math.ceil(lines / LEGEND_ROWS),
+        fontsize="small" if lines > LEGEND_ROWS / 2 else None,
+        alignment="left",
+        columnspacing=1,
+        handletextpad=0.4,
         **placement,
     )
     legend.get_title().set(**PLAIN)
@@ -95,9 +123,32 @@ def plain_legend(
         text.set(text=label, **PLAIN)
 
 
+def make_room_for_legend(ax: Any) -> None:
+    """Widen a figure that was made here, so that its legend leaves the map its size."""
+    figure = whole_figure(ax)
+    if figure not in _GROWTH or not can_measure_text():
+        return
+    inches = ax.get_legend().get_window_extent().width / figure.dpi
+    if (growth := inches - LEGEND_INCHES - _GROWTH[figure]) > 0:
+        width, margins = figure.get_figwidth(), figure.subplotpars
+        figure.set_figwidth(width + growth)
+        shrink = width / (width + growth)
+        figure.subplots_adjust(left=margins.left * shrink, right=margins.right * shrink)
+        _GROWTH[figure] += growth
+
+
+def wrapped(text: str, letters: int) -> str:
+    return "\n".join(
+        textwrap.fill(line, letters) if len(line) > letters else line
+        for line in text.split("\n")
+    )
+
+
 def check_names(name: str, names: Any, count: int, what: str) -> list[str]:
     if isinstance(names, str) or not np.iterable(names):
         raise TypeError(f"{name} must be a list of texts, not {names!r}.")
+    if getattr(names, "shape", ())[1:] == (1,):
+        names = np.asarray(names)[:, 0]
     texts = [str(each) for each in names]
     if len(texts) != count:
         raise ValueError(
@@ -118,4 +169,6 @@ def _figure(**options: Any) -> Any:
     from matplotlib import pyplot  # Code that brings its own axes needs no backend.
 
     # Under a constrained layout, tight_layout would fail once there is a colour bar.
-    return pyplot.figure(layout="tight", **options)
+    figure = pyplot.figure(layout="tight", **options)
+    _GROWTH[figure] = 0
+    return figure

@@ -8,15 +8,19 @@ from matplotlib.collections import PolyCollection
 
 from lowdim._input.options import check_count
 from lowdim._input.rows import read_table
+from lowdim._input.variables import Variable
 from lowdim._quantization.codebook import Codebook
 from lowdim._runtime.types import Data, Floats, Ints
 from lowdim._som.result import SOMResult
 from lowdim.plot import _canvas
 from lowdim.plot._canvas import PLAIN, flat_axes, panels
-from lowdim.plot._colors import Coloring, Numbers, read_color
-from lowdim.plot._keys import add_key
+from lowdim.plot._colorings import Coloring, Numbers
+from lowdim.plot._colors import read_color
+from lowdim.plot._keys import add_key, colorings_on, remember
 from lowdim.plot._points import draw_dots, read_options
+from lowdim.plot._scales import numbers
 
+# More panels than this are too small to read, and slow to draw.
 MOST_PLANES = 64
 
 # The borders of Voronoi cells are traced on a raster of this many pixels a side.
@@ -53,14 +57,21 @@ def umatrix(fit: SOMResult, color: Any = None, *, ax: Any = None, **style: Any) 
     >>> import lowdim
     >>> ax = lowdim.plot.umatrix(lowdim.som(lowdim.datasets.open_box().data))
     """
-    outlines = _outlines(fit)
+    corners = _tile_corners(fit)
     if color is None:
-        coloring: Coloring = Numbers(title="distance", values=fit.umatrix.ravel())
         style.setdefault("cmap", "bone_r")
+        distances = Variable("number", fit.umatrix.ravel())
+        coloring: Coloring = numbers(distances, "distance", style)
     else:
-        coloring = read_color(color, len(outlines), style, what="units")
+        coloring = read_color(color, len(corners), style, what="units")
     ax = flat_axes(ax)
-    add_key(ax, _draw_units(ax, outlines, coloring, style), coloring)
+    tiles = _draw_units(ax, corners, coloring, style)
+    # Rows that are drawn on top share the units' classes, but not their distances.
+    if color is None and isinstance(coloring, Numbers):
+        coloring.add_bar(ax, tiles)
+    else:
+        remember(tiles, coloring)
+        add_key(ax)
     return ax
 
 
@@ -101,15 +112,15 @@ def component_planes(
     >>> lowdim.plot.component_planes(fit, feature_names=box.feature_names).shape
     (3,)
     """
-    outlines = _outlines(fit)
+    corners = _tile_corners(fit)
     names = _canvas.feature_names(feature_names, fit._columns, fit.codebook.shape[1])
     chosen = _choose(features, names)
     axes, drawn = panels(ax, len(chosen), inches=2.4)
     for panel, at in zip(axes, chosen, strict=True):
-        coloring = Numbers(values=fit.codebook.prototypes[:, at], bar_aspect=12)
-        coloring.add_bar(
-            panel, _draw_units(flat_axes(panel), outlines, coloring, style)
-        )
+        values, own = Variable("number", fit.codebook.prototypes[:, at]), dict(style)
+        coloring = numbers(values, None, own)
+        tiles = _draw_units(flat_axes(panel), corners, coloring, own)
+        coloring.add_bar(panel, tiles, aspect=12)
         panel.set_title(names[at], size="medium", **PLAIN)
     return drawn
 
@@ -158,15 +169,16 @@ def voronoi(
     rows = sites if X is None else _read_plane(X, "X", columns)
     plain = "black" if X is None else "0.7"
     style = read_options(style, X)
-    coloring = read_color(plain if color is None else color, len(rows), style, of=X)
+    color = plain if color is None else color
+    coloring = read_color(color, len(rows), style, of=X, earlier=colorings_on(ax))
     borders, low, high = _trace(_encoder(fit, sites), np.vstack([sites, rows]))
 
     ax = flat_axes(ax)
     ax.plot(*borders.T, color="0.25", linewidth=0.6, zorder=3)
     if X is not None:
         ax.scatter(*sites.T, color="black", s=10, linewidth=0, zorder=4)
-    dots = draw_dots(ax, rows, coloring, style)
-    add_key(ax, dots, coloring, marker=style.get("marker", "o"))
+    draw_dots(ax, rows, coloring, style)
+    add_key(ax)
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     for set_label, name in zip(
         (ax.set_xlabel, ax.set_ylabel), columns or (), strict=False
@@ -175,7 +187,7 @@ def voronoi(
     return ax
 
 
-def _outlines(fit: SOMResult) -> Floats:
+def _tile_corners(fit: SOMResult) -> Floats:
     """The corners of each unit's tile."""
     if not isinstance(fit, SOMResult):
         raise TypeError(f"fit must be a result of som, not {type(fit).__name__}.")
@@ -189,12 +201,12 @@ def _outlines(fit: SOMResult) -> Floats:
 
 
 def _draw_units(
-    ax: Any, outlines: Floats, coloring: Coloring, style: dict[str, Any]
+    ax: Any, corners: Floats, coloring: Coloring, style: dict[str, Any]
 ) -> Any:
     # An edge of the tile's own colour closes the seams that smoothing leaves.
-    tiles = PolyCollection(list(outlines), edgecolor="face", linewidth=0.3)
+    tiles = PolyCollection(list(corners), edgecolor="face", linewidth=0.3)
     coloring.paint(tiles)
-    tiles.set(**style)
+    tiles.set(**{key: style[key] for key in style.keys() - {"colorizer"}})
     ax.add_collection(tiles)
     ax.margins(0.01)
     ax.set_aspect("equal")

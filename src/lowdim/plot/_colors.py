@@ -1,111 +1,27 @@
-"""From a value for each row to colours, and the key that explains them."""
+"""From a value for each row to colours."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, dates, rcParams
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Colormap, is_color_like, to_rgba_array
+from matplotlib.colors import is_color_like, to_rgba_array
 
+from lowdim._assess.groups import (
+    NOISE,
+    classes_of,
+    holds_classes,
+    read_entries,
+)
 from lowdim._input.matching import match_rows
-from lowdim._input.variables import Variable, name_of, read_variable
-from lowdim._runtime.types import Data, Floats, Ints
-from lowdim.plot._canvas import PLAIN
+from lowdim._input.variables import Variable
+from lowdim._runtime.types import Data, Floats
+from lowdim.plot._colorings import Categories, Coloring, Numbers
+from lowdim.plot._palettes import class_colors, named_colors
+from lowdim.plot._scales import LIMITS, SCALE, numbers, scale_of
 
-GREY = "0.78"
-
-# Whole numbers with no more distinct values than this are taken for classes.
-MOST_CLASSES = 12
-
-# A colormap with no more colours than this is a list of distinct ones, and no ramp.
-MOST_LISTED = 32
-
-# The strong colours of tab20, then the pale ones. Its greys would pass for missing.
-PALETTE = to_rgba_array(
-    colormaps["tab20"]([at + pale for pale in (0, 1) for at in range(0, 20, 2)])
-)[np.arange(20) % 10 != 7]
-
-
-@dataclasses.dataclass(frozen=True)
-class Classes:
-    """Row i is of the class names[codes[i]].
-
-    The first classes are the `levels`. Any last one holds the rare and the missing.
-    """
-
-    title: str | None
-    codes: Ints
-    levels: list[Any]
-    names: list[str]
-
-
-@dataclasses.dataclass(frozen=True)
-class Coloring:
-    """One colour for all rows, or else the next of the axes' cycle."""
-
-    color: Any = None
-
-    def style(self, rows: Ints) -> dict[str, Any]:
-        """The arguments with which Matplotlib's scatter colours these rows."""
-        return {} if self.color is None else {"color": self.color}
-
-    def paint(self, tiles: Any) -> None:
-        """Colour a collection that has one shape for each row."""
-        tiles.set_facecolor(self.color)
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Numbers(Coloring):
-    """With `is_date`, the values are Matplotlib's days, to be shown in `zone`."""
-
-    title: str | None = None
-    values: Floats
-    bar_aspect: float = 30
-    is_date: bool = False
-    zone: Any = None
-
-    def style(self, rows: Ints) -> dict[str, Any]:
-        low, high = self._limits()
-        return {
-            "c": self.values[rows],
-            "cmap": usual_colormap(),
-            "vmin": low,
-            "vmax": high,
-            "plotnonfinite": True,
-        }
-
-    def paint(self, tiles: Any) -> None:
-        values = np.ma.masked_invalid(self.values)
-        tiles.set(array=values, cmap=usual_colormap(), clim=self._limits())
-
-    def add_bar(self, ax: Any, dots: Any) -> None:
-        if ax.get_subplotspec() is None:  # An inset has no room of its own to give.
-            bar = ax.figure.colorbar(dots, cax=ax.inset_axes((1.03, 0, 0.04, 1)))
-        else:
-            pad = 0.12 if ax.name == "3d" else 0.03
-            bar = ax.figure.colorbar(dots, ax=ax, pad=pad, aspect=self.bar_aspect)
-        bar.set_label(self.title or "", **PLAIN)
-        if self.is_date:
-            bar.locator = dates.AutoDateLocator(self.zone)
-            bar.formatter = dates.AutoDateFormatter(bar.locator, self.zone)
-
-    def _limits(self) -> tuple[float, float]:
-        known = self.values[np.isfinite(self.values)]
-        return (known.min(), known.max()) if len(known) else (0, 1)
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Categories(Coloring):
-    classes: Classes
-    colors: Floats
-
-    def style(self, rows: Ints) -> dict[str, Any]:
-        return {"c": self.colors[self.classes.codes[rows]]}
-
-    def paint(self, tiles: Any) -> None:
-        tiles.set_facecolor(self.colors[self.classes.codes])
+# Plain dots over coloured ones. The next colour of the axes' cycle is some class's.
+NEUTRAL = "0.1"
 
 
 def read_color(
@@ -116,114 +32,148 @@ def read_color(
     of: Data = None,
     palette: Any = None,
     what: str = "rows",
+    earlier: Sequence[Coloring] = (),
+    beside: Sequence[Coloring] = (),
+    as_classes: bool = False,
 ) -> Coloring:
-    """The colours for the n rows `of` a map.
+    """The colours for the n rows `of` a map, in keeping with the `earlier` ones.
 
     `options` are the caller's for Matplotlib. Those that the result stands for are
-    taken out of them.
+    taken out of them. Those `beside` are on other axes, and count only if they share
+    a class. With `as_classes`, any whole numbers are classes.
     """
-    coloring = _read(match_rows(color, of, "color"), n, options, palette, what)
+    color = match_rows(color, of, "color")
+    if color is None or _is_one_color(color, n):
+        coloring = Coloring(color)
+        is_over_others = any(type(each) is not Coloring for each in earlier)
+        if color is None and is_over_others and "facecolor" not in options:
+            coloring = Coloring(NEUTRAL)
+    else:
+        need = "color must be the name of a colour, or one number or category"
+        variable, title = read_entries(color, n, need, what)
+        if _are_classes(variable, options, palette, earlier, as_classes):
+            variable = _as_classes(variable)
+            names = set(map(str, variable.levels))
+            earlier = [*(c for c in beside if names & _class_names([c])), *earlier]
+            coloring = _categories(variable, title, options, palette, earlier)
+        elif "c" in options:
+            coloring = Coloring()
+        else:
+            coloring = numbers(variable, title, options, earlier)
     if palette is not None and not isinstance(coloring, Categories):
         raise ValueError(
             "palette gives colours to classes, and color has none. Pass a class for "
             "each row as color, or for numbers use cmap."
         )
     if "c" in options and isinstance(coloring, Categories):
-        return _recolored(coloring, match_rows(options["c"], of, "c"), options)
-    if "c" in options:
-        return Coloring()
-    if "cmap" in options and isinstance(coloring, Numbers):
-        options["cmap"] = usual_colormap(options["cmap"])
-    return coloring
+        return _recolored(coloring, options)
+    return Coloring() if "c" in options else coloring
 
 
-def usual_colormap(cmap: Any = None) -> Any:
-    """Missing values are grey, unless the colormap has a colour for them."""
-    cmap = colormaps.get_cmap(rcParams["image.cmap"] if cmap is None else cmap)
-    return cmap if cmap.get_bad()[3] else cmap.with_extremes(bad=GREY)
+def _is_one_color(color: Any, n: int) -> bool:
+    is_rgb = isinstance(color, tuple) and len(color) != n
+    return (isinstance(color, str) or is_rgb) and is_color_like(color)
 
 
-def read_entries(entries: Any, n: int, need: str, what: str = "rows") -> Variable:
-    if (shape := np.shape(entries)) != (n,):
-        found = f"shape {shape}" if shape else repr(entries)
-        raise ValueError(f"{need} for each of the {n} {what}, not {found}.")
-    return read_variable(entries)
-
-
-def classes_of(variable: Variable, title: str | None, most: int | None) -> Classes:
-    """The `most` commonest classes are kept apart, and all else is one."""
-    variable = variable.as_category()
-    count = len(variable.levels)
-    codes = np.nan_to_num(variable.values, nan=count).astype(np.intp)
-    sizes = np.bincount(codes, minlength=count + 1)
-    shown = np.sort(np.argsort(-sizes[:-1], kind="stable")[:most])
-    renumbered = np.full(count + 1, len(shown))
-    renumbered[shown] = range(len(shown))
-    levels = [variable.levels[code] for code in shown]
-    rest = ["other"] * (count > len(shown)) + ["missing"] * bool(sizes[-1])
-    names = [*map(str, levels), *[" or ".join(rest)] * bool(rest)]
-    return Classes(title, renumbered[codes], levels, names)
-
-
-def _read(
-    color: Any, n: int, options: dict[str, Any], palette: Any, what: str
-) -> Coloring:
-    if color is None or (isinstance(color, str) and is_color_like(color)):
-        return Coloring(color)
-    need = "color must be the name of a colour, or one number or category"
-    variable, title = read_entries(color, n, need, what), name_of(color)
-    if variable.kind == "date":
-        days = variable.values + dates.date2num(np.datetime64("1970"))
-        return Numbers(title=title, values=days, is_date=True, zone=variable.zone)
-    if variable.kind != "category" and not isinstance(palette, Mapping):
-        has_scale = "c" not in options and options.keys() & {"norm", "vmin", "vmax"}
-        if variable.kind == "number" or has_scale:
-            return Numbers(title=title, values=variable.values)
-        if palette is None and len(variable.as_category().levels) > MOST_CLASSES:
-            return Numbers(title=title, values=variable.values)
-    if palette is None and "c" not in options:
-        palette = options.pop("cmap", None)
-    if (
-        palette is None
-        and variable.levels
-        and all(map(_names_a_colour, variable.levels))
-    ):
-        palette = {level: level for level in variable.levels}
-    classes = classes_of(variable, title, len(PALETTE) if palette is None else None)
-    colors = np.vstack([_colors_for(classes.levels, palette), to_rgba_array(GREY)])
-    return Categories(classes=classes, colors=colors[: len(classes.names)])
-
-
-def _names_a_colour(level: Any) -> bool:
-    """Matplotlib also reads "0" and "1" as black and white, and "none" as unseen."""
-    is_word = isinstance(level, str) and not level[:1].isdigit()
-    return is_word and level.lower() != "none" and is_color_like(level)
-
-
-def _colors_for(levels: list[Any], palette: Any) -> Floats:
-    count = len(levels)
-    if palette is None:
-        return PALETTE[:count]
-    if isinstance(palette, str | Colormap):
-        cmap = colormaps.get_cmap(palette)
-        is_list = count <= cmap.N <= MOST_LISTED
-        return cmap(np.arange(count) if is_list else np.linspace(0, 1, count))
+def _are_classes(
+    variable: Variable,
+    options: dict[str, Any],
+    palette: Any,
+    earlier: Sequence[Coloring],
+    as_classes: bool,
+) -> bool:
+    if variable.kind in ("category", "date"):
+        return variable.kind == "category"
     if isinstance(palette, Mapping):
-        if lacking := [level for level in levels if level not in palette]:
-            raise ValueError(f"palette has no colour for the class {lacking[0]!r}.")
-        palette = [palette[level] for level in levels]
-    if len(palette) < count:
-        raise ValueError(f"palette has {len(palette)} colours, for {count} classes.")
-    return to_rgba_array(list(palette)[:count])
+        return True
+    if "c" not in options and options.keys() & LIMITS:
+        return False
+    if variable.kind == "number":
+        # pandas makes floats of whole numbers, where some are missing.
+        return _are_earlier_classes(variable, earlier) or (
+            as_classes and _are_whole(variable)
+        )
+    if palette is not None or as_classes or _are_earlier_classes(variable, earlier):
+        return True
+    return holds_classes(variable) and not any(isinstance(c, Numbers) for c in earlier)
 
 
-def _recolored(coloring: Categories, c: Any, options: dict[str, Any]) -> Coloring:
+def _are_earlier_classes(variable: Variable, earlier: Sequence[Coloring]) -> bool:
+    """Whether numbers are whole, and mostly the classes of earlier dots."""
+    if not (names := _class_names(earlier)) or not _are_whole(variable):
+        return False
+    values = np.unique(variable.values[variable.known])
+    return 2 * sum(str(int(value)) in names for value in values) > len(values)
+
+
+def _class_names(colorings: Sequence[Coloring]) -> set[str]:
+    return {n for c in colorings if isinstance(c, Categories) for n in c.classes.names}
+
+
+def _as_classes(variable: Variable) -> Variable:
+    if variable.kind == "number" and _are_whole(variable):
+        variable = variable._replace(kind="whole")
+    return variable.as_category()
+
+
+def _are_whole(variable: Variable) -> bool:
+    values = variable.values[variable.known]
+    return bool(np.isfinite(values).all() and np.all(values == np.round(values)))
+
+
+def _categories(
+    variable: Variable,
+    title: str | None,
+    options: dict[str, Any],
+    palette: Any,
+    earlier: Sequence[Coloring],
+) -> Categories:
+    if palette is None and "c" not in options:
+        colorizer = options.pop("colorizer", None)
+        palette = options.pop("cmap", getattr(colorizer, "cmap", None))
+    if palette is None and _class_names(earlier).isdisjoint(variable.levels):
+        palette = named_colors(variable.levels)
+
+    known: dict[str, Floats] = {}
+    taken = [to_rgba_array([])]
+    for old in earlier:
+        if isinstance(old, Categories) and _is_same_palette(palette, old.palette):
+            names = old.classes.names
+            known |= zip(names[: len(old.classes.levels)], old.colors, strict=False)
+            taken.append(old.colors)
+        elif palette is None and old.color is not None:
+            taken.append(to_rgba_array(old.color))
+    kept = [NOISE] if NOISE in known or _colors_noise(palette, variable) else []
+    classes = classes_of(variable, title, kept=kept)
+    colors = class_colors(classes, palette, known, np.vstack(taken))
+    return Categories(classes=classes, colors=colors, palette=palette)
+
+
+def _is_same_palette(palette: Any, earlier: Any) -> bool:
+    """Leaving the palette out continues the earlier one. A dict always has its way."""
+    if palette is None or isinstance(palette, Mapping):
+        return palette is None
+    if np.iterable(palette) and not isinstance(palette, str):
+        is_list = np.iterable(earlier) and not isinstance(earlier, str | Mapping)
+        return is_list and np.array_equal(
+            to_rgba_array(list(palette)), to_rgba_array(list(earlier))
+        )
+    return bool(palette == earlier)
+
+
+def _colors_noise(palette: Any, variable: Variable) -> bool:
+    """Whether the caller gave the class −1 a colour of its own."""
+    if isinstance(palette, Mapping):
+        return NOISE in map(str, palette)
+    is_list = np.iterable(palette) and not isinstance(palette, str)
+    return is_list and len(palette) >= len(variable.levels)
+
+
+def _recolored(coloring: Categories, options: dict[str, Any]) -> Coloring:
     """The classes in the colours `c`. If those cut across them, there is no legend."""
-    codes = coloring.classes.codes
+    codes, c = coloring.classes.codes, options["c"]
     if np.shape(c) == codes.shape and np.asarray(c).dtype.kind in "biuf":
-        scale = ScalarMappable(options.get("norm"), options.get("cmap"))
-        scale.set_clim(options.get("vmin"), options.get("vmax"))
-        given = scale.to_rgba(np.asarray(c))
+        given = scale_of(options).to_rgba(np.asarray(c))
     else:
         given = to_rgba_array(c if isinstance(c, str) else list(c))
     if len(given) not in (1, len(codes)):
@@ -235,6 +185,6 @@ def _recolored(coloring: Categories, c: Any, options: dict[str, Any]) -> Colorin
     colors[codes] = given
     if not np.all(colors[codes] == given):
         return Coloring()
-    for name in ("c", "cmap", "norm", "vmin", "vmax"):
+    for name in SCALE | {"c"}:
         options.pop(name, None)
     return dataclasses.replace(coloring, colors=colors)

@@ -1,9 +1,13 @@
-"""Pictures that judge a map."""
+"""Pictures of how good a map is."""
 
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from matplotlib import rcParams
+from matplotlib.cbook import normalize_kwargs
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from lowdim._assess.quality import Quality
@@ -18,18 +22,28 @@ from lowdim._spaces.metrics import Metric
 from lowdim._spaces.precomputed import read_weights
 from lowdim._stress.monotone import disparities
 from lowdim.plot._canvas import PLAIN, plain_legend, single_axes
-from lowdim.plot._colors import Coloring
-from lowdim.plot._points import draw_dots, read_options
+from lowdim.plot._colorings import Coloring
+from lowdim.plot._points import SHARES_OF, draw_dots, read_options
 
+# More bars than this are thinner than a line, and more points add nothing to a curve.
 MOST_BARS = 100
 MOST_CURVE_POINTS = 1000
+
+# Beyond this many pairs their dots fade, so that the crowded parts still show.
+OPAQUE_PAIRS = 3000
+
+# Each time that the colours run out, the curves get the next of these.
+DASHES = ("-", "--", ":", "-.")
+
+# The curves that `rnx` drew, and their entries in the legend.
+_CURVES: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 # The field that holds a result's spectrum, and what to call it.
 SPECTRA = {
     "eigenvalues": "eigenvalue",
     "explained_variance": "variance",
     "singular_values": "singular value",
-    "explained_variance_ratio": "share of the variance",
+    "explained_variance_ratio": "share of the {}",
 }
 
 
@@ -82,7 +96,7 @@ def shepard(
     with running(progress="auto"):
         delta, d, weights = _pairs(X, Y, metric, size, np.random.default_rng(rng))
     ax = single_axes(ax)
-    faint = {"alpha": float(np.clip(3000 / len(d), 0.2, 0.8))}
+    faint = {"alpha": float(np.clip(OPAQUE_PAIRS / len(d), 0.2, 0.8))}
     draw_dots(ax, np.column_stack([delta, d]), Coloring(), faint | read_options(style))
     label, line = _aim(Y, delta, d, weights)
     handles = ax.plot(*line, color="black", linewidth=1.2, zorder=3)
@@ -125,7 +139,7 @@ def _aim(
     return "equal distances", (ends, ends)
 
 
-def spectrum(values: Any, *, ax: Any = None) -> Any:
+def spectrum(values: Any, *, ax: Any = None, **style: Any) -> Any:
     """Draw eigenvalues in order. Where they level off, further axes add little.
 
     Parameters
@@ -135,6 +149,8 @@ def spectrum(values: Any, *, ax: Any = None) -> Any:
         or singular values. Negative ones are drawn in red.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
+    **style
+        Passed to Matplotlib's ``bar``, or beyond 100 values to its ``plot``.
 
     Returns
     -------
@@ -154,18 +170,21 @@ def spectrum(values: Any, *, ax: Any = None) -> Any:
             "result that has some, such as that of pca or classical_mds."
         )
     ax, numbers = single_axes(ax), np.arange(1, len(heights) + 1)
-    if len(heights) <= MOST_BARS:
-        ax.bar(numbers, heights, color=np.where(heights < 0, "C3", "C0"))
-    else:
-        for side, color in ((heights >= 0, "C0"), (heights < 0, "C3")):
-            ax.plot(numbers[side], heights[side], ".-", color=color)
+    color = style.pop("color", "C0")
+    for side, own in ((heights >= 0, color), (heights < 0, "C3")):
+        if len(heights) <= MOST_BARS:
+            ax.bar(numbers[side], heights[side], color=own, **style)
+        else:
+            ax.plot(numbers[side], heights[side], color=own, **{"marker": "."} | style)
+        style.pop("label", None)
     ax.axhline(0, color="black", linewidth=0.6)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.set(xlabel="axis", ylabel=SPECTRA[field])
+    whole = SHARES_OF.get(setting(values, "_method"), "variance")
+    ax.set(xlabel="axis", ylabel=SPECTRA[field].format(whole))
     return ax
 
 
-def rnx(scores: Any, *, ax: Any = None) -> Any:
+def rnx(scores: Any, *, ax: Any = None, **style: Any) -> Any:
     """Draw how well maps keep neighbourhoods, from the smallest to the largest.
 
     The curve is R_NX, which is 1 for a perfect map and 0 for a random one. The area
@@ -176,7 +195,9 @@ def rnx(scores: Any, *, ax: Any = None) -> Any:
     scores : Quality, dict of label to Quality, or Comparison
         What `lowdim.quality` or `lowdim.compare` returns.
     ax : matplotlib.axes.Axes, optional
-        Where to draw. The default is a new figure.
+        Where to draw. The default is a new figure. A later call adds to the legend.
+    **style
+        Passed to Matplotlib's ``plot``.
 
     Returns
     -------
@@ -199,15 +220,19 @@ def rnx(scores: Any, *, ax: Any = None) -> Any:
             "scores must be what lowdim.quality(X, Y) returns, a dict of those, or a "
             "Comparison."
         )
-    ax, handles, labels = single_axes(ax), [], []
+    ax, style = single_axes(ax), normalize_kwargs(style, Line2D)
     for name, score in named.items():
         K = np.arange(1, len(score.r_nx) + 1)
         if len(K) > MOST_CURVE_POINTS:
             K = np.unique(np.geomspace(1, len(K), MOST_CURVE_POINTS).astype(int))
-        handles += ax.plot(K, score.r_nx[K - 1])
-        labels.append(f"{name}  AUC {score.auc:.3f}".strip())
+        dashes = DASHES[len(ax.lines) // len(rcParams["axes.prop_cycle"]) % len(DASHES)]
+        (curve,) = ax.plot(K, score.r_nx[K - 1], **{"linestyle": dashes} | style)
+        _CURVES[curve] = (
+            f"{name or style.get('label', '')}  AUC {score.auc:.3f}".strip()
+        )
+    handles = [line for line in ax.lines if line in _CURVES]
     lowest = min(line.get_ydata().min() for line in handles)
     ax.set(xscale="log", ylim=(min(0, lowest), 1.02), xlabel="neighbourhood size K")
     ax.set_ylabel("neighbours kept, above chance (R_NX)", **PLAIN)
-    plain_legend(ax, handles, labels, loc="best")
+    plain_legend(ax, handles, [_CURVES[line] for line in handles], loc="best")
     return ax

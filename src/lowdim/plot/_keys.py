@@ -1,53 +1,141 @@
-"""The legend and the colour bar beside a map."""
+"""The legend and the colour bar, which explain all the dots on one axes."""
 
-from typing import Any
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from lowdim.plot._canvas import plain_legend
-from lowdim.plot._colors import Categories, Classes, Coloring, Numbers
-from lowdim.plot._points import MARKERS
+from lowdim.plot._canvas import make_room_for_legend, plain_legend, whole_figure
+from lowdim.plot._colorings import Categories, Coloring, Numbers
+from lowdim.plot._markers import Shapes
 
-# Beyond this, as with a colour of its own for each row, a legend would fill the figure.
+# Beyond this, a legend would fill the figure. It then lists the first classes.
 MOST_ENTRIES = 60
 
 
-def add_key(
-    ax: Any,
-    dots: Any,
-    coloring: Coloring,
-    shapes: Classes | None = None,
-    marker: Any = "o",
+class Layer(NamedTuple):
+    """How one call drew its dots."""
+
+    coloring: Coloring
+    shapes: Shapes | None
+    marker: Any
+
+
+# Kept by artist, so that clearing the axes forgets them.
+_LAYERS: WeakKeyDictionary[Any, Layer] = WeakKeyDictionary()
+
+
+def remember(
+    dots: Any, coloring: Coloring, shapes: Shapes | None = None, marker: Any = "o"
 ) -> None:
-    """Explain the colours of `dots`, and the markers that the `shapes` have."""
+    if type(coloring) is Coloring and len(faces := dots.get_facecolor()) == 1:
+        coloring = Coloring(tuple(faces[0]))
+    _LAYERS[dots] = Layer(coloring, shapes, marker)
+
+
+def layers_on(ax: Any) -> dict[Any, Layer]:
+    """By their dots, oldest first. `ax` may be None."""
+    drawn = getattr(ax, "collections", ())
+    return {dots: _LAYERS[dots] for dots in drawn if dots in _LAYERS}
+
+
+def colorings_on(ax: Any) -> list[Coloring]:
+    return [layer.coloring for layer in layers_on(ax).values()]
+
+
+def colorings_beside(ax: Any) -> list[Coloring]:
+    """The classes on the other axes of the figure."""
+    others = whole_figure(ax).axes if isinstance(ax, Axes) else []
+    drawn = (
+        each for other in others if other is not ax for each in colorings_on(other)
+    )
+    return [each for each in drawn if isinstance(each, Categories)]
+
+
+def add_key(ax: Any) -> None:
+    """Explain the colours and the markers. A later call adds to the same key."""
+    layers = layers_on(ax)
+    dots, (coloring, *_) = list(layers.items())[-1]
+    bars = [each for each in layers if each.colorbar is not None]
     if isinstance(coloring, Numbers):
-        coloring.add_bar(ax, dots)
-    groups = []
-    if isinstance(coloring, Categories) and len(coloring.colors) <= MOST_ENTRIES:
-        classes, markers = coloring.classes, [marker] * len(coloring.colors)
-        if shapes is not None and _are_same(shapes, classes):
-            shapes, markers = None, list(MARKERS)
-        pairs = zip(coloring.colors, markers, strict=False)
-        groups.append((classes, [_mark(dots, tuple(c), m) for c, m in pairs]))
-    if shapes is not None:
-        marks = [_mark(dots, "0.3", m) for m in MARKERS[: len(shapes.names)]]
-        groups.append((shapes, marks))
-    if not groups:
+        if not (shared := [each for each in bars if each.norm is coloring.norm]):
+            coloring.add_bar(ax, dots)
+        elif coloring.title:
+            label = shared[0].colorbar.ax.yaxis.label
+            titles = dict.fromkeys([*label.get_text().split(", "), coloring.title])
+            label.set_text(", ".join(filter(None, titles)))
+
+    sections = [each for each in _sections(layers) if each.marks]
+    if not sections:
         return
-
-    handles, labels = groups[0][1], list(groups[0][0].names)
-    for classes, marks in groups[1:]:
-        heading = ["", classes.title] if classes.title else [""]
+    handles, labels = sections[0].entries()
+    for section in sections[1:]:
+        heading = ["", section.title] if section.title else [""]
+        marks, names = section.entries()
         handles += [Line2D([], [], ls="")] * len(heading) + marks
-        labels += heading + classes.names
-    corner = (1.12 if ax.name == "3d" else 1, 1)
-    beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": corner}
-    placement = {"loc": "best"} if isinstance(coloring, Numbers) else beside
-    plain_legend(ax, handles, labels, groups[0][0].title, **placement)
+        labels += heading + names
+    if any(isinstance(layer.coloring, Numbers) for layer in layers.values()):
+        plain_legend(ax, handles, labels, sections[0].title, loc="best")
+    else:
+        corner = (1.12 if ax.name == "3d" else 1, 1)
+        beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": corner}
+        plain_legend(ax, handles, labels, sections[0].title, **beside)
+        make_room_for_legend(ax)
 
 
-def _are_same(a: Classes, b: Classes) -> bool:
-    return a.names == b.names and bool((a.codes == b.codes).all())
+class _Section:
+    """The entries of a legend under one title. Each name and look is there once."""
+
+    def __init__(self) -> None:
+        self.title: str | None = None
+        self.marks: dict[tuple[bool, str, Any], tuple[Any, Any, Any]] = {}
+
+    def add(self, dots: Any, classes: Any, colors: Any, markers: Any, by: Any) -> None:
+        """`by` is the colours or the markers: whichever stands for the classes."""
+        self.title = self.title or classes.title
+        for at, name in enumerate(classes.names):
+            is_rest = at == len(classes.levels)
+            self.marks.setdefault(
+                (is_rest, name, by[at]), (dots, colors[at], markers[at])
+            )
+
+    def entries(self) -> tuple[list[Any], list[str]]:
+        named, rest = ([key for key in self.marks if key[0] == r] for r in (0, 1))
+        keys = named[:MOST_ENTRIES] + rest
+        handles = [_mark(*self.marks[key]) for key in keys]
+        labels = [name for _, name, _ in keys]
+        if len(named) > MOST_ENTRIES:
+            handles.insert(MOST_ENTRIES, Line2D([], [], ls=""))
+            labels.insert(MOST_ENTRIES, f"and {len(named) - MOST_ENTRIES:,} more")
+        return handles, labels
+
+
+def _sections(layers: dict[Any, Layer]) -> tuple[_Section, _Section]:
+    of_colors, of_markers = _Section(), _Section()
+    for dots, (coloring, shapes, marker) in layers.items():
+        if isinstance(coloring, Categories) and not _are_bare_colors(coloring):
+            classes, colors = coloring.classes, list(map(tuple, coloring.colors))
+            markers = [marker] * len(colors)
+            if shapes is not None and _are_same(shapes, coloring):
+                markers, shapes = shapes.markers, None
+            of_colors.add(dots, classes, colors, markers, by=colors)
+        if shapes is not None:
+            greys = ["0.3"] * len(shapes.markers)
+            of_markers.add(dots, shapes.classes, greys, shapes.markers, shapes.markers)
+    return of_colors, of_markers
+
+
+def _are_bare_colors(coloring: Categories) -> bool:
+    """Whether the rows were given colours, and too many for a list of them to help."""
+    names = coloring.classes.names
+    return len(names) > MOST_ENTRIES and all(name[:1] == "#" for name in names[:-1])
+
+
+def _are_same(shapes: Shapes, coloring: Categories) -> bool:
+    a, b = shapes.classes, coloring.classes
+    return a.names == b.names and np.array_equal(a.codes, b.codes)
 
 
 def _mark(dots: Any, color: Any, marker: Any) -> Line2D:

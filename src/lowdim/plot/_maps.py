@@ -1,36 +1,47 @@
 """A map's rows, alone or with their links."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.collections import LineCollection
 from scipy.sparse import coo_array, issparse
 
+from lowdim._assess.describe import Description
+from lowdim._assess.groups import Classes
 from lowdim._input.matching import match_rows, row_index
 from lowdim._input.options import check_choice, check_flag
-from lowdim._input.variables import name_of
 from lowdim._runtime.types import Data, Floats, Ints
 from lowdim.plot._canvas import check_names, equal_scales
-from lowdim.plot._colors import Classes, classes_of, read_color, read_entries
-from lowdim.plot._keys import add_key
+from lowdim.plot._colorings import Categories
+from lowdim.plot._colors import read_color
+from lowdim.plot._keys import add_key, colorings_beside, colorings_on, layers_on
 from lowdim.plot._labels import Label, write_labels
+from lowdim.plot._markers import read_shapes
+from lowdim.plot._names import read_names, write_names
 from lowdim.plot._outlines import Outline, draw_outlines
 from lowdim.plot._points import (
-    MARKERS,
+    MOST_VECTORS,
     as_drawn,
     choose_axes,
+    dot_area,
     draw_dots,
     lay_out,
     read_options,
     read_points,
 )
 
+Names: TypeAlias = bool | Mapping[Any, Any] | Description | None
+
+# More links than this are drawn thinner, so that the dots still show.
+MANY_LINKS = 3000
+
 
 def scatter(
     Y: Data,
     color: Any = None,
     *,
+    names: Names = None,
     labels: Sequence[Any] | bool | None = None,
     legend: bool = True,
     axes: Sequence[int] | None = None,
@@ -42,7 +53,8 @@ def scatter(
 ) -> Any:
     """Draw a map, with the same scale on every axis.
 
-    Beyond 50,000 rows, those that others would hide are left out.
+    Later calls on the same axes keep each class's colour and marker, and add to one
+    legend or colour bar. Beyond 50,000 rows, those that others would hide are left out.
 
     Parameters
     ----------
@@ -50,8 +62,12 @@ def scatter(
         The map.
     color : array-like of shape (N,) or str, optional
         A value for each row, or the name of one colour. Numbers and dates get a colour
-        bar. Text, booleans, categoricals, and integers with at most 12 distinct values
-        get a legend. Names of colours are those colours. Missing values are grey.
+        bar. Text, booleans, categoricals, the labels of a clustering, and integers
+        with at most 12 distinct values get a legend. Names of colours are those
+        colours. Missing values, and a clustering's −1, are grey.
+    names : True, dict of class to text, or Description, optional
+        What to write on each class of `color`, or else of `style`: its label, a text
+        of your own, or the name that `lowdim.describe` gave it.
     labels : sequence of length N, or True, optional
         A text to write beside each row. True takes a DataFrame's row labels. On a flat
         picture, up to 300 are moved apart if they overlap.
@@ -85,6 +101,7 @@ def scatter(
     ax, dots, texts = draw_map(
         Y,
         color,
+        names=names,
         labels=labels,
         legend=legend,
         axes=axes,
@@ -137,15 +154,15 @@ def graph(
     if is_of_prototypes:
         vertices = read_points(Y.prototype_embedding)
     pairs = _read_edges(edges, len(vertices))
-    options.setdefault("s", float(np.clip(4000 / len(Y), 1.5, 16)))
+    options.setdefault("s", dot_area(len(Y), share=1 / 3))
     ax = scatter(Y, color, ax=ax, **options)
     axes = choose_axes(options.get("axes"), vertices.shape[1], ax)
     segments = as_drawn(vertices, axes)[pairs]
     look: dict[str, Any] = {
         "color": "0.15" if is_of_prototypes else "0.55",
-        "linewidth": 0.6 if len(pairs) < 3000 else 0.3,
+        "linewidth": 0.6 if len(pairs) < MANY_LINKS else 0.3,
         "zorder": 3 if is_of_prototypes else 1,
-        "rasterized": len(pairs) > 10_000,
+        "rasterized": len(pairs) > MOST_VECTORS,
     }
     if ax.name != "3d":
         ax.add_collection(LineCollection(list(segments), **look), autolim=False)
@@ -160,6 +177,7 @@ def draw_map(
     Y: Data,
     color: Any,
     *,
+    names: Names = None,
     labels: Sequence[Any] | bool | None = None,
     legend: bool = True,
     axes: Sequence[int] | None = None,
@@ -172,31 +190,39 @@ def draw_map(
     """`scatter` but for its last steps: gives the axes, the dots and their labels."""
     points, options = read_points(Y), read_options(options, Y)
     n, chosen = len(points), choose_axes(axes, points.shape[1], ax)
-    coloring = read_color(color, n, options, of=Y, palette=palette)
-    shapes = _read_shapes(match_rows(style, Y, "style"), n, options)
+    coloring = read_color(
+        color,
+        n,
+        options,
+        of=Y,
+        palette=palette,
+        earlier=colorings_on(ax),
+        beside=colorings_beside(ax),
+        as_classes=names is not None and names is not False and style is None,
+    )
+    earlier = [layer.shapes for layer in layers_on(ax).values() if layer.shapes]
+    shapes = read_shapes(match_rows(style, Y, "style"), n, options, earlier)
+    classes: Classes | None = shapes.classes if shapes else None
+    classes = coloring.classes if isinstance(coloring, Categories) else classes
+    class_names = read_names(names, classes)
     texts, legend = _row_names(Y, labels, n), check_flag("legend", legend)
     if check_choice("outline", outline, (None, "ellipse", "hull")) and len(chosen) != 2:
         raise ValueError("outline needs a flat picture. Pass axes=(0, 1).")
+    if outline and classes is None:
+        raise ValueError("outline goes around classes. Give some as color or style.")
 
     ax, shown = lay_out(Y, chosen, ax), as_drawn(points, chosen)
-    if outline:
-        draw_outlines(ax, shown, outline, coloring, shapes)
-    dots = draw_dots(ax, shown, coloring, options, shapes)
+    if outline and classes:
+        draw_outlines(ax, shown, outline, coloring, classes)
+    draw_dots(ax, shown, coloring, options, shapes)
     if legend:
-        add_key(ax, dots, coloring, shapes, options.get("marker", "o"))
+        add_key(ax)
     if len(chosen) > 1:
         equal_scales(ax)
+    if class_names and classes:
+        write_names(ax, shown, coloring, classes, class_names)
     pairs = zip(shown, texts, strict=False)
     return ax, shown, [Label(point, f" {text}", {}) for point, text in pairs if text]
-
-
-def _read_shapes(style: Any, n: int, options: dict[str, Any]) -> Classes | None:
-    if style is None:
-        return None
-    if "marker" in options:
-        raise ValueError("style chooses the markers. Leave out marker.")
-    variable = read_entries(style, n, "style must have a class")
-    return classes_of(variable, name_of(style), len(MARKERS) - 1)
 
 
 def _row_names(Y: Data, labels: Any, n: int) -> list[str]:

@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.patches import Ellipse, Patch, Polygon
 from scipy.spatial import ConvexHull, QhullError
 
+from lowdim._assess.groups import Classes
 from lowdim._runtime.types import Floats
-from lowdim.plot._colors import Categories, Classes, Coloring
+from lowdim.plot._colorings import Categories, Coloring
 
 Outline: TypeAlias = Literal["ellipse", "hull"] | None
 
@@ -16,12 +17,8 @@ RADIUS = np.sqrt(-2 * np.log(0.05))
 
 
 def draw_outlines(
-    ax: Any, points: Floats, kind: Outline, coloring: Coloring, shapes: Classes | None
+    ax: Any, points: Floats, kind: Outline, coloring: Coloring, classes: Classes
 ) -> None:
-    """Around the classes of the colours, or else those of the markers."""
-    classes = coloring.classes if isinstance(coloring, Categories) else shapes
-    if classes is None:
-        raise ValueError("outline goes around classes. Give some as color or style.")
     for code in range(len(classes.levels)):
         members = points[classes.codes == code].astype(np.float64)
         if len(members) < 2:

@@ -15,6 +15,7 @@ from lowdim.plot._keys import add_key
 from lowdim.plot._points import (
     as_drawn,
     choose_axes,
+    dot_area,
     draw_dots,
     read_options,
     read_points,
@@ -22,7 +23,12 @@ from lowdim.plot._points import (
 
 
 def comparison(
-    maps: Mapping[str, Any], color: Any = None, *, ax: Any = None, **style: Any
+    maps: Mapping[str, Any],
+    color: Any = None,
+    *,
+    palette: Any = None,
+    ax: Any = None,
+    **style: Any,
 ) -> Any:
     """Draw several maps of the same rows side by side, under their labels.
 
@@ -31,7 +37,7 @@ def comparison(
     maps : Comparison, or dict of label to map
         What `lowdim.compare` returned, whose scores are shown too, or any arrays or
         results. Of each, the first two axes are drawn.
-    color : array-like of shape (N,) or str, optional
+    color, palette : optional
         As in `scatter`. The panels share one key.
     ax : matplotlib.axes.Axes or array of them, optional
         One to divide up, or one for each map. The default is a new figure.
@@ -62,18 +68,19 @@ def comparison(
         raise ValueError(
             f"The maps must be of the same rows, but have {n} and {others[0]}."
         )
-    style = {"s": float(np.clip(4000 / n, 1, 20))} | read_options(style, first)
-    coloring, scores = read_color(color, n, style, of=first), getattr(maps, "auc", {})
+    style = {"s": dot_area(n, share=1 / 3)} | read_options(style, first)
+    coloring = read_color(color, n, style, of=first, palette=palette)
+    scores = getattr(maps, "auc", {})
     axes, drawn = panels(ax, len(maps), inches=2.8)
     for panel, (label, places) in zip(axes, points.items(), strict=True):
         shown = as_drawn(places, choose_axes(None, places.shape[1], panel))
-        dots = draw_dots(panel, shown, coloring, style)
+        draw_dots(panel, shown, coloring, style)
         score = f", auc {scores[label]:.3f}" if scores else ""
         panel.set_title(f"{label}{score}", size="medium", **PLAIN)
         panel.set(xticks=[], yticks=[])
         if places.shape[1] > 1:
             equal_scales(panel)
-    add_key(axes[-1], dots, coloring, marker=style.get("marker", "o"))
+    add_key(axes[-1])
     return drawn
 
 

@@ -8,24 +8,51 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.collections import PathCollection
 
 from lowdim._assess.reading import own_metric, setting
+from lowdim._drawing.thinning import thinned
 from lowdim._input.matching import match_rows
 from lowdim._input.options import check_count
 from lowdim._input.rows import read_table
 from lowdim._runtime.types import Data, Floats, Ints
 from lowdim.plot._canvas import PLAIN, single_axes
-from lowdim.plot._colors import Categories, Classes, Coloring
+from lowdim.plot._colorings import Categories, Coloring
+from lowdim.plot._keys import remember
+from lowdim.plot._markers import Shapes
+from lowdim.plot._scales import on_one_scale
 
 # Matplotlib takes about a second for this many coloured dots.
 MOST_DOTS = 50_000
+
+# A map is cut into this many cells, each about as large as a dot.
 CELLS = 100_000
 
-MARKERS = ("o", "^", "s", "D", "v", "P", "X", "*", "<", ">", "p", "h")
+# Beyond this many dots, a class that is drawn last would hide the others.
+CROWDED = 5000
+
+# Beyond this many shapes, a PDF is smaller with a picture of them.
+MOST_VECTORS = 10_000
+
+# The dots share this area, in square points, and each stays within the limits.
+INK = 12_000
+DOT_AREA = (1.5, 30)
 
 # The options of Matplotlib's scatter that may have an entry for each dot.
 PER_DOT = {"s", "c", "alpha", "edgecolor", "facecolor", "linewidth"}
 
 # What a method's explained_variance_ratio is a share of, if not the variance.
-SHARES_OF = {"lda": "separation", "correspondence_analysis": "inertia"}
+SHARES_OF = {"lda": "separation"} | dict.fromkeys(
+    ("canonical_correspondence", "correspondence_analysis", "famd", "mca"), "inertia"
+)
+
+# These keep neighbours or ranks, so a length on their maps has no unit.
+WITHOUT_UNITS = {
+    "autoencoder",
+    "isotop",
+    "laplacian_eigenmaps",
+    "lle",
+    "multiscale_sne",
+    "nonmetric_mds",
+    "tsne",
+}
 
 
 def read_points(Y: Data) -> Floats:
@@ -55,7 +82,12 @@ def lay_out(Y: Data, axes: list[int], ax: Any) -> Any:
     """Matplotlib's axes, named for these axes of the map."""
     ax = single_axes(ax, solid=len(axes) == 3)
     for at, name in zip(axes, "xyz", strict=False):
-        getattr(ax, f"set_{name}label")(f"axis {at + 1}{_share(Y, at)}", **PLAIN)
+        axis, label = getattr(ax, f"{name}axis"), f"axis {at + 1}{_share(Y, at)}"
+        # New rows come as a plain array, and leave the shares of their map in place.
+        if not axis.get_label_text().startswith(f"{label} ("):
+            axis.set_label_text(label, **PLAIN)
+        if setting(Y, "_method") in WITHOUT_UNITS:
+            axis.set_ticks([])
     if len(axes) == 1:
         ax.set_yticks([])
     return ax
@@ -74,6 +106,8 @@ def read_options(options: dict[str, Any], of: Data = None) -> dict[str, Any]:
     options = normalize_kwargs(options, PathCollection)
     for name in options.keys() & PER_DOT:
         options[name] = match_rows(options[name], of, name)
+        if getattr(options[name], "shape", ())[1:] == (1,):
+            options[name] = np.ravel(options[name])
     return options
 
 
@@ -82,30 +116,38 @@ def draw_dots(
     points: Floats,
     coloring: Coloring,
     options: dict[str, Any],
-    shapes: Classes | None = None,
+    shapes: Shapes | None = None,
 ) -> Any:
     """`options` come from `read_options`. Each of the `shapes` gets its own marker."""
-    rows = _visible(points)
+    rows = _visible(points, coloring, shapes)
     options = _defaults(ax, len(rows), coloring, options) | options
-    if shapes is None:
-        return _scatter(ax, points, rows, coloring, options)
     c = np.asarray(options.get("c", ()))
-    if c.shape == (len(points),) and c.dtype.kind in "iuf" and "norm" not in options:
-        options = {"vmin": np.nanmin(c), "vmax": np.nanmax(c)} | options  # One scale.
-    elif not (c.size or coloring.style(rows[:0]) or "facecolor" in options):
-        coloring = Coloring("C0")  # Or each marker would get the next colour.
-    for code, marker in enumerate(MARKERS[: len(shapes.names)]):
-        own = rows[shapes.codes[rows] == code]
-        dots = _scatter(ax, points, own, coloring, options | {"marker": marker})
+    if c.shape == (len(points),) and c.dtype.kind in "iuf":
+        options = on_one_scale(c, options)
+    if shapes is None:
+        dots = _scatter(ax, points, rows, coloring, options)
+    else:
+        if not (c.size or coloring.style(rows[:0]) or "facecolor" in options):
+            coloring = Coloring("C0")  # Or each marker would get the next colour.
+        for code, marker in enumerate(shapes.markers):
+            own = rows[shapes.classes.codes[rows] == code]
+            dots = _scatter(ax, points, own, coloring, options | {"marker": marker})
+    remember(dots, coloring, shapes, options.get("marker", "o"))
     return dots
+
+
+def dot_area(count: int, share: float = 1) -> float:
+    """For `count` dots that get this `share` of the usual ink."""
+    low, high = DOT_AREA
+    return float(np.clip(share * INK / count, low, high * share**0.5))
 
 
 def _defaults(
     ax: Any, count: int, coloring: Coloring, options: dict[str, Any]
 ) -> dict[str, Any]:
     defaults: dict[str, Any] = {
-        "s": float(np.clip(12_000 / count, 1.5, 30)),
-        "rasterized": count > 10_000,
+        "s": dot_area(count),
+        "rasterized": count > MOST_VECTORS,
         "zorder": 2,
     }
     if ax.name == "3d":
@@ -121,8 +163,8 @@ def _scatter(
     ax: Any, points: Floats, rows: Ints, coloring: Coloring, options: dict[str, Any]
 ) -> Any:
     colors, options = coloring.style(rows), dict(options)
-    if not isinstance(options.get("norm", ""), str):  # It brings its own limits.
-        colors = {key: colors[key] for key in colors.keys() - {"vmin", "vmax"}}
+    if options.get("colorizer") is not None:  # It holds the same two.
+        colors = {key: colors[key] for key in colors.keys() - {"norm", "cmap"}}
     for key in options.keys() & PER_DOT:
         is_listed = np.ndim(options[key]) and not isinstance(options[key], tuple)
         if is_listed and len(options[key]) == len(points):
@@ -149,27 +191,23 @@ def _share(Y: Data, at: int) -> str:
     # Classical scaling divides by the trace, which negative eigenvalues make smaller.
     if shares.sum() > 1 + 1e-6:
         shares, whole = shares / shares.sum(), "the map's variance"
-    elif method == "classical_mds" and own_metric(Y) != "euclidean":
+    elif method in ("classical_mds", "rda") and own_metric(Y) not in (
+        "euclidean",
+        "seuclidean",
+    ):
         whole = "the trace"
     return f" ({shares[at]:.1%} of {whole})"
 
 
-def _visible(points: Floats) -> Ints:
-    """The rows to draw. Of very many, those that the others would not hide.
-
-    That is a random sample, and one row for each cell of a fine grid that the sample
-    leaves empty, so no outlier is lost.
-    """
-    n, width = points.shape
-    if n <= MOST_DOTS:
-        return np.arange(n)
-    order = np.random.default_rng(0).permutation(n)
-    side = round(CELLS ** (1 / width))
-    cells = np.zeros(n, np.intp)
-    for axis in points.T.astype(np.float64):
-        steps = (axis - axis.min()) * ((side - 0.5) / (np.ptp(axis) or 1))
-        cells = cells * side + steps.astype(np.intp)
-    tenants = np.full(side**width, -1)
-    tenants[cells[order]] = order
-    tenants[cells[order[:MOST_DOTS]]] = -1
-    return np.concatenate([tenants[tenants >= 0], order[:MOST_DOTS]])
+def _visible(points: Floats, coloring: Coloring, shapes: Shapes | None) -> Ints:
+    """The rows to draw, in order. Of very many, those that others would not hide."""
+    has_classes = isinstance(coloring, Categories)
+    if len(points) <= (CROWDED if has_classes else MOST_DOTS):
+        return np.arange(len(points))
+    kinds = (
+        each for each in (coloring, shapes) if isinstance(each, Categories | Shapes)
+    )
+    sample, others = thinned(
+        [points], [each.classes.codes for each in kinds], MOST_DOTS, CELLS
+    )
+    return np.concatenate([sample, others])

@@ -1,0 +1,1 @@
+"""What the plots and the page share: colours, and which of many rows to draw."""
