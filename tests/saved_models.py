@@ -65,7 +65,9 @@ def fit_all():
             ),
             "som_manhattan": lowdim.som(X, (3, 3), metric="manhattan"),
         }
-        with mock.patch.object(all_rows, "EXACT_ROWS", 10):  # As if they were many.
+        with mock.patch.object(
+            all_rows, "EXACT_SEARCH_ROWS", 10
+        ):  # As if they were many.
             from_rows["isomap_large"] = lowdim.isomap(X, landmarks=12)
             from_rows["cda_large"] = lowdim.cda(X, landmarks=12)
         from_matrices = {

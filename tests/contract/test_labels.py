@@ -35,7 +35,7 @@ def test_rows_are_paired_with_their_places(judge, Y):
 @pytest.mark.parametrize("judge", JUDGES.values(), ids=JUDGES)
 def test_other_labels_go_by_position(judge):
     expected = judge(FRAME, FIT)
-    for labels in (range(30), [*NAMES[1:], "new"], ["twice"] * 30):
+    for labels in (range(30), range(100, 130), ["twice"] * 30):
         assert_array_equal(judge(FRAME.set_axis(labels), FIT), expected)
 
 

@@ -53,8 +53,6 @@ def test_what_is_no_binary_file_is_refused(thing):
 def test_a_named_pipe_is_written_to_and_never_replaced(tmp_path):
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)
-    with pytest.raises(OSError, match="Nothing reads"):
-        FIT.save(pipe)
     with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         FIT.save(pipe)
         assert_array_equal(lowdim.load(reader), FIT)

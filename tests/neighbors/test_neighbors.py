@@ -27,7 +27,7 @@ def sheets(n, d=24, seed=0, dimension=6):
 @pytest.fixture
 def early(monkeypatch):
     """Search by cells, and approximately, at sizes that a test can afford."""
-    monkeypatch.setattr(tuning, "EXACT_ROWS", 1000)
+    monkeypatch.setattr(tuning, "EXACT_SEARCH_ROWS", 1000)
     monkeypatch.setattr(tuning, "WORTH_CELLS", 0)
     monkeypatch.setattr(tuning, "VISIT_NANOSECONDS", 0)
 

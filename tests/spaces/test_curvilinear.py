@@ -92,7 +92,7 @@ def test_bridges_are_the_shortest_that_connect():
 
 @pytest.mark.parametrize(("parts", "size"), [(300, 3), (12, 150), (3, 700)])
 def test_bridges_in_a_large_graph_are_nearly_the_shortest(monkeypatch, parts, size):
-    monkeypatch.setattr(exits, "EXACT_ROWS", 100)
+    monkeypatch.setattr(exits, "EXACT_SEARCH_ROWS", 100)
     monkeypatch.setattr(exits, "N_SCOUTS", 100)
     monkeypatch.setattr(exits, "PIECE_ROWS", 256)
     labels = np.arange(parts).repeat(size)

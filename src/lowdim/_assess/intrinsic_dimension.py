@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from lowdim._assess.reading import Sample, sample_size
+from lowdim._assess.reading import Sample
 from lowdim._geodesic.source import read_source
 from lowdim._input.options import check_count, check_rng
 from lowdim._landmarks.coverage import varied_sample
+from lowdim._landmarks.sampling import EXACT_ROWS, sample_size
 from lowdim._neighbors.index import Index
-from lowdim._neighbors.tuning import EXACT_ROWS
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Progress, Seed
@@ -64,7 +64,7 @@ def intrinsic_dimension(
     with running(workers, progress):
         source = read_source(X, metric)
         table = source.table
-        size = sample_size(sample, table.n, auto=EXACT_ROWS)
+        size = sample_size("sample", sample, table.n, EXACT_ROWS, least=3)
         rows = np.union1d(*varied_sample(source, size, size // 10, check_rng(rng)))
         space, _ = source.space(rows).distinct()
         others = len(space) - 1

@@ -8,15 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lowdim._assess.mirrored import Mirrored
-from lowdim._assess.reading import Sample, own_metric, read_data_and_map, sample_size
+from lowdim._assess.reading import Sample, own_metric, read_data_and_map
 from lowdim._geodesic.source import Source
 from lowdim._input.options import check_count, check_rng
 from lowdim._kernels.distances import ranks
-from lowdim._neighbors.tuning import EXACT_ROWS
+from lowdim._landmarks.sampling import EXACT_ROWS, random_rows, sample_size
 from lowdim._runtime.threads import each, running, spans, tick
 from lowdim._runtime.types import Data, Floats, Ints, Progress, Seed
 from lowdim._spaces.metrics import Curvilinear, Metric, straight
-from lowdim._spaces.vector_space import NormSpace
 
 Part = TypeVar("Part")
 Keys = NDArray[np.uint64]
@@ -37,7 +36,7 @@ class _Ranking:
         self.streams = n > EXACT_ROWS and len(queries) < n
         self.rows: Ints = np.arange(n)
         if self.streams and not source.is_graph:
-            self.rows = np.union1d(queries, self.table.sample(EXACT_ROWS, rng))
+            self.rows = np.union1d(queries, random_rows(self.table.n, EXACT_ROWS, rng))
         self.space, self.complete = source.space(self.rows), source.complete
 
     def __call__(self, queries: Ints) -> Keys:
@@ -74,8 +73,8 @@ class _Rankings:
         mirrored = None
         # Between wide rows, computing a distance costs more than keeping it.
         whole = len(self.queries) == in_data.table.n <= EXACT_ROWS
-        if whole and isinstance(space, NormSpace) and space.shape[1] > WIDE:
-            mirrored = Mirrored(space)
+        if whole and space.normed is not None and space.shape[1] > WIDE:
+            mirrored = Mirrored(space.normed)
 
         def of_block(own: Ints) -> Part:
             keys = in_data.keys(mirrored(own), own) if mirrored else in_data(own)
@@ -221,8 +220,10 @@ def quality(
             raise ValueError(
                 "X has 2 rows, whose ranks cannot differ. It needs at least 3."
             )
-        size = sample_size(sample, n, auto=int(np.clip(1e8 // n, 100, 2000)))
-        queries = places.sample(size, generator)
+        size = sample_size(
+            "sample", sample, n, int(np.clip(1e8 // n, 100, 2000)), least=3
+        )
+        queries = random_rows(places.n, size, generator)
         in_data = _Ranking(source, queries, generator)
         on_map = _Ranking(Source(places, "euclidean"), queries, generator)
         return _assess(_Rankings(in_data, on_map, queries), n)

@@ -7,18 +7,16 @@ from scipy.sparse import issparse
 
 from lowdim._geodesic.source import Source, read_source
 from lowdim._input.matching import match_features, match_rows
-from lowdim._input.options import check_choice, check_count
+from lowdim._input.matrices import read_square
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
 from lowdim._linear.gaps import has_gaps
 from lowdim._model.projection import Projection
-from lowdim._neighbors.tuning import EXACT_ROWS
 from lowdim._numerics.moments import moments
 from lowdim._numerics.rounding import is_rounding
-from lowdim._quantization.voronoi import skips_gaps
+from lowdim._quantization.voronoi import skips_missing
 from lowdim._runtime.types import Data, Floats
 from lowdim._spaces.metrics import PRECOMPUTED, Metric, straight
-from lowdim._spaces.precomputed import read_square
 from lowdim._spectral.similarity import Given
 
 Sample: TypeAlias = Literal["auto"] | int | None
@@ -60,7 +58,7 @@ def read_data_and_map(
 
 def over_known_cells(X: Data, Y: Data, metric: Metric) -> tuple[Data, Metric]:
     """Rows with gaps are judged on the columns they share, as the fit scaled them."""
-    is_plain = metric == "seuclidean" or skips_gaps(metric)
+    is_plain = metric == "seuclidean" or skips_missing(metric)
     if issparse(X) or not (is_plain and setting(Y, "_method") in TAKE_GAPS):
         return X, metric
     table = read_table(X, sparse=True, missing=True)
@@ -108,12 +106,3 @@ def centred_places(points: Table) -> tuple[Floats, Floats]:
     places -= shift
     places[:, is_rounding(places.std(axis=0), origin, points.dtype)] = 0
     return places, origin + shift
-
-
-def sample_size(sample: Sample, n: int, auto: int) -> int:
-    if sample is None:
-        return n
-    if isinstance(sample, str):
-        check_choice("sample, if not a count or None,", sample, ("auto",))
-        return n if n <= EXACT_ROWS else min(n, auto)
-    return min(n, check_count("sample", sample, least=3))

@@ -10,19 +10,19 @@ from lowdim._assess.reading import (
     Sample,
     own_metric,
     read_data_and_map,
-    sample_size,
     setting,
 )
 from lowdim._geodesic.source import Source
+from lowdim._input.matrices import read_weights
 from lowdim._input.options import check_choice, check_rng
 from lowdim._input.table import Table
 from lowdim._kernels.mds import stress as kernel
+from lowdim._landmarks.sampling import sample_size
 from lowdim._landmarks.selection import linked_around, sampled_space
 from lowdim._numerics.norms import power_of_two
 from lowdim._runtime.threads import each, running
 from lowdim._runtime.types import Data, Floats, Ints, Progress, Seed
 from lowdim._spaces.metrics import Curvilinear, Metric
-from lowdim._spaces.precomputed import read_weights
 from lowdim._spaces.space import Space
 from lowdim._stress.far_rows import N_MIDDLES, central, far_limit
 from lowdim._stress.monotone import TIES, Ties
@@ -109,7 +109,7 @@ def stress(
         metric = own_metric(Y) if metric is None else metric
         weights = setting(Y, "_weights") if weights is None else weights
         source, places = read_data_and_map(X, Y, metric, missing=True)
-        size = sample_size(sample, places.n, auto=5000)
+        size = sample_size("sample", sample, places.n, 5000, least=3)
         space, rows, stands_for = _sample(source, places, size, check_rng(rng))
         given = None if weights is None else read_weights(weights, source.table)
         points = places.take(rows).astype(np.float64) / space.unit

@@ -1,7 +1,7 @@
 """Placing rows by the two halves of an autoassociative network."""
 
 import dataclasses
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -24,8 +24,6 @@ class Network(Placer):
     second: Annotated[Floats, "H p"]
     third: Annotated[Floats, "P h"]
     fourth: Annotated[Floats, "H d"]
-
-    threaded: ClassVar[bool] = False
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -9,6 +9,7 @@ import numpy as np
 from lowdim._geodesic.graph_space import (
     DEFAULT_K,
     GraphSpace,
+    as_graph,
     check_k,
     exact_graph_space,
     linked_space,
@@ -21,12 +22,11 @@ from lowdim._neighbors.given import EdgeIndex
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._neighbors.reuse import reused_neighborhoods
-from lowdim._neighbors.tuning import DEFAULT_RECALL, EXACT_ROWS, tuned_index
+from lowdim._neighbors.tuning import DEFAULT_RECALL, EXACT_SEARCH_ROWS, tuned_index
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Floats, Ints, Precision
 from lowdim._spaces.metrics import Curvilinear
-from lowdim._spaces.precomputed import MatrixSpace
 from lowdim._spaces.space import Space
 from lowdim._storage.records import fields_of, record
 
@@ -55,6 +55,9 @@ class IndexedGraphSpace(GraphSpace):
         vars(space)["_tables"] = self._tables  # They took a search of the whole graph.
         return space
 
+    def search_index(self) -> Any:
+        return self.index
+
     def matrix(self, dtype: Precision) -> Floats:
         if not self._few:
             return super().matrix(dtype)
@@ -79,11 +82,11 @@ class IndexedGraphSpace(GraphSpace):
 
 
 def link_all(source: Source, neighbors: Any = None) -> GraphSpace:
-    """Row i is the space's reference row i. Past `EXACT_ROWS`, it has an index."""
+    """Row i is the space's reference row i. A large graph has an index."""
     metric, n = source.metric, source.table.n
     assert isinstance(metric, Curvilinear)
-    if isinstance(given := source.given, GraphSpace):
-        assert isinstance(given.base, MatrixSpace)
+    if source.is_graph:
+        given = as_graph(source.space())
         return _indexed(given, EdgeIndex(space=given.base))
     check_k(metric.k, n)
     k = MOST_IN_RADIUS if metric.radius else metric.k or DEFAULT_K
@@ -92,19 +95,21 @@ def link_all(source: Source, neighbors: Any = None) -> GraphSpace:
     rng = np.random.default_rng(0)
     straight = source.straight_space(np.arange(n))
     if neighbors is not None:
-        wanted = k if n > EXACT_ROWS else 2 * k  # The rest may be tied with the k-th.
+        wanted = (
+            k if n > EXACT_SEARCH_ROWS else 2 * k
+        )  # The rest may be tied with the k-th.
         near = reused_neighborhoods(neighbors, straight, metric.base, wanted, k, rng)
         require_two(near.space)
-        if len(near) <= EXACT_ROWS and source.table.dtype is np.float32:
+        if len(near) <= EXACT_SEARCH_ROWS and source.table.dtype is np.float32:
             near = _measured_again(near)
         return _from_lists(near, k, None)
     base, vertex_of = vertices(straight)
-    if len(base) <= EXACT_ROWS:
+    if len(base) <= EXACT_SEARCH_ROWS:
         space = exact_graph_space(base, vertex_of, metric.k, metric.radius)
         return _indexed(space, Index(space=base))
     radius = metric.radius and metric.radius / base.unit
     if radius:  # One too wide even for a sample is a mistake, which the cap would hide.
-        sample = np.linspace(0, len(base) - 1, EXACT_ROWS).astype(np.intp)
+        sample = np.linspace(0, len(base) - 1, EXACT_SEARCH_ROWS).astype(np.intp)
         graphs.require_radius(base.subset(sample), radius)
     index = tuned_index(base, k, DEFAULT_RECALL, rng).index
     near = Neighborhoods(index, vertex_of, *index.among_own(min(k, len(base) - 1)))
@@ -112,7 +117,7 @@ def link_all(source: Source, neighbors: Any = None) -> GraphSpace:
 
 
 def _indexed(space: GraphSpace, index: Index) -> GraphSpace:
-    if len(space) <= EXACT_ROWS:
+    if len(space) <= EXACT_SEARCH_ROWS:
         return space
     return IndexedGraphSpace(**fields_of(space), index=index)
 

@@ -14,7 +14,6 @@ from lowdim._input.table import Table
 from lowdim._kernels.graphs import paths
 from lowdim._neighbors import graphs
 from lowdim._neighbors.exact import ExactSearch, exact_search
-from lowdim._neighbors.given import read_edges, read_graph, shortest_edges
 from lowdim._neighbors.index import Index
 from lowdim._numerics.norms import power_of_two
 from lowdim._runtime.machine import require_memory
@@ -83,9 +82,14 @@ def linked_space(
     )
 
 
-def given_graph_space(G: Data) -> tuple[Table, "GraphSpace"]:
+def as_graph(space: Space) -> "GraphSpace":
+    """The space of a method whose metric is always curvilinear."""
+    assert isinstance(space, GraphSpace)
+    return space
+
+
+def given_graph_space(table: Table) -> tuple[Table, "GraphSpace"]:
     """A sparse matrix as the graph: each stored entry is an edge, both ways."""
-    table = read_graph(G, "X")
     tails, heads, lengths = graphs.edges_of(table.values)
     unit = power_of_two(float(lengths.max(initial=0)))
     lengths = np.maximum(lengths, 0, dtype=np.float64) / unit
@@ -153,8 +157,8 @@ class GraphSpace(Space):
         return None if self.base.vectors is None else self._targeted.anchors
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
-        if issparse(X) and isinstance(self.base, MatrixSpace):
-            return read_edges(X, self.base)
+        if issparse(X) and self.base.takes_edges:
+            return self.base.read_edges(X)
         return self.base.read(X, columns)
 
     def subset(self, indices: Ints) -> Self:
@@ -171,8 +175,10 @@ class GraphSpace(Space):
 
     def straight(self) -> Space:
         """The reference rows under the base metric, unless only the graph is known."""
-        given = isinstance(self.base, MatrixSpace) and self.base.square is None
-        return self if given else self._targeted
+        return self._targeted if self.base.keeps_distances else self
+
+    def vertices(self) -> Space:
+        return self.base
 
     def in_locality_order(self) -> tuple[Self, Ints]:
         """As `distinct`, in an order that gives neighbours close numbers."""
@@ -226,10 +232,9 @@ class GraphSpace(Space):
         return self._tables[dtype]
 
     def _entries(self, rows: Any) -> tuple[Floats, Ints]:
-        if issparse(rows) and isinstance(self.base, MatrixSpace):
-            edges = rows[:, self.base.columns]
-            lengths, entries = shortest_edges(edges, np.diff(edges.indptr).max())
-            return lengths / self.unit, entries.astype(np.intp)
+        if issparse(rows) and self.base.takes_edges:
+            lengths, entries = self.base.nearest_known(rows, np.diff(rows.indptr).max())
+            return lengths, entries.astype(np.intp)
         lengths, entries = self._search.nearest(rows, self.k)
         if self.radius is not None:
             too_far = lengths > self.radius * (1 + graphs.TIE)
@@ -267,7 +272,7 @@ class GraphSpace(Space):
         graph = self.graph
         return (
             super()._is_consistent()
-            and not isinstance(self.base, GraphSpace)
+            and self.base.vertices() is self.base
             and 1 <= self.k <= len(self.base)
             and graph.nnz > 0
             and graph.data.min() >= 0

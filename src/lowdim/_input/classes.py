@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lowdim._input import frames
+from lowdim._input.columns import as_cells, is_missing
 from lowdim._input.matching import match_rows
 from lowdim._input.table import Table
 from lowdim._runtime.types import Data, Ints
@@ -50,10 +52,8 @@ def label_vector(y: Data, table: Table) -> np.ndarray:
     y, n = match_rows(y, table, "y"), table.n
     if y is None:
         raise ValueError("y is None, but this needs a class label for each row of X.")
-    if np.ma.is_masked(y):
-        y = np.where(y.mask, np.array(None), y.data)
-    # NumPy would turn a list of 1 and "1" into one class, and NaN into text.
-    values = np.asarray(y, object if isinstance(y, list | tuple) else None)
+    is_column = frames.is_frame(y) and y.shape[1] == 1
+    values = as_cells(frames.columns_of(y)[0] if is_column else y)
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim != 1:
@@ -82,8 +82,3 @@ def _factorize(labels: list[Any]) -> tuple[np.ndarray, Ints]:
     if len(set(map(type, distinct))) == 1 and np.isscalar(distinct[0]):
         classes = np.array(distinct)
     return classes, np.fromiter(map(code.__getitem__, labels), np.intp, len(labels))
-
-
-def is_missing(label: Any) -> bool:
-    # pandas' NA is neither equal nor unequal to itself.
-    return label is None or type(label).__name__ == "NAType" or bool(label != label)

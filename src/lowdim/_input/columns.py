@@ -1,153 +1,179 @@
-"""One column of a mixed table, from pandas, polars or NumPy, as numbers."""
+"""The one reader of a column: a series of any library, an array or a list."""
 
 import datetime
-import re
-import sys
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from lowdim._input import frames
-from lowdim._input.classes import is_missing
 from lowdim._runtime.types import Floats
-from lowdim._runtime.warnings import warn
 
-Kind: TypeAlias = Literal["number", "boolean", "date", "ordered", "category"]
+# "objects" are text, or a mixture of types that may be a mistake.
+Kind: TypeAlias = Literal[
+    "number", "whole", "boolean", "date", "duration", "ordered", "category", "objects"
+]
 
+NUMERIC = ("number", "whole", "boolean")
 NUMBERS = (Real, Decimal, np.bool_)
-NUMBER_OR_DATE = re.compile(
-    r"[-+]?[\d.,]*\d([eE][-+]?\d+)?%?|\d{1,4}([-/.]\d{1,2}[-/.])\d{1,4}([ T].*)?"
-)
 DAY = np.timedelta64(1, "D")
 
 
 class Column(NamedTuple):
-    """`values` has NaN for a gap. Dates are days since 1970, and durations days.
+    """`values` has NaN for a missing cell.
 
-    If there are `levels`, the values are positions among them. A column of Python
-    objects has no kind until it is `settled`.
+    A date is its days since 1970 in UTC, to be shown in `zone`, and a duration its
+    days. If there are `levels`, the values are positions among them.
     """
 
-    kind: Kind | None
+    kind: Kind
     values: Floats
     levels: tuple[Any, ...] = ()
+    zone: Any = None
 
     def recoded(self, new_values: Any) -> Floats:
         """The values, with a new one for each level."""
         positions = np.nan_to_num(self.values, nan=-1).astype(np.intp)
         return np.append(np.asarray(new_values, np.float64), np.nan)[positions]
 
+    def inferred(self) -> "Column":
+        """Under the kind that all the levels share, whatever was declared."""
+        levels = self.levels
+        if all(isinstance(level, bool | np.bool_) for level in levels):
+            return Column("boolean" if levels else "number", self.recoded(levels))
+        if None not in (days := [_in_days(level) for level in levels]):
+            is_span = isinstance(levels[0], datetime.timedelta | np.timedelta64)
+            zone = getattr(levels[0], "tzinfo", None)
+            return Column(
+                "duration" if is_span else "date", self.recoded(days), (), zone
+            )
+        if all(isinstance(level, NUMBERS) for level in levels):
+            is_whole = all(isinstance(level, Integral) for level in levels)
+            return Column("whole" if is_whole else "number", self.recoded(levels))
+        return self._replace(kind="objects")
+
 
 def read_column(cells: Any, name: str) -> Column:
-    if frames.is_instance(cells, "pandas", "Series"):
-        return _from_pandas(cells, name)
-    if frames.is_instance(cells, "polars", "Series"):
-        return _from_polars(cells, name)
-    return _from_numpy(cells, name)
-
-
-def settled(column: Column, name: str) -> Column:
-    """The column under the kind that all its objects share. Text is a category."""
-    kind, levels = column.kind, column.levels
-    if kind is not None:
-        return column
-    numbers = [level for level in levels if isinstance(level, NUMBERS)]
-    if len(numbers) == len(levels):
-        is_boolean = all(isinstance(level, bool | np.bool_) for level in levels)
-        kind = "boolean" if levels and is_boolean else "number"
-        return Column(kind, column.recoded([float(level) for level in levels]))
-    if None not in (days := [_in_days(level) for level in levels]):
-        return Column("date", column.recoded(days))
-    if any(isinstance(level, complex) for level in levels):
-        raise TypeError(f"Column {name} of X holds complex numbers. Make them real.")
-    if numbers:
-        other = next(level for level in levels if not isinstance(level, NUMBERS))
+    """`name` says which it is, as in "Column 'age' of X"."""
+    try:
+        if (series := frames.as_series(cells)) is not None:
+            return _from_series(series)
+        return _from_array(cells)
+    except (TypeError, ValueError) as error:
         raise TypeError(
-            f"Column {name} of X holds both numbers and {other!r}. If that marks a "
-            "gap, replace it with NaN. If all are labels, make the column categorical."
-        )
-    labels = [label_of(level) for level in levels]
-    _doubt_labels(labels, name)
-    ordered, positions = np.unique(np.array(labels, object), return_inverse=True)
-    return Column("category", column.recoded(positions), tuple(ordered))
+            f"{name} must hold numbers, labels or dates, one to a cell. Drop it, or "
+            "spread it over several columns."
+        ) from error
+
+
+def as_cells(cells: Any) -> np.ndarray:
+    """Labels as an array, each as it was given. A missing one is None or NaN."""
+    if (series := frames.as_series(cells)) is not None:
+        if declared := _declared(series):
+            levels = np.fromiter([*declared.levels, None], object)
+            return levels[np.nan_to_num(declared.values, nan=-1).astype(np.intp)]
+        # NumPy has no type for these, and would round whole numbers beside a null.
+        if "128" in str(series.dtype) or (
+            series.dtype.is_integer() and series.null_count()
+        ):
+            return np.fromiter(series.to_list(), object)
+        return series.to_numpy()
+    if np.ma.is_masked(cells):
+        return np.where(cells.mask, np.array(None), cells.data)
+    # NumPy would turn a list of 1 and "1" into one label, and NaN into text.
+    return np.asarray(cells, object if isinstance(cells, list | tuple) else None)
+
+
+def is_missing(label: Any) -> bool:
+    # pandas' NA is neither equal nor unequal to itself.
+    return label is None or type(label).__name__ == "NAType" or bool(label != label)
 
 
 def label_of(level: Any) -> str:
-    """A category's name. A gap turns a column's 1 into 1.0, which must still match."""
+    """A label as text. A missing cell turns a column's 1 into 1.0, which must match."""
     is_whole = isinstance(level, float | np.floating) and float(level).is_integer()
     return str(int(level) if is_whole else level)
 
 
-def _from_pandas(series: Any, name: str) -> Column:
-    dtype = series.dtype
-    if dtype.name == "category":
-        kind: Kind = "ordered" if dtype.ordered else "category"
-        return _coded(kind, series.cat.codes.to_numpy(), dtype.categories)
-    if dtype.kind in "biuf":
-        values = series.to_numpy(np.float64, na_value=np.nan)
-        return Column("boolean" if dtype.kind == "b" else "number", values)
-    if dtype.kind in "Mm":
-        plain = np.dtype(f"{dtype.kind}8[us]")
-        return _from_numpy(series.to_numpy(plain, na_value=plain.type("NaT")), name)
-    try:
-        return _coded(None, *series.factorize())
-    except TypeError as error:
-        raise _not_plain(name) from error
+def _from_series(series: Any) -> Column:
+    import narwhals as nw
 
-
-def _from_polars(series: Any, name: str) -> Column:
-    polars, dtype = sys.modules["polars"], series.dtype
-    if dtype.is_numeric() or dtype in (polars.Boolean, polars.Null):
-        values = series.cast(polars.Float64).to_numpy()
-        return Column("boolean" if dtype == polars.Boolean else "number", values)
-    if dtype in (polars.Date, polars.Datetime, polars.Duration):
-        return _from_numpy(series.to_numpy(), name)
-    if dtype not in (polars.Enum, polars.Categorical, polars.String):
-        return _from_numpy(np.fromiter(series, object), name)
-    kind: Kind | None = "ordered"
-    if dtype != polars.Enum:
-        kind, text = None if dtype == polars.String else "category", series.cast(str)
-        series = text.cast(polars.Enum(text.drop_nulls().unique().sort()))
-    codes = series.to_physical().cast(polars.Float64).to_numpy()
-    return Column(kind, codes, tuple(series.dtype.categories))
-
-
-def _from_numpy(cells: Any, name: str) -> Column:
-    if cells.dtype.kind in "biuf":
-        kind: Kind = "boolean" if cells.dtype.kind == "b" else "number"
-        return Column(kind, cells.astype(np.float64))
-    if cells.dtype.kind in "Mm":
-        cells = cells.astype(np.result_type(cells, f"{cells.dtype.kind}8[D]"))
-        return Column("date", (cells - np.zeros((), cells.dtype)) / DAY)
-    position: dict[Any, int] = {}
-    try:
-        codes = [
-            -1 if is_missing(cell) else position.setdefault(cell, len(position))
-            for cell in cells.tolist()
-        ]
-    except (TypeError, ValueError) as error:
-        raise _not_plain(name) from error
-    return _coded(None, np.array(codes), position)
-
-
-def _coded(kind: Kind | None, codes: Any, levels: Any) -> Column:
-    return Column(kind, np.where(codes < 0, np.nan, codes), tuple(levels))
-
-
-def _doubt_labels(labels: list[str], name: str) -> None:
-    """A CSV reader leaves dates as text, and numbers too if one cell is odd."""
-    some = labels[:200]
-    alike = [label for label in some if NUMBER_OR_DATE.fullmatch(label.strip())]
-    # A few whole numbers are more likely codes.
-    telling = [label for label in alike if len(alike) > 12 or not label.isdecimal()]
-    if telling and 2 * len(alike) > len(some):
-        warn(
-            f"Column {name} of X holds numbers or dates as text, such as "
-            f"{telling[0]!r}, so they are only equal or unequal. Convert them, or if "
-            "they are labels make the column categorical."
+    dtype, native = series.dtype, series.to_native()
+    if declared := _declared(series):
+        return declared
+    if dtype.is_numeric() or dtype == nw.Boolean:
+        # Arrow refuses to round a long integer, and NumPy has no longer one.
+        as_given = dtype in (nw.Int64, nw.UInt64, nw.Float32)
+        values = (series if as_given else series.cast(nw.Float64)).to_numpy()
+        if dtype.is_integer():
+            return Column("whole", values.astype(np.float64))
+        return Column("boolean" if dtype == nw.Boolean else "number", values)
+    if dtype in (nw.Date, nw.Datetime, nw.Duration):
+        zone = getattr(getattr(native, "dtype", None), "tz", None)
+        zone = zone or getattr(dtype, "time_zone", None)
+        return _from_array(series.to_numpy())._replace(zone=zone)
+    if frames.is_pandas(native):
+        if native.dtype.kind in "biuf":  # Sparse.
+            return _from_array(native.to_numpy())
+        return _coded("objects", *native.factorize()).inferred()
+    if dtype in (nw.String, nw.Categorical):
+        text = series.cast(nw.String)
+        column = _among(text, "objects", sorted(text.drop_nulls().unique().to_list()))
+        return (
+            column.inferred()
+            if dtype == nw.String
+            else column._replace(kind="category")
         )
+    return _from_array(np.fromiter(series.to_list(), object))
+
+
+def _declared(series: Any) -> Column | None:
+    """A column whose type lists its levels. narwhals does not give their order."""
+    native = series.to_native()
+    if frames.is_instance(getattr(native, "dtype", None), "pandas", "CategoricalDtype"):
+        ordered, codes = native.cat.ordered, native.cat.codes.to_numpy()
+        return _coded(
+            "ordered" if ordered else "category", codes, native.cat.categories
+        )
+    if frames.is_instance(getattr(native, "type", None), "pyarrow", "DictionaryType"):
+        whole = native.combine_chunks()
+        codes = whole.indices.cast("int64").fill_null(-1).to_numpy()
+        kind: Kind = "ordered" if whole.type.ordered else "category"
+        return _coded(kind, codes, whole.dictionary.to_pylist())
+    if levels := getattr(series.dtype, "categories", None):
+        return _among(series, "ordered", list(levels))
+    return None
+
+
+def _among(series: Any, kind: Kind, levels: list[str]) -> Column:
+    if not levels:
+        return Column(kind, np.full(len(series), np.nan))
+    codes = series.replace_strict(levels, np.arange(len(levels), dtype=float).tolist())
+    return Column(kind, codes.to_numpy(), tuple(levels))
+
+
+def _from_array(cells: Any) -> Column:
+    array = np.asarray(cells)
+    if array.dtype.kind in "Mm":
+        array = array.astype(np.result_type(array, f"{array.dtype.kind}8[D]"))
+        days = (array - np.zeros((), array.dtype)) / DAY
+        days[np.ma.getmask(cells)] = np.nan
+        return Column("date" if array.dtype.kind == "M" else "duration", days)
+    if array.dtype.kind in "biuf":
+        values = array.astype(array.dtype if array.dtype == np.float32 else np.float64)
+        values[np.ma.getmask(cells)] = np.nan
+        kinds: dict[str, Kind] = {"b": "boolean", "f": "number"}
+        return Column(kinds.get(array.dtype.kind, "whole"), values)
+    entries = as_cells(cells).tolist()
+    levels = [level for level in dict.fromkeys(entries) if not is_missing(level)]
+    position = {level: at for at, level in enumerate(levels)}
+    codes = np.array([position.get(entry, -1) for entry in entries], np.intp)
+    return _coded("objects", codes, levels).inferred()
+
+
+def _coded(kind: Kind, codes: Any, levels: Any) -> Column:
+    return Column(kind, np.where(codes < 0, np.nan, codes), tuple(levels))
 
 
 def _in_days(level: Any) -> float | None:
@@ -160,12 +186,6 @@ def _in_days(level: Any) -> float | None:
     if isinstance(level, datetime.date | np.datetime64):
         level = np.array(level, "M8[us]") - np.datetime64(0, "us")
     if isinstance(level, datetime.timedelta | np.timedelta64):
-        return float(np.timedelta64(level, "us") / DAY)
+        # pandas' own durations have nanoseconds, which Python's lack.
+        return float(np.timedelta64(getattr(level, "asm8", level)) / DAY)
     return None
-
-
-def _not_plain(name: str) -> TypeError:
-    return TypeError(
-        f"Column {name} of X must hold numbers, labels or dates, one to a cell. "
-        "Drop it, or spread it over several columns."
-    )

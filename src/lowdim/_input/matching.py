@@ -1,19 +1,24 @@
 """Pairing the rows, or the columns, of two arguments by their labels.
 
-Labels decide where both sides carry the same unique ones. All else goes by position.
+Labels decide wherever the two sides share any. Labels that share nothing go by
+position, and so do the labels 0, 1, 2, …, which any frame gets by default.
 """
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from lowdim._input import frames
+from lowdim._input.columns import label_of
 from lowdim._input.table import Table
 from lowdim._runtime.extras import import_extra
 from lowdim._runtime.types import Data, Ints
 from lowdim._runtime.warnings import warn
 from lowdim._storage.records import Record
+
+Labels: TypeAlias = Sequence[Hashable]
 
 
 def match_rows(
@@ -24,16 +29,17 @@ def match_rows(
     Either may be a pandas object or a result, and the reference also a Table. A
     `square` frame has a column for each row, so its columns move too.
     """
+    values = frames.native_table(values, name)
     order = row_order(values, reference, name)
     if order is None:
         return values
     frame = values if frames.is_pandas(values) else values.to_frame()
-    both = square and frame.shape == (len(order), len(order))
+    both = square and frame.shape == (len(frame), len(frame))
     return frame.iloc[order, order] if both else frame.iloc[order]
 
 
 def match_features(values: Data, wanted: Sequence[str] | None, name: str) -> Any:
-    """A frame or a codebook, with its columns in order if it has just the wanted."""
+    """A frame or a codebook, with the wanted columns in order if it names them."""
     given = frames.column_names(values) if frames.is_frame(values) else None
     if frames.is_instance(values, "lowdim", "Codebook"):
         given = _kept(values, "columns")
@@ -41,7 +47,8 @@ def match_features(values: Data, wanted: Sequence[str] | None, name: str) -> Any
         return values
     if (order := label_order(given, wanted, f"columns of {name}")) is None:
         return values
-    return frames.take_columns(values, order.tolist())
+    is_frame = frames.is_frame(values)
+    return frames.take_columns(values, order.tolist()) if is_frame else values[:, order]
 
 
 def match_axes(points: Data, p: int, name: str) -> Any:
@@ -62,28 +69,87 @@ def row_order(values: Data, reference: Data, name: str) -> Ints | None:
         return None
     plain = import_extra("pandas").RangeIndex(len(wanted if given is None else given))
     given, wanted = (plain if index is None else index for index in (given, wanted))
-    if len(given) != len(wanted) or given.equals(wanted):
+    if given.equals(wanted):
         return None
     return label_order(given.tolist(), wanted.tolist(), f"rows of {name}")
 
 
-def label_order(
-    given: Sequence[Hashable], wanted: Sequence[Hashable], what: str
-) -> Ints | None:
+def label_order(given: Labels, wanted: Labels, what: str) -> Ints | None:
+    """Where each wanted label is among the given, or None to go by position."""
+    if len(given) == len(wanted) and all(map(_is_same, given, wanted)):
+        return None
+    order, is_plain = positions(given, wanted), _counts_up(given) or _counts_up(wanted)
+    if _counts_up(wanted) or (is_plain and len(given) <= len(wanted)):
+        if len(given) == len(wanted) == len(set(order) - {-1}):
+            # reset_index and a frame made from an array both give such labels, and
+            # they then say nothing of which row is which.
+            warn(
+                f"The {what} were paired by position, since one side is labelled 0, 1, "
+                "2, … and the other has those numbers in another order. To pair them "
+                "by label, sort both by it. If position is right, pass a plain array."
+            )
+        return None
+    if order.min(initial=0) < 0:
+        _refuse_near_match(given, wanted, order, what)
+        return None
+    refuse_repeats(given, order, what)
+    return order
+
+
+def positions(given: Labels, wanted: Labels) -> Ints:
+    """Where each wanted label is among the given, or −1.
+
+    1 matches "1", and a date its text: a CSV reader or a saved file may give either.
+    """
     position = {label: at for at, label in enumerate(given)}
-    is_unique = len(position) == len(given) == len(wanted)
-    if not is_unique or position.keys() != set(wanted) or list(given) == list(wanted):
-        return None
-    if _counts_up(given) or _counts_up(wanted):
-        # reset_index and a frame made from an array both give such labels, and they
-        # then say nothing of which row is which.
-        warn(
-            f"The {what} were paired by position, since one side is labelled 0, 1, 2, "
-            "… and the other has those numbers in another order. To pair them by "
-            "label, sort both by it. If position is right, pass a plain array."
+    if not position.keys() >= set(wanted):
+        position, wanted = (
+            {_text(x): at for x, at in position.items()},
+            [*map(_text, wanted)],
         )
-        return None
-    return np.array([position[label] for label in wanted])
+    return np.array([position.get(label, -1) for label in wanted], np.intp)
+
+
+def refuse_repeats(given: Labels, used: Ints, what: str) -> None:
+    counts = Counter(given)
+    if repeated := [given[at] for at in used if counts[given[at]] > 1]:
+        raise ValueError(
+            f"The {what} cannot be paired by label, because {repeated[0]!r} is "
+            "repeated. Make the labels unique, or pass a plain array to pair by "
+            "position."
+        )
+
+
+def _refuse_near_match(given: Labels, wanted: Labels, order: Ints, what: str) -> None:
+    """Pairing by position would scramble the rows that the two sides share."""
+    if order.max() < 0:
+        ours, theirs = (
+            [_text(x).strip().casefold() for x in side] for side in (given, wanted)
+        )
+        if ours == theirs or not set(ours) & set(theirs):
+            return
+    absent = [wanted[at] for at in np.flatnonzero(order < 0).tolist()]
+    spare = [given[at] for at in sorted(set(range(len(given))) - set(order))]
+    instead = f", and have {_listed(spare)} instead" if spare else ""
+    raise ValueError(
+        f"The {what} lack the label{'s' * (len(absent) > 1)} {_listed(absent)}"
+        f"{instead}. Correct the labels, or pass a plain array to pair by position."
+    )
+
+
+def _listed(labels: Labels) -> str:
+    more = f" and {len(labels) - 5:,} more" * (len(labels) > 5)
+    return ", ".join(map(repr, labels[:5])) + more
+
+
+def _is_same(a: Hashable, b: Hashable) -> bool:
+    return _text(a) == _text(b)
+
+
+def _text(label: Any) -> str:
+    if isinstance(label, tuple):
+        return str(tuple(map(_text, label)))
+    return label_of(label).removesuffix(" 00:00:00")
 
 
 def row_index(values: Data) -> Any:
@@ -111,5 +177,5 @@ def _kept(values: Data, part: str) -> Any:
     return getattr(values, f"_{part}", None) if is_ours else None
 
 
-def _counts_up(labels: Sequence[Hashable]) -> bool:
+def _counts_up(labels: Labels) -> bool:
     return all(str(label) == str(at) for at, label in enumerate(labels))

@@ -10,6 +10,7 @@ import numpy as np
 
 from lowdim._input.rows import read_table
 from lowdim._runtime.types import Floats, Init, Seed
+from lowdim._runtime.warnings import argument
 
 Option = TypeVar("Option")
 
@@ -21,6 +22,7 @@ def check_count(
     name: str, value: Any, least: int = 1, most: int | None = None, why: str = ""
 ) -> int:
     """A whole number in range. `why` explains `most`, as in "X has 5 rows"."""
+    name = argument(name)
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be a whole number, not {value!r}.")
     if int(value) < least:
@@ -62,8 +64,8 @@ def check_rng(rng: Seed) -> np.random.Generator:
         return np.random.default_rng(rng)
     except (TypeError, ValueError) as error:
         raise type(error)(
-            "rng must be a whole number of 0 or more, a numpy.random.Generator, or "
-            f"None for fresh randomness, not {rng!r}."
+            f"{argument('rng')} must be a whole number of 0 or more, a "
+            f"numpy.random.Generator, or None for fresh randomness, not {rng!r}."
         ) from error
 
 

@@ -3,25 +3,39 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import issparse
 
-from lowdim._input import frames
+from lowdim._input import frames, sparse_frames
+from lowdim._input.columns import NUMERIC, as_cells, read_column
+from lowdim._input.labels import row_labels
+from lowdim._input.sparse import canonical_csr
 from lowdim._input.table import Table
 from lowdim._kernels.algebra import matrices
-from lowdim._runtime.types import Bools, Data
-from lowdim._runtime.warnings import warn
+from lowdim._runtime.types import Bools, Data, Floats
+from lowdim._runtime.warnings import argument, warn
 
 # Beyond these, sums of squares leave the range of float64.
 LARGEST = 1e100
 SMALLEST = 1e-100
+# float64 holds every whole number up to this.
+EXACT_INTEGERS = 2**53
 
-FOR_GAPS = (
-    " To keep the gaps, fit pca with missing='fit', or a method that takes a metric "
-    "with metric='nan_euclidean' or 'gower'."
+FOR_MISSING = (
+    " To keep missing values, fit pca with missing='fit', or a method that takes a "
+    "metric with metric='nan_euclidean' or 'gower'."
 )
+
+_HELD = {
+    "date": "dates",
+    "duration": "durations",
+    "objects": "text or other objects",
+    "category": "categories",
+    "ordered": "categories",
+}
 
 
 def read_table(
@@ -33,14 +47,15 @@ def read_table(
     missing: bool = False,
     columns: tuple[str, ...] | None = None,
     width: int | None = None,
-    for_gaps: str = FOR_GAPS,
+    remedy: str = "",
 ) -> Table:
     """Check a table of real numbers, without copying or changing it.
 
     `sparse` admits sparse matrices, and `missing` admits NaN. Rows for a fitted
     model must have its `width`, and a frame is matched to its `columns` by name.
-    `for_gaps` ends a refusal of NaN in X.
+    `remedy` replaces the usual advice for NaN or infinity.
     """
+    name = argument(name)
     table = _as_table(X, name, sparse, missing, columns)
     if table.n < min_rows:
         raise ValueError(
@@ -54,11 +69,11 @@ def read_table(
             f"{name} has {table.d} columns, but this fit expects {width}. Give it the "
             "same columns as before; after metric='precomputed', one a training row."
         )
-    remedy = for_gaps * (name == "X")
     rule = functools.partial(_check_values, name, table.columns, missing, remedy)
     table = table.checked(rule)
     if min_rows > 1 and table.in_memory:
         _refuse_underflow(table, name)
+        refuse_rounded_integers(X, table, name)
     return table
 
 
@@ -80,10 +95,13 @@ def entries(block: Any) -> Any:
 def _as_table(
     X: Data, name: str, sparse: bool, missing: bool, columns: tuple[str, ...] | None
 ) -> Table:
+    X = frames.native_table(X, name)
+    if (stacked := _stacked_vectors(X, name)) is not None:
+        return Table(_numeric_matrix(stacked, name), index=row_labels(X))
     if frames.is_frame(X):
         X = X if columns is None else frames.match_columns(X, columns, name)
         values = _frame_values(X, name, sparse, missing)
-        return Table(values, frames.column_names(X), frames.row_labels(X))
+        return Table(values, frames.column_names(X), row_labels(X))
     if frames.is_instance(X, "dask.array", "Array"):
         from lowdim._input.dask_table import DaskTable
 
@@ -91,7 +109,11 @@ def _as_table(
     if frames.is_instance(X, "lowdim", "Projection"):
         return _embedding_of(X, name)
     if not issparse(X):
-        _refuse_other_frames(X, name, columns)
+        if columns is not None and hasattr(type(X), "columns"):
+            raise TypeError(
+                f"{name} is a {type(X).__name__}, whose columns cannot be matched to "
+                "the fit's by name. Pass a DataFrame, a pyarrow table or an array."
+            )
         return Table(_numeric_matrix(as_array(X, name), name))
     if not sparse:
         other = ", or reduce it with truncated_svd first" * (name == "X")
@@ -100,23 +122,63 @@ def _as_table(
             f"{name}.toarray(){other}."
         )
     table = Table(_numeric_matrix(X, name))
-    return dataclasses.replace(table, values=_canonical_csr(X, table.dtype, name))
+    return dataclasses.replace(table, values=canonical_csr(X, table.dtype, name))
 
 
 def _frame_values(frame: Any, name: str, sparse: bool, missing: bool) -> Any:
     if (plain := frames.plain_values(frame)) is not None:
         return plain
     if not frames.is_mostly_sparse(frame):
-        return frames.frame_values(frame, name)
-    if gaps := frames.cells_filled_with_nan(frame):
-        cause = f"{name} has sparse columns whose fill value is NaN, so {gaps:,} cells"
+        return _numbers_by_column(frame, name)
+    if blanks := sparse_frames.cells_filled_with_nan(frame):
+        cause = (
+            f"{name} has sparse columns whose fill value is NaN, so {blanks:,} cells"
+        )
         remedy = f"If they stand for zeros, pass {name}.fillna(0)."
         if not missing:
             raise ValueError(f"{cause} have no value. {remedy}")
         warn(f"{cause} are taken as missing. {remedy}")
     elif sparse:
-        return frames.sparse_values(frame).tocsr()
-    return frames.frame_values(frame, name)
+        return sparse_frames.sparse_values(frame).tocsr()
+    return _numbers_by_column(frame, name)
+
+
+def _numbers_by_column(frame: Any, name: str) -> Floats:
+    """The numbers in a frame, with NaN for its nulls."""
+    values = np.empty(frame.shape, frames.precision_of(frame), order="F")
+    labels = frames.column_names(frame)
+    for at, cells in enumerate(frames.columns_of(frame) if len(values) else ()):
+        column = read_column(cells, what := f"Column {labels[at]!r} of {name}")
+        if column.kind not in NUMERIC:
+            raise TypeError(
+                f"{what} is not numeric: it holds {_HELD[column.kind]}. Drop it, make "
+                "it the index, or convert it to real numbers."
+                f"{for_text(name)}"
+            )
+        values[:, at] = column.values
+    return values
+
+
+def _stacked_vectors(X: Data, name: str) -> Any:
+    """The rows of a lone column whose cells are vectors. None for anything else."""
+    shape = getattr(X, "shape", None) if not issparse(X) else ()
+    if shape is not None and shape[1:] not in ((), (1,)):
+        return None
+    cells = frames.columns_of(X)[0] if shape and frames.is_frame(X) else X
+    if not (isinstance(cells, np.ndarray) or frames.as_series(cells) is not None):
+        return None
+    vectors = as_cells(cells)
+    if vectors.dtype != object:  # polars stacks vectors of a fixed length itself.
+        return vectors if vectors.ndim == 2 and cells is not X else None
+    if vectors.size == 0 or np.ndim(vectors.flat[0]) != 1:
+        return None
+    return as_array(vectors.ravel().tolist(), name)
+
+
+def for_text(name: str) -> str:
+    """What ends a refusal of text or dates."""
+    remedy = " To keep it, fit a method that takes a metric with metric='gower'."
+    return remedy * (name == "X")
 
 
 def _embedding_of(result: Any, name: str) -> Table:
@@ -126,20 +188,6 @@ def _embedding_of(result: Any, name: str) -> Table:
             "embedding. Pass its transform of the rows instead."
         )
     return Table(result.embedding, index=result._index)
-
-
-def _refuse_other_frames(X: Any, name: str, columns: tuple[str, ...] | None) -> None:
-    """NumPy would gather these whole, or drop the names that must be matched."""
-    if frames.is_instance(X, "dask.dataframe", "DataFrame"):
-        raise TypeError(
-            f"{name} is a Dask DataFrame. Pass {name}.to_dask_array(lengths=True), "
-            "whose columns are matched by position."
-        )
-    if columns is not None and hasattr(type(X), "columns"):
-        raise TypeError(
-            f"{name} is a {type(X).__name__}, whose columns cannot be matched to the "
-            "fit's by name. Pass a pandas or polars DataFrame, or a plain array."
-        )
 
 
 def as_array(X: Any, name: str) -> Any:
@@ -177,7 +225,7 @@ def as_array(X: Any, name: str) -> Any:
         if isinstance(cell, str | bytes):
             raise TypeError(
                 f"{name} holds the text {cell!r} at row {row}, column {column}. "
-                f"Drop that column, or convert it to numbers.{frames.for_text(name)}"
+                f"Drop that column, or convert it to numbers.{for_text(name)}"
             )
     try:
         return cells.astype(np.float64)
@@ -204,30 +252,9 @@ def _numeric_matrix(X: Any, name: str) -> Any:
     if X.dtype.kind not in "biuf":
         raise TypeError(
             f"{name} holds {X.dtype} values. Convert them to real numbers."
-            f"{frames.for_text(name)}"
+            f"{for_text(name)}"
         )
     return X
-
-
-def _canonical_csr(X: Any, dtype: Any, name: str) -> csr_array:
-    """Valid CSR with sorted, unrepeated entries. Explicit zeros are kept."""
-    if hasattr(X, "check_format"):
-        # SciPy trusts index arrays made by hand, and would read out of bounds.
-        try:
-            X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)
-            X.check_format(full_check=True)
-            if np.any(X.indptr[1:] < X.indptr[:-1]):
-                raise ValueError("indptr must not decrease")
-        except ValueError as error:
-            raise ValueError(
-                f"{name} is not a valid sparse matrix: {error}. Build it again."
-            ) from error
-    matrix = csr_array(X, dtype=dtype)
-    parts = (matrix.data, matrix.indices, matrix.indptr)
-    if not (matrix.has_canonical_format and all(p.flags.c_contiguous for p in parts)):
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    return matrix
 
 
 def _check_values(
@@ -255,19 +282,46 @@ def _check_values(
         raise ValueError(
             f"{name} has {value:g} {where}: too large to square. Rescale it."
         )
+    usual = "Drop that row, or fill in the value."
+    usual += FOR_MISSING * bool(name == "X" and np.isnan(value))
     raise ValueError(
         f"{name} has {'NaN' if np.isnan(value) else 'infinity'} {where}. "
-        f"Drop that row, or fill in the value.{remedy if np.isnan(value) else ''}"
+        f"{remedy or usual}"
     )
 
 
 def _refuse_underflow(table: Table, name: str) -> None:
-    rows = table.take(slice(0, table.n, max(1, table.n // 8)))
-    low, high, finite = matrices.extremes(entries(rows))
-    if finite and 0 < max(high, -low) < SMALLEST:
+    if 0 < _size_of_some(table) < SMALLEST:
         largest = max(table.values.max(), -table.values.min())
         if largest < SMALLEST:
             raise ValueError(
                 f"No value in {name} exceeds {largest:g}: too small to square. "
                 "Rescale it."
             )
+
+
+def refuse_rounded_integers(X: Data, table: Table, name: str) -> None:
+    """Long integers, such as timestamps, lose their last digits in float64."""
+    if table.is_sparse or _size_of_some(table) <= EXACT_INTEGERS:
+        return
+    columns = frames.columns_of(X) if frames.is_frame(X) else as_cells(X).T
+    for at, cells in enumerate(columns if len(columns) == table.d else ()):
+        whole = as_cells(cells)
+        if whole.dtype == object:
+            whole = whole[[isinstance(cell, Integral) for cell in whole]]
+        if whole.dtype.kind not in "iuO" or not len(whole):
+            continue
+        low, high = int(whole.min()), int(whole.max())
+        # Rounding by under a millionth of the column's range does no harm.
+        if 0 < high - low < 1e6 * (max(high, -low) // EXACT_INTEGERS):
+            raise ValueError(
+                f"Column {at} of {name} holds whole numbers from {low} to {high}, "
+                "which the precision of float64 cannot tell apart. Subtract the "
+                "column's least value first."
+            )
+
+
+def _size_of_some(table: Table) -> float:
+    """The largest magnitude in a few rows that are spread over the table."""
+    some = entries(table.take(slice(0, table.n, max(1, table.n // 8))))
+    return float(np.fmax.reduce(np.abs(some), initial=0))

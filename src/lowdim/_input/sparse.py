@@ -66,3 +66,27 @@ def in_dense_blocks(table: Table) -> Table:
         return table
     fields = dataclasses.fields(Table)
     return _Densified(**{field.name: getattr(table, field.name) for field in fields})
+
+
+def canonical_csr(X: Any, dtype: Any, name: str) -> csr_array:
+    """Valid CSR with sorted, unrepeated entries. Explicit zeros are kept."""
+    if hasattr(X, "check_format"):
+        # SciPy trusts index arrays made by hand, and would read out of bounds.
+        try:
+            X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)
+            X.check_format(full_check=True)
+            if np.any(X.indptr[1:] < X.indptr[:-1]):
+                raise ValueError("indptr must not decrease")
+        except ValueError as error:
+            raise ValueError(
+                f"{name} is not a valid sparse matrix: {error}. Build it again."
+            ) from error
+    if X.dtype == bool:  # Repeated entries are one True, and must not add up to 2.
+        X = csr_array(X, copy=True)
+        X.sum_duplicates()
+    matrix = csr_array(X, dtype=dtype)
+    parts = (matrix.data, matrix.indices, matrix.indptr)
+    if not (matrix.has_canonical_format and all(p.flags.c_contiguous for p in parts)):
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix

@@ -1,15 +1,14 @@
 """Checked rows, read a block at a time."""
 
 import dataclasses
-import functools
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy.sparse import issparse, sparray
 
-from lowdim._input.frames import RowLabels
-from lowdim._runtime.threads import each, one_by_one, spans, tick
+from lowdim._input.labels import RowLabels
+from lowdim._runtime.threads import each, fold, spans
 from lowdim._runtime.types import Floats, Ints, Precision
 
 Summary = TypeVar("Summary")
@@ -17,9 +16,7 @@ Summary = TypeVar("Summary")
 # Raises ValueError if a block of rows is bad. It is told the first row's number.
 Rule = Callable[[Any, int], None]
 
-# How many partial results a reduction holds at once.
-WAVE = 64
-
+# Copying this many entries is worth sharing among threads.
 MANY_ENTRIES = 2**22
 
 
@@ -32,7 +29,7 @@ class Table:
 
     Code that uses only `take`, `map` and `reduce` also works on a Dask array. Both
     of the last two take the `cost` of a row in nanoseconds, to size the blocks, and
-    a `least` number of rows in a block. Set `threaded=False` if the task calls BLAS.
+    a `least` number of rows in a block.
     """
 
     values: Any
@@ -127,7 +124,7 @@ class Table:
             ):
                 output[rows] = part
 
-        (each if threaded else one_by_one)(fill, blocks, stage)
+        each(fill, blocks, stage)
         return tuple(outputs) if isinstance(probe, tuple) else outputs[0]
 
     def map_lazily(self, task: Callable[["Table"], Floats], width: int) -> Any:
@@ -148,13 +145,7 @@ class Table:
         blocks = spans(self.n, cost + self._cost_to_read, least)
         if len(blocks) == 1:
             return summarize(self.take(blocks[0]), blocks[0])
-        wave = WAVE if threaded else 1
-        total: list[Summary] = []
-        for at in range(0, len(blocks), wave):
-            parts = each(lambda r: summarize(self.take(r), r), blocks[at : at + wave])
-            total = [functools.reduce(merge, total + parts)]
-            tick(stage, min(at + wave, len(blocks)), len(blocks))
-        return total[0]
+        return fold(lambda rows: summarize(self.take(rows), rows), merge, blocks, stage)
 
     @property
     def _cost_to_read(self) -> float:

@@ -15,11 +15,14 @@ from lowdim._geodesic.graph_space import GraphSpace
 from lowdim._geodesic.paths import Arcs
 from lowdim._geodesic.source import Source
 from lowdim._input.table import Table
-from lowdim._neighbors.tuning import EXACT_ROWS
+from lowdim._landmarks.sampling import EXACT_ROWS, random_rows
 from lowdim._runtime.threads import each
 from lowdim._runtime.types import Bools, Floats, Ints
 from lowdim._spaces.metrics import straight
 from lowdim._spaces.space import Space
+
+# Rows are nearly all equal if, of this many, at most one in 100 differs from the rest.
+N_COMPARED = 300
 
 N_PROBES = 128
 LEARNING = ("seuclidean", "mahalanobis")
@@ -55,11 +58,6 @@ class Sample(NamedTuple):
         return Sample(self.rows[order], masses, strays, position)
 
 
-def draw(n: int, m: int, rng: np.random.Generator) -> Ints:
-    """m sorted random numbers below n, or all of them."""
-    return np.sort(rng.choice(n, m, replace=False)) if m < n else np.arange(n)
-
-
 def covering_sample(
     source: Source, m: int, rng: np.random.Generator, *, outliers: bool = True
 ) -> Sample:
@@ -68,7 +66,7 @@ def covering_sample(
     Without `outliers`, a few lone rows that dwarf all other gaps are never taken.
     """
     table = source.table
-    drawn = table.sample(m, rng)
+    drawn = random_rows(table.n, m, rng)
     if table.n <= max(m, EXACT_ROWS) or not table.in_memory:
         return Sample(drawn)
     if straight(source.metric) in LEARNING and not _has_spread(table.take(drawn)):
@@ -87,7 +85,7 @@ def varied_sample(
     source: Source, m: int, least: int, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
     """m random rows, and a covering sample to add if under `least` of them differ."""
-    drawn = source.table.sample(m, rng)
+    drawn = random_rows(source.table.n, m, rng)
     if (
         m < source.table.n
         and len(np.unique(source.straight_space(drawn).twins())) < least
@@ -185,3 +183,21 @@ def _by_priority(
     order = np.argsort(-priorities, kind="stable")
     taken = order[:count]
     return taken, np.maximum(1, priorities[order[count]] / claims[taken])
+
+
+def training_rows(table: Table, size: int, rng: np.random.Generator) -> Ints:
+    """Random dense rows. If nearly all are equal, the others get up to half the room.
+
+    Those are all that there is to learn, and a random sample may hold none of them.
+    """
+    drawn = random_rows(table.n, size, rng)
+    if not table.in_memory:
+        return drawn
+    some = table.take(drawn[:: max(1, size // N_COMPARED)])
+    usual = np.median(some, axis=0)
+    if np.mean((some != usual).any(axis=1)) > 0.01:
+        return drawn
+    is_odd = table.map(lambda rows: (rows != usual).any(axis=1), cost=2 * table.d)
+    odd = rng.permutation(np.flatnonzero(is_odd))[: size // 2]
+    rest = rng.permutation(np.setdiff1d(drawn, odd))[: len(drawn) - len(odd)]
+    return np.union1d(odd, rest)

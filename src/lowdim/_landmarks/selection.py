@@ -6,9 +6,9 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._geodesic.all_rows import IndexedGraphSpace, link_all
+from lowdim._geodesic.all_rows import link_all
 from lowdim._geodesic.contraction import Cells, contracted
-from lowdim._geodesic.graph_space import GraphSpace
+from lowdim._geodesic.graph_space import GraphSpace, as_graph
 from lowdim._geodesic.source import Source
 from lowdim._input.table import Table
 from lowdim._landmarks.coverage import (
@@ -16,16 +16,14 @@ from lowdim._landmarks.coverage import (
     Sample,
     covering_sample,
     distinct_sample,
-    draw,
     gaps_along,
     with_strays,
 )
+from lowdim._landmarks.sampling import EXACT_ROWS, random_rows
 from lowdim._neighbors.graphs import symmetric_graph
-from lowdim._neighbors.tuning import EXACT_ROWS
 from lowdim._runtime.types import Ints
 from lowdim._spaces.metrics import Curvilinear
 from lowdim._spaces.space import Space, require_matrix
-from lowdim._spaces.vector_space import VectorSpace
 
 # Which paths a method needs from a graph of all rows. One that only has a curvilinear
 # metric needs those to every row, and has a sample linked if they are too many.
@@ -47,7 +45,7 @@ class Selection:
     space: Space
     sample: Sample
     graph: csr_array | None = None
-    whole: IndexedGraphSpace | None = None
+    whole: GraphSpace | None = None
     cells: Cells | None = None
 
     def shuffled(self, rng: np.random.Generator) -> Self:
@@ -86,9 +84,10 @@ def select(
         space, rows = linked_around(source, m, np.empty(0, int), rng)
 
     graph = graph_of(space, rows, table.n, table)
-    if not isinstance(space, IndexedGraphSpace) or m == table.n:
-        drawn = draw(len(rows), m, rng)
+    if space.search_index() is None or m == table.n:
+        drawn = random_rows(len(rows), m, rng)
         return Selection(space.subset(drawn), Sample(rows[drawn]), graph)
+    space = as_graph(space)
     if paths == "between landmarks":
         return _by_contraction(space, graph, m, rng)
     sample = _along_graph(space, space.targets, m, rng, outliers)
@@ -100,11 +99,11 @@ def sampled_space(
 ) -> tuple[Space, Ints]:
     """The space of m plainly random rows, and their numbers."""
     if not isinstance(source.metric, Curvilinear):
-        rows = source.table.sample(m, rng)
+        rows = random_rows(source.table.n, m, rng)
         return source.space(rows), rows
     require_matrix(m)
     space, rows = linked_around(source, m, np.empty(0, int), rng)
-    drawn = draw(len(rows), m, rng)
+    drawn = random_rows(len(rows), m, rng)
     return space.subset(drawn), rows[drawn]
 
 
@@ -117,14 +116,15 @@ def linked_around(
     """
     if _links_all(source, m, "to rows if few"):
         return link_all(source), np.arange(source.table.n)
-    rows = np.union1d(wanted, source.table.sample(max(m, EXACT_ROWS), rng))
+    rows = np.union1d(wanted, random_rows(source.table.n, max(m, EXACT_ROWS), rng))
     return source.space(rows), rows
 
 
 def graph_of(space: Space, rows: Ints, size: int, table: Table) -> csr_array | None:
     """A space's links, if it has any, with its rows numbered as the caller's are."""
-    if not isinstance(space, GraphSpace):
+    if space.vertices() is space:
         return None
+    space = as_graph(space)
     if len(rows) == size and np.array_equal(space.targets, rows):
         graph = space.graph
         lengths = table.cast(graph.data * space.unit)
@@ -146,7 +146,6 @@ def _space_of(source: Source, sample: Sample) -> Space:
     if sample.strays is None or source.metric not in LEARNING:
         return space
     ordinary = source.space(sample.rows[~sample.strays])
-    assert isinstance(ordinary, VectorSpace)
     return ordinary.over(source.table.take(sample.rows))
 
 
@@ -156,13 +155,13 @@ def _along_graph(
     """A covering sample of the positions in `vertices`."""
     if sample := distinct_sample(vertices, m):
         return sample
-    drawn = draw(len(vertices), m, rng)
+    drawn = random_rows(len(vertices), m, rng)
     gaps = gaps_along(whole, vertices[drawn])[vertices]
     return with_strays(drawn, gaps, rng, outliers=outliers)
 
 
 def _by_contraction(
-    whole: IndexedGraphSpace, graph: csr_array | None, m: int, rng: np.random.Generator
+    whole: GraphSpace, graph: csr_array | None, m: int, rng: np.random.Generator
 ) -> Selection:
     """Distinct rows, shuffled. These maps are local, so a twin would add nothing."""
     _, firsts, counts = np.unique(whole.targets, return_index=True, return_counts=True)
@@ -174,6 +173,5 @@ def _by_contraction(
         position=None if sample.position is None else sample.position[whole.targets],
     )
     chosen = Selection(whole.subset(sample.rows), sample).shuffled(rng)
-    assert isinstance(chosen.space, GraphSpace)
-    space, cells = contracted(chosen.space)
+    space, cells = contracted(as_graph(chosen.space))
     return Selection(space, chosen.sample, graph, whole, cells)

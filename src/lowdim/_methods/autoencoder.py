@@ -10,7 +10,10 @@ from lowdim._autoencoder.training import linear_network, trained_network
 from lowdim._input.options import check_count, check_epochs, check_rng
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
-from lowdim._landmarks.training import training_rows, training_size
+from lowdim._landmarks.coverage import training_rows
+from lowdim._landmarks.sampling import (
+    training_size,
+)
 from lowdim._linear.placer import Linear
 from lowdim._model.projection import common_fields
 from lowdim._numerics.eigen import signs

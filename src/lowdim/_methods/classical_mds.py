@@ -5,11 +5,12 @@ import numpy as np
 from lowdim._geodesic.source import read_source
 from lowdim._input.options import check_choice, check_rng
 from lowdim._input.table import Table
+from lowdim._landmarks.sampling import check_dimension, landmark_count
 from lowdim._linear.placer import Linear
 from lowdim._model.projection import common_fields
 from lowdim._numerics.eigen import signs
 from lowdim._numerics.principal_axes import principal_axes
-from lowdim._pipeline.problem import check_size, pose, require_spread
+from lowdim._pipeline.problem import pose, require_spread
 from lowdim._pipeline.prototypes import Prototypes
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import running
@@ -89,9 +90,9 @@ def classical_mds(
         check_choice("correction", correction, CORRECTIONS)
         source, rng = read_source(X, metric), check_rng(rng)
         if source.metric == "euclidean" and prototypes is None:
-            return _by_principal_axes(
-                source.table, check_size(source.table, p, landmarks)[0]
-            )
+            p = check_dimension(p, source.table.n)
+            landmark_count(landmarks, source.table.n, p, 0)  # Checked, but not needed.
+            return _by_principal_axes(source.table, p)
         problem = pose(
             source,
             p,

@@ -8,7 +8,6 @@ from lowdim._runtime.threads import each, running, spans
 from lowdim._runtime.types import Data, Floats, Progress
 from lowdim._spaces.metrics import Metric
 from lowdim._spaces.space import require_matrix
-from lowdim._spaces.vector_space import VectorSpace
 
 
 def distances(
@@ -47,7 +46,7 @@ def distances(
         dtype = space.descent_precision() if single else np.float64
         matrix = np.require(space.matrix(dtype), requirements="W")
         blocks = spans(len(matrix), len(matrix), 16)
-        if not isinstance(space, VectorSpace):  # Rounding differs by direction.
+        if not space.has_formula:  # Rounding differs by direction.
             each(lambda rows: matrices.mirror(matrix, rows.start, rows.stop), blocks)
             np.fill_diagonal(matrix, 0)
         each(

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._geodesic.graph_space import GraphSpace
+from lowdim._geodesic.graph_space import as_graph
 from lowdim._geodesic.source import read_source
 from lowdim._input.options import check_epochs
 from lowdim._pipeline.problem import graph_metric, pose
@@ -90,14 +90,13 @@ def isotop(
             neighbors=neighbors,
             shuffle=False,
         )
-        assert isinstance(problem.space, GraphSpace)
         start = problem.start(init)
         if isinstance(start, str):
             size = (len(problem.space), problem.p)
             start = problem.rng.standard_normal(size) * (start == "random")
         start = (start - start.mean(axis=0)) / (start.std(axis=0).max() or 1)
 
-        space, position = problem.space.in_locality_order()
+        space, position = as_graph(problem.space).in_locality_order()
         start = start[np.unique(position, return_index=True)[1]]
         delta = space.matrix(space.descent_precision())
         places = spread(delta, space.spacings(), start, epochs, problem.rng)[position]

@@ -10,18 +10,18 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim._geodesic.source import Source
+from lowdim._input.matrices import read_square
 from lowdim._input.options import check_choice, check_count, check_positive, check_rng
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
 from lowdim._landmarks.coverage import Sample, covering_sample
+from lowdim._landmarks.sampling import check_dimension, landmark_count, random_rows
 from lowdim._methods.classical_mds import classical_mds
 from lowdim._model.projection import Projection, common_fields
 from lowdim._numerics.eigen import signs
 from lowdim._numerics.products import strips_of
-from lowdim._pipeline.problem import check_size
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Floats, Landmarks, Progress, Seed
-from lowdim._spaces.precomputed import read_square
 from lowdim._spectral.by_kernel import ByKernel
 from lowdim._spectral.folded import Folded
 from lowdim._spectral.nystrom import AUTO_LANDMARKS, reported
@@ -104,9 +104,10 @@ def kernel_pca(
             table = _read_kernel_matrix(X)
         else:
             table = read_table(X, sparse=not callable(kernel))
-        p, m = check_size(table, p, landmarks, AUTO_LANDMARKS)
+        p = check_dimension(p, table.n)
+        m = landmark_count(landmarks, table.n, p, AUTO_LANDMARKS)
         if kernel == "precomputed":
-            sample = Sample(table.sample(m, check_rng(rng)))
+            sample = Sample(random_rows(table.n, m, check_rng(rng)))
         else:
             source = Source(table, "euclidean")
             sample = covering_sample(source, m, check_rng(rng), outliers=False)

@@ -16,7 +16,7 @@ from lowdim._input.options import (
 )
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
-from lowdim._landmarks.training import training_rows
+from lowdim._landmarks.coverage import training_rows
 from lowdim._model.projection import common_fields
 from lowdim._numerics.principal_axes import check_axis_count
 from lowdim._numerics.runs import Run, best_of

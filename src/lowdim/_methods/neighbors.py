@@ -1,17 +1,17 @@
 """The nearest neighbours of every row."""
 
 import numpy as np
-from scipy.sparse import issparse
 
 from lowdim._geodesic.source import read_source
+from lowdim._input.graphs import degrees
 from lowdim._input.options import check_count, check_positive, check_rng
-from lowdim._neighbors.given import degrees, graph_neighborhoods, read_graph
+from lowdim._neighbors.given import graph_neighborhoods
 from lowdim._neighbors.neighborhoods import find_neighborhoods
 from lowdim._neighbors.result import Neighbors, as_neighbors
 from lowdim._pipeline.linking import kept_space
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Progress, Seed
-from lowdim._spaces.metrics import PRECOMPUTED, Metric, check_metric
+from lowdim._spaces.metrics import Metric
 
 
 def neighbors(
@@ -63,16 +63,15 @@ def neighbors(
     array([[1.]])
     """
     with running(workers, progress):
-        metric, generator = check_metric(metric), check_rng(rng)
+        generator = check_rng(rng)
         if check_positive("recall", recall) > 1:
             raise ValueError(f"recall is a share of at most 1, not {recall}.")
-        if metric == PRECOMPUTED and issparse(X):
-            table = read_graph(X, "X")
+        source = read_source(X, metric, graph=True)
+        table, metric = source.table, source.metric
+        if source.lists_neighbors:
             most = int(degrees(table.values).min())
             k = check_count("k", k, most=most, why=f"A row of X has {most} edges")
             return as_neighbors(graph_neighborhoods(table.values, k), k, table, metric)
-        source = read_source(X, metric)
-        table = source.table
         k = check_count("k", k, most=table.n - 1, why=f"X has {table.n} rows")
         near = find_neighborhoods(
             kept_space(source, np.arange(table.n)),

@@ -7,7 +7,10 @@ import numpy as np
 from lowdim._input.matching import match_rows
 from lowdim._input.options import check_choice, check_init, check_rng, check_stopping
 from lowdim._input.table import Table
-from lowdim._landmarks.training import training_rows, training_size
+from lowdim._landmarks.coverage import training_rows
+from lowdim._landmarks.sampling import (
+    training_size,
+)
 from lowdim._model.projection import common_fields
 from lowdim._nmf.factorization import MARGIN, Factorization, Factors
 from lowdim._nmf.nnls import NNLS

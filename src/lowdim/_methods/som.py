@@ -19,7 +19,7 @@ from lowdim._quantization.centres import centres_for
 from lowdim._quantization.codebook import codebook_of
 from lowdim._quantization.fitting import check_start, starting_points
 from lowdim._quantization.online import ROWS_A_PROTOTYPE, Schedule
-from lowdim._quantization.voronoi import Voronoi, read_vectors, skips_gaps
+from lowdim._quantization.voronoi import Voronoi, read_vectors, skips_missing
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import each, running
 from lowdim._runtime.types import Data, Floats, Init, Ints, Progress, Seed
@@ -114,7 +114,7 @@ def som(
         generator = check_rng(rng)
         source = read_vectors(X, metric, missing=True)
         table = source.table
-        missing = skips_gaps(source.metric) and not table.is_sparse
+        missing = skips_missing(source.metric) and not table.is_sparse
         m = math.prod(sides) if sides else organizing.default_units(table.n)
         require_memory(100 * m * (table.d + 30), f"A grid of {m:,} units", "Shrink it.")
         centres = centres_for(source, m, generator, missing, ONLINE_ROWS * online)

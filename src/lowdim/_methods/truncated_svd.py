@@ -77,5 +77,5 @@ def _relative_error(table: Table, axes: Axes) -> float:
     def residual(block: Floats, _: slice) -> float:
         return np.sum((block - (block @ axes.components.T) @ axes.components) ** 2)
 
-    squares = table.reduce(residual, operator.add, cost=8 * table.d, threaded=False)
+    squares = table.reduce(residual, operator.add, cost=8 * table.d)
     return float(np.sqrt(squares / (axes.total_variance * (table.n - 1))))

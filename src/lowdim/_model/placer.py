@@ -1,7 +1,7 @@
 """What a result holds in order to map new rows, and to map back."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ class Blocking(NamedTuple):
 
     cost: float
     least: int
-    threaded: bool
+    threaded: bool = True
 
 
 class Placer(Record):
@@ -25,9 +25,6 @@ class Placer(Record):
 
     Each row's place depends on that row alone.
     """
-
-    # False if `place` and `restore` spend their time in BLAS, which has own threads.
-    threaded: ClassVar[bool] = True
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -64,14 +61,14 @@ class Placer(Record):
 
     def blocking(self, table: Table) -> Blocking:
         """For `place`, which may suit one kind of table better than another."""
-        return Blocking(self.cost, self.least_block, self.threaded)
+        return Blocking(self.cost, self.least_block)
 
     def place_all(self, table: Table) -> Floats:
         blocking = self.blocking(table)
         return _stream(self.place, table, self.shape[1], blocking, "placing rows")
 
     def restore_all(self, table: Table) -> Floats:
-        blocking = Blocking(self.cost, self.least_block, self.threaded)
+        blocking = Blocking(self.cost, self.least_block)
         return _stream(self.restore, table, self.shape[0], blocking, "restoring rows")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from lowdim._input.frames import RowLabels
+from lowdim._input.labels import RowLabels
 from lowdim._input.matching import axis_names, match_axes, row_index
 from lowdim._input.options import check_choice
 from lowdim._input.rows import read_table

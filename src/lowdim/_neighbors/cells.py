@@ -23,7 +23,6 @@ from lowdim._numerics.lists import order_by_label
 from lowdim._numerics.norms import smallest
 from lowdim._runtime.threads import each
 from lowdim._runtime.types import Floats, Ints
-from lowdim._spaces.gap_space import GapSpace
 from lowdim._spaces.space import Space
 from lowdim._storage.records import record
 
@@ -154,7 +153,7 @@ class MetricCells(CellIndex):
     def _start(self, rows: Any, k: int) -> tuple["_Merged", Floats]:
         """Empty lists, and the rows' gaps to the centres."""
         gaps = self._centres.distances(rows, np.float64)
-        if not isinstance(self.space, GapSpace):
+        if not self.space.skips_missing:
             return _Merged.empty(self._cells, self._members, rows, k), gaps
         # A neighbour that lacks a cell may lie anywhere along that column, whatever
         # the row's radius. So each row visits as many cells, its `reach` nearest.

@@ -11,7 +11,7 @@ from lowdim._numerics.norms import smallest
 from lowdim._runtime.threads import spans
 from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
-from lowdim._spaces.vector_space import NormSpace, VectorSpace
+from lowdim._spaces.vector_space import NormSpace
 
 # The orders in which SciPy's k-d tree can search, and where it beats the kernel.
 TREE_ORDERS = {
@@ -29,14 +29,14 @@ SCREEN_MAX_COLUMNS = 10_000
 
 def exact_search(space: Space) -> "ExactSearch":
     """Keep it for as long as rows come, since it may build an index."""
-    return NormSearch(space) if isinstance(space, NormSpace) else ExactSearch(space)
+    return ExactSearch(space) if space.normed is None else NormSearch(space)
 
 
 def suits_tree(space: Space) -> bool:
     return (
-        isinstance(space, NormSpace)
-        and space.norm.norm in TREE_ORDERS
-        and len(space.centre) <= TREE_MAX_COLUMNS
+        (normed := space.normed) is not None
+        and normed.norm.norm in TREE_ORDERS
+        and len(normed.centre) <= TREE_MAX_COLUMNS
         and len(space) >= TREE_MIN_ROWS
     )
 
@@ -57,7 +57,7 @@ class ExactSearch:
 
     def from_own(self, indices: Ints, k: int) -> tuple[Floats, Ints]:
         """As `nearest`, from some of the reference rows."""
-        if isinstance(self.space, VectorSpace):
+        if self.space.has_formula:
             return self.nearest(self.space.own_rows(indices), k)
         return smallest(self.space.own_distances(indices, np.float64), k)
 

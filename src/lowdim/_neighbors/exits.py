@@ -1,6 +1,6 @@
 """The shortest edge out of each part of a disconnected graph.
 
-Up to `EXACT_ROWS` vertices, all pairs are measured. Beyond, a small part asks the
+Among few vertices, all pairs are measured. Beyond, a small part asks the
 index for more neighbours than it has members. A large one is paired with another by
 a few scouts, and the two ends then take turns to move to the nearest row of their
 own part. That finds the closest pair of convex parts, and a close one of any.
@@ -11,7 +11,7 @@ import functools
 import numpy as np
 
 from lowdim._neighbors.index import Index
-from lowdim._neighbors.tuning import DEFAULT_RECALL, EXACT_ROWS, tuned_index
+from lowdim._neighbors.tuning import DEFAULT_RECALL, EXACT_SEARCH_ROWS, tuned_index
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
@@ -31,7 +31,7 @@ class Exits:
 
     def shortest(self, labels: Ints) -> tuple[Ints, Ints, Floats]:
         """Tails, heads and lengths: at least one, and none out of the largest part."""
-        if len(labels) <= EXACT_ROWS:
+        if len(labels) <= EXACT_SEARCH_ROWS:
             return _among_all(self.space, labels, np.bincount(labels).argmax())
         sizes = np.bincount(labels)
         if sizes.min() <= SMALL_PART:

@@ -1,59 +1,22 @@
 """Neighbours that the caller brings, as a sparse matrix of distances."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from lowdim._input.rows import read_table
+from lowdim._input.graphs import degrees
 from lowdim._input.table import Table
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.neighborhoods import Neighborhoods
-from lowdim._numerics.norms import power_of_two, smallest
+from lowdim._numerics.lists import shortest_edges
+from lowdim._numerics.norms import power_of_two
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Data, Floats, Ints
-from lowdim._spaces.precomputed import MatrixSpace, refuse_negative
+from lowdim._spaces.precomputed import MatrixSpace
 from lowdim._spaces.space import Space
 from lowdim._storage.records import record
-
-
-def read_graph(G: Data, name: str) -> Table:
-    table = read_table(G, name=name, sparse=True).checked(refuse_negative)
-    if table.n != table.d:
-        raise ValueError(
-            f"As a graph, {name} must be a square matrix, not {table.values.shape}."
-        )
-    return table
-
-
-def read_edges(X: Data, space: MatrixSpace) -> Table:
-    """New rows, as a sparse matrix of their edges to the rows of a graph."""
-    table = read_table(X, min_rows=0, sparse=True, width=space.width)
-    if (alone := np.diff(table.values[:, space.columns].indptr) == 0).any():
-        raise ValueError(
-            f"Row {alone.argmax()} of X has no edge into the graph. Give it one."
-        )
-    return table.checked(refuse_negative)
-
-
-def shortest_edges(
-    rows: csr_array, k: int, own: Ints | None = None
-) -> tuple[Floats, Ints]:
-    """Each row's k shortest, ascending, less any to its `own` number.
-
-    A list that is short ends with infinity, and that number or else its nearest.
-    """
-    counts = np.diff(rows.indptr)
-    stored = np.arange(max(k, counts.max(initial=0))) < counts[:, None]
-    lengths, heads = np.full(stored.shape, np.inf), np.zeros(stored.shape, np.int32)
-    lengths[stored], heads[stored] = np.maximum(rows.data, 0), rows.indices
-    if own is not None:
-        lengths[heads == own[:, None]] = np.inf
-    lengths, at = smallest(lengths, k)
-    heads = np.take_along_axis(heads, at, axis=1)
-    filler = heads[:, :1] if own is None else own[:, None]
-    return lengths, np.where(np.isinf(lengths), filler, heads).astype(np.int32)
 
 
 def lists_of(graph: csr_array, k: int) -> tuple[Floats, Ints]:
@@ -67,14 +30,6 @@ def lists_of(graph: csr_array, k: int) -> tuple[Floats, Ints]:
 
     each(fill, spans(n, 20 * max(k, np.diff(graph.indptr).max())))
     return distances, indices
-
-
-def degrees(graph: csr_array) -> Ints:
-    """How many others each row lists. An edge of length 0 counts."""
-    stored = csr_array((np.ones(graph.nnz, bool), graph.indices, graph.indptr))
-    loops = np.zeros(graph.shape[0], int)
-    loops[: min(stored.shape)] = stored.diagonal()
-    return np.diff(graph.indptr) - loops
 
 
 def graph_neighborhoods(graph: csr_array, k: int) -> Neighborhoods:
@@ -97,16 +52,14 @@ def graph_neighborhoods(graph: csr_array, k: int) -> Neighborhoods:
 class EdgeIndex(Index):
     """A new row brings its own neighbours, as edges or as distances to all rows."""
 
-    space: Annotated[MatrixSpace, "m d"]
+    def _is_consistent(self) -> bool:
+        return self.space.takes_edges
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
-        return read_edges(X, self.space) if issparse(X) else super().read(X, columns)
+        return self.space.read_edges(X) if issparse(X) else super().read(X, columns)
 
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
-        if not issparse(rows):
-            return super().nearest(rows, k)
-        lengths, heads = shortest_edges(rows, k)
-        return lengths / self.space.unit, heads
+        return self.space.nearest_known(rows, k)
 
 
 def check_lengths(

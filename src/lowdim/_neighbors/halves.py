@@ -6,7 +6,6 @@ later ones. Ties go to the lower number, so the order of the blocks does not mat
 """
 
 import threading
-from typing import TypeGuard
 
 import numpy as np
 
@@ -16,18 +15,17 @@ from lowdim._numerics.norms import smallest
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
-from lowdim._spaces.vector_space import NormSpace, VectorSpace
 
 # The lists of this many rows share a lock.
 STRIPE = 4096
 
 
-def suits_halves(space: Space) -> TypeGuard[VectorSpace]:
+def suits_halves(space: Space) -> bool:
     """A dense norm has quicker searches, which rule most pairs out."""
-    return isinstance(space, VectorSpace) and not isinstance(space, NormSpace)
+    return space.has_formula and space.normed is None
 
 
-def nearest_by_halves(space: VectorSpace, k: int, stage: str) -> tuple[Floats, Ints]:
+def nearest_by_halves(space: Space, k: int, stage: str) -> tuple[Floats, Ints]:
     """From each of the space's rows to the k nearest others, on all workers."""
     m = len(space)
     # Each row's nearest earlier rows, and then its nearest later ones.

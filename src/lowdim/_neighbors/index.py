@@ -13,7 +13,6 @@ from lowdim._neighbors.halves import nearest_by_halves, suits_halves
 from lowdim._runtime.threads import each
 from lowdim._runtime.types import Data, Floats, Ints, Precision
 from lowdim._spaces.space import Space
-from lowdim._spaces.vector_space import VectorSpace
 from lowdim._storage.records import Record, record
 
 
@@ -49,7 +48,7 @@ class Index(Record):
 
     def detached(self) -> Self:
         """What a result may keep: nothing N×N."""
-        if isinstance(self.space, VectorSpace):
+        if self.space.has_formula:
             return self
         return dataclasses.replace(self, space=self.space.detached())
 

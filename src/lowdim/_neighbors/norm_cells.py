@@ -22,8 +22,6 @@ from lowdim._neighbors.sketch import Sketch, fit_sketch
 from lowdim._numerics import norms
 from lowdim._runtime.threads import spans
 from lowdim._runtime.types import Bools, Floats, Ints, Precision
-from lowdim._spaces.formulas import Norm
-from lowdim._spaces.space import Space
 from lowdim._spaces.vector_space import NormSpace
 from lowdim._storage.records import record
 
@@ -39,12 +37,12 @@ LLOYD_STEPS = 3
 ROWS_A_CENTRE = 24
 
 
-def suits_norm_cells(space: Space) -> bool:
-    return isinstance(space, NormSpace) and space.norm.norm in METRIC_OF
+def suits_norm_cells(space: NormSpace) -> bool:
+    return space.norm.norm in METRIC_OF
 
 
 def norm_cells(
-    space: Space,
+    space: NormSpace,
     k: int,
     rng: np.random.Generator,
     kept: float,
@@ -54,7 +52,6 @@ def norm_cells(
 
     `kept` is the share of near rows' squared distances that the sketch should keep.
     """
-    assert isinstance(space, NormSpace)
     metric, points = METRIC_OF[space.norm.norm], own_points(space)
     sketch = fit_sketch(points, kept if metric == pairwise.EUCLIDEAN else 1, rng)
     coarse = _sketched(sketch, points, dtype)
@@ -93,7 +90,7 @@ def _points(space: NormSpace, rows: Floats) -> Floats:
 
 def _is_plain(space: NormSpace) -> bool:
     """Whether the rows serve as they are, which saves a copy of them all."""
-    return type(space.norm) is Norm and space.whitening is None and _is_moderate(space)
+    return space.norm.is_plain and space.whitening is None and _is_moderate(space)
 
 
 def _is_moderate(space: NormSpace) -> bool:
@@ -250,8 +247,8 @@ class NormCells(CellIndex):
 
     @property
     def _space(self) -> NormSpace:
-        assert isinstance(self.space, NormSpace)
-        return self.space
+        assert self.space.normed is not None
+        return self.space.normed
 
     @property
     def _metric(self) -> int:
@@ -274,7 +271,8 @@ class NormCells(CellIndex):
     def _is_consistent(self) -> bool:
         axes = self.sketch.axes
         return (
-            suits_norm_cells(self.space)
+            self.space.normed is not None
+            and suits_norm_cells(self._space)
             and self.sketch.shape[0] == len(self._space.centre)
             and (axes is None or axes.dtype == self.centres.dtype)
             and self.surplus >= 1

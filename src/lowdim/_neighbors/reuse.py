@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._neighbors.given import check_lengths, degrees, lists_of, read_graph
+from lowdim._input.graphs import degrees, read_graph
+from lowdim._neighbors.given import check_lengths, lists_of
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._neighbors.result import Neighbors

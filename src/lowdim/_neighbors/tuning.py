@@ -20,10 +20,11 @@ from lowdim._neighbors.norm_cells import NormCells, norm_cells, suits_norm_cells
 from lowdim._runtime.threads import each
 from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
-from lowdim._spaces.vector_space import VectorSpace
+from lowdim._spaces.vector_space import NormSpace
 
 DEFAULT_RECALL = 0.95
-EXACT_ROWS = 10_000
+# Up to this many rows, an exact search costs little more than an approximate one.
+EXACT_SEARCH_ROWS = 10_000
 SAMPLE_ROWS = 384
 
 # Below this many nanoseconds for all pairs, forming cells saves nothing.
@@ -55,11 +56,11 @@ def tuned_index(space: Space, k: int, recall: float, rng: np.random.Generator) -
     """An index for the k nearest others of each row. No two rows may be equal."""
     m = len(space)
     small = m * space.cost < WORTH_CELLS or m < 8 * (k + 32)
-    if small or suits_tree(space) or not isinstance(space, VectorSpace):
+    if small or suits_tree(space) or not space.has_formula:
         return Tuned(Index(space=space), 1.0)
-    recall = 1.0 if m <= EXACT_ROWS else recall
-    if suits_norm_cells(space):
-        return _tuned_under_norm(space, k, recall, rng)
+    recall = 1.0 if m <= EXACT_SEARCH_ROWS else recall
+    if (normed := space.normed) is not None and suits_norm_cells(normed):
+        return _tuned_under_norm(normed, k, recall, rng)
     exact = Index(space=space)
     if recall == 1:
         return Tuned(exact, 1.0)
@@ -75,7 +76,7 @@ def tuned_index(space: Space, k: int, recall: float, rng: np.random.Generator) -
 
 
 def _tuned_under_norm(
-    space: Space, k: int, recall: float, rng: np.random.Generator
+    space: NormSpace, k: int, recall: float, rng: np.random.Generator
 ) -> Tuned:
     exact = _exact_cells(space, k, rng)
     if recall == 1:
@@ -99,7 +100,7 @@ def _tuned_under_norm(
     return samples.reaching(recall, allowing) or Tuned(exact, 1.0)
 
 
-def _exact_cells(space: Space, k: int, rng: np.random.Generator) -> NormCells:
+def _exact_cells(space: NormSpace, k: int, rng: np.random.Generator) -> NormCells:
     """In the cheapest sketch that can tell a row's neighbours from the others."""
     own, most = rng.choice(len(space), 48, replace=False), MOST_SURPLUS * (k + 1)
     # Many neighbours among few rows take longer to rank than to shortlist.

@@ -12,10 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lowdim._input.rows import entries
-from lowdim._kernels.distances import pairwise
 from lowdim._nmf.rows import Side, as_factor, both_sides, split_missing
 from lowdim._nmf.updates import FLOOR, HALS, Factor, Loss, Multiplicative
-from lowdim._numerics import norms
 from lowdim._numerics.runs import Run
 from lowdim._runtime.threads import tick
 from lowdim._runtime.types import Floats, Precision
@@ -196,21 +194,16 @@ class Factorization:
         for done in range(3):
             tick("start", done)
             left = times(rows, right)
-            right = times(columns, _times(left, _whitening(left)[1]))
+            right = times(columns, left @ _whitening(left)[1])
         turn = _whitening(right)[0][:, : self.p]
-        return _times(left, _whitening(left)[1] @ turn), _times(right, turn)
+        return left @ (_whitening(left)[1] @ turn), right @ turn
 
 
 def _whitening(A: Floats) -> tuple[Floats, Floats]:
     """A's right singular vectors, and M that makes A·M orthonormal within its rank."""
-    values, vectors = np.linalg.eigh(_times(A.T, A))
+    values, vectors = np.linalg.eigh(A.T @ A)
     roots = np.sqrt(np.where(values > 1e-13 * values[-1], values, np.inf))
     return vectors[:, ::-1], vectors / roots
-
-
-def _times(A: Floats, B: Floats) -> Floats:
-    # BLAS's threads spin on after a product, on cores that the descent needs.
-    return norms.between(A.copy(), B.T.copy(), pairwise.PRODUCTS)
 
 
 def _lengths(F: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Placing rows by non-negative least squares (NNLS), or by its like under KL."""
 
 import functools
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from scipy.sparse import issparse
@@ -26,8 +26,6 @@ class NNLS(Placer):
     parts: Annotated[Floats, "p d"]
     loss: Literal["frobenius", "kl"]
 
-    threaded: ClassVar[bool] = False
-
     @property
     def shape(self) -> tuple[int, int]:
         return self.parts.shape[1], len(self.parts)
@@ -40,7 +38,7 @@ class NNLS(Placer):
         d, p = self.shape
         stored = table.values.nnz / max(table.n, 1) if table.is_sparse else d
         per_entry = 1 + p / 8 if self.loss == "frobenius" else 100 + p * p
-        return Blocking(50 + 8 * p * p + per_entry * stored, least=8, threaded=True)
+        return Blocking(50 + 8 * p * p + per_entry * stored, least=8)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return read_nonnegative(X, min_rows=0, columns=columns, width=self.shape[0])

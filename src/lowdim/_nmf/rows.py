@@ -11,7 +11,7 @@ from lowdim._input.rows import entries, first_cell, read_table
 from lowdim._input.table import Table
 from lowdim._kernels.learning import factors
 from lowdim._runtime.alignment import aligned_zeros
-from lowdim._runtime.threads import each, one_by_one, spans
+from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Data, Floats, Ints, Precision
 
 Result = TypeVar("Result")
@@ -131,7 +131,7 @@ class Side:
                 np.matmul(matrix[rows], other[:, used], out=out[rows, used])
             return then(rows)
 
-        return (each if isinstance(matrix, Sparse) else one_by_one)(task, blocks)
+        return each(task, blocks)
 
     def times(self, other: Floats, p: int) -> Floats:
         out = blank_factor(self.n, other.shape[1], other.dtype)
@@ -141,10 +141,8 @@ class Side:
     def blocks(self, extra: float) -> list[slice]:
         """Equal blocks for a product, and for `extra` more nanoseconds a row."""
         cost = extra + self.stored * max(self.p, factors.PAD) / 32
-        # An iteration is short, so threads get finer blocks than usual. BLAS does not.
-        count = len(
-            spans(self.n, cost * (8 if isinstance(self.matrix, Sparse) else 0.05))
-        )
+        # An iteration is short, so threads get finer blocks than usual.
+        count = len(spans(self.n, cost * (8 if isinstance(self.matrix, Sparse) else 2)))
         size = -(-self.n // (count + count % 2 if count > 1 else 1))
         return [slice(at, min(at + size, self.n)) for at in range(0, self.n, size)]
 

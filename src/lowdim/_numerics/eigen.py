@@ -42,12 +42,12 @@ def leading_eigenpairs(
         _orthonormalize(basis[: size + width], size, rng)
         images[new] = operator(basis[new])
         size += width
-        projected[new, :size] = _times(basis[new], images[:size].T)
+        projected[new, :size] = basis[new] @ images[:size].T
         projected[:size, new] = projected[new, :size].T
         values, mixes = _descending(projected[:size, :size], size)
 
         # What an image has outside the basis is its Ritz vector's residual.
-        block = _without(_times(mixes[:width], images[:size]), basis[:size])
+        block = _without(mixes[:width] @ images[:size], basis[:size])
         allowed = tol * np.maximum(np.abs(values[:p]), 1e-4 * np.abs(values).max())
         converged = np.all(np.linalg.norm(block[:p], axis=1) <= allowed)
         if converged or step == MAX_STEPS - 1:
@@ -66,7 +66,7 @@ def leading_eigenpairs(
             "settle. The result is as good as any other, but its axes are arbitrary.",
             ConvergenceWarning,
         )
-    return values[:p], _times(mixes[:p], basis[:size])
+    return values[:p], mixes[:p] @ basis[:size]
 
 
 def of_matrix(matrix: Floats, p: int, tol: float = 1e-9) -> tuple[Floats, Floats]:
@@ -88,14 +88,7 @@ def _descending(matrix: Floats, p: int) -> tuple[Floats, Floats]:
 
 
 def _without(block: Floats, basis: Floats) -> Floats:
-    return block - _times(_times(block, basis.T), basis)
-
-
-def _times(few: Floats, other: Floats) -> Floats:
-    # BLAS's threads spin on after a product, on cores that the operator needs.
-    if len(few) <= FEW and max(other.shape) > 2000:
-        return np.einsum("ij,jk->ik", few, other)
-    return few @ other
+    return block - (block @ basis.T) @ basis
 
 
 def _orthonormalize(rows: Floats, first: int, rng: np.random.Generator) -> None:

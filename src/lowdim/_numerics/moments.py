@@ -10,7 +10,7 @@ from lowdim._input.table import Table
 from lowdim._kernels.algebra import moments as kernel
 from lowdim._runtime.types import Floats, Ints
 
-# Up to this many columns, our kernel on all threads is quicker than BLAS.
+# Up to this many columns, our kernel is quicker than BLAS.
 NARROW = 400
 
 
@@ -48,7 +48,6 @@ def moments(
     """
     n_groups = 1 if groups is None else int(groups.max()) + 1
     summarize = functools.partial(_of_block, groups, n_groups, products)
-    by_blas = products and table.d > NARROW
     if table.is_sparse:
         stored = table.values.nnz / table.n + 1
         cost, least = 20 * stored, int(4 * n_groups * table.d / stored) + 1
@@ -56,9 +55,7 @@ def moments(
         # A block must outweigh its summary, and should stay in cache if it can.
         cost = table.d * (1 + products * table.d / 50)
         least = max(16 * min(n_groups, 256), products * min(16 * table.d, 3072))
-    return table.reduce(
-        summarize, _merge, cost=cost, least=least, threaded=not by_blas, stage="sums"
-    )
+    return table.reduce(summarize, _merge, cost=cost, least=least, stage="sums")
 
 
 def centred(rows: Floats, groups: Ints | None = None) -> Floats:

@@ -15,7 +15,7 @@ from lowdim._input.table import Table
 from lowdim._numerics.eigen import Operator
 from lowdim._numerics.moments import Moments, centred, moments
 from lowdim._runtime.machine import require_memory
-from lowdim._runtime.threads import one_by_one, spans
+from lowdim._runtime.threads import each, fold, spans
 from lowdim._runtime.types import Floats
 
 # Up to these sizes, forming the matrix costs less than Lanczos's passes would.
@@ -115,18 +115,15 @@ def of_wide(table: Table, center: bool) -> ByRows:
         return centred(Table(table.values[:, columns]).whole())
 
     def gram(weights: Floats) -> Floats:
-        total = np.zeros((table.n, table.n))
-
-        def add(columns: slice) -> None:
+        def of_strip(columns: slice) -> Floats:
             part = strip(columns)
             part *= weights[columns]
-            np.add(total, part @ part.T, out=total)
+            return part @ part.T
 
-        one_by_one(add, strips, "sums")
-        return total
+        return fold(of_strip, operator.iadd, strips, "sums")
 
     def loadings(scores: Floats) -> Floats:
-        return np.hstack(one_by_one(lambda c: scores @ strip(c), strips, "axes"))
+        return np.hstack(each(lambda c: scores @ strip(c), strips, "axes"))
 
     return ByRows(mean, squares, loadings, gram)
 
@@ -139,9 +136,7 @@ def _by_passes(table: Table, center: bool) -> ByColumns:
             block = block - mean
             return (vectors @ block.T) @ block
 
-        return table.reduce(
-            part, operator.add, cost=4 * table.d, least=64, threaded=False
-        )
+        return table.reduce(part, operator.add, cost=4 * table.d, least=64)
 
     return ByColumns(mean, squares, times)
 

@@ -4,23 +4,26 @@ import dataclasses
 from typing import Any, Literal
 
 import numpy as np
-from scipy.sparse import issparse
 
 from lowdim._geodesic.source import Source, read_source
 from lowdim._input.matching import match_rows
-from lowdim._input.options import check_count, check_init, check_rng
+from lowdim._input.options import check_init, check_rng
 from lowdim._input.table import Table
-from lowdim._landmarks.training import training_size
+from lowdim._landmarks.sampling import (
+    check_dimension,
+    random_rows,
+    training_size,
+)
 from lowdim._model.placer import Placer
 from lowdim._model.projection import Projection, common_fields
-from lowdim._neighbors.given import graph_neighborhoods, read_graph
+from lowdim._neighbors.given import graph_neighborhoods
 from lowdim._neighbors.neighborhoods import Neighborhoods, find_neighborhoods
 from lowdim._neighbors.reuse import metric_of, reused_neighborhoods
-from lowdim._neighbors.tuning import EXACT_ROWS
+from lowdim._neighbors.tuning import EXACT_SEARCH_ROWS
 from lowdim._pipeline.framed import oriented
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.types import Data, Floats, Init, Ints, Seed
-from lowdim._spaces.metrics import PRECOMPUTED, Metric, check_metric
+from lowdim._spaces.metrics import Metric
 from lowdim._spaces.space import Space
 from lowdim._storage.records import record
 
@@ -68,7 +71,7 @@ class Linked:
         )
         anchors = self.near.space.anchors
         if anchors is not None and len(places) > MOST_ANCHORS:
-            chosen = np.sort(self.rng.choice(len(places), MOST_ANCHORS, replace=False))
+            chosen = random_rows(len(places), MOST_ANCHORS, self.rng)
             anchors, places = anchors[chosen], places[chosen]
         framed, embedding = oriented(placer, anchors, places, embedding, **frame)
         fields = common_fields(method, self.table, framed, embedding)
@@ -84,30 +87,34 @@ def link(
     neighbors: Any,
     rng: Seed,
     least: int | None = None,
+    k_of_graph: int | None = None,
     single: bool = False,
 ) -> Linked:
     """Find or reuse each distinct row's k nearest, or all the others if fewer.
 
     Given neighbours must number `least`, which is k by default. A graph that is X
-    itself gives what it has. `single` lets many rows have float32 distances.
+    itself gives what it has, up to `k_of_graph` or else k. `single` lets many rows have
+    float32 distances.
     """
-    generator, metric = check_rng(rng), check_metric(metric_of(neighbors, metric))
-    is_graph = metric == PRECOMPUTED and issparse(X)
-    source = Source(read_graph(X, "X"), metric) if is_graph else read_source(X, metric)
+    generator, metric = check_rng(rng), metric_of(neighbors, metric)
+    source = read_source(X, metric, graph=True)
+    is_graph, metric = source.lists_neighbors, source.metric
     table, rows = source.table, np.arange(source.table.n)
-    p = check_count("p", p, most=max(table.n, 100), why=f"X has {table.n} rows")
+    p = check_dimension(p, table.n)
     if is_graph and neighbors is not None:
         raise ValueError("A sparse precomputed X is the graph. Leave neighbors out.")
     if is_graph:
-        near = graph_neighborhoods(table.values, k)
+        near = graph_neighborhoods(table.values, k_of_graph or k)
     elif neighbors is not None:
         space = kept_space(source, rows)
         near = reused_neighborhoods(neighbors, space, metric, k, least or k, generator)
     else:
         rows = (
-            rows if table.in_memory else table.sample(training_size(table), generator)
+            rows
+            if table.in_memory
+            else random_rows(table.n, training_size(table), generator)
         )
-        dtype = np.float32 if single and len(rows) > EXACT_ROWS else np.float64
+        dtype = np.float32 if single and len(rows) > EXACT_SEARCH_ROWS else np.float64
         near = find_neighborhoods(kept_space(source, rows), k, generator, dtype=dtype)
     if len(near) < 2:
         raise ValueError("All rows are equal, so there are no neighbours to map.")

@@ -5,18 +5,11 @@ import functools
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
-from lowdim._geodesic.all_rows import IndexedGraphSpace
-from lowdim._geodesic.graph_space import GraphSpace
 from lowdim._input.table import Table
 from lowdim._model.novelty import MOST_PROBES, Gauge, percentile, probes
-from lowdim._neighbors.given import shortest_edges
 from lowdim._neighbors.index import Index
-from lowdim._numerics.norms import smallest
 from lowdim._runtime.types import Floats
-from lowdim._spaces.gap_space import GapSpace
-from lowdim._spaces.precomputed import MatrixSpace
 from lowdim._spaces.space import Space
 
 # One neighbour alone is misled by near twins, and many by a small cluster.
@@ -28,9 +21,7 @@ SAME = 1e-4
 
 def nearness_in(space: Space) -> "Nearness":
     """A graph's vertices are all measured, and straight, as a new row enters it."""
-    if isinstance(space, IndexedGraphSpace):
-        return Nearness(space.index)
-    return Nearness(Index(space=space.base if isinstance(space, GraphSpace) else space))
+    return Nearness(space.search_index() or Index(space=space.vertices()))
 
 
 class Nearness(Gauge):
@@ -42,7 +33,7 @@ class Nearness(Gauge):
 
     @functools.cached_property
     def index(self) -> Index:
-        if not isinstance(self.space, GapSpace):
+        if not self.space.skips_missing:
             return self._given
         # A row's nearest would be just those that lack the cell in which it is odd.
         return dataclasses.replace(self._given, space=self.space.filled())
@@ -87,12 +78,8 @@ class Nearness(Gauge):
 
     def gaps(self, rows: Any, k: int) -> Floats:
         """To the k nearest, ascending, with infinity for any that are not known."""
-        space = self.space
-        if issparse(rows) and isinstance(space, MatrixSpace):
-            return shortest_edges(rows[:, space.columns], k)[0] / space.unit
-        if isinstance(space, MatrixSpace) and space.missing:
-            distances = space.distances(rows, np.float64)
-            return smallest(np.where(distances < 0, np.inf, distances), k)[0]
+        if self.space.takes_edges:
+            return self.space.nearest_known(rows, k)[0]
         return self.index.nearest(rows, k)[0].astype(np.float64, copy=False)
 
 

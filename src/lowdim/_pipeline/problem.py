@@ -6,17 +6,16 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._geodesic.all_rows import IndexedGraphSpace
 from lowdim._geodesic.contraction import Cells
+from lowdim._geodesic.graph_space import GraphSpace
 from lowdim._geodesic.source import Source
 from lowdim._input.matching import match_rows
 from lowdim._input.options import check_choice, check_count, check_init, check_rng
-from lowdim._input.table import Table
 from lowdim._landmarks.coverage import Sample
+from lowdim._landmarks.sampling import check_dimension, landmark_count, random_rows
 from lowdim._landmarks.selection import Paths, Selection, graph_of, select
 from lowdim._model.placer import Placer
 from lowdim._model.projection import Projection, common_fields
-from lowdim._neighbors.tuning import EXACT_ROWS
 from lowdim._pipeline.framed import Framed, oriented
 from lowdim._pipeline.interpolation import Interpolation, interpolation
 from lowdim._pipeline.prototypes import (
@@ -27,7 +26,7 @@ from lowdim._pipeline.prototypes import (
 )
 from lowdim._quantization.codebook import Codebook
 from lowdim._runtime.types import Floats, Init, Ints, Landmarks, Seed
-from lowdim._runtime.warnings import is_renamed, warn
+from lowdim._runtime.warnings import argument, warn
 from lowdim._spaces.metrics import Curvilinear, Metric
 from lowdim._spaces.space import Space
 from lowdim._storage.records import record
@@ -72,7 +71,7 @@ class Problem:
     p: int
     rng: np.random.Generator
     graph: csr_array | None
-    whole: IndexedGraphSpace | None
+    whole: GraphSpace | None
     cells: Cells | None
     codebook: Codebook | None
 
@@ -166,7 +165,9 @@ class Problem:
         """The rows between which the inverse interpolates, and their places."""
         if self.whole is None or self.exact:
             return self.space.anchors, places
-        more = self.source.table.sample(max(0, LEAST_ANCHORS - len(places)), self.rng)
+        more = random_rows(
+            self.source.table.n, max(0, LEAST_ANCHORS - len(places)), self.rng
+        )
         rows = np.union1d(self.chosen, more)
         return self.whole.subset(rows).anchors, embedding[rows]
 
@@ -204,7 +205,8 @@ def pose(
     would give an axis want no `outliers` among their landmarks.
     """
     generator = check_rng(rng)
-    p, m = check_size(source.table, p, landmarks, auto_landmarks)
+    p = check_dimension(p, source.table.n)
+    m = landmark_count(landmarks, source.table.n, p, auto_landmarks)
     _check_links(links, prototypes, source.metric)
     if neighbors is not None:
         _check_neighbors(source, prototypes)
@@ -236,12 +238,15 @@ def graph_metric(
 def warn_if_few_neighbors(k: int | None, p: int) -> None:
     if k is not None and k <= check_count("p", p):
         remedy = (
-            "Raise k."
-            if is_renamed("k")
+            f"Raise {argument('k')}."
+            if argument("k") != "k"
             else "The second argument is k, the neighbour count; to set the dimension, "
             "write p=."
         )
-        warn(f"k={k} neighbours are few for a map of p={p} dimensions. {remedy}")
+        warn(
+            f"{argument('k')}={k} neighbours are few for a map of {argument('p')}={p} "
+            f"dimensions. {remedy}"
+        )
 
 
 def require_spread(delta: Floats) -> None:
@@ -250,20 +255,6 @@ def require_spread(delta: Floats) -> None:
             "All distances are 0: the rows are equal, or all that were sampled are. "
             "There is nothing to map."
         )
-
-
-def check_size(
-    table: Table, p: int, landmarks: Landmarks, auto: int = 0
-) -> tuple[int, int]:
-    """The map's dimension, and how many rows are mapped directly."""
-    n = table.n
-    p = check_count("p", p, most=max(n, 100), why=f"X has {n} rows")
-    if landmarks is None:
-        return p, n
-    if isinstance(landmarks, str):
-        check_choice("landmarks, if not a count or None,", landmarks, ("auto",))
-        return p, n if n <= EXACT_ROWS else min(n, max(auto, 10 * p))
-    return p, min(n, check_count("landmarks", landmarks, least=p + 1))
 
 
 def _check_links(links: Links, prototypes: Prototypes, metric: Metric) -> None:

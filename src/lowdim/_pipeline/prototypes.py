@@ -8,15 +8,14 @@ from lowdim._geodesic.graph_space import GraphSpace, graph_space, linked_space, 
 from lowdim._geodesic.source import Source
 from lowdim._input.options import check_count
 from lowdim._input.table import Table
+from lowdim._landmarks.sampling import random_rows
 from lowdim._neighbors.exact import exact_search
 from lowdim._quantization.codebook import Codebook
 from lowdim._quantization.fitting import fit_codebook
 from lowdim._quantization.voronoi import has_sparse_centres
 from lowdim._runtime.types import Floats
-from lowdim._spaces.gap_space import GapSpace
-from lowdim._spaces.metrics import Curvilinear, straight
+from lowdim._spaces.metrics import Curvilinear, formula_of, straight
 from lowdim._spaces.space import Space
-from lowdim._spaces.vector_space import VectorSpace
 from lowdim._storage.records import fields_of
 
 Prototypes: TypeAlias = int | Codebook | None
@@ -56,11 +55,10 @@ def prototype_space(
     source: Source, codebook: Codebook, links: Links, rng: np.random.Generator
 ) -> Space:
     """The prototypes under the metric. A graph links only the prototypes."""
-    fitted = source.straight_space(source.table.sample(METRIC_ROWS, rng))
-    assert isinstance(fitted, VectorSpace)
+    fitted = source.straight_space(random_rows(source.table.n, METRIC_ROWS, rng))
     _check_coding(codebook, fitted)
     space = fitted.over(_in_column_order(codebook, source.table))
-    space.formula.check(space.rows, 0)
+    formula_of(straight(source.metric)).check(space.vectors, 0)
     if not isinstance(source.metric, Curvilinear):
         return space
     if links == "data":
@@ -78,7 +76,7 @@ def _check_coding(codebook: Codebook, space: Space) -> None:
         None if c is None or c.is_numeric else fields_of(c) for c in (theirs, ours)
     ]
     has_gaps = np.isnan(codebook.prototypes).any()
-    if codings[0] != codings[1] or (has_gaps and not isinstance(space, GapSpace)):
+    if codings[0] != codings[1] or (has_gaps and not space.skips_missing):
         raise ValueError(
             "The codebook has gaps or categories that X under this metric has not. "
             "Quantize X itself under the same metric, or give prototypes a count."
@@ -97,7 +95,7 @@ def _in_column_order(codebook: Codebook, table: Table) -> Floats:
     return codebook.prototypes.take([own.index(name) for name in wanted], axis=1)
 
 
-def _linked_by_rows(space: VectorSpace, table: Table) -> GraphSpace:
+def _linked_by_rows(space: Space, table: Table) -> GraphSpace:
     """Competitive Hebbian learning: each row links its two nearest prototypes."""
     base, vertex_of = vertices(space)
     m, search = len(base), exact_search(base)

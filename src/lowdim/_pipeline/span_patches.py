@@ -15,13 +15,12 @@ from scipy.sparse import csr_array, issparse
 
 from lowdim._input.sparse import dense
 from lowdim._input.table import Table
-from lowdim._kernels.distances import pairwise
 from lowdim._numerics.lists import as_matrix
 from lowdim._pipeline.patches import fit_slopes, neighbours_of, weigh_neighbours
 from lowdim._runtime.threads import one_by_one, spans
 from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
-from lowdim._spaces.sparse_space import SparseSpace, sparse_space
+from lowdim._spaces.sparse_space import sparse_space
 
 # Up to this many anchors, the distances among all are quicker than a group at a time.
 FEW_ANCHORS = 2048
@@ -35,7 +34,6 @@ class FromWide(NamedTuple):
     """`mixes` (m, p, k) act on the products of a row's offset with the k offsets."""
 
     space: Space
-    chart: Any
     places: Floats
     neighbours: Ints
     squares: Floats
@@ -45,20 +43,12 @@ class FromWide(NamedTuple):
     def predict(self, rows: Any, nearest: Ints) -> Floats:
         """(n, a, p): each row's place, by each of its a nearest anchors."""
         groups = np.dstack([nearest, self.neighbours[nearest]])
-        reach = self._squares_to(rows, groups.reshape(len(groups), -1)).reshape(
+        reach = self.space.chart_squares(rows, groups.reshape(len(groups), -1)).reshape(
             groups.shape
         )
         products = (self.squares[nearest] + reach[..., :1] - reach[..., 1:]) / 2
         steps = np.einsum("napk,nak->nap", self.mixes[nearest], products)
         return self.places[nearest] + steps
-
-    def _squares_to(self, rows: Any, anchors: Ints) -> Floats:
-        if isinstance(self.space, SparseSpace):
-            to_all = self.space.chart_squares(rows, len(self.space))
-            return np.take_along_axis(to_all, anchors, axis=1)
-        out, points = np.empty(anchors.shape), self.space.chart(rows)
-        pairwise.fill_chosen(points, self.chart, pairwise.SQUARES, anchors, out)
-        return out
 
 
 class ToWide(NamedTuple):
@@ -85,7 +75,7 @@ class ToWide(NamedTuple):
 def patches_from_wide(space: Space, places: Floats) -> FromWide:
     sizes, chart = (space.shape[1], places.shape[1]), space.own_chart()
     gaps, neighbours = neighbours_of(space, min(sizes))
-    if isinstance(space, SparseSpace):
+    if space.is_sparse:
         products = _products(partial(_among_sparse, space), neighbours)
     else:
         products = _products(partial(_among_dense, chart), neighbours)
@@ -93,9 +83,7 @@ def patches_from_wide(space: Space, places: Floats) -> FromWide:
     V = places[neighbours] - places[:, None]
     weights, stretches = weigh_neighbours(gaps, np.linalg.norm(V, axis=2))
     slopes = fit_slopes(U * weights[..., None], V * weights[..., None], weights, *sizes)
-    return FromWide(
-        space, chart, places, neighbours, squares, slopes @ basis, stretches
-    )
+    return FromWide(space, places, neighbours, squares, slopes @ basis, stretches)
 
 
 def patches_to_wide(space: Space, rows: Floats | csr_array) -> ToWide:
@@ -136,10 +124,10 @@ def _products(measure: Callable[[Ints], Floats], neighbours: Ints) -> Floats:
     return (squares[:, :, None] + squares[:, None] - among[:, 1:, 1:]) / 2
 
 
-def _among_sparse(space: SparseSpace, members: Ints) -> Floats:
-    few = space.subset(members)
-    return Table(few.rows).map(
-        lambda rows: few.chart_squares(rows, len(few)), cost=few.cost, least=96
+def _among_sparse(space: Space, members: Ints) -> Floats:
+    few, everyone = space.subset(members), np.arange(len(members))[None]
+    return Table(few.vectors).map(
+        lambda rows: few.chart_squares(rows, everyone), cost=few.cost, least=96
     )
 
 

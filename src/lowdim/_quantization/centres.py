@@ -17,18 +17,19 @@ from lowdim._input.sparse import dense
 from lowdim._input.table import Table
 from lowdim._kernels.distances import pairwise
 from lowdim._landmarks.coverage import varied_sample
+from lowdim._landmarks.sampling import random_rows
 from lowdim._neighbors.exact import exact_search
 from lowdim._neighbors.winners import Winners
 from lowdim._numerics import norms
 from lowdim._quantization.means import Means, Neighbourhood, Step, refills
 from lowdim._quantization.medians import Medians
 from lowdim._quantization.sparse_centres import SparsePoints, median_step, sparse_means
-from lowdim._quantization.voronoi import is_plain, search_norm
+from lowdim._quantization.voronoi import search_norm
 from lowdim._runtime.types import Floats, Ints
-from lowdim._spaces.formulas import Norm, Standardized
+from lowdim._spaces.formulas import Norm
 from lowdim._spaces.metrics import Curvilinear, formula_of, straight
 from lowdim._spaces.space import Space
-from lowdim._spaces.sparse_space import SparseSpace
+from lowdim._spaces.sparse_space import SparseSpace, sparse_space
 from lowdim._spaces.vector_space import NormSpace, vector_space
 
 # How many rows seed a fit, give medians or a whitening, form a graph, and can be
@@ -48,14 +49,14 @@ def centres_for(
     least_sample: int = 0,
 ) -> "Centres":
     """The rule for m prototypes. `missing` admits NaN, under a plain norm."""
-    formula = formula_of(straight(source.metric))
-    if isinstance(source.metric, Curvilinear) or not isinstance(formula, Norm):
+    formula = formula_of(straight(source.metric)).averaged
+    if isinstance(source.metric, Curvilinear) or formula is None:
         return Medoids(source, m, rng)
     squared = search_norm(formula) == pairwise.EUCLIDEAN
-    only_seeds = squared and not isinstance(formula, Standardized)
+    only_seeds = squared and not formula.standardizes
     size = max(SEED_ROWS if only_seeds else STATISTIC_ROWS, 16 * m, least_sample)
     if source.table.is_sparse:
-        return SparseCentres(source, size, rng)
+        return SparseCentres(source, formula, size, rng)
     return (Centroids if squared else MedianCentres)(source, size, rng, missing)
 
 
@@ -129,13 +130,13 @@ class Centroids(Centres):
         self, source: Source, size: int, rng: np.random.Generator, missing: bool
     ) -> None:
         table = source.table
-        rows = table.take(table.sample(size, rng))
+        rows = table.take(random_rows(table.n, size, rng))
         gaps = _known_means(rows, table) if missing and np.isnan(rows).any() else None
         whole = rows if gaps is None else filled(rows, gaps)
-        space = vector_space(whole, straight(source.metric), table)
-        assert isinstance(space, NormSpace)
+        space = vector_space(whole, straight(source.metric), table).normed
+        assert space is not None
         self._space, norm = space, search_norm(space.norm)
-        if is_plain(space.norm):
+        if space.norm.is_plain:
             self.means = Means(table, space.scale, norm, missing=missing)
         else:
             on_sphere = space.norm.on_sphere
@@ -145,11 +146,11 @@ class Centroids(Centres):
                 table, 1.0, norm, lift, 1 / space.scale if on_sphere else None
             )
         self.points = self.enter(rows)
-        unit = 1 if is_plain(space.norm) else space.scale
+        unit = 1 if space.norm.is_plain else space.scale
         self.origin = (space.centre / unit).astype(self.points.dtype)
 
     def enter(self, prototypes: Floats) -> Floats:
-        if is_plain(self._space.norm):
+        if self._space.norm.is_plain:
             return prototypes.astype(self.means.table.dtype, copy=False)
         return self.means.lift(prototypes)
 
@@ -163,10 +164,10 @@ class Centroids(Centres):
 
     def _leave(self, points: Floats) -> Floats:
         space = self._space
-        if is_plain(space.norm):
+        if space.norm.is_plain:
             return points
-        if not isinstance(space.norm, Standardized):
-            return _lowered(space, points)
+        if not space.norm.standardizes:
+            return _unlifted(space, points)
         # Directions that the whitening ignores keep the value that all rows have.
         offsets = (points - self.points[0]) * space.scale
         spread = space.rows - space.rows[0].astype(np.float64)
@@ -191,11 +192,13 @@ class MedianCentres(Centroids):
 class SparseCentres(Centres):
     """`Centroids`, or Manhattan's `MedianCentres`, in the chart of sparse rows."""
 
-    def __init__(self, source: Source, size: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, source: Source, formula: Norm, size: int, rng: np.random.Generator
+    ) -> None:
         table = source.table
-        space = source.straight_space(table.sample(size, rng))
-        assert isinstance(space, SparseSpace) and isinstance(space.formula, Norm)
-        self._space, self._norm = space, space.formula
+        rows = table.take(random_rows(table.n, size, rng))
+        space = sparse_space(rows, straight(source.metric), table)
+        self._space, self._norm = space, formula
         norm = search_norm(self._norm)
         self.squared = norm == pairwise.EUCLIDEAN
         radius = 1 / space.scale if self._norm.on_sphere else None
@@ -216,20 +219,20 @@ class SparseCentres(Centres):
         return Step(error * self._space.unit**power, improved, revived)
 
     def space(self, state: Floats) -> Space:
-        space, prototypes = self._space, _lowered(self._space, state)
-        if isinstance(self._norm, Standardized) and space.whitening is not None:
+        space, prototypes = self._space, _unlifted(self._space, state)
+        if self._norm.standardizes and space.whitening is not None:
             # A column that the metric ignores keeps the value that all rows have.
             prototypes = np.where(space.whitening, prototypes, dense(space.rows[:1]))
         return space.over(prototypes.astype(self._dtype))
 
 
-def _lowered(space: NormSpace | SparseSpace, points: Floats) -> Floats:
+def _unlifted(space: NormSpace | SparseSpace, points: Floats) -> Floats:
     """Rows in the data's units, from points in a chart that mixes no columns."""
     lifted, weights = points * space.scale, space.whitening
     if weights is not None:
         lifted /= np.where(weights > 0, weights, np.inf)
-    assert isinstance(space.formula, Norm)
-    return space.formula.lower(lifted)
+    assert space.formula.averaged is not None
+    return space.formula.averaged.unlift(lifted)
 
 
 class Medoids(Centres):

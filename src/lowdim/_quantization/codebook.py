@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from lowdim._input.frames import RowLabels
+from lowdim._input.labels import RowLabels
 from lowdim._input.matching import match_rows
 from lowdim._input.rows import as_array
 from lowdim._input.sparse import dense
@@ -15,7 +15,6 @@ from lowdim._input.table import Table
 from lowdim._quantization.voronoi import Voronoi
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Floats, Ints, Progress
-from lowdim._spaces.gap_space import GapSpace
 from lowdim._storage.archive import Saveable
 from lowdim._storage.records import GAPS, record
 
@@ -183,8 +182,8 @@ class Codebook(Saveable):
         )
 
     def _is_consistent(self) -> bool:
-        skips_gaps = isinstance(self._cells.space.straight(), GapSpace)
-        return skips_gaps or not np.isnan(self.prototypes).any()
+        skips_missing = self._cells.space.straight().skips_missing
+        return skips_missing or not np.isnan(self.prototypes).any()
 
 
 def codebook_of(

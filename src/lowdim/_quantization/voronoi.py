@@ -13,7 +13,7 @@ from lowdim._kernels.distances import pairwise
 from lowdim._neighbors.exact import exact_search
 from lowdim._neighbors.winners import Winners
 from lowdim._runtime.types import Data, Floats, Ints
-from lowdim._spaces.formulas import Correlation, Formula, Norm
+from lowdim._spaces.formulas import Norm
 from lowdim._spaces.metrics import (
     PRECOMPUTED,
     Curvilinear,
@@ -36,12 +36,14 @@ def read_vectors(X: Data, metric: Metric, *, missing: bool = False) -> Source:
             "Prototypes are vectors, so they cannot be fitted to precomputed "
             "distances. Pass the rows, with the metric that made the distances."
         )
-    missing = missing and not (issparse(X) or formula_of(straight(metric)).skips_gaps)
+    missing = missing and not (
+        issparse(X) or formula_of(straight(metric)).skips_missing
+    )
     sparse = not missing and has_sparse_centres(metric)
     table = read_rows(X, straight(metric), missing=missing, sparse=sparse)
     if missing:
         table = table.checked(
-            _refuse_blank_rows if skips_gaps(metric) else _refuse_gaps
+            _refuse_blank_rows if skips_missing(metric) else _refuse_gaps
         )
     all_pairs_known(table, straight(metric), required=True)
     return Source(table, metric)
@@ -50,19 +52,14 @@ def read_vectors(X: Data, metric: Metric, *, missing: bool = False) -> Source:
 def has_sparse_centres(metric: Metric) -> bool:
     """Whether centres are medoids, or means or medians that sparse rows can give."""
     formula = formula_of(straight(metric))
-    if isinstance(metric, Curvilinear) or not isinstance(formula, Norm):
+    if isinstance(metric, Curvilinear) or formula.averaged is None:
         return True
-    return formula.sparse_order in (1, 2) and not isinstance(formula, Correlation)
+    return formula.sparse_order in (1, 2) and not formula.centres_rows
 
 
-def skips_gaps(metric: Metric) -> bool:
+def skips_missing(metric: Metric) -> bool:
     """Whether a distance can be taken over the known columns alone."""
-    return not isinstance(metric, Curvilinear) and is_plain(formula_of(metric))
-
-
-def is_plain(formula: Formula) -> bool:
-    """Whether a metric is a norm of the columns as they stand."""
-    return type(formula) is Norm
+    return not isinstance(metric, Curvilinear) and formula_of(metric).is_plain
 
 
 def search_norm(formula: Norm) -> int:
@@ -95,11 +92,10 @@ class Voronoi(Record):
 
     def nearest(self, rows: Floats, k: int = 1) -> tuple[Floats, Ints]:
         """Each row's k nearest: their distances in the data's units, and numbers."""
-        space = self.space
-        if not isinstance(space, NormSpace):
-            distances, labels = exact_search(space).nearest(rows, k)
-            return distances * space.unit, labels
-        if is_plain(space.norm):
+        if (space := self.space.normed) is None:
+            distances, labels = exact_search(self.space).nearest(rows, k)
+            return distances * self.space.unit, labels
+        if space.norm.is_plain:
             rows = rows.astype(np.result_type(rows, space.rows), copy=False)
         else:
             rows = space.coordinates(rows, np.float64)
@@ -125,7 +121,7 @@ class Voronoi(Record):
 
     def _winners(self, space: NormSpace, dtype: np.dtype) -> Winners:
         if dtype not in self._searches:
-            if is_plain(space.norm):
+            if space.norm.is_plain:
                 points, scale = space.rows.astype(dtype), space.scale
             else:
                 points, scale = space.coordinates(space.rows, np.float64), 1.0
@@ -134,7 +130,7 @@ class Voronoi(Record):
 
     def _is_consistent(self) -> bool:
         space = self.space
-        plain = isinstance(space, NormSpace) and is_plain(space.norm)
+        plain = space.normed is not None and space.normed.norm.is_plain
         return space.vectors is not None and (plain or not self.missing)
 
 

@@ -1,6 +1,5 @@
 """How many processors and how much memory this process may use."""
 
-import contextlib
 import math
 import os
 import sys
@@ -31,26 +30,20 @@ def available_cpus() -> int:
     return min(limits)
 
 
-def available_memory() -> float:
-    """In bytes. Infinite on Windows, where a hopeless allocation fails at once."""
-    if sys.platform == "win32":
-        return math.inf
-    import resource
+def available_memory() -> int:
+    """In bytes. psutil knows nothing of control groups."""
+    import psutil
 
-    page = os.sysconf("SC_PAGE_SIZE")
-    limits = [page * os.sysconf("SC_PHYS_PAGES")]
+    limits = [psutil.virtual_memory().available]
     for group in _control_groups("memory"):
         limits += _room(group, "memory.max", "memory.current", "")
         limits += _room(
             group, "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"
         )
-    with contextlib.suppress(OSError, IndexError):  # Only Linux has /proc.
-        report = Path("/proc/meminfo").read_text()
-        limits.append(1024 * int(report.split("MemAvailable:")[1].split()[0]))
-        cap = resource.getrlimit(resource.RLIMIT_AS)[0]
-        if cap != resource.RLIM_INFINITY:
-            mapped = page * int(Path("/proc/self/statm").read_text().split()[0])
-            limits.append(cap - mapped)
+    if sys.platform == "linux":
+        process = psutil.Process()
+        if (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+            limits.append(cap - process.memory_info().vms)
     return min(limits)
 
 

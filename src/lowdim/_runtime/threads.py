@@ -3,7 +3,8 @@
 A public call opens `running`, and the code below it shares out work with `each`.
 The pool lives for that one call, because a lasting pool hangs after a fork. Work
 is cut into blocks by its size alone and results come back in block order, so the
-number of threads never changes a bit of them.
+number of threads never changes a bit of them. For that reason, and so that it does
+not compete with the pool, BLAS has one thread meanwhile.
 """
 
 import threading
@@ -14,6 +15,7 @@ from contextvars import ContextVar
 from numbers import Integral
 from typing import Any, TypeVar
 
+from lowdim._runtime import blas
 from lowdim._runtime.machine import available_cpus
 from lowdim._runtime.progress import Reporter
 from lowdim._runtime.types import Progress
@@ -61,6 +63,7 @@ def running(workers: int | None = None, progress: Progress = False) -> Iterator[
         )
     call = _Call(workers, progress)
     token = _CALL.set(call)
+    blas.hold()
     try:
         yield
     finally:
@@ -68,6 +71,7 @@ def running(workers: int | None = None, progress: Progress = False) -> Iterator[
         call.cancelled = True
         if call.pool:
             call.pool.shutdown()
+        blas.release()
         call.reporter.close()
 
 
@@ -96,7 +100,7 @@ def spans(n: int, cost: float, least: int = 1) -> list[slice]:
 def one_by_one(
     task: Callable[[Item], Result], items: Sequence[Item], stage: str = ""
 ) -> list[Result]:
-    """As `each`, on the calling thread: for tasks that BLAS threads by itself."""
+    """As `each`, on the calling thread: for tasks that must run in order."""
     results = []
     for done, item in enumerate(items, 1):
         results.append(task(item))
@@ -140,3 +144,26 @@ def each(
         raise errors[min(errors)]  # The one that a single thread would have met.
     tick(stage, len(items), len(items))
     return results
+
+
+def fold(
+    task: Callable[[Item], Result],
+    merge: Callable[[Result, Result], Result],
+    items: Sequence[Item],
+    stage: str = "",
+) -> Result:
+    """Merge the results of `each` in order, as they come, so that few are held."""
+    finished: dict[int, Result] = {}
+    lock, n_merged = threading.Lock(), 0
+
+    def run(at: int) -> None:
+        nonlocal n_merged
+        part = task(items[at])
+        with lock:
+            finished[at] = part
+            while 0 in finished and n_merged + 1 in finished:
+                n_merged += 1
+                finished[0] = merge(finished[0], finished.pop(n_merged))
+
+    each(run, range(len(items)), stage)
+    return finished[0]

@@ -1,6 +1,5 @@
 """The library's warnings, and the names that its messages give to arguments."""
 
-import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -27,7 +26,7 @@ def warn(message: str, category: type[LowdimWarning] = DataWarning) -> None:
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("lowdim."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(_renamed(message), category, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
 
 
 def warn_unless_converged(converged: bool, max_iter: int) -> None:
@@ -41,24 +40,14 @@ def warn_unless_converged(converged: bool, max_iter: int) -> None:
 
 @contextmanager
 def renaming(names: dict[str, str]) -> Iterator[None]:
-    """Make the errors and warnings inside call arguments by the caller's names."""
+    """Give `argument` the names under which the caller passed its arguments."""
     token = _NAMES.set(names)
     try:
         yield
-    except (TypeError, ValueError) as error:
-        if len(error.args) == 1 and isinstance(error.args[0], str):
-            error.args = (_renamed(error.args[0]),)
-        raise
     finally:
         _NAMES.reset(token)
 
 
-def is_renamed(name: str) -> bool:
-    return name in (_NAMES.get() or ())
-
-
-def _renamed(message: str) -> str:
-    names = _NAMES.get() or {}
-    # Quoted text is the caller's own, such as the name of a column.
-    words = r"(?<!\w)'[^']*'|[\w-]+"
-    return re.sub(words, lambda word: names.get(word[0], word[0]), message)
+def argument(name: str) -> str:
+    """What a message should call an argument. An estimator's `p` is n_components."""
+    return (_NAMES.get() or {}).get(name, name)

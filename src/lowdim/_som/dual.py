@@ -5,11 +5,13 @@ W·AAᵀ, and these decide the winners. So once AAᵀ is known, an epoch costs t
 for any number of columns.
 """
 
+import operator
+
 import numpy as np
 
 from lowdim._kernels.distances import pairwise
 from lowdim._quantization.centres import Centres
-from lowdim._runtime.threads import one_by_one, spans
+from lowdim._runtime.threads import each, fold, spans
 from lowdim._runtime.types import Floats
 from lowdim._som.grid import Neighbourhood
 
@@ -40,19 +42,15 @@ class DualUnits:
         (n, d), m = centres.points.shape, len(start)
         self._rows = rows = centres.standardized(centres.points)
         self._strips = spans(d, n * (n + m) / 50, least=1024)
-        self._gram = np.zeros((n, n), rows.dtype)
         self._weights = np.zeros((m, n), rows.dtype)
-        self._products, units = (
-            np.zeros_like(self._weights),
-            centres.standardized(start),
-        )
+        units = centres.standardized(start)
 
-        def add(columns: slice) -> None:
+        def of_strip(columns: slice) -> Floats:
             part = rows[:, columns]
-            self._gram += part @ part.T
-            self._products += units[:, columns] @ part.T
+            return np.vstack([part @ part.T, units[:, columns] @ part.T])
 
-        one_by_one(add, self._strips, "sums")
+        products = fold(of_strip, operator.iadd, self._strips, "sums")
+        self._gram, self._products = products[:n], products[n:]
         self._squares = np.einsum("ij,ij->i", units, units)
 
     def is_precise(self) -> bool:
@@ -75,6 +73,6 @@ class DualUnits:
         self._squares[pulled] = np.einsum("ij,ij->i", weights, products)
 
     def units(self) -> Floats:
-        parts = one_by_one(lambda c: self._weights @ self._rows[:, c], self._strips)
+        parts = each(lambda c: self._weights @ self._rows[:, c], self._strips)
         moved = self._centres.restored(np.hstack(parts))
         return np.where(self._weights.any(axis=1, keepdims=True), moved, self._start)

@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from lowdim._input.sparse import stored, with_entries
+from lowdim._input.sparse import dense, stored, with_entries
 from lowdim._input.table import Table
+from lowdim._kernels.algebra import matrices
 from lowdim._kernels.distances import columnwise, pairwise
 from lowdim._numerics import norms
 from lowdim._runtime.types import Floats
@@ -19,6 +20,7 @@ from lowdim._spaces.formulas import (
     refuse,
     require_amounts,
 )
+from lowdim._spaces.inverted_index import InvertedIndex
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,6 +99,10 @@ class AnyMinkowski(Columnwise):
 
 class Hamming(Columnwise):
     sparse_order = 0
+    counts_cells = True
+
+    def of_sparse(self, index: InvertedIndex, lifted: Any, sums: Floats) -> Floats:
+        return np.divide(sums, lifted.shape[1], out=sums)
 
     def review(self, table: Table) -> None:
         values = stored(_some_rows(table))
@@ -120,6 +126,10 @@ class Ratio(Direct):
         """The distances, which may overwrite `apart`."""
         raise NotImplementedError
 
+    def of_sparse(self, index: InvertedIndex, lifted: Any, sums: Floats) -> Floats:
+        own, others = index.totals(lifted)[:, None], index.own_totals[: sums.shape[1]]
+        return self.of_sums(sums, own, others, lifted.shape[1])
+
     def cost(self, d: int) -> float:
         return 5 + d / 20
 
@@ -137,6 +147,8 @@ class Ratio(Direct):
 class BrayCurtis(Ratio):
     """Σ|a − b| / Σ|a + b|. Without negative entries, the divisor is Σa + Σb."""
 
+    reviews_each_row = True
+
     def check(self, rows: Any, first_row: int) -> None:
         refuse(all_zero(rows), first_row, "Bray-Curtis", "all zero")
 
@@ -150,6 +162,13 @@ class BrayCurtis(Ratio):
 
     def of_sums(self, apart: Floats, a: Floats, b: Floats, d: int) -> Floats:
         return np.divide(apart, a + b, out=apart)
+
+    def of_sparse(self, index: InvertedIndex, lifted: Any, sums: Floats) -> Floats:
+        if min(index.lowest, lifted.min()) >= 0:
+            return super().of_sparse(index, lifted, sums)
+        with np.errstate(divide="ignore"):
+            ratios = sums / index.between(-lifted, sums.shape[1])
+        return require_finite(ratios, lifted, index.reference)
 
     def prepare(self, reference: Floats) -> Any:
         return *super().prepare(reference), reference.min() < 0
@@ -166,6 +185,7 @@ class Presence(Ratio):
     """A metric on presence and absence, whatever the amounts. 0 / 0 counts as 0."""
 
     name: str
+    counts_cells: ClassVar[bool] = True
     precision: ClassVar[type] = np.float32  # It counts exactly.
 
     def review(self, table: Table) -> None:
@@ -215,3 +235,19 @@ def _manhattan(rows: Floats, panels: Floats, m: int) -> Floats:
 
 def _some_rows(table: Table) -> Any:
     return table.take(slice(0, table.n, max(1, table.n // 200)))
+
+
+def require_finite(distances: Floats, rows: Any, reference: Any) -> Floats:
+    """The distances between these rows, checked, and with none below 0."""
+    low, _, finite = matrices.extremes(distances.ravel())
+    # 1 − cos θ and its like come out a rounding error below zero.
+    if not finite or low < -1e-9:
+        i, j = np.argwhere(~(np.isfinite(distances) & (distances >= -1e-9)))[0]
+        pair = dense(rows[[i]])[0], dense(reference[[j]])[0]
+        a, b = (np.array2string(row, threshold=8) for row in pair)
+        raise ValueError(
+            f"The metric gave {distances[i, j]} between the rows {a} and {b}. A "
+            "distance must be finite and not negative: drop such rows, or choose "
+            "another metric."
+        )
+    return np.maximum(distances, 0, out=distances) if low < 0 else distances

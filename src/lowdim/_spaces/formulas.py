@@ -1,7 +1,8 @@
-"""What a metric on vectors must say of itself, and the metrics that are norms.
+"""What a metric on vectors must say of itself.
 
-To add a metric, subclass `Norm` here or `Direct` in direct.py, and enter it in
-`FORMULAS`. Rows are a dense block, or a CSR one if the metric has a `sparse_order`.
+To add a metric, subclass `Norm`, as in norms.py, or `Direct`, as in direct.py, and
+enter it in `FORMULAS`. Rows are a dense block, or a CSR one if the metric has a
+`sparse_order`.
 """
 
 import dataclasses
@@ -10,16 +11,11 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._input.rows import first_cell
-from lowdim._input.sparse import by_entry, reduce_rows, stored, with_entries
+from lowdim._input.sparse import reduce_rows, stored
 from lowdim._input.table import Table
 from lowdim._kernels.distances import pairwise
-from lowdim._numerics.rounding import is_rounding
 from lowdim._runtime.types import Bools, Floats
-from lowdim._runtime.warnings import warn
-from lowdim._spaces.space import first_equal
-
-EARTH_RADIUS_KM = 6371.0088
+from lowdim._spaces.inverted_index import InvertedIndex
 
 # The Minkowski order of each of the kernel's norms.
 ORDERS = {
@@ -37,7 +33,17 @@ TELLING_ROWS = 10
 @dataclasses.dataclass(frozen=True)
 class Formula:
     # Whether NaN is a missing cell, and not a fault.
-    skips_gaps: ClassVar[bool] = False
+    skips_missing: ClassVar[bool] = False
+    # Whether `review` doubts single rows, and so applies to new ones too.
+    reviews_each_row: ClassVar[bool] = False
+    # Whether a row's own mean is subtracted, which a sparse `lift` must leave undone.
+    centres_rows: ClassVar[bool] = False
+    # Whether the metric is a norm of the columns as they stand.
+    is_plain: ClassVar[bool] = False
+    # Whether the fit learns the columns' scales, which outliers would distort.
+    standardizes: ClassVar[bool] = False
+    # Whether cells are only counted, so that sparse rows must not be rescaled.
+    counts_cells: ClassVar[bool] = False
 
     @property
     def degree(self) -> int:
@@ -70,11 +76,20 @@ class Formula:
         """The unit of the distances, if lifted rows are divided by `scale`."""
         return 1.0
 
+    def of_sparse(self, index: InvertedIndex, lifted: Any, sums: Floats) -> Floats:
+        """The distances of sparse rows, from their `sums` of Σ|a − b|^sparse_order."""
+        return sums
+
+    @property
+    def averaged(self) -> "Averaging | None":
+        """This metric, if a mean or median of its lifted rows stands for a row."""
+        return None
+
 
 class OverKnownCells(Formula):
-    """A metric that leaves gaps out. gap_space.py computes it."""
+    """A metric that leaves missing values out. missing_space.py computes it."""
 
-    skips_gaps = True
+    skips_missing = True
 
     def check(self, rows: Floats, first_row: int) -> None:
         if (blank := np.isnan(rows).all(axis=1)).any():
@@ -104,241 +119,35 @@ class Norm(Formula):
     def sparse_order(self) -> float | None:
         return ORDERS[self.norm]
 
-    def lower(self, lifted: Floats) -> Floats:
-        """Dense rows that `lift` takes to these points, or to the nearest it can."""
-        return lifted
-
     def unit(self, scale: float) -> float:
         return scale**self.degree
 
     def finish(self, raw: Floats, scale: float) -> None:
         """Turn the kernel's output into multiples of `unit`, in place."""
 
-
-@dataclasses.dataclass(frozen=True)
-class Cosine(Norm):
-    """1 − cos θ is half the squared distance between unit vectors."""
-
-    norm: int = pairwise.SQUARES
-    on_sphere: ClassVar[bool] = True
-
-    def check(self, rows: Any, first_row: int) -> None:
-        refuse(all_zero(rows), first_row, "cosine", "all zero")
-
-    def review(self, table: Table) -> None:
-        if table.d == 1:
-            _warn_of_two_values("cosine", "one column")
-
-    def lift(self, rows: Any) -> Any:
-        values = stored(rows)
-        values = values / by_entry(rows, reduce_rows(np.maximum, rows, np.abs(values)))
-        lengths = np.sqrt(reduce_rows(np.add, rows, values * values))
-        return with_entries(rows, values / by_entry(rows, lengths))
-
-    def unit(self, scale: float) -> float:
-        return scale**2 / 2
+    def of_sparse(self, index: InvertedIndex, lifted: Any, sums: Floats) -> Floats:
+        return np.sqrt(sums, out=sums) if self.norm == pairwise.EUCLIDEAN else sums
 
 
-class Correlation(Cosine):
-    """The cosine of centred rows.
+class Averaging(Norm):
+    """A norm whose lift can be undone. Under any other, prototypes are medoids."""
 
-    Centring would fill sparse rows in, so their lift only scales them, and their
-    space takes the means out of each distance.
-    """
+    @property
+    def averaged(self) -> "Averaging":
+        return self
 
-    def check(self, rows: Any, first_row: int) -> None:
-        values = stored(rows)
-        low, high = (reduce_rows(f, rows, values) for f in (np.minimum, np.maximum))
-        if issparse(rows):
-            has_zeros = np.diff(rows.indptr) < rows.shape[1]
-            low[has_zeros & (low > 0)] = high[has_zeros & (high < 0)] = 0
-        constant = is_rounding((high - low) / 2, high, values.dtype)
-        refuse(constant, first_row, "correlation", "constant")
-
-    def review(self, table: Table) -> None:
-        if table.d == 2:
-            _warn_of_two_values("correlation", "two columns")
-
-    def lift(self, rows: Any) -> Any:
-        means = reduce_rows(np.add, rows, stored(rows)) / rows.shape[1]
-        offsets = stored(rows) - by_entry(rows, means)
-        if not issparse(rows):
-            return super().lift(offsets)
-        n_zeros = rows.shape[1] - np.diff(rows.indptr)
-        squares = reduce_rows(np.add, rows, offsets**2) + n_zeros * means**2
-        return with_entries(rows, rows.data / by_entry(rows, np.sqrt(squares)))
+    def unlift(self, lifted: Floats) -> Floats:
+        """Dense rows that `lift` takes to these points, or to the nearest it can."""
+        raise NotImplementedError
 
 
-class Haversine(Norm):
-    """The arc over the chord between two points of the unit sphere."""
+class Plain(Averaging):
+    """A norm of the columns as they stand."""
 
-    on_sphere = True
-    sparse_order = None
+    is_plain = True
 
-    def check(self, rows: Floats, first_row: int) -> None:
-        need = (
-            "The haversine metric takes two columns, latitude and longitude in degrees"
-        )
-        if rows.shape[1] != 2:
-            raise ValueError(f"{need}, but X has {rows.shape[1]}.")
-        if (outside := np.abs(rows) > (90, 360)).any():
-            row, column = first_cell(rows, outside)
-            raise ValueError(
-                f"{need}, but row {first_row + row} has a "
-                f"{('latitude', 'longitude')[column]} of {rows[row, column]:g}. "
-                "Are the columns swapped?"
-            )
-
-    def review(self, table: Table) -> None:
-        latitude, longitude = np.abs(table.values).max(axis=0, initial=0)
-        if table.n >= TELLING_ROWS and latitude <= np.pi / 2 and 1 < longitude <= np.pi:
-            warn(
-                "Every latitude is within ±π/2 and every longitude within ±π, but the "
-                "haversine metric takes degrees. If these are radians, pass "
-                "np.degrees(X)."
-            )
-
-    def lift(self, rows: Floats) -> Floats:
-        latitude, longitude = np.radians(rows.T, dtype=np.float64)
-        ring = np.cos(latitude)
-        axes = (ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude))
-        return np.column_stack(axes)
-
-    def lower(self, lifted: Floats) -> Floats:
-        x, y, z = lifted.T
-        angles = np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)
-        return np.degrees(np.column_stack(angles))
-
-    def unit(self, scale: float) -> float:
-        return EARTH_RADIUS_KM * scale
-
-    def finish(self, raw: Floats, scale: float) -> None:
-        raw *= scale / 2
-        np.arcsin(np.minimum(raw, 1, out=raw), out=raw)
-        raw *= 2 / scale
-
-
-class Standardized(Norm):
-    """A column whose spread is only rounding is ignored, like a constant one."""
-
-    def whitening(self, rows: Any, table: Table) -> Floats:
-        n, d = rows.shape
-        if issparse(rows):
-            first = np.bincount(rows.indices, rows.data, d) / n
-            offsets = rows.data - first[rows.indices]
-            squares = np.bincount(rows.indices, offsets**2, d)
-            squares += (n - np.bincount(rows.indices, minlength=d)) * first**2
-            spread = np.sqrt(squares / max(1, n - 1))
-        else:
-            first = rows[0].astype(np.float64)
-            spread = (rows - first).std(axis=0, ddof=n > 1)
-        varies = ~is_rounding(spread, first, rows.dtype)
-        return np.divide(1, spread, out=np.zeros_like(spread), where=varies)
-
-
-class Mahalanobis(Standardized):
-    """Directions in which the training rows do not vary are ignored."""
-
-    sparse_order = None
-
-    def whitening(self, rows: Floats, table: Table) -> Floats:
-        d = rows.shape[1]
-        if len(rows) < min(2 * d, table.n):  # Too few landmarks to show a covariance.
-            rows = table.take(slice(0, table.n, max(1, table.n // (10 * d))))
-        # Standardising first keeps a column in small units from passing for noise.
-        standardize = super().whitening(rows, table)
-        shifted = (rows - rows[0].astype(np.float64)) * standardize
-        if len(rows) > d:
-            variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(shifted.T)))
-        else:
-            axes, lengths, _ = np.linalg.svd((shifted - shifted.mean(axis=0)).T, False)
-            variances = lengths**2 / max(1, len(rows) - 1)
-        varies = variances > 1e-12 * variances.max()
-        if 1 < varies.sum() >= len(np.unique(first_equal(rows))) - 1:
-            raise ValueError(
-                f"X has too few rows for the Mahalanobis distance: {len(rows):,} rows "
-                f"of {d:,} columns would all be equally far apart. Use 'seuclidean', "
-                "or first reduce X to a few columns with pca."
-            )
-        if TELLING_ROWS <= varies.sum() > 0.8 * len(rows):
-            warn(
-                f"{len(rows):,} rows are few for the Mahalanobis distance in {d:,} "
-                "columns, so all are nearly equally far apart. Use 'seuclidean', or "
-                "first reduce X to a few columns with pca."
-            )
-        return (
-            axes.T * standardize / np.sqrt(np.where(varies, variances, np.inf))[:, None]
-        )
-
-
-class Hellinger(Norm):
-    """Euclidean between the roots of the rows' shares."""
-
-    on_sphere = True
-
-    def check(self, rows: Any, first_row: int) -> None:
-        require_amounts(rows, first_row, "Hellinger")
-
-    def lift(self, rows: Any) -> Any:
-        return with_entries(rows, np.sqrt(stored(profiles(rows))))
-
-    def lower(self, lifted: Floats) -> Floats:
-        return lifted**2
-
-
-class ChiSquare(Norm):
-    """Euclidean between the rows' shares, with rare columns weighing more.
-
-    A column that the training table never has is ignored.
-    """
-
-    def check(self, rows: Any, first_row: int) -> None:
-        require_amounts(rows, first_row, "chi-square")
-
-    def lift(self, rows: Any) -> Any:
-        return profiles(rows)
-
-    def lower(self, lifted: Floats) -> Floats:
-        return np.maximum(lifted, 0)
-
-    def whitening(self, rows: Any, table: Table) -> Floats:
-        return inverse_roots(column_masses(table))
-
-
-class Aitchison(Norm):
-    """Euclidean between the centred log-ratios."""
-
-    sparse_order = None
-
-    def check(self, rows: Floats, first_row: int) -> None:
-        remedy = "Add a pseudocount to counts, as in X + 0.5, or use 'hellinger'."
-        refuse((rows < 0).any(axis=1), first_row, "Aitchison", "negative anywhere")
-        refuse(~rows.all(axis=1), first_row, "Aitchison", "zero anywhere", remedy)
-
-    def lift(self, rows: Floats) -> Floats:
-        logarithms = np.log(rows, dtype=np.float64)
-        return logarithms - logarithms.mean(axis=1, keepdims=True)
-
-    def lower(self, lifted: Floats) -> Floats:
-        return profiles(np.exp(lifted - lifted.max(axis=1, keepdims=True)))
-
-
-def profiles(rows: Any) -> Any:
-    """Each row, divided by its sum."""
-    sums = reduce_rows(np.add, rows, stored(rows))
-    return with_entries(rows, stored(rows) / by_entry(rows, sums))
-
-
-def column_masses(table: Table) -> Floats:
-    """Each column's share of the table's sum."""
-    sums = table.reduce(
-        lambda rows, _: rows.astype(np.float64, copy=False).sum(axis=0), np.add, cost=0
-    )
-    return sums / sums.sum()
-
-
-def inverse_roots(masses: Floats) -> Floats:
-    return np.divide(1, np.sqrt(masses), out=np.zeros_like(masses), where=masses > 0)
+    def unlift(self, lifted: Floats) -> Floats:
+        return lifted
 
 
 def all_zero(rows: Any) -> Bools:
@@ -367,8 +176,13 @@ def refuse(
         )
 
 
-def _warn_of_two_values(metric: str, columns: str) -> None:
-    warn(
-        f"Between rows of {columns}, the {metric} distance is always 0 or 2. Choose "
-        "another metric, or check that the rows of X are the samples."
+def column_masses(table: Table) -> Floats:
+    """Each column's share of the table's sum."""
+    sums = table.reduce(
+        lambda rows, _: rows.astype(np.float64, copy=False).sum(axis=0), np.add, cost=0
     )
+    return sums / sums.sum()
+
+
+def inverse_roots(masses: Floats) -> Floats:
+    return np.divide(1, np.sqrt(masses), out=np.zeros_like(masses), where=masses > 0)

@@ -11,6 +11,7 @@ from lowdim._input.table import Table
 from lowdim._kernels.distances import columnwise, pairwise
 from lowdim._numerics import norms
 from lowdim._numerics.rounding import is_rounding
+from lowdim._runtime.threads import spans
 from lowdim._runtime.types import Bools, Data, Floats, Ints, Precision
 from lowdim._spaces.metrics import Gower, StraightMetric, gower_of
 from lowdim._spaces.overlap import Suspects, known_cells, suspects_in
@@ -71,13 +72,16 @@ class GapSpace(VectorSpace):
         return len(self) * (2 + self.shape[1] / 5)
 
     @property
+    def skips_missing(self) -> bool:
+        return True
+
+    @property
     def anchors(self) -> Floats | None:
         if self.coding is not None and not self.coding.is_numeric:
             return None
         return self.filled().rows
 
     def filled(self) -> Self:
-        """With each gap set to its column's mean, or to its commonest level."""
         known = ~np.isnan(self.rows)
         sums = (self.rows - self.origin).sum(axis=0, where=known)
         usual = self.origin + sums / np.maximum(known.sum(axis=0), 1)
@@ -102,6 +106,23 @@ class GapSpace(VectorSpace):
         out = np.empty((len(rows), len(self)), dtype)
         self._fill(rows, out, len(self))
         return out
+
+    def local_grams(self, rows: Any, nearest: Ints) -> Floats:
+        """By the law of cosines, less the part that no Euclidean rows could have."""
+        n, k = nearest.shape
+        grams = np.empty((n, k, k))
+        # One call measures all pairs, so it takes only a few neighbourhoods at once.
+        for some in spans(n, 15_000 * k):
+            members, at = self.subset(nearest[some].ravel()), np.arange(len(rows[some]))
+            own, mutual = (
+                members.distances(x, np.float64).reshape(len(at), -1, len(at), k)[
+                    at, :, at
+                ]
+                for x in (rows[some], members.rows)
+            )
+            grams[some] = (own**2 + own.mT**2 - mutual**2) / 2
+        variances, axes = np.linalg.eigh(grams)
+        return axes * np.maximum(variances, 0)[:, None] @ axes.mT
 
     def _fill_lower(self, block: slice, out: Floats) -> None:
         self._fill(self.rows[block], out, block.stop)
@@ -195,7 +216,7 @@ class GapSpace(VectorSpace):
                 return False
         return (
             super()._is_consistent()
-            and self.formula.skips_gaps
+            and self.formula.skips_missing
             and is_gower == (self.coding is not None)
             and self.weights.min() >= 0 < self.weights.max()
         )

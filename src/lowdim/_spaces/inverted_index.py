@@ -32,6 +32,10 @@ class InvertedIndex:
     def own_totals(self) -> Floats:
         return self.totals(self.reference)
 
+    @functools.cached_property
+    def lowest(self) -> float:
+        return float(self.reference.data.min(initial=0))
+
     def between(self, rows: csr_array, m: int) -> Floats:
         """To the first m reference rows. For order 2, the distances are squared."""
         out = np.empty((rows.shape[0], m))

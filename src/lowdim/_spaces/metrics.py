@@ -10,29 +10,29 @@ import numpy as np
 
 from lowdim._input.options import check_choice, check_count, check_positive
 from lowdim._kernels.distances import columnwise, pairwise
-from lowdim._spaces import direct, formulas
-from lowdim._spaces.formulas import Formula, Norm
+from lowdim._spaces import direct, norms
+from lowdim._spaces.formulas import Formula, OverKnownCells, Plain
 from lowdim._storage.records import Record, record
 
 PRECOMPUTED = "precomputed"
 
 FORMULAS: dict[str, Formula] = {
-    "euclidean": Norm(pairwise.EUCLIDEAN),
-    "minkowski": Norm(pairwise.EUCLIDEAN),  # As in SciPy, whose default order is 2.
-    "sqeuclidean": Norm(pairwise.SQUARES),
-    "manhattan": Norm(pairwise.MANHATTAN),
-    "cityblock": Norm(pairwise.MANHATTAN),
-    "chebyshev": Norm(pairwise.CHEBYSHEV),
-    "cosine": formulas.Cosine(),
-    "correlation": formulas.Correlation(),
-    "haversine": formulas.Haversine(),
-    "seuclidean": formulas.Standardized(),
-    "mahalanobis": formulas.Mahalanobis(),
-    "hellinger": formulas.Hellinger(),
-    "chisquare": formulas.ChiSquare(),
-    "aitchison": formulas.Aitchison(),
-    "gower": formulas.OverKnownCells(),
-    "nan_euclidean": formulas.OverKnownCells(),
+    "euclidean": Plain(pairwise.EUCLIDEAN),
+    "minkowski": Plain(pairwise.EUCLIDEAN),  # As in SciPy, whose default order is 2.
+    "sqeuclidean": Plain(pairwise.SQUARES),
+    "manhattan": Plain(pairwise.MANHATTAN),
+    "cityblock": Plain(pairwise.MANHATTAN),
+    "chebyshev": Plain(pairwise.CHEBYSHEV),
+    "cosine": norms.Cosine(),
+    "correlation": norms.Correlation(),
+    "haversine": norms.Haversine(),
+    "seuclidean": norms.Standardized(),
+    "mahalanobis": norms.Mahalanobis(),
+    "hellinger": norms.Hellinger(),
+    "chisquare": norms.ChiSquare(),
+    "aitchison": norms.Aitchison(),
+    "gower": OverKnownCells(),
+    "nan_euclidean": OverKnownCells(),
     "braycurtis": direct.BrayCurtis(),
     "canberra": direct.Columnwise(columnwise.CANBERRA),
     "hamming": direct.Hamming(columnwise.UNEQUAL),
@@ -241,5 +241,5 @@ def formula_of(metric: StraightMetric) -> Formula:
     if not isinstance(metric, Minkowski):
         return direct.BySciPy(metric)
     if metric.order in NORM_OF_ORDER:
-        return Norm(NORM_OF_ORDER[metric.order])
+        return Plain(NORM_OF_ORDER[metric.order])
     return direct.AnyMinkowski(columnwise.POWERS, metric.order)

@@ -31,7 +31,7 @@ def read_rows(
         table = read_mixed(X)
     else:
         table = read_table(
-            X, sparse=takes_sparse, missing=missing or formula.skips_gaps
+            X, sparse=takes_sparse, missing=missing or formula.skips_missing
         )
     table = table.checked(formula.check)
     if table.in_memory:
@@ -41,7 +41,7 @@ def read_rows(
 
 def all_pairs_known(table: Table, metric: StraightMetric, *, required: bool) -> bool:
     """False if two rows have no column in common, which is an error if `required`."""
-    if not (formula_of(metric).skips_gaps and table.in_memory):
+    if not (formula_of(metric).skips_missing and table.in_memory):
         return True
     gower = gower_of(metric)
     weights = column_weights(gower, table) if gower else np.ones(table.d)
@@ -64,7 +64,7 @@ def fit_space(
 
     `missing` admits pairs without a distance.
     """
-    if formula_of(metric).skips_gaps:
+    if formula_of(metric).skips_missing:
         return gap_space(rows, metric, table, missing)
     if not table.in_memory:
         formula_of(metric).review(Table(rows))

@@ -1,15 +1,20 @@
 """Reference rows under a fitted metric: all that a method knows of its data."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from lowdim._input.table import Table
+from lowdim._kernels.distances import pairwise
+from lowdim._numerics.norms import smallest
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Data, Floats, Ints, Precision
 from lowdim._storage.records import Record, record
+
+if TYPE_CHECKING:
+    from lowdim._spaces.vector_space import NormSpace
 
 # A whole number of the pairwise kernel's tiles and panels, in either precision.
 LEAST_BLOCK = 96
@@ -55,12 +60,49 @@ class Space(Record):
         """The rows between which an inverse may interpolate, if there are such."""
         return self.vectors
 
+    @property
+    def normed(self) -> "NormSpace | None":
+        """This space, if its rows have coordinates that a kernel's norm measures."""
+        return None
+
+    @property
+    def has_formula(self) -> bool:
+        """Whether a distance comes from its two rows alone, the same in both ways."""
+        return False
+
+    @property
+    def skips_missing(self) -> bool:
+        """Whether a row may lack values, and is then measured on the others."""
+        return False
+
+    @property
+    def takes_edges(self) -> bool:
+        """Whether a new row is its distances, so that a sparse one lists its edges."""
+        return False
+
+    @property
+    def keeps_distances(self) -> bool:
+        """Whether the reference rows can be measured against each other."""
+        return True
+
     def __len__(self) -> int:
         return self.shape[0]
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         """Check new rows by the same rules as the reference rows."""
         raise NotImplementedError
+
+    def read_edges(self, X: Data) -> Table:
+        """New rows as a sparse matrix of edges, if the space `takes_edges`."""
+        raise NotImplementedError
+
+    def over(self, rows: Floats) -> Self:
+        """The same fitted metric, over other vectors, such as prototypes."""
+        raise NotImplementedError
+
+    def filled(self) -> Self:
+        """With each missing value set to its column's mean, or commonest level."""
+        return self
 
     def subset(self, indices: Ints) -> Self:
         """The same metric, with only these reference rows, in this order."""
@@ -73,6 +115,14 @@ class Space(Record):
     def straight(self) -> "Space":
         """The reference rows under the metric that links them, if there is a graph."""
         return self
+
+    def vertices(self) -> "Space":
+        """All the rows that a graph links, under the metric that links them."""
+        return self
+
+    def search_index(self) -> Any:
+        """An index of the `vertices`, if they are so many that the space keeps one."""
+        return None
 
     def own_rows(self, indices: Ints) -> Any:
         """Some reference rows, in the form that new rows take."""
@@ -98,6 +148,23 @@ class Space(Record):
         rows = self.vectors
         return np.zeros((len(self), 1)) if rows is None else self.chart(rows)
 
+    def chart_squares(self, rows: Any, chosen: Ints) -> Floats:
+        """Squared Euclidean distances in the chart, from each row to its `chosen`."""
+        out, points = np.empty(chosen.shape), self.chart(rows)
+        pairwise.fill_chosen(points, self.own_chart(), pairwise.SQUARES, chosen, out)
+        return out
+
+    def local_grams(self, rows: Any, nearest: Ints) -> Floats:
+        """(n, k, k): the inner products of the offsets from each row to its nearest."""
+        others = self.chart(self.own_rows(nearest.ravel()))
+        offsets = others.reshape(*nearest.shape, -1) - self.chart(rows)[:, None]
+        return offsets @ offsets.mT
+
+    def nearest_known(self, rows: Any, k: int) -> tuple[Floats, Ints]:
+        """By measuring all pairs: ascending, with infinity for any that is missing."""
+        distances = self.distances(rows, np.float64)
+        return smallest(np.where(distances < 0, np.inf, distances), k)
+
     def distances(self, rows: Any, dtype: Precision) -> Floats:
         """(n, m), from new rows."""
         raise NotImplementedError
@@ -111,6 +178,11 @@ class Space(Record):
         distances = self.distances(self.own_rows(indices), dtype)
         distances[np.arange(len(indices)), indices] = 0
         return distances
+
+    def lower_distances(self, block: slice) -> Floats:
+        """In float64, from a block of the reference rows to all up to its end."""
+        own = np.arange(block.start, block.stop)
+        return self.own_distances(own, np.float64)[:, : block.stop].copy()
 
     def own_blocks(self) -> Sequence[Ints]:
         """All the reference rows, in the groups that suit `own_distances`."""

@@ -9,15 +9,12 @@ from scipy.sparse import csr_array
 
 from lowdim._input.sparse import reduce_rows, with_entries, without_zeros
 from lowdim._input.table import Table
-from lowdim._kernels.distances import pairwise
 from lowdim._numerics.norms import power_of_two
 from lowdim._runtime.types import Floats, Ints, Precision
-from lowdim._spaces.direct import BrayCurtis, Hamming, Presence, Ratio
-from lowdim._spaces.formulas import Correlation, Norm
 from lowdim._spaces.inverted_index import INDEXED_ORDERS, InvertedIndex
 from lowdim._spaces.metrics import StraightMetric, formula_of
 from lowdim._spaces.space import LEAST_BLOCK
-from lowdim._spaces.vector_space import VectorSpace, require_finite
+from lowdim._spaces.vector_space import VectorSpace
 from lowdim._storage.records import record
 
 # The kernels number columns in 32 bits.
@@ -38,7 +35,7 @@ def sparse_space(
     space = SparseSpace(
         unit=1.0, metric=metric, rows=rows, whitening=whitening, scale=1.0
     )
-    if isinstance(formula, Presence | Hamming):
+    if formula.counts_cells:
         return space
     lifted = space.own_chart()
     reach = InvertedIndex(lifted, np.inf).between(lifted[:1], len(space)).max()
@@ -93,9 +90,29 @@ class SparseSpace(VectorSpace):
     def own_chart(self) -> csr_array:
         return self._index.reference
 
-    def chart_squares(self, rows: Any, m: int) -> Floats:
+    def chart_squares(self, rows: Any, chosen: Ints) -> Floats:
+        return np.take_along_axis(self.squares_to(rows, len(self)), chosen, axis=1)
+
+    def squares_to(self, rows: Any, m: int) -> Floats:
         """Squared Euclidean distances in the chart, to the first m reference rows."""
         return self._raw(self._euclidean, self.chart(rows), m)
+
+    def local_grams(self, rows: Any, nearest: Ints) -> Floats:
+        """Each neighbourhood gets columns of its own, so one product gives all."""
+        (n, k), d = nearest.shape, self.shape[1]
+        owners = np.repeat(np.arange(n), k)
+        offsets = self.chart(self.own_rows(nearest.ravel())) - self.chart(rows)[owners]
+        keys = np.repeat(owners, np.diff(offsets.indptr)) * d + offsets.indices
+        used, columns = np.unique(keys, return_inverse=True)
+        apart = csr_array(
+            (offsets.data, columns, offsets.indptr), (n * k, len(used) + 1)
+        )
+        products, grams = (apart @ apart.T).tocoo(), np.zeros((n, k, k))
+        grams.reshape(n * k, k)[products.row, products.col % k] = products.data
+        if self.formula.centres_rows:  # Its sparse chart is not centred.
+            sums = offsets.sum(axis=1).reshape(n, k)
+            grams -= sums[:, :, None] * sums[:, None] / d
+        return grams
 
     def distances(self, rows: Any, dtype: Precision) -> Floats:
         return self._between(self.chart(rows), len(self)).astype(dtype, copy=False)
@@ -111,25 +128,12 @@ class SparseSpace(VectorSpace):
         out[:, : block.stop] = self.lower_distances(block)
 
     def _between(self, lifted: csr_array, m: int) -> Floats:
-        formula, index, d = self.formula, self._index, self.shape[1]
-        raw = self._raw(index, lifted, m)
-        if isinstance(formula, Norm) and formula.norm == pairwise.EUCLIDEAN:
-            return np.sqrt(raw, out=raw)
-        if isinstance(formula, Hamming):
-            return np.divide(raw, d, out=raw)
-        if isinstance(formula, BrayCurtis) and min(self._lowest, lifted.min()) < 0:
-            with np.errstate(divide="ignore"):
-                return require_finite(
-                    raw / index.between(-lifted, m), lifted, self.rows
-                )
-        if isinstance(formula, Ratio):
-            own = index.totals(lifted)[:, None]
-            return formula.of_sums(raw, own, index.own_totals[:m], d)
-        return raw
+        sums = self._raw(self._index, lifted, m)
+        return self.formula.of_sparse(self._index, lifted, sums)
 
     def _raw(self, index: InvertedIndex, lifted: csr_array, m: int) -> Floats:
         raw = index.between(lifted, m)
-        if isinstance(self.formula, Correlation):
+        if self.formula.centres_rows:
             # Centring takes out the part of a difference that is equal in all columns.
             raw -= np.subtract.outer(_levels(lifted), self._own_levels[:m]) ** 2
             np.maximum(raw, 0, out=raw)
@@ -148,10 +152,6 @@ class SparseSpace(VectorSpace):
     @functools.cached_property
     def _own_levels(self) -> Floats:
         return _levels(self.own_chart())
-
-    @functools.cached_property
-    def _lowest(self) -> float:
-        return float(self.rows.data.min(initial=0))
 
     def _is_consistent(self) -> bool:
         self.formula.check(self.rows, 0)

@@ -7,18 +7,18 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
+from lowdim._input.matrices import ROUNDING
 from lowdim._input.rows import read_table
-from lowdim._input.sparse import dense, in_dense_blocks
+from lowdim._input.sparse import in_dense_blocks
 from lowdim._input.table import Table
 from lowdim._kernels.algebra import matrices
 from lowdim._kernels.distances import pairwise
 from lowdim._numerics import norms
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Data, Floats, Ints, Precision
-from lowdim._spaces.direct import BrayCurtis, Direct
+from lowdim._spaces.direct import Direct, require_finite
 from lowdim._spaces.formulas import Formula, Norm
 from lowdim._spaces.metrics import StraightMetric, formula_of
-from lowdim._spaces.precomputed import ROUNDING
 from lowdim._spaces.space import LEAST_BLOCK, Space, fingerprints, first_equal
 from lowdim._storage.records import record
 
@@ -32,13 +32,12 @@ def vector_space(
     """
     formula = formula_of(metric)
     space: VectorSpace
-    if isinstance(formula, Direct):
+    if not isinstance(formula, Norm):
         space = DirectSpace(unit=1.0, metric=metric, rows=rows)
         if callable(metric):
             space.check_function(metric)
         probe = space.distances(rows[:1], np.float64)
         return dataclasses.replace(space, unit=norms.power_of_two(float(probe.max())))
-    assert isinstance(formula, Norm)
     whitening = formula.whitening(rows, table or Table(rows))
     lifted = _whiten(formula.lift(rows), whitening)
     centre = np.median(lifted[:: max(1, len(rows) // 15)], axis=0).astype(np.float64)
@@ -74,6 +73,10 @@ class VectorSpace(Space):
     def vectors(self) -> Floats:
         return self.rows
 
+    @property
+    def has_formula(self) -> bool:
+        return True
+
     @functools.cached_property
     def formula(self) -> Formula:
         return formula_of(self.metric)
@@ -84,13 +87,11 @@ class VectorSpace(Space):
         )
         table = table if self.is_sparse else in_dense_blocks(table)
         table = table.checked(self.formula.check)
-        # The other doubts are of a table as a whole, and this one is of each row.
-        if isinstance(self.formula, BrayCurtis) and table.in_memory:
+        if self.formula.reviews_each_row and table.in_memory:
             self.formula.review(table)
         return table
 
     def over(self, rows: Floats) -> Self:
-        """The same fitted metric, with other reference rows, such as prototypes."""
         return dataclasses.replace(self, rows=rows)
 
     def subset(self, indices: Ints) -> Self:
@@ -106,7 +107,6 @@ class VectorSpace(Space):
         return first_equal(self.rows)
 
     def lower_distances(self, block: slice) -> Floats:
-        """In float64, from a block of the reference rows to all up to its end."""
         out = np.empty((block.stop - block.start, block.stop))
         self._fill_lower(block, out)
         return out
@@ -130,6 +130,13 @@ class VectorSpace(Space):
 @record("direct_space")
 class DirectSpace(VectorSpace):
     """Under a metric that computes whole blocks by itself, in float64."""
+
+    def own_chart(self) -> Floats:
+        return self._own_chart
+
+    @functools.cached_property
+    def _own_chart(self) -> Floats:
+        return self.chart(self.rows)
 
     @property
     def _direct(self) -> Direct:
@@ -209,6 +216,10 @@ class NormSpace(VectorSpace):
     whitening: Floats | None
     centre: Annotated[Floats, "lifted"]
     scale: float
+
+    @property
+    def normed(self) -> Self:
+        return self
 
     @property
     def norm(self) -> Norm:
@@ -302,22 +313,6 @@ class NormSpace(VectorSpace):
         whitens = self.whitening is None or self.whitening.shape in shapes
         turns = self.whitening is not None and self.whitening.ndim == 2
         return self.scale > 0 and (turns or len(self.centre) == width) and whitens
-
-
-def require_finite(distances: Floats, rows: Any, reference: Any) -> Floats:
-    """The distances between these rows, checked, and with none below 0."""
-    low, _, finite = matrices.extremes(distances.ravel())
-    # 1 − cos θ and its like come out a rounding error below zero.
-    if not finite or low < -1e-9:
-        i, j = np.argwhere(~(np.isfinite(distances) & (distances >= -1e-9)))[0]
-        pair = dense(rows[[i]])[0], dense(reference[[j]])[0]
-        a, b = (np.array2string(row, threshold=8) for row in pair)
-        raise ValueError(
-            f"The metric gave {distances[i, j]} between the rows {a} and {b}. A "
-            "distance must be finite and not negative: drop such rows, or choose "
-            "another metric."
-        )
-    return np.maximum(distances, 0, out=distances) if low < 0 else distances
 
 
 def _whiten(rows: Floats, whitening: Floats | None) -> Floats:

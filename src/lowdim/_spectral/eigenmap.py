@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 
 from lowdim._geodesic.graph_space import DEFAULT_K
 from lowdim._input.options import check_count
@@ -16,7 +16,7 @@ from lowdim._pipeline.linking import Linked, link
 from lowdim._pipeline.problem import warn_if_few_neighbors
 from lowdim._runtime.types import Data, Floats, Ints, Seed
 from lowdim._runtime.warnings import warn
-from lowdim._spaces.metrics import PRECOMPUTED, Metric
+from lowdim._spaces.metrics import Metric
 
 # How many of each row's edges a caller's own graph keeps, unless k says otherwise.
 GIVEN_K = 100
@@ -36,10 +36,16 @@ def link_rows(
     rng: Seed,
     default: int = DEFAULT_K,
 ) -> Linked:
-    if metric == PRECOMPUTED and issparse(X):
-        default = GIVEN_K
     count = default if k is None else check_count("k", k)
-    linked = link(X, p, count, metric=metric, neighbors=neighbors, rng=rng)
+    linked = link(
+        X,
+        p,
+        count,
+        k_of_graph=k or GIVEN_K,
+        metric=metric,
+        neighbors=neighbors,
+        rng=rng,
+    )
     if k is not None:
         n = linked.table.n
         check_count("k", k, most=n - 1, why=f"There are {n} rows to link")

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from lowdim._geodesic.graph_space import GraphSpace
+from lowdim._geodesic.graph_space import as_graph
 from lowdim._input.table import Table
 from lowdim._numerics.products import product
 from lowdim._pipeline.by_distance import ByDistance, precision_of
@@ -66,8 +66,7 @@ def placed_by_paths(problem: Problem, placer: Nystrom) -> Floats | None:
     """The map of all rows, if they are vertices whose paths need no search."""
     if problem.whole is None or problem.exact:
         return None
-    assert isinstance(placer.space, GraphSpace)
-    paths = placer.space.table(precision_of(placer.coefficients))
+    paths = as_graph(placer.space).table(precision_of(placer.coefficients))
     return placer.place_by(paths)[problem.whole.targets]
 
 

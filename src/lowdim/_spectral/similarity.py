@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
+from lowdim._input.matrices import ROUNDING
 from lowdim._input.rows import LARGEST, read_table
 from lowdim._input.sparse import in_dense_blocks
 from lowdim._input.table import Table
@@ -15,7 +16,6 @@ from lowdim._numerics import norms
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Data, Floats, Ints, Precision
-from lowdim._spaces.precomputed import ROUNDING
 from lowdim._spaces.space import LEAST_BLOCK
 from lowdim._storage.records import Record, record
 

@@ -70,7 +70,7 @@ class SparseSimilarity(Similarity):
         return each(lambda own: self._to_first(rows[own], own.stop), blocks, "kernel")
 
     def _to_first(self, rows: csr_array, m: int) -> Floats:
-        values = self.squares.chart_squares(rows, m)
+        values = self.squares.squares_to(rows, m)
         factor = self.gamma * self.squares.unit
         if self.degree is None:
             gram.gaussian(values, factor, np.zeros(len(values)), np.zeros(m))

@@ -1,12 +1,10 @@
 """Reading and writing a caller's file, given as a path or already open."""
 
-import errno
 import io
 import os
 import secrets
 import shutil
 import stat
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -45,10 +43,7 @@ def writing(file: File) -> Iterator[IO[bytes]]:
             with _replacing(path.resolve()) as stream:
                 yield stream
         else:
-            with (
-                open(path, "wb", opener=_at_once) as device,
-                _buffered(device) as stream,
-            ):
+            with path.open("wb") as device, _buffered(device) as stream:
                 yield stream
     except OSError as error:
         raise type(error)(error.errno, error.strerror, os.fspath(file)) from error
@@ -70,22 +65,6 @@ def _buffered(destination: IO[bytes]) -> Iterator[IO[bytes]]:
     yield buffer
     buffer.seek(0)
     shutil.copyfileobj(buffer, destination)
-
-
-def _at_once(path: str, flags: int) -> int:
-    """Open a pipe or a device, but fail where it would wait for a reader."""
-    if not stat.S_ISFIFO(os.stat(path).st_mode) or sys.platform == "win32":
-        return os.open(path, flags)
-    try:
-        descriptor = os.open(path, flags | os.O_NONBLOCK)
-    except OSError as error:
-        if error.errno == errno.ENXIO:
-            error.strerror = (
-                "Nothing reads from this named pipe. Start the reader first"
-            )
-        raise
-    os.set_blocking(descriptor, True)
-    return descriptor
 
 
 @contextmanager

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lowdim._geodesic.source import Source, read_source
+from lowdim._input.matrices import read_weights
 from lowdim._neighbors.graphs import components, describe_parts
 from lowdim._pipeline.problem import Problem, pose, require_spread
 from lowdim._pipeline.prototypes import Prototypes
 from lowdim._runtime.types import Bools, Data, Floats, Ints, Landmarks, Precision, Seed
-from lowdim._spaces.metrics import Curvilinear, Metric
-from lowdim._spaces.precomputed import MatrixSpace, matrix_space, read_weights
+from lowdim._spaces.metrics import PRECOMPUTED, Curvilinear, Metric
 from lowdim._stress.pairs import Misfit, Pairs
 
 AUTO_LANDMARKS = 4000
@@ -154,10 +154,12 @@ def weighted_pairs(
 def _without_unweighted(source: Source, weights: Floats) -> Source:
     """Blank the given distances of weight 0, so that they do not even set the unit."""
     ignored = (weights == 0) & ~np.eye(len(weights), dtype=bool)
-    if not (isinstance(source.given, MatrixSpace) and ignored.any()):
+    if not (source.kind == "distances" and ignored.any()):
         return source
     blanked = np.where(ignored, np.nan, source.table.values)
-    return dataclasses.replace(source, given=matrix_space(blanked, missing=True)[1])
+    return dataclasses.replace(
+        source, given=read_source(blanked, PRECOMPUTED, missing=True).given
+    )
 
 
 def _require_connected(known: Bools) -> None:

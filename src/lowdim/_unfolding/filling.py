@@ -5,12 +5,12 @@ from typing import Annotated, Any
 import numpy as np
 
 from lowdim._geodesic.contraction import Cells
-from lowdim._geodesic.graph_space import GraphSpace
+from lowdim._geodesic.graph_space import GraphSpace, as_graph
 from lowdim._geodesic.paths import Arcs
 from lowdim._geodesic.source import Source
 from lowdim._kernels.mds import settling
+from lowdim._landmarks.sampling import EXACT_ROWS
 from lowdim._neighbors.graphs import edges_of
-from lowdim._neighbors.tuning import EXACT_ROWS
 from lowdim._pipeline.by_neighbors import ByNeighbors
 from lowdim._pipeline.interpolation import Interpolation, blended, interpolation
 from lowdim._pipeline.problem import Problem
@@ -61,7 +61,7 @@ def filled_in(
     if whole is None or cells is None or problem.exact:
         between = interpolation(space.straight(), places)
         return problem.fields(method, between, places), places
-    assert isinstance(space, GraphSpace)
+    space = as_graph(space)
     stretches = _stretches(space, places)[cells.labels]
     patched: Floats
     if whole.base.vectors is None:
@@ -79,7 +79,7 @@ def filled_in(
         leeways = np.geomspace(*LEEWAYS, N_PASSES)
     settled = _settled(Arcs.of(whole.graph), cells, start, stretches, leeways)
     placer = AmongNeighbors(
-        index=whole.index.detached(),
+        index=whole.search_index().detached(),
         places=settled,
         k=min(N_BLENDED + 1, len(settled)),
         patches=patches,

@@ -147,8 +147,12 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.pairwise = self._is_pairwise()
         for name in self._inputs:
             setattr(tags.input_tags, name, True)
-        skips_gaps = self._is_gower() or getattr(self, "metric", "") == "nan_euclidean"
-        tags.input_tags.allow_nan |= skips_gaps or getattr(self, "missing", "") == "fit"
+        skips_missing = (
+            self._is_gower() or getattr(self, "metric", "") == "nan_euclidean"
+        )
+        tags.input_tags.allow_nan |= (
+            skips_missing or getattr(self, "missing", "") == "fit"
+        )
         if hasattr(self, "metric") or hasattr(self, "kernel"):
             tags.input_tags.sparse = not self._is_pairwise()
         return tags
