@@ -77,7 +77,7 @@ def test_paths_from_far_apart_landmarks_equal_scipys(whole, dtype):
 def test_a_contraction_has_true_paths_that_are_little_too_long(whole):
     small, cells = contracted(whole.subset(np.arange(300)))
     true = dijkstra(whole.graph, indices=np.arange(300))
-    assert_allclose(cells.gaps, true.min(axis=0))
+    assert_allclose(cells.distances, true.min(axis=0))
     assert_array_equal(cells.labels, true.argmin(axis=0))
     apart = ~np.eye(300, dtype=bool)
     excess = small.matrix(np.float64)[apart] / true[:, :300][apart] - 1

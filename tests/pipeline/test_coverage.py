@@ -39,7 +39,7 @@ def sample_of(X, m, seed=0, **options):
     return covering_sample(read_source(X, "euclidean"), m, rng, **options)
 
 
-def test_data_without_strays_keeps_the_random_sample():
+def test_data_without_far_rows_keeps_the_random_sample():
     sample = sample_of(normal(20_000, 20), 500)
     assert sample.masses is None
     drawn = np.random.default_rng(0).choice(20_000, 500, replace=False)

@@ -156,10 +156,10 @@ def test_dates_get_a_colour_bar_of_dates(days):
 
 @pytest.mark.filterwarnings("ignore:Only 1 of the 2 leading")
 def test_shares_total_at_most_100_percent_and_say_of_what():
-    squared_gaps = np.subtract.outer(np.arange(8), np.arange(8)) ** 2
+    squared_distances = np.subtract.outer(np.arange(8), np.arange(8)) ** 2
     for fit, whole in (
         (
-            lowdim.classical_mds(squared_gaps, metric="precomputed"),
+            lowdim.classical_mds(squared_distances, metric="precomputed"),
             "the map's variance",
         ),
         (lowdim.classical_mds(cloud(30, 20), metric="chebyshev"), "the trace"),

@@ -12,7 +12,7 @@ from support import cloud
 import lowdim
 from lowdim import Curvilinear
 from lowdim._geodesic import paths
-from lowdim._neighbors import exits
+from lowdim._neighbors import bridges
 from lowdim._neighbors.exact import exact_search
 from lowdim._neighbors.graphs import bridged, components
 from lowdim._spaces.vector_space import vector_space
@@ -92,21 +92,21 @@ def test_bridges_are_the_shortest_that_connect():
 
 @pytest.mark.parametrize(("parts", "size"), [(300, 3), (12, 150), (3, 700)])
 def test_bridges_in_a_large_graph_are_nearly_the_shortest(monkeypatch, parts, size):
-    monkeypatch.setattr(exits, "EXACT_SEARCH_ROWS", 100)
-    monkeypatch.setattr(exits, "N_SCOUTS", 100)
-    monkeypatch.setattr(exits, "PIECE_ROWS", 256)
+    monkeypatch.setattr(bridges, "EXACT_SEARCH_ROWS", 100)
+    monkeypatch.setattr(bridges, "N_CANDIDATES", 100)
+    monkeypatch.setattr(bridges, "PIECE_ROWS", 256)
     labels = np.arange(parts).repeat(size)
     X = 1e3 * cloud(parts, 3)[labels] + cloud(len(labels), 3, seed=1)
     space, D = vector_space(X, "euclidean"), cdist(X, X)
     within = labels[:, None] == labels
     with pytest.warns(lowdim.DataWarning, match=f"{parts} disconnected parts"):
         graph = bridged(space, csr_array(D * within / space.unit), np.arange(len(X)))
-    bridges = graph.toarray() * ~within * space.unit
+    added = graph.toarray() * ~within * space.unit
     assert components(graph)[0] == 1
-    assert np.count_nonzero(bridges) == 2 * (parts - 1)
-    assert_allclose(bridges[bridges > 0], D[bridges > 0])
+    assert np.count_nonzero(added) == 2 * (parts - 1)
+    assert_allclose(added[added > 0], D[added > 0])
     shortest = (minimum_spanning_tree(D).toarray() * ~within).sum()
-    assert bridges.sum() / 2 == pytest.approx(shortest, rel=0.01)
+    assert added.sum() / 2 == pytest.approx(shortest, rel=0.01)
 
 
 def test_twins_do_not_crowd_out_neighbours():

@@ -22,7 +22,7 @@ from lowdim._spectral.similarity import Given
 Sample: TypeAlias = Literal["auto"] | int | None
 
 # The methods that take NaN under a metric that does not.
-TAKE_GAPS = ("nmf", "pca", "som")
+TAKE_NAN = ("nmf", "pca", "som")
 
 
 def own_metric(Y: Data) -> Metric:
@@ -46,20 +46,20 @@ def read_data_and_map(
     X = match_rows(X, Y, "X", square=is_kernel or straight(metric) == PRECOMPUTED)
     if is_kernel:
         X, metric = _distances_in_feature_space(read_square(X).values), PRECOMPUTED
-    if setting(Y, "_method") in TAKE_GAPS and metric == own_metric(Y):
+    if setting(Y, "_method") in TAKE_NAN and metric == own_metric(Y):
         X, metric = over_known_cells(match_features(X, Y._columns, "X"), Y, metric)
         if metric == "seuclidean" and not np.any(getattr(Y, "mean", 1)):
             X, metric = _at_unit_size(read_table(X, sparse=True)), "euclidean"
-        missing = True  # The fit took any pattern of gaps.
+        missing = True  # The fit took any pattern of missing values.
     missing = missing or setting(Y, "_stress_kind") is not None
     source = read_source(X, metric, missing=missing)
     return source, read_map(Y, source.table.n)
 
 
 def over_known_cells(X: Data, Y: Data, metric: Metric) -> tuple[Data, Metric]:
-    """Rows with gaps are judged on the columns they share, as the fit scaled them."""
+    """Incomplete rows are measured on the columns they share, scaled as in the fit."""
     is_plain = metric == "seuclidean" or skips_missing(metric)
-    if issparse(X) or not (is_plain and setting(Y, "_method") in TAKE_GAPS):
+    if issparse(X) or not (is_plain and setting(Y, "_method") in TAKE_NAN):
         return X, metric
     table = read_table(X, sparse=True, missing=True)
     if not has_gaps(table):

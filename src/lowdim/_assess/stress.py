@@ -17,6 +17,7 @@ from lowdim._input.matrices import read_weights
 from lowdim._input.options import check_choice, check_rng
 from lowdim._input.table import Table
 from lowdim._kernels.mds import stress as kernel
+from lowdim._landmarks.outliers import N_CANDIDATES, far_limit, middle_row
 from lowdim._landmarks.sampling import sample_size
 from lowdim._landmarks.selection import linked_around, sampled_space
 from lowdim._numerics.norms import power_of_two
@@ -24,7 +25,6 @@ from lowdim._runtime.threads import each, running
 from lowdim._runtime.types import Data, Floats, Ints, Progress, Seed
 from lowdim._spaces.metrics import Curvilinear, Metric
 from lowdim._spaces.space import Space
-from lowdim._stress.far_rows import N_MIDDLES, central, far_limit
 from lowdim._stress.monotone import TIES, Ties
 from lowdim._stress.pairs import Misfit, Pairs, Sums
 from lowdim._stress.ranking import Ranking
@@ -146,8 +146,8 @@ def _far_rows(source: Source, places: Table, sample: Ints) -> Ints:
     found = []
     for side in (source, Source(places, "euclidean")):
         space = side.straight_space(sample)
-        tried = np.arange(0, len(space), -(-len(space) // N_MIDDLES))
-        middle = space.subset(tried[[central(space.own_distances(tried, np.float64))]])
+        few = space.subset(np.arange(0, len(space), -(-len(space) // N_CANDIDATES)))
+        middle = few.subset(np.array([middle_row(few.matrix(np.float64))]))
         measure = functools.partial(middle.detached().distances, dtype=np.float64)
         distances = side.table.map(measure, cost=8 * side.table.d)[:, 0]
         far = np.flatnonzero(distances > far_limit(distances))

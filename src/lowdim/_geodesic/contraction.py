@@ -28,7 +28,7 @@ class Cells(NamedTuple):
     `order` lists the vertices cell by cell. Numbered so, neighbours share a cache.
     """
 
-    gaps: Floats
+    distances: Floats
     labels: Ints
     order: Ints
 
@@ -38,8 +38,8 @@ def contracted(space: GraphSpace) -> tuple[GraphSpace, Cells]:
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
     arcs, m = Arcs.of(space.graph), len(space)
-    gaps, labels = arcs.from_nearest(space.targets)
-    graph = graphs.symmetric_graph(m, _borders(space.graph, gaps, labels))
+    distances, labels = arcs.from_nearest(space.targets)
+    graph = graphs.symmetric_graph(m, _borders(space.graph, distances, labels))
     ranks = np.argsort(reverse_cuthill_mckee(graph, symmetric_mode=True))
     order = np.argsort(ranks[labels], kind="stable")
     if m < arcs.size:
@@ -56,15 +56,15 @@ def contracted(space: GraphSpace) -> tuple[GraphSpace, Cells]:
         k=min(space.k, m),
         radius=None,
     )
-    return small, Cells(gaps, labels, order)
+    return small, Cells(distances, labels, order)
 
 
-def _borders(graph: csr_array, gaps: Floats, labels: Ints) -> graphs.Edges:
+def _borders(graph: csr_array, distances: Floats, labels: Ints) -> graphs.Edges:
     """The paths from landmark to landmark over each link between two cells."""
     tails, heads, lengths = graphs.edges_of(graph)
     crossing = np.flatnonzero(labels[tails] < labels[heads])
     tails, heads = tails[crossing], heads[crossing]
-    lengths = gaps[tails] + lengths[crossing] + gaps[heads]
+    lengths = distances[tails] + lengths[crossing] + distances[heads]
     return labels[tails], labels[heads], lengths
 
 

@@ -86,22 +86,22 @@ class Router:
         """
         graph = self._single if out.dtype == np.float32 else self._arcs
         no_detours = np.empty((0, graph.size), np.int32)
-        doors, goals = self.rank[entries], self.rank[targets]
+        groups = self.groups(entries[:, 0])
+        entries, goals = self.rank[entries], self.rank[targets]
         lengths = lengths.astype(out.dtype, copy=False)
 
         def route(group: Ints) -> None:
-            scattered = np.ptp(doors[group, 0]) > SCATTERED
+            scattered = np.ptp(entries[group, 0]) > SCATTERED
             detours = self._detours if scattered else no_detours
-            job = (*graph, detours, doors[group], lengths[group], goals, out, group)
+            job = (*graph, detours, entries[group], lengths[group], goals, out, group)
             if not paths.sweep(*job, MAX_VISITS):
                 for s in group:
-                    out[s] = self._arcs.from_nearest(doors[s], lengths[s])[0][goals]
+                    out[s] = self._arcs.from_nearest(entries[s], lengths[s])[0][goals]
 
         def route_all(batch: slice) -> None:
             for group in groups[batch]:
                 route(group)
 
-        groups = self.groups(entries[:, 0])
         each(route_all, spans(len(groups), 20 * len(graph.heads)), "shortest paths")
 
     @functools.cached_property

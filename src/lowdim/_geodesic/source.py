@@ -16,6 +16,7 @@ from lowdim._spaces.metrics import (
     Curvilinear,
     Metric,
     check_metric,
+    formula_of,
     straight,
 )
 from lowdim._spaces.precomputed import matrix_space
@@ -49,6 +50,11 @@ class Source:
     def lists_neighbors(self) -> bool:
         """Whether each row's edges are all that is known, and no paths are followed."""
         return self.is_graph and self.given is None
+
+    @property
+    def learns_scales(self) -> bool:
+        """Whether the metric is fitted to the spread of the rows that it is given."""
+        return self.kind == "rows" and formula_of(straight(self.metric)).standardizes
 
     def straight_space(self, rows: Ints) -> Space:
         """These rows under the metric, or under the base of a curvilinear one."""

@@ -82,10 +82,10 @@ def tolerance(largest: float) -> float:
 def _asymmetry(matrix: Floats, allowed: float) -> tuple[int, int] | None:
     """The pair whose two entries differ most, if that is by more than is allowed."""
     blocks = spans(len(matrix), len(matrix), 16)
-    gap, i, j = max(
+    difference, i, j = max(
         each(lambda b: matrices.worst_asymmetry(matrix, b.start, b.stop), blocks)
     )
-    return (j, i) if gap > allowed else None
+    return (j, i) if difference > allowed else None
 
 
 def _mirrored(matrix: Floats, i: int, j: int, name: str) -> Floats:

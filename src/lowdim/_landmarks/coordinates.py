@@ -4,77 +4,65 @@ They are classical scaling of the distances to some landmarks, which under the
 Euclidean metric is PCA. They give the starting map, and the far links.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-from lowdim._kernels.distances import pairwise
-from lowdim._neighbors.given import EdgeIndex
+from lowdim._landmarks.outliers import remote_rows
+from lowdim._landmarks.scaling import landmark_scaling
 from lowdim._neighbors.graphs import symmetric_graph
 from lowdim._neighbors.neighborhoods import Neighborhoods
-from lowdim._numerics import norms
-from lowdim._numerics.eigen import signs
 from lowdim._runtime.threads import each, spans
-from lowdim._runtime.types import Floats, Ints, Precision
+from lowdim._runtime.types import Floats, Ints
 
+# More landmarks than this change a starting map very little.
 LANDMARKS = 256
 
 # Each costs a search through the whole graph.
 GRAPH_LANDMARKS = 48
 
-# A landmark this many times farther from the others than usual would claim an axis.
-OUTLYING = 10
-
 # Up to this many rows, float64 costs little.
 FEW_ROWS = 2000
+
+# Only the direction of a row that lies this many diameters away matters, and its
+# squares could overflow.
+FARTHEST = 10
 
 
 def outline(near: Neighborhoods, most: int, rng: np.random.Generator) -> Floats:
     """Up to `most` float32 coordinates of order 1 for each vertex, widest first."""
     n, space = len(near), near.space
-    if isinstance(near.index, EdgeIndex):
+    if not space.keeps_distances:
         chosen = rng.permutation(n)[:GRAPH_LANDMARKS]
         paths = _path_lengths(near, chosen)
-        return _Scaling(paths[chosen], most, np.float64).place(paths)
+        return _placing(paths[chosen], most)(paths)
 
     chosen = rng.permutation(n)[:LANDMARKS]
     delta = space.subset(chosen).matrix(np.float64)
-    remoteness = np.median(delta, axis=1)
-    usual = np.flatnonzero(remoteness <= OUTLYING * np.median(remoteness))
+    usual = np.flatnonzero(~remote_rows(delta))
     landmarks, delta = space.subset(chosen[usual]), delta[np.ix_(usual, usual)]
-    coarse = n > FEW_ROWS and 1e-6 < delta.max() < 200 * np.median(np.sort(delta)[:, 1])
-    scaling = _Scaling(delta, most, np.float32 if coarse else np.float64)
+    resolves = 1e-6 < delta.max() < 200 * np.median(np.sort(delta)[:, 1])
+    dtype = np.float32 if n > FEW_ROWS and resolves else np.float64
+    from_distances = _placing(delta.astype(dtype), most)
 
     def place(rows: slice) -> Floats:
         own = space.own_rows(np.arange(rows.start, rows.stop))
-        return scaling.place(landmarks.distances(own, scaling.dtype))
+        return from_distances(landmarks.distances(own, dtype))
 
     place(slice(0, 1))  # Fills the caches on all workers.
-    return np.vstack(each(place, spans(n, 2 * landmarks.cost, 96), "outline"))
+    return np.vstack(each(place, spans(n, 2 * landmarks.cost, 96), "landmarks"))
 
 
-class _Scaling:
-    """Nyström's formula, for the axes that stand clear of rounding."""
+def _placing(among: Floats, most: int) -> Callable[[Floats], Floats]:
+    """From the distances among the landmarks, what places rows by those to them."""
+    unit = float(among.max()) or 1.0
+    scaling = landmark_scaling(among / unit, most)
 
-    def __init__(self, delta: Floats, most: int, dtype: Precision) -> None:
-        self.dtype, self.unit = dtype, float(delta.max()) or 1.0
-        squares = np.square(delta / self.unit)
-        self.means = squares.mean(axis=0).astype(dtype)
-        squares -= squares.mean(axis=0)
-        values, vectors = np.linalg.eigh(squares.mean(axis=1, keepdims=True) - squares)
-        clear = np.sum(values > 100 * np.finfo(dtype).eps * values[-1])
-        self.width = max(1, min(most, int(clear)))
-        values, axes = values[::-1][: self.width], vectors.T[::-1][: self.width]
-        axes = axes * (-signs(axes) / np.sqrt(2 * np.maximum(values, 1e-30)))[:, None]
-        self.panels = norms.pack(axes.astype(dtype, "C"))
+    def place(delta: Floats) -> Floats:
+        delta /= np.maximum(delta[:, :1] / FARTHEST, unit)
+        return scaling.place(delta).astype(np.float32)
 
-    def place(self, delta: Floats) -> Floats:
-        # Only the direction of an outlier matters, and its squares could overflow.
-        delta /= np.maximum(delta[:, :1] / OUTLYING, self.unit)
-        squares = np.square(delta, out=delta)
-        squares -= self.means
-        squares -= squares.mean(axis=1, keepdims=True)
-        out = np.empty((len(delta), self.width), self.dtype)
-        pairwise.fill(squares, self.panels, pairwise.PRODUCTS, out, self.width)
-        return out.astype(np.float32, copy=False)
+    return place
 
 
 def _path_lengths(near: Neighborhoods, sources: Ints) -> Floats:

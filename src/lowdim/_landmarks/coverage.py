@@ -1,9 +1,9 @@
 """A sample that leaves out no group of rows, however small, that lies far away.
 
 The sample is random, and a few of its rows serve as probes. Rows that lie much farther
-from the probes than others do are strays. They are a stratum of their own, sampled
+from the probes than others do are a stratum of their own. These far rows are sampled
 more densely, and each sampled row's mass says how many it stands for. So sums over
-the sample, weighed by mass, stay unbiased. Most data has no strays, and keeps the
+the sample, weighed by mass, stay unbiased. Most data has no far, and keeps the
 plain random sample. If the distinct rows are few enough, they are the sample.
 """
 
@@ -15,47 +15,39 @@ from lowdim._geodesic.graph_space import GraphSpace
 from lowdim._geodesic.paths import Arcs
 from lowdim._geodesic.source import Source
 from lowdim._input.table import Table
+from lowdim._landmarks.outliers import far_limit, lone_outliers
 from lowdim._landmarks.sampling import EXACT_ROWS, random_rows
 from lowdim._runtime.threads import each
 from lowdim._runtime.types import Bools, Floats, Ints
-from lowdim._spaces.metrics import straight
 from lowdim._spaces.space import Space
 
 # Rows are nearly all equal if, of this many, at most one in 100 differs from the rest.
 N_COMPARED = 300
 
+# Every row is measured against this many of the sample. More find no more far rows.
 N_PROBES = 128
-LEARNING = ("seuclidean", "mahalanobis")
 
-# A stray's gap passes the 90th percentile by this many times that one's lead on the
-# median.
-STRAY = 5.0
-
-# Strays get at least this share of the sample, if there are as many of them.
-STRAY_SHARE = 1 / 16
-
-# Up to this many strays are outliers if their gaps are this many times any other.
-MOST_OUTLIERS = 5
-OUTLYING = 8.0
+# Far rows get at least this share of the sample, if there are as many of them.
+FAR_SHARE = 1 / 16
 
 
 class Sample(NamedTuple):
     """Row numbers. Their `masses` have a mean of 1, or are None if all alike.
 
-    `strays` marks those, if the other rows have a spread by which to judge the data.
+    `far` marks the far rows, unless all the others are equal.
     If every row equals one of the sample, `position` says which.
     """
 
     rows: Ints
     masses: Floats | None = None
-    strays: Bools | None = None
+    far: Bools | None = None
     position: Ints | None = None
 
     def in_order(self, order: Ints) -> "Sample":
         masses = None if self.masses is None else self.masses[order]
-        strays = None if self.strays is None else self.strays[order]
+        far = None if self.far is None else self.far[order]
         position = None if self.position is None else np.argsort(order)[self.position]
-        return Sample(self.rows[order], masses, strays, position)
+        return Sample(self.rows[order], masses, far, position)
 
 
 def covering_sample(
@@ -63,13 +55,13 @@ def covering_sample(
 ) -> Sample:
     """m rows under the source's straight metric, or all if there are no more.
 
-    Without `outliers`, a few lone rows that dwarf all other gaps are never taken.
+    Without `outliers`, a few lone rows that dwarf all other distances are never taken.
     """
     table = source.table
     drawn = random_rows(table.n, m, rng)
     if table.n <= max(m, EXACT_ROWS) or not table.in_memory:
         return Sample(drawn)
-    if straight(source.metric) in LEARNING and not _has_spread(table.take(drawn)):
+    if source.learns_scales and not _has_spread(table.take(drawn)):
         source = Source(table, "euclidean")  # Equal rows teach a metric no scales.
     space = source.straight_space(drawn)
     # Each row that was drawn only once speaks for others that were not drawn at all.
@@ -78,7 +70,7 @@ def covering_sample(
         twins = source.straight_space(np.arange(table.n)).twins()
         if sample := distinct_sample(twins, m):
             return sample
-    return with_strays(drawn, _gaps(table, space), rng, outliers=outliers)
+    return with_far_rows(drawn, _from_probes(table, space), rng, outliers=outliers)
 
 
 def varied_sample(
@@ -107,79 +99,74 @@ def distinct_sample(labels: Ints, m: int) -> Sample | None:
     return sample.in_order(np.argsort(firsts))
 
 
-def _gaps(table: Table, drawn: Space) -> Floats:
+def _from_probes(table: Table, drawn: Space) -> Floats:
     """From each row to the nearest probe in each of two halves, whichever is farther.
 
-    So a stray that happens to be a probe is not hidden by itself.
+    So a far row that happens to be a probe is not hidden by itself.
     """
     count = min(N_PROBES, len(drawn)) // 2 * 2
     probes = drawn.subset(np.arange(count) * len(drawn) // count).detached()
 
     def measure(rows: Any) -> Floats:
-        distances = probes.distances_transposed(rows, np.float64)
-        gaps = np.maximum(distances[::2].min(axis=0), distances[1::2].min(axis=0))
-        return np.maximum(gaps, 0)  # A missing distance is negative.
+        to_probes = probes.distances_transposed(rows, np.float64)
+        farther = np.maximum(to_probes[::2].min(axis=0), to_probes[1::2].min(axis=0))
+        return np.maximum(farther, 0)  # A missing distance is negative.
 
     return table.map(
         measure, cost=2 * probes.cost, least=probes.least_block, stage="landmarks"
     )
 
 
-def gaps_along(space: GraphSpace, vertices: Ints) -> Floats:
+def distances_along(space: GraphSpace, vertices: Ints) -> Floats:
     """As for a straight metric, from each vertex, with all of `vertices` as probes."""
     arcs, halves = Arcs.of(space.graph), [vertices[::2], vertices[1::2]]
     return np.maximum(*each(lambda half: arcs.from_nearest(half)[0], halves))
 
 
-def with_strays(
-    drawn: Ints, gaps: Floats, rng: np.random.Generator, *, outliers: bool = True
+def with_far_rows(
+    drawn: Ints, distances: Floats, rng: np.random.Generator, *, outliers: bool = True
 ) -> Sample:
-    """Replace some of the rows that were drawn at random, to make room for strays."""
-    median, high = np.quantile(gaps, [0.5, 0.9], method="lower")
-    is_stray = gaps > 1.01 * high + STRAY * (high - median)
-    strays, ordinary = np.flatnonzero(is_stray), drawn[~is_stray[drawn]]
-    m, n_ordinary = len(drawn), len(gaps) - len(strays)
-    if len(strays) == 0 or len(ordinary) <= m // 2:
+    """Replace some of the rows that were drawn at random, to make room for far ones."""
+    limit = far_limit(distances)
+    is_far = distances > limit
+    far, ordinary = np.flatnonzero(is_far), drawn[~is_far[drawn]]
+    m, n_ordinary = len(drawn), len(distances) - len(far)
+    if len(far) == 0 or len(ordinary) <= m // 2:
         return Sample(drawn)
     if not outliers:
-        strays = np.setdiff1d(strays, _outliers(gaps))
-    room = max(int(STRAY_SHARE * m), m - len(ordinary), m > 2)
-    taken, masses = _by_priority(gaps[strays], room, rng)
+        # Among rows that are otherwise equal, those that differ are all there is.
+        lone = lone_outliers(distances)
+        if np.count_nonzero(distances) > len(lone):
+            far = np.setdiff1d(far, lone)
+    room = max(int(FAR_SHARE * m), m - len(ordinary), m > 2)
+    taken, masses = _by_priority(distances[far], room, rng)
 
-    spare = rng.choice(np.flatnonzero(~is_stray), min(m, n_ordinary), replace=False)
+    spare = rng.choice(np.flatnonzero(~is_far), min(m, n_ordinary), replace=False)
     spare = spare[~np.isin(spare, ordinary)]
     ordinary = np.concatenate([rng.permutation(ordinary), spare])[: m - len(taken)]
-    rows = np.concatenate([strays[taken], ordinary])
+    rows = np.concatenate([far[taken], ordinary])
     masses = np.append(masses, np.full(len(ordinary), n_ordinary / len(ordinary)))
     order = np.argsort(rows)
     if len(taken) == 0:
         return Sample(rows[order])
-    marks = order < len(taken) if high > 0 else None
+    marks = order < len(taken) if limit > 0 else None
     return Sample(rows[order], masses[order] / masses.mean(), marks)
 
 
-def _outliers(gaps: Floats) -> Ints:
-    largest = np.argpartition(-gaps, MOST_OUTLIERS)[: MOST_OUTLIERS + 1]
-    largest = largest[np.argsort(-gaps[largest], kind="stable")]
-    upper, lower = gaps[largest[:-1]], gaps[largest[1:]]
-    leaps = np.flatnonzero((upper > OUTLYING * lower) & (lower > 0))
-    return largest[: leaps.max(initial=-1) + 1]
-
-
 def _by_priority(
-    gaps: Floats, count: int, rng: np.random.Generator
+    distances: Floats, count: int, rng: np.random.Generator
 ) -> tuple[Ints, Floats]:
-    """Which strays to take, and how many each stands for, by priority sampling.
+    """Which far rows to take, and how many each stands for, by priority sampling.
 
-    Each half octave of gaps has the same claim, so that a long tail cannot crowd out
+    Each half octave of distance has the same claim, so a long tail cannot crowd out
     a small group that lies beyond it or within it.
     """
-    if len(gaps) <= count:
-        return np.arange(len(gaps)), np.ones(len(gaps))
-    shells = np.floor(2 * np.log2(gaps))
+    if len(distances) <= count:
+        return np.arange(len(distances)), np.ones(len(distances))
+    shells = np.floor(2 * np.log2(distances))
     _, shell_of, sizes = np.unique(shells, return_inverse=True, return_counts=True)
     claims = 1 / sizes[shell_of]
-    priorities = claims / (1 - rng.random(len(gaps)))
+    priorities = claims / (1 - rng.random(len(distances)))
     order = np.argsort(-priorities, kind="stable")
     taken = order[:count]
     return taken, np.maximum(1, priorities[order[count]] / claims[taken])

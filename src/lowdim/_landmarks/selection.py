@@ -12,12 +12,11 @@ from lowdim._geodesic.graph_space import GraphSpace, as_graph
 from lowdim._geodesic.source import Source
 from lowdim._input.table import Table
 from lowdim._landmarks.coverage import (
-    LEARNING,
     Sample,
     covering_sample,
+    distances_along,
     distinct_sample,
-    gaps_along,
-    with_strays,
+    with_far_rows,
 )
 from lowdim._landmarks.sampling import EXACT_ROWS, random_rows
 from lowdim._neighbors.graphs import symmetric_graph
@@ -30,7 +29,8 @@ from lowdim._spaces.space import Space, require_matrix
 Paths: TypeAlias = Literal["to rows", "to rows if few", "between landmarks"]
 FEW_PATHS = 10**8
 
-# So many rows lead a shuffled sample before any stray, for what is judged by a few.
+# A shuffled sample begins with this many rows that are not far, since starts and
+# curves are fitted to its first rows.
 N_LEADING = 1500
 
 
@@ -49,9 +49,9 @@ class Selection:
     cells: Cells | None = None
 
     def shuffled(self, rng: np.random.Generator) -> Self:
-        order, strays = rng.permutation(len(self.space)), self.sample.strays
-        if strays is not None:
-            leading = order[~strays[order]][: min(N_LEADING, len(order) * 3 // 8)]
+        order, far = rng.permutation(len(self.space)), self.sample.far
+        if far is not None:
+            leading = order[~far[order]][: min(N_LEADING, len(order) * 3 // 8)]
             rest = rng.permutation(np.setdiff1d(order, leading))
             order = np.concatenate([leading, rest])
         space, sample = self.space.subset(order), self.sample.in_order(order)
@@ -141,11 +141,11 @@ def _links_all(source: Source, m: int, paths: Paths) -> bool:
 
 
 def _space_of(source: Source, sample: Sample) -> Space:
-    """A metric that learns its scales must not learn them from the strays."""
+    """A metric that learns its scales must not learn them from the far rows."""
     space = source.space(sample.rows)
-    if sample.strays is None or source.metric not in LEARNING:
+    if sample.far is None or not source.learns_scales:
         return space
-    ordinary = source.space(sample.rows[~sample.strays])
+    ordinary = source.space(sample.rows[~sample.far])
     return ordinary.over(source.table.take(sample.rows))
 
 
@@ -156,8 +156,8 @@ def _along_graph(
     if sample := distinct_sample(vertices, m):
         return sample
     drawn = random_rows(len(vertices), m, rng)
-    gaps = gaps_along(whole, vertices[drawn])[vertices]
-    return with_strays(drawn, gaps, rng, outliers=outliers)
+    distances = distances_along(whole, vertices[drawn])[vertices]
+    return with_far_rows(drawn, distances, rng, outliers=outliers)
 
 
 def _by_contraction(

@@ -3,7 +3,8 @@
 from typing import Any
 
 from lowdim._geodesic.source import read_source
-from lowdim._pipeline.problem import graph_metric, pose
+from lowdim._pipeline.graph_options import graph_metric
+from lowdim._pipeline.problem import pose
 from lowdim._pipeline.prototypes import Links, Prototypes
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Init, Landmarks, Progress, Seed

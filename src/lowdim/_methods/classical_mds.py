@@ -6,16 +6,19 @@ from lowdim._geodesic.source import read_source
 from lowdim._input.options import check_choice, check_rng
 from lowdim._input.table import Table
 from lowdim._landmarks.sampling import check_dimension, landmark_count
+from lowdim._landmarks.scaling import classical_scaling
 from lowdim._linear.placer import Linear
 from lowdim._model.projection import common_fields
 from lowdim._numerics.eigen import signs
 from lowdim._numerics.principal_axes import principal_axes
+from lowdim._pipeline.distance_result import distance_fields
 from lowdim._pipeline.problem import pose, require_spread
 from lowdim._pipeline.prototypes import Prototypes
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Floats, Landmarks, Progress, Seed
 from lowdim._spaces.metrics import Metric
+from lowdim._spectral.corrections import Correction, corrected, correction_constant
 from lowdim._spectral.nystrom import (
     AUTO_LANDMARKS,
     full_eigenvalues,
@@ -23,12 +26,6 @@ from lowdim._spectral.nystrom import (
     reported,
 )
 from lowdim._spectral.results import ClassicalMDSResult
-from lowdim._spectral.scaling import (
-    Correction,
-    classical_scaling,
-    corrected,
-    correction_constant,
-)
 
 CORRECTIONS = (None, "lingoes", "cailliez")
 
@@ -112,7 +109,9 @@ def classical_mds(
         placer = nystrom(problem, scaling, correction, constant)
         unit = problem.space.unit ** (2 if correction == "lingoes" else 1)
         return ClassicalMDSResult(
-            **problem.fields("classical_mds", placer, scaling.places, rotate=False),
+            **distance_fields(
+                "classical_mds", problem, placer, scaling.places, rotate=False
+            ),
             eigenvalues=full_eigenvalues(problem, scaling),
             explained_variance_ratio=source.table.cast(
                 scaling.eigenvalues / scaling.trace

@@ -5,7 +5,10 @@ from typing import Any
 from lowdim._geodesic.source import read_source
 from lowdim._input.options import check_count
 from lowdim._input.table import Table
-from lowdim._pipeline.problem import graph_metric, pose
+from lowdim._landmarks.scaling import classical_scaling
+from lowdim._pipeline.distance_result import distance_fields
+from lowdim._pipeline.graph_options import graph_metric
+from lowdim._pipeline.problem import pose
 from lowdim._pipeline.prototypes import Links, Prototypes
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Landmarks, Progress, Seed
@@ -17,7 +20,6 @@ from lowdim._spectral.nystrom import (
     placed_by_paths,
 )
 from lowdim._spectral.results import IsomapResult
-from lowdim._spectral.scaling import classical_scaling
 from lowdim._stress.pairs import Pairs
 
 # Each landmark has a path to every row, so more rows get fewer landmarks.
@@ -96,8 +98,8 @@ def isomap(
         embedding = placed_by_paths(problem, placer)
         sums = Pairs(delta).sums(places, masses=problem.masses)
         return IsomapResult(
-            **problem.fields(
-                "isomap", placer, places, embedding=embedding, rotate=False
+            **distance_fields(
+                "isomap", problem, placer, places, embedding=embedding, rotate=False
             ),
             eigenvalues=full_eigenvalues(problem, scaling),
             residual_variance=1 - sums.correlation() ** 2,

@@ -16,6 +16,7 @@ from lowdim._input.rows import read_table
 from lowdim._input.table import Table
 from lowdim._landmarks.coverage import Sample, covering_sample
 from lowdim._landmarks.sampling import check_dimension, landmark_count, random_rows
+from lowdim._landmarks.scaling import kernel_scaling
 from lowdim._methods.classical_mds import classical_mds
 from lowdim._model.projection import Projection, common_fields
 from lowdim._numerics.eigen import signs
@@ -26,7 +27,6 @@ from lowdim._spectral.by_kernel import ByKernel
 from lowdim._spectral.folded import Folded
 from lowdim._spectral.nystrom import AUTO_LANDMARKS, reported
 from lowdim._spectral.results import ClassicalMDSResult, KernelPCAResult
-from lowdim._spectral.scaling import kernel_scaling
 from lowdim._spectral.similarity import Function, Gaussian, Given, OfVectors, Polynomial
 from lowdim._spectral.sparse_similarity import SparseSimilarity
 

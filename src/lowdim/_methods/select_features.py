@@ -76,8 +76,8 @@ def select_features(
         codes = read_labels(y, table).codes if criterion == "fisher" else None
 
         summary = moments(table, codes)
-        mean, gaps = summary.between()
-        between, within = np.sum(gaps**2, axis=0), summary.squares
+        mean, offsets = summary.between()
+        between, within = np.sum(offsets**2, axis=0), summary.squares
         varied = without_rounding(between + within, mean, table.n, table.dtype) > 0
         if criterion == "fisher":
             floor = np.maximum(within, between / BEST_SCORE)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from lowdim._input.table import Table
+from lowdim._landmarks.outliers import LEAP, MOST_LONE, lone_outliers
 from lowdim._runtime.types import Floats
 from lowdim._runtime.warnings import warn
 
@@ -22,22 +23,17 @@ LED_BY_OUTLIERS = {
 # Among fewer rows, one may stand apart by chance.
 LEAST_ROWS = 20
 
-# Outliers lie this many times farther out than any other row. A heavy tail has no gap.
-GAP = 8
-
 
 def warn_of_lone_rows(values: Floats, what: str) -> bool:
     """Warn if a few outliers, up to five or one in 200, make up most of a variance."""
-    n, few = len(values), int(np.clip(len(values) // 200, 1, 5))
+    n, few = len(values), int(np.clip(len(values) // 200, 1, MOST_LONE))
     if n < LEAST_ROWS:
         return False
     squares = np.square(values - values.mean(dtype=np.float64), dtype=np.float64)
     half = squares.sum() / 2
     if few * squares.max() <= half:
         return False
-    largest = np.argsort(-squares, kind="stable")[: few + 1]
-    gaps = np.flatnonzero(squares[largest[:-1]] > GAP**2 * squares[largest[1:]])
-    rows = np.sort(largest[: gaps.max(initial=-1) + 1])
+    rows = np.sort(lone_outliers(np.sqrt(squares), few))
     if squares[rows].sum() <= half:
         return False
     warn(
@@ -77,4 +73,4 @@ def _are_even(stored: Floats) -> bool:
     if len(stored) == 0:
         return True
     usual = np.median(np.abs(stored[:: len(stored) // 1000 + 1]))
-    return bool(max(stored.max(), -stored.min()) <= GAP * usual)
+    return bool(max(stored.max(), -stored.min()) <= LEAP * usual)

@@ -91,25 +91,27 @@ def cell_count(m: int, k: int) -> int:
     return max(1, min(round(2 * math.sqrt(m)), m // (2 * k + 32)))
 
 
-def visit_nearest(lists: Shortlists, gaps: Floats) -> Floats:
-    """Return each row's least gap to a centre, and set the visited ones to NaN."""
-    least, cells = smallest(gaps, min(FIRST_VISITS, gaps.shape[1]))
-    visitors = np.arange(len(gaps)).repeat(cells.shape[1])
+def visit_nearest(lists: Shortlists, to_centres: Floats) -> Floats:
+    """Return each row's least distance to a centre, and set the visited ones to NaN."""
+    least, cells = smallest(to_centres, min(FIRST_VISITS, to_centres.shape[1]))
+    visitors = np.arange(len(to_centres)).repeat(cells.shape[1])
     _visit_in_order(lists, visitors, cells.ravel())
-    gaps[visitors, cells.ravel()] = np.nan
+    to_centres[visitors, cells.ravel()] = np.nan
     return least[:, 0]
 
 
-def visit_all(lists: Shortlists, gaps: Floats, reach: float) -> None:
-    limits = visit_nearest(lists, gaps) + reach * lists.radii()
-    within = np.flatnonzero(gaps <= limits[:, None])
-    _visit_in_order(lists, *np.divmod(within, gaps.shape[1]))
+def visit_all(lists: Shortlists, to_centres: Floats, reach: float) -> None:
+    limits = visit_nearest(lists, to_centres) + reach * lists.radii()
+    within = np.flatnonzero(to_centres <= limits[:, None])
+    _visit_in_order(lists, *np.divmod(within, to_centres.shape[1]))
 
 
-def reaches(lists: Shortlists, gaps: Floats) -> Floats:
-    least = visit_nearest(lists, gaps)[:, None]
+def reaches(lists: Shortlists, to_centres: Floats) -> Floats:
+    least = visit_nearest(lists, to_centres)[:, None]
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.nan_to_num((gaps - least) / lists.radii()[:, None], posinf=np.inf)
+        return np.nan_to_num(
+            (to_centres - least) / lists.radii()[:, None], posinf=np.inf
+        )
 
 
 def _visit_in_order(lists: Shortlists, visitors: Ints, cells: Ints) -> None:
@@ -143,22 +145,24 @@ class MetricCells(CellIndex):
         return self.visited * self.space.cost
 
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
-        lists, gaps = self._start(rows, k)
-        visit_all(lists, gaps, self.reach)
+        lists, to_centres = self._start(rows, k)
+        visit_all(lists, to_centres, self.reach)
         return lists.distances, lists.indices
 
     def reaches(self, own: Ints, k: int) -> Floats:
         return reaches(*self._start(self.space.own_rows(own), k))
 
     def _start(self, rows: Any, k: int) -> tuple["_Merged", Floats]:
-        """Empty lists, and the rows' gaps to the centres."""
-        gaps = self._centres.distances(rows, np.float64)
+        """Empty lists, and the rows' distances to the centres."""
+        to_centres = self._centres.distances(rows, np.float64)
         if not self.space.skips_missing:
-            return _Merged.empty(self._cells, self._members, rows, k), gaps
+            return _Merged.empty(self._cells, self._members, rows, k), to_centres
         # A neighbour that lacks a cell may lie anywhere along that column, whatever
         # the row's radius. So each row visits as many cells, its `reach` nearest.
-        ranks = np.empty_like(gaps)
-        np.put_along_axis(ranks, gaps.argsort(axis=1), np.arange(gaps.shape[1]), axis=1)
+        ranks = np.empty_like(to_centres)
+        np.put_along_axis(
+            ranks, to_centres.argsort(axis=1), np.arange(to_centres.shape[1]), axis=1
+        )
         return _ByRank.empty(self._cells, self._members, rows, k), ranks
 
     def _with_self(self, own: Ints, k: int) -> tuple[Floats, Ints]:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from lowdim._neighbors.bridges import Bridging
 from lowdim._neighbors.exact import exact_search
-from lowdim._neighbors.exits import Exits
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._runtime.machine import require_memory
@@ -148,9 +148,9 @@ def bridged(
         "joined through their closest pairs, so distances between parts are "
         "rough. Raise k or radius to connect them."
     )
-    exits, bridges = Exits(space, index), []
+    bridging, bridges = Bridging(space, index), []
     while count > 1:
-        bridges.append(exits.shortest(labels))
+        bridges.append(bridging.shortest(labels))
         tails, heads, _ = bridges[-1]
         joined = np.ones(len(tails)), (labels[tails], labels[heads])
         count, merged = components(csr_array(joined, shape=(count, count)))

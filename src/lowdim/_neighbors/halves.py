@@ -29,7 +29,7 @@ def nearest_by_halves(space: Space, k: int, stage: str) -> tuple[Floats, Ints]:
     """From each of the space's rows to the k nearest others, on all workers."""
     m = len(space)
     # Each row's nearest earlier rows, and then its nearest later ones.
-    gaps, others = np.full((m, 2 * k), np.inf), np.zeros((m, 2 * k), np.int32)
+    distances, others = np.full((m, 2 * k), np.inf), np.zeros((m, 2 * k), np.int32)
     limits = np.full(m, np.inf)
     locks = [threading.Lock() for _ in range(0, m, STRIPE)]
 
@@ -37,16 +37,16 @@ def nearest_by_halves(space: Space, k: int, stage: str) -> tuple[Floats, Ints]:
         block = space.lower_distances(own)
         block[:, own][~np.tri(len(block), k=-1, dtype=bool)] = np.inf
         count = min(k, own.stop)
-        gaps[own, :count], others[own, :count] = smallest(block, count)
+        distances[own, :count], others[own, :count] = smallest(block, count)
         for start, lock in zip(range(0, own.stop, STRIPE), locks, strict=False):
             stripe = start, min(start + STRIPE, own.stop)
             with lock:
                 pairwise.offer_columns(
-                    block, own.start, *stripe, k, gaps, others, limits
+                    block, own.start, *stripe, k, distances, others, limits
                 )
 
     blocks = spans(m, space.cost / 2, space.least_block)
     measure(blocks[0])  # Fills the caches once.
     each(measure, blocks[1:], stage)
-    nearest, at = Table(gaps).map(lambda rows: smallest(rows, k), cost=20 * k)
+    nearest, at = Table(distances).map(lambda rows: smallest(rows, k), cost=20 * k)
     return nearest, np.take_along_axis(others, at, axis=1)

@@ -62,8 +62,8 @@ class Index(Record):
         """From each of the space's rows to the k nearest others, on all workers."""
         space, shape = self.space, (len(self.space), k)
         if type(self) is Index and k and suits_halves(space):
-            gaps, others = nearest_by_halves(space, k, stage)
-            return gaps.astype(dtype, copy=False), others
+            lengths, others = nearest_by_halves(space, k, stage)
+            return lengths.astype(dtype, copy=False), others
         distances, indices = np.empty(shape, dtype), np.empty(shape, np.int32)
 
         def search(own: Ints) -> None:

@@ -109,17 +109,17 @@ def _nearest_centre(
 ) -> Ints:
     panels, count = norms.pack(centres), len(centres)
     return Table(coarse).map(
-        lambda rows: _gaps(rows, panels, metric, count).argmin(axis=1),
+        lambda rows: _to_centres(rows, panels, metric, count).argmin(axis=1),
         cost=count + centres.size / 40,
         least=96,
         stage=stage,
     )
 
 
-def _gaps(coarse: Floats, panels: Floats, metric: int, count: int) -> Floats:
-    gaps = np.empty((len(coarse), count), coarse.dtype)
-    pairwise.fill(coarse, panels, metric, gaps, count)
-    return gaps
+def _to_centres(coarse: Floats, panels: Floats, metric: int, count: int) -> Floats:
+    out = np.empty((len(coarse), count), coarse.dtype)
+    pairwise.fill(coarse, panels, metric, out, count)
+    return out
 
 
 def _cell_means(sample: Floats, labels: Ints) -> Floats:
@@ -233,7 +233,7 @@ class NormCells(CellIndex):
         return Lists(self._cache["layout"], coarse, length)
 
     def _to_centres(self, coarse: Floats) -> Floats:
-        return _gaps(coarse, self._centre_panels, self._metric, len(self.centres))
+        return _to_centres(coarse, self._centre_panels, self._metric, len(self.centres))
 
     def _own_coarse(self, own: Ints) -> Floats:
         if "coarse" in self._cache:

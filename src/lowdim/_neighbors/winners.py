@@ -32,14 +32,14 @@ class Winners:
         m, d = self.prototypes.shape
         k = min(m, 64, int(self.cost / (4 + d / 8)))
         zoomed = (self.prototypes - self._centre.astype(np.float64)) * self._zoom
-        gaps, neighbours = Table(zoomed).map(
+        separations, neighbours = Table(zoomed).map(
             lambda some: norms.smallest(
                 norms.between(some, zoomed, pairwise.SQUARES), k
             ),
             cost=2 * self.cost,
             least=192,
         )
-        self._neighbours = neighbours, gaps.astype(self.prototypes.dtype)
+        self._neighbours = neighbours, separations.astype(self.prototypes.dtype)
 
     def find(
         self, rows: Floats, k: int = 1, hints: Ints | None = None

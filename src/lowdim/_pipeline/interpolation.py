@@ -47,14 +47,14 @@ def interpolation(space: Space, places: Floats, slack: float = 2.0) -> "Interpol
     )
 
 
-def blended(predictions: Floats, gaps: Floats, tolerances: Floats) -> Floats:
+def blended(predictions: Floats, distances: Floats, tolerances: Floats) -> Floats:
     """The blend of each row's k predictions, with a tolerance for each of them."""
     n, k, width = predictions.shape
     # To the kernel, each prediction is an anchor of its own, with a level patch.
     out, nowhere = np.empty((n, width)), np.zeros((n * k, 1))
     blend.interpolate(
         nowhere[:n],
-        gaps,
+        distances,
         np.arange(n * k).reshape(n, k),
         nowhere,
         np.ascontiguousarray(predictions).reshape(n * k, width),
@@ -89,21 +89,21 @@ class Interpolation(ByDistance):
     def place(self, rows: Any) -> Floats:
         m = len(self.space)
         k = min(m, 2 * min(*self.shape, 4) + 1)
-        gaps, nearest = self._search.nearest(rows, min(m, k + 1))
+        distances, nearest = self._search.nearest(rows, min(m, k + 1))
         if k == m:  # No anchor is left out, so no weight needs to reach 0.
-            gaps = np.column_stack([gaps, 2 * gaps[:, -1]])
-        return self._blend(rows, gaps, np.ascontiguousarray(nearest[:, :k]))
+            distances = np.column_stack([distances, 2 * distances[:, -1]])
+        return self._blend(rows, distances, np.ascontiguousarray(nearest[:, :k]))
 
     def on_patch(self, rows: Any, anchors: Ints) -> Floats:
         """Each row's place by the patch of one given anchor alone."""
-        gaps = np.tile([1.0, 2.0], (len(anchors), 1))
-        return self._blend(rows, gaps, anchors.astype(np.intp)[:, None])
+        distances = np.tile([1.0, 2.0], (len(anchors), 1))
+        return self._blend(rows, distances, anchors.astype(np.intp)[:, None])
 
-    def _blend(self, rows: Any, gaps: Floats, nearest: Ints) -> Floats:
-        out = np.empty((len(gaps), self.shape[1]))
+    def _blend(self, rows: Any, distances: Floats, nearest: Ints) -> Floats:
+        out = np.empty((len(distances), self.shape[1]))
         blend.interpolate(
             self.space.chart(rows),
-            gaps,
+            distances,
             nearest,
             self._sources,
             self.places,
@@ -147,12 +147,12 @@ class WideInterpolation(Interpolation):
     def least_block(self) -> int:
         return 1 if self._is_to_wide else self.space.least_block
 
-    def _blend(self, rows: Any, gaps: Floats, nearest: Ints) -> Floats:
+    def _blend(self, rows: Any, distances: Floats, nearest: Ints) -> Floats:
         if len(self.space) == 1:
             return dense(self.places).repeat(len(nearest), axis=0)
         predictions = self._span_patches.predict(rows, nearest)
         stretches = self._span_patches.stretches[nearest.ravel()]
-        return blended(predictions, gaps, self.slack * stretches)
+        return blended(predictions, distances, self.slack * stretches)
 
     @functools.cached_property
     def _span_patches(self) -> FromWide | ToWide:

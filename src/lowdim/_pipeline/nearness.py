@@ -15,7 +15,7 @@ from lowdim._spaces.space import Space
 # One neighbour alone is misled by near twins, and many by a small cluster.
 NEAREST = 3
 
-# A gap of this share of the others is from a row to itself.
+# A distance of this share of the others is from a row to itself.
 SAME = 1e-4
 
 
@@ -39,7 +39,7 @@ class Nearness(Gauge):
         return dataclasses.replace(self._given, space=self.space.filled())
 
     def measure(self, table: Table) -> Floats:
-        return _mean_of_known(self._gaps_of(table, self.k))
+        return _mean_of_known(self._nearest_to(table, self.k))
 
     def usual_at_fit(
         self, table: Table, places: Floats, averaged: bool
@@ -63,27 +63,33 @@ class Nearness(Gauge):
 
         As one of the 1 / `pull` rows of its cell, it also drew its prototype nearer.
         """
-        gaps = self._gaps_of(Table(rows), min(self.k + 1, len(self.space)))
-        is_kept = gaps[:, :1] <= SAME * np.minimum(gaps[:, -1:], 1)
-        others = np.where(is_kept, gaps[:, -self.k :], gaps[:, : self.k])
+        distances = self._nearest_to(Table(rows), min(self.k + 1, len(self.space)))
+        is_kept = distances[:, :1] <= SAME * np.minimum(distances[:, -1:], 1)
+        others = np.where(is_kept, distances[:, -self.k :], distances[:, : self.k])
         if pull:
-            others[:, 0] = np.minimum(others[:, 0] / max(1 - pull, 1e-3), gaps[:, -1])
+            others[:, 0] = np.minimum(
+                others[:, 0] / max(1 - pull, 1e-3), distances[:, -1]
+            )
         means = _mean_of_known(others)
         usual = percentile(np.where(means < np.inf, means, 0))
         return usual or 1e-6  # If nearly every row has twins, any other row is novel.
 
-    def _gaps_of(self, table: Table, k: int) -> Floats:
+    def _nearest_to(self, table: Table, k: int) -> Floats:
         cost, least = self.index.cost, self.index.least_block
-        return table.map(lambda rows: self.gaps(rows, k), cost=cost, least=least)
+        return table.map(
+            lambda rows: self.nearest_distances(rows, k), cost=cost, least=least
+        )
 
-    def gaps(self, rows: Any, k: int) -> Floats:
+    def nearest_distances(self, rows: Any, k: int) -> Floats:
         """To the k nearest, ascending, with infinity for any that are not known."""
         if self.space.takes_edges:
             return self.space.nearest_known(rows, k)[0]
         return self.index.nearest(rows, k)[0].astype(np.float64, copy=False)
 
 
-def _mean_of_known(gaps: Floats) -> Floats:
-    counts = np.isfinite(gaps).sum(axis=1)
-    sums = gaps.sum(axis=1, where=np.isfinite(gaps))
-    return np.divide(sums, counts, out=np.full(len(gaps), np.inf), where=counts > 0)
+def _mean_of_known(distances: Floats) -> Floats:
+    counts = np.isfinite(distances).sum(axis=1)
+    sums = distances.sum(axis=1, where=np.isfinite(distances))
+    return np.divide(
+        sums, counts, out=np.full(len(distances), np.inf), where=counts > 0
+    )

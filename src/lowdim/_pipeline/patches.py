@@ -37,38 +37,38 @@ def fit_patches(space: Space, targets: Floats) -> Patches:
     slopes = np.zeros((m, width, d))
     if m == 1:
         return Patches(slopes, np.ones(1))
-    gaps, neighbours = neighbours_of(space, min(d, width))
-    spreads = np.empty(gaps.shape)
+    distances, neighbours = neighbours_of(space, min(d, width))
+    spreads = np.empty(distances.shape)
     pairwise.fill_chosen(targets, targets, pairwise.EUCLIDEAN, neighbours, spreads)
-    weights, stretches = weigh_neighbours(gaps, spreads)
+    weights, stretches = weigh_neighbours(distances, spreads)
 
     def fit(own: slice) -> None:
         U, V = (_offsets(x, own, neighbours, weights) for x in (sources, targets))
         slopes[own] = fit_slopes(U, V, weights[own], d, width)
 
-    each(fit, spans(m, 3000 + 10 * gaps.shape[1] * (d + width)), "interpolation")
+    each(fit, spans(m, 3000 + 10 * distances.shape[1] * (d + width)), "interpolation")
     return Patches(slopes, stretches)
 
 
 def neighbours_of(space: Space, rank: int) -> tuple[Floats, Ints]:
-    """The gaps to, and the numbers of, enough neighbours for a slope of this rank."""
+    """Enough neighbours for a slope of this rank: their distances and numbers."""
     (m, d), k = space.shape, min(len(space) - 1, 2 * rank + 6)
     if d > 10 * m and space.vectors is not None and not space.is_sparse:
         # The matrix is small beside such rows, and measures each pair only once.
         nearest = smallest(space.matrix(np.float64), k + 1)
-        gaps, neighbours = without_self(np.arange(m), *nearest)
+        distances, neighbours = without_self(np.arange(m), *nearest)
     else:
-        gaps, neighbours = Index(space=space).among_own(k)
-    return np.maximum(gaps, 1e-30), neighbours.astype(np.intp)
+        distances, neighbours = Index(space=space).among_own(k)
+    return np.maximum(distances, 1e-30), neighbours.astype(np.intp)
 
 
-def weigh_neighbours(gaps: Floats, spreads: Floats) -> tuple[Floats, Floats]:
+def weigh_neighbours(distances: Floats, spreads: Floats) -> tuple[Floats, Floats]:
     """Their weights, and each anchor's stretch. `spreads` are between the targets."""
-    k = gaps.shape[1]
+    k = distances.shape[1]
     # At a tear's edge, more than half of the neighbours may lie across it.
-    ratios = np.sort(spreads / gaps, axis=1)
+    ratios = np.sort(spreads / distances, axis=1)
     stretches = np.maximum(ratios[:, k // 4], np.median(ratios[:, k // 3]))
-    spacings = np.maximum(gaps, gaps[:, k // 3, None])
+    spacings = np.maximum(distances, distances[:, k // 3, None])
     weights = (spreads <= TEAR * stretches[:, None] * spacings) / spacings
     return weights * spacings[:, :1], stretches
 

@@ -1,23 +1,17 @@
-"""rows → (quantize or sample) → distances → the method's map → (place the rest)."""
+"""What a method of distances maps: all rows, landmarks or prototypes, as a space."""
 
 import dataclasses
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from lowdim._geodesic.contraction import Cells
-from lowdim._geodesic.graph_space import GraphSpace
 from lowdim._geodesic.source import Source
 from lowdim._input.matching import match_rows
-from lowdim._input.options import check_choice, check_count, check_init, check_rng
+from lowdim._input.options import check_init, check_rng
 from lowdim._landmarks.coverage import Sample
-from lowdim._landmarks.sampling import check_dimension, landmark_count, random_rows
+from lowdim._landmarks.sampling import check_dimension, landmark_count
 from lowdim._landmarks.selection import Paths, Selection, graph_of, select
-from lowdim._model.placer import Placer
-from lowdim._model.projection import Projection, common_fields
-from lowdim._pipeline.framed import Framed, oriented
-from lowdim._pipeline.interpolation import Interpolation, interpolation
+from lowdim._pipeline.graph_options import check_links, check_neighbors
 from lowdim._pipeline.prototypes import (
     Links,
     Prototypes,
@@ -26,53 +20,22 @@ from lowdim._pipeline.prototypes import (
 )
 from lowdim._quantization.codebook import Codebook
 from lowdim._runtime.types import Floats, Init, Ints, Landmarks, Seed
-from lowdim._runtime.warnings import argument, warn
-from lowdim._spaces.metrics import Curvilinear, Metric
 from lowdim._spaces.space import Space
-from lowdim._storage.records import record
-
-# The inverse of a map of a large graph interpolates between at least this many rows.
-LEAST_ANCHORS = 4000
 
 # A start keeps its own size if that is within this factor of the data's.
 START_LEEWAY = 3.0
 
 
-@record()
-class DistanceResult(Projection):
-    """A map that was made from the distances between rows."""
-
-    exact: bool
-    landmarks: Annotated[Ints | None, "l"]
-    codebook: Annotated[Codebook | None, "m d"]
-    prototype_embedding: Annotated[Floats | None, "m p"]
-    _metric: Metric
-
-    def _summary(self) -> list[str]:
-        if self.codebook is not None:
-            return [*super()._summary(), f"on {len(self.codebook):,} prototypes"]
-        if self.landmarks is None:
-            return super()._summary()
-        estimates = [part.replace("=", "≈") for part in super()._summary()]
-        return [*estimates, f"estimated from {len(self.landmarks):,} landmarks"]
-
-
-@dataclasses.dataclass(frozen=True)
-class Problem:
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Problem(Selection):
     """The rows that a method maps directly, as a space, and how the rest follow.
 
     Row i of `space` is row chosen[i] of the input, or of the codebook if there is one.
-    `graph`, `whole` and `cells` are as in a `Selection`.
     """
 
     source: Source
-    space: Space
-    sample: Sample
     p: int
     rng: np.random.Generator
-    graph: csr_array | None
-    whole: GraphSpace | None
-    cells: Cells | None
     codebook: Codebook | None
 
     @property
@@ -119,71 +82,6 @@ class Problem:
         """As `in_input_order`, for sums over all the rows that one stands for."""
         return self.in_input_order(sums if self.counts is None else sums / self.counts)
 
-    def fields(
-        self,
-        method: str,
-        placer: Placer,
-        places: Floats,
-        *,
-        embedding: Floats | None = None,
-        rotate: bool = True,
-    ) -> dict[str, Any]:
-        """The fields of a `DistanceResult`, given the map of the space's rows.
-
-        The remaining rows are placed, unless `embedding` has all rows already.
-        """
-        placer, embedding = self._place_the_rest(placer, places, embedding)
-        anchors = self._anchors(places, embedding)
-        framed, embedding = oriented(
-            placer, *anchors, embedding, rotate=rotate, unit=self.space.unit
-        )
-        fields = common_fields(
-            method,
-            self.source.table,
-            framed,
-            embedding,
-            averaged=self.codebook is not None,
-        )
-        return fields | self._origin(framed, places)
-
-    def _place_the_rest(
-        self, placer: Placer, places: Floats, embedding: Floats | None
-    ) -> tuple[Placer, Floats]:
-        """Between prototypes, rows are interpolated, whatever the method's placer."""
-        if self.codebook is not None:
-            if not isinstance(placer, Interpolation):
-                placer = interpolation(self.space.straight(), places)
-        elif embedding is not None:
-            return placer, embedding
-        elif self.exact:
-            return placer, self.in_input_order(places)
-        return placer, placer.place_all(self.source.table)
-
-    def _anchors(
-        self, places: Floats, embedding: Floats
-    ) -> tuple[Floats | None, Floats]:
-        """The rows between which the inverse interpolates, and their places."""
-        if self.whole is None or self.exact:
-            return self.space.anchors, places
-        more = random_rows(
-            self.source.table.n, max(0, LEAST_ANCHORS - len(places)), self.rng
-        )
-        rows = np.union1d(self.chosen, more)
-        return self.whole.subset(rows).anchors, embedding[rows]
-
-    def _origin(self, framed: Framed, places: Floats) -> dict[str, Any]:
-        """The fields that say what the map was fitted on."""
-        quantized, cast = self.codebook is not None, self.source.table.cast
-        return {
-            "exact": self.exact and not quantized,
-            "landmarks": None if self.exact else np.sort(self.chosen),
-            "codebook": self.codebook,
-            "prototype_embedding": (
-                cast(self.in_input_order(framed.moved(places))) if quantized else None
-            ),
-            "_metric": self.source.metric,
-        }
-
 
 def pose(
     source: Source,
@@ -207,9 +105,9 @@ def pose(
     generator = check_rng(rng)
     p = check_dimension(p, source.table.n)
     m = landmark_count(landmarks, source.table.n, p, auto_landmarks)
-    _check_links(links, prototypes, source.metric)
+    check_links(links, prototypes, source.metric)
     if neighbors is not None:
-        _check_neighbors(source, prototypes)
+        check_neighbors(source, prototypes)
     codebook = None
     if prototypes is None:
         chosen = select(source, m, generator, outliers, paths, neighbors)
@@ -223,30 +121,7 @@ def pose(
         raise ValueError("prototypes replaces a count of landmarks. Give only one.")
     if shuffle and chosen.cells is None:
         chosen = chosen.shuffled(generator)
-    return Problem(source, p=p, rng=generator, codebook=codebook, **vars(chosen))
-
-
-def graph_metric(
-    k: int | None, radius: float | None, metric: Any, p: int
-) -> Curvilinear:
-    """The metric of a method that takes the graph options."""
-    curvilinear = Curvilinear(k, radius=radius, base=metric)
-    warn_if_few_neighbors(k, p)
-    return curvilinear
-
-
-def warn_if_few_neighbors(k: int | None, p: int) -> None:
-    if k is not None and k <= check_count("p", p):
-        remedy = (
-            f"Raise {argument('k')}."
-            if argument("k") != "k"
-            else "The second argument is k, the neighbour count; to set the dimension, "
-            "write p=."
-        )
-        warn(
-            f"{argument('k')}={k} neighbours are few for a map of {argument('p')}={p} "
-            f"dimensions. {remedy}"
-        )
+    return Problem(source=source, p=p, rng=generator, codebook=codebook, **vars(chosen))
 
 
 def require_spread(delta: Floats) -> None:
@@ -254,32 +129,6 @@ def require_spread(delta: Floats) -> None:
         raise ValueError(
             "All distances are 0: the rows are equal, or all that were sampled are. "
             "There is nothing to map."
-        )
-
-
-def _check_links(links: Links, prototypes: Prototypes, metric: Metric) -> None:
-    if check_choice("links", links, ("neighbors", "data")) == "data":
-        if prototypes is None:
-            raise ValueError(
-                "links='data' joins prototypes, so it needs prototypes=, such as a "
-                "tenth of the rows."
-            )
-        if isinstance(metric, Curvilinear) and (metric.k or metric.radius):
-            raise ValueError("links='data' replaces k and radius. Give only one.")
-
-
-def _check_neighbors(source: Source, prototypes: Prototypes) -> None:
-    assert isinstance(source.metric, Curvilinear)
-    if source.is_graph:
-        raise ValueError("A sparse precomputed X is the graph. Leave neighbors out.")
-    if prototypes is not None:
-        raise ValueError(
-            "neighbors links the rows, which prototypes replace. Give only one."
-        )
-    if source.metric.radius:
-        raise ValueError(
-            "neighbors holds a count of nearest rows, which radius replaces. Give "
-            "only one."
         )
 
 

@@ -67,7 +67,7 @@ def prototype_space(
 
 
 def _check_coding(codebook: Codebook, space: Space) -> None:
-    """Prototypes with gaps or categories mean something only as they were read."""
+    """Prototypes with NaN or categories mean something only as they were read."""
     theirs, ours = (
         getattr(each, "coding", None)
         for each in (codebook._cells.space.straight(), space)
@@ -75,10 +75,10 @@ def _check_coding(codebook: Codebook, space: Space) -> None:
     codings = [
         None if c is None or c.is_numeric else fields_of(c) for c in (theirs, ours)
     ]
-    has_gaps = np.isnan(codebook.prototypes).any()
-    if codings[0] != codings[1] or (has_gaps and not space.skips_missing):
+    has_nan = np.isnan(codebook.prototypes).any()
+    if codings[0] != codings[1] or (has_nan and not space.skips_missing):
         raise ValueError(
-            "The codebook has gaps or categories that X under this metric has not. "
+            "The codebook has NaN or categories that X under this metric has not. "
             "Quantize X itself under the same metric, or give prototypes a count."
         )
 

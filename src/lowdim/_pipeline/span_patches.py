@@ -74,14 +74,14 @@ class ToWide(NamedTuple):
 
 def patches_from_wide(space: Space, places: Floats) -> FromWide:
     sizes, chart = (space.shape[1], places.shape[1]), space.own_chart()
-    gaps, neighbours = neighbours_of(space, min(sizes))
+    distances, neighbours = neighbours_of(space, min(sizes))
     if space.is_sparse:
         products = _products(partial(_among_sparse, space), neighbours)
     else:
         products = _products(partial(_among_dense, chart), neighbours)
     U, basis, squares = _spans(products)
     V = places[neighbours] - places[:, None]
-    weights, stretches = weigh_neighbours(gaps, np.linalg.norm(V, axis=2))
+    weights, stretches = weigh_neighbours(distances, np.linalg.norm(V, axis=2))
     slopes = fit_slopes(U * weights[..., None], V * weights[..., None], weights, *sizes)
     return FromWide(space, places, neighbours, squares, slopes @ basis, stretches)
 
@@ -89,7 +89,7 @@ def patches_from_wide(space: Space, places: Floats) -> FromWide:
 def patches_to_wide(space: Space, rows: Floats | csr_array) -> ToWide:
     points = space.own_chart()
     sizes = points.shape[1], rows.shape[1]
-    gaps, neighbours = neighbours_of(space, min(sizes))
+    distances, neighbours = neighbours_of(space, min(sizes))
     if issparse(rows):
         targets = sparse_space(rows, "euclidean", Table(rows))
         products = _products(partial(_among_sparse, targets), neighbours)
@@ -98,7 +98,7 @@ def patches_to_wide(space: Space, rows: Floats | csr_array) -> ToWide:
         products = _products(partial(_among_dense, rows), neighbours)
     V, basis, squares = _spans(products)
     U = points[neighbours] - points[:, None]
-    weights, stretches = weigh_neighbours(gaps, np.sqrt(squares))
+    weights, stretches = weigh_neighbours(distances, np.sqrt(squares))
     slopes = fit_slopes(U * weights[..., None], V * weights[..., None], weights, *sizes)
     return ToWide(space, rows, points, neighbours, basis.mT @ slopes, stretches)
 

@@ -18,6 +18,7 @@ from lowdim._input.table import Table
 from lowdim._kernels.distances import pairwise
 from lowdim._landmarks.coverage import varied_sample
 from lowdim._landmarks.sampling import random_rows
+from lowdim._landmarks.scaling import landmark_scaling
 from lowdim._neighbors.exact import exact_search
 from lowdim._neighbors.winners import Winners
 from lowdim._numerics import norms
@@ -39,6 +40,9 @@ STATISTIC_ROWS = 65_536
 GRAPH_ROWS = 10_000
 MEDOID_ROWS = 4096
 CALLABLE_MEDOID_ROWS = 1024
+
+# Medoids are only seeded in coordinates, so a rough classical scaling is enough.
+N_LANDMARKS, N_AXES = 100, 16
 
 
 def centres_for(
@@ -62,8 +66,8 @@ def centres_for(
 
 def filled(rows: Floats, values: Floats) -> Floats:
     """The rows, with these values in place of those that are missing."""
-    gaps = np.isnan(rows)
-    return np.where(gaps, values, rows) if gaps.any() else rows
+    blank = np.isnan(rows)
+    return np.where(blank, values, rows) if blank.any() else rows
 
 
 def _known_means(rows: Floats, table: Table) -> Floats:
@@ -88,7 +92,7 @@ class Centres:
     """
 
     points: Floats
-    # A point amid them, without gaps.
+    # A point amid them, with no missing value.
     origin: Floats
     means: Means
     # Whether `step` is that of `means`, which lowers the squared distances.
@@ -131,8 +135,8 @@ class Centroids(Centres):
     ) -> None:
         table = source.table
         rows = table.take(random_rows(table.n, size, rng))
-        gaps = _known_means(rows, table) if missing and np.isnan(rows).any() else None
-        whole = rows if gaps is None else filled(rows, gaps)
+        usual = _known_means(rows, table) if missing and np.isnan(rows).any() else None
+        whole = rows if usual is None else filled(rows, usual)
         space = vector_space(whole, straight(source.metric), table).normed
         assert space is not None
         self._space, norm = space, search_norm(space.norm)
@@ -254,7 +258,7 @@ class Medoids(Centres):
             chosen = np.union1d(rng.choice(drawn, size, replace=False), added[:size])
             space = space.subset(np.searchsorted(rows, chosen))
         self._space, self._delta = space, space.matrix(space.descent_precision())
-        self.points = _landmark_scaling(self._delta, rng)
+        self.points = _coordinates(self._delta, rng)
         self.origin = self.points.mean(axis=0)
         self.means = Means(Table(self.points), norms.power_of_two(self.points.max()))
 
@@ -304,14 +308,7 @@ class Medoids(Centres):
         return chosen
 
 
-def _landmark_scaling(delta: Floats, rng: np.random.Generator) -> Floats:
-    """Up to 16 axes of classical scaling, from up to 100 landmarks."""
-    landmarks = rng.choice(len(delta), min(len(delta), 100), replace=False)
-    squares = delta[landmarks].astype(np.float64) ** 2
-    squares -= squares[:, landmarks].mean(axis=1, keepdims=True)
-    squares -= squares.mean(axis=0)
-    values, axes = np.linalg.eigh(squares[:, landmarks] / -2)
-    kept = np.flatnonzero(values > 1e-5 * values[-1])[::-1][:16]
-    if not len(kept):
-        return np.zeros((len(delta), 1))
-    return squares.T @ (axes[:, kept] / (-2 * np.sqrt(values[kept])))
+def _coordinates(delta: Floats, rng: np.random.Generator) -> Floats:
+    chosen = rng.choice(len(delta), min(len(delta), N_LANDMARKS), replace=False)
+    scaling = landmark_scaling(delta[np.ix_(chosen, chosen)], N_AXES)
+    return scaling.place(delta[chosen].T.astype(np.float64))

@@ -16,7 +16,7 @@ from lowdim._quantization.voronoi import Voronoi
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Floats, Ints, Progress
 from lowdim._storage.archive import Saveable
-from lowdim._storage.records import GAPS, record
+from lowdim._storage.records import HOLDS_NAN, record
 
 
 @record("codebook")
@@ -56,7 +56,7 @@ class Codebook(Saveable):
     array([1.5, 6. ])
     """
 
-    prototypes: Annotated[Floats, "m d", GAPS]
+    prototypes: Annotated[Floats, "m d", HOLDS_NAN]
     labels: Annotated[Ints, "n < m"]
     counts: Annotated[Ints, "m"]
     error: float

@@ -139,10 +139,10 @@ class Means:
             if hints is not None:
                 hints[rows] = labels
             counts: Any = np.bincount(labels, minlength=m)[:, None]
-            if missing and (gaps := np.isnan(block)).any():
-                block = np.where(gaps, prototypes[labels], block)
+            if missing and (blank := np.isnan(block)).any():
+                block = np.where(blank, prototypes[labels], block)
                 zeros = np.zeros_like(prototypes)
-                counts = counts - offset_sums(gaps.astype(block.dtype), labels, zeros)
+                counts = counts - offset_sums(blank.astype(block.dtype), labels, zeros)
             squares = float(np.einsum("ij,ij", distances, distances))
             return Sums(squares, offset_sums(block, labels, prototypes), counts)
 

@@ -43,7 +43,7 @@ def read_vectors(X: Data, metric: Metric, *, missing: bool = False) -> Source:
     table = read_rows(X, straight(metric), missing=missing, sparse=sparse)
     if missing:
         table = table.checked(
-            _refuse_blank_rows if skips_missing(metric) else _refuse_gaps
+            _refuse_blank_rows if skips_missing(metric) else _refuse_missing
         )
     all_pairs_known(table, straight(metric), required=True)
     return Source(table, metric)
@@ -134,9 +134,9 @@ class Voronoi(Record):
         return space.vectors is not None and (plain or not self.missing)
 
 
-def _refuse_gaps(rows: Floats, first_row: int) -> None:
-    if (gaps := np.isnan(rows)).any():
-        row, column = first_cell(rows, gaps)
+def _refuse_missing(rows: Floats, first_row: int) -> None:
+    if (blank := np.isnan(rows)).any():
+        row, column = first_cell(rows, blank)
         raise ValueError(
             f"X has NaN at row {first_row + row}, column {column}, which this metric "
             "cannot skip. Fill it in, or use 'euclidean', 'manhattan', 'chebyshev' or "

@@ -54,7 +54,7 @@ class DualUnits:
         self._squares = np.einsum("ij,ij->i", units, units)
 
     def is_precise(self) -> bool:
-        """Whether the products tell all rows apart. Gaps and overflow also fail."""
+        """Whether the products tell all rows apart. NaN and overflow also fail."""
         # |a − b|² > margin · (|a|² + |b|²), solved for a·b.
         margin = CLEARANCE * np.finfo(self._gram.dtype).eps
         halves = self._gram.diagonal() * ((1 - margin) / 2)

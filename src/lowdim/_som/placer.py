@@ -42,11 +42,11 @@ class Nearest(Placer):
 
 
 class NearestUnit(Nearness):
-    """The cells search for it, since they can leave a row's gaps out."""
+    """The cells search for it, since they can leave missing values out."""
 
     def __init__(self, cells: Voronoi) -> None:
         super().__init__(Index(space=cells.space), k=1)
         self.cells = cells
 
-    def gaps(self, rows: Floats, k: int) -> Floats:
+    def nearest_distances(self, rows: Floats, k: int) -> Floats:
         return self.cells.nearest(rows, k)[0] / self.space.unit

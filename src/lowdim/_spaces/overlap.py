@@ -1,4 +1,4 @@
-"""Finding rows with gaps that have no column in common, and so no distance.
+"""Finding rows with missing values that have no column in common, and so no distance.
 
 Only rows that know few columns can be such a pair, so only those are compared.
 """
@@ -23,7 +23,7 @@ class Suspects(NamedTuple):
     rows: Ints
     known: Bools
 
-    def strangers_to(self, known: Bools) -> tuple[int, int] | None:
+    def disjoint_from(self, known: Bools) -> tuple[int, int] | None:
         """One of these patterns, by position, and a suspect that it does not meet."""
         room = known.shape[1] - self.known.sum(axis=1).min(initial=known.shape[1] + 1)
         doubtful = np.flatnonzero(known.sum(axis=1) <= room)
@@ -55,8 +55,8 @@ def suspects_in(table: Table, counted: Bools) -> Suspects:
     return Suspects(rows[firsts], known[firsts])
 
 
-def first_strangers(table: Table, counted: Bools) -> tuple[int, int] | None:
+def first_disjoint_pair(table: Table, counted: Bools) -> tuple[int, int] | None:
     """The numbers of two rows that have no column in common, if any are found."""
     suspects = suspects_in(table, counted)
-    pair = suspects.strangers_to(suspects.known)
+    pair = suspects.disjoint_from(suspects.known)
     return pair and (int(suspects.rows[pair[0]]), pair[1])

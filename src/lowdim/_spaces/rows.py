@@ -9,9 +9,9 @@ from lowdim._input.mixed import read_mixed
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
 from lowdim._runtime.types import Data
-from lowdim._spaces.gap_space import REMEDY, column_weights, gap_space
 from lowdim._spaces.metrics import StraightMetric, formula_of, gower_of
-from lowdim._spaces.overlap import first_strangers
+from lowdim._spaces.missing_space import REMEDY, column_weights, missing_space
+from lowdim._spaces.overlap import first_disjoint_pair
 from lowdim._spaces.sparse_space import sparse_space
 from lowdim._spaces.vector_space import VectorSpace, vector_space
 
@@ -45,7 +45,7 @@ def all_pairs_known(table: Table, metric: StraightMetric, *, required: bool) -> 
         return True
     gower = gower_of(metric)
     weights = column_weights(gower, table) if gower else np.ones(table.d)
-    pair = first_strangers(table, weights > 0)
+    pair = first_disjoint_pair(table, weights > 0)
     if pair and required:
         i, j = pair
         labels = [] if table.index is None else table.index.to_pandas()[[i, j]].tolist()
@@ -65,7 +65,7 @@ def fit_space(
     `missing` admits pairs without a distance.
     """
     if formula_of(metric).skips_missing:
-        return gap_space(rows, metric, table, missing)
+        return missing_space(rows, metric, table, missing)
     if not table.in_memory:
         formula_of(metric).review(Table(rows))
     if issparse(rows):

@@ -179,9 +179,9 @@ class DirectSpace(VectorSpace):
                 f"not {returned!r}."
             )
         corner = self.over(few).distances(few, np.float64)
-        gaps = np.abs(corner - corner.T)
-        if gaps.max() > ROUNDING * corner.max():
-            i, j = np.unravel_index(gaps.argmax(), gaps.shape)
+        differences = np.abs(corner - corner.T)
+        if differences.max() > ROUNDING * corner.max():
+            i, j = np.unravel_index(differences.argmax(), differences.shape)
             raise ValueError(
                 f"The metric is not symmetric: it gave {corner[i, j]:g} for two rows, "
                 f"and {corner[j, i]:g} for the same two swapped. Average the two."

@@ -12,8 +12,8 @@ from lowdim._neighbors import graphs
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._numerics.sparse_eigen import lowest_eigenpairs
 from lowdim._pipeline.by_neighbors import ByNeighbors
+from lowdim._pipeline.graph_options import warn_if_few_neighbors
 from lowdim._pipeline.linking import Linked, link
-from lowdim._pipeline.problem import warn_if_few_neighbors
 from lowdim._runtime.types import Data, Floats, Ints, Seed
 from lowdim._runtime.warnings import warn
 from lowdim._spaces.metrics import Metric

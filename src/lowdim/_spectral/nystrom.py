@@ -6,12 +6,13 @@ import numpy as np
 
 from lowdim._geodesic.graph_space import as_graph
 from lowdim._input.table import Table
+from lowdim._landmarks.scaling import Scaling
 from lowdim._numerics.products import product
 from lowdim._pipeline.by_distance import ByDistance, precision_of
 from lowdim._pipeline.problem import Problem
 from lowdim._runtime.types import Floats, Precision
 from lowdim._runtime.warnings import warn
-from lowdim._spectral.scaling import Correction, Scaling, corrected
+from lowdim._spectral.corrections import Correction, corrected
 from lowdim._storage.records import record
 
 AUTO_LANDMARKS = 2000

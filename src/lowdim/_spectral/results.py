@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 from scipy.sparse import csr_array
 
 from lowdim._model.projection import Projection
-from lowdim._pipeline.problem import DistanceResult
+from lowdim._pipeline.distance_result import DistanceResult
 from lowdim._runtime.types import Floats, Ints
 from lowdim._storage.records import PER_ROW, record
 

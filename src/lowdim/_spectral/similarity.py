@@ -145,7 +145,7 @@ class Gaussian(OfVectors):
         centre = first + shift / len(rows)  # Exact in a column that is constant.
         squares = table.map(lambda block: _squares(block - centre), cost=cost)
         gamma = gamma or 1 / float(2 * squares.mean() or 1)
-        # float32 loses a kernel that is nearly flat, and the gaps between far-out rows.
+        # float32 loses a nearly flat kernel, and the distances among far-out rows.
         resolved = gamma * np.median(squares) > 0.02 and gamma * squares.max() < 1e3
         single = bool(rows.dtype == np.float32 and resolved)
         return cls(rows=rows, centre=centre, gamma=gamma, single=single)
@@ -234,9 +234,9 @@ class Function(OfVectors):
         few = self._reference[:8]
         corner = np.empty((len(few), len(few)))
         self._fill(few, corner)
-        gaps = np.abs(corner - corner.T)
-        if gaps.max() > ROUNDING * np.abs(corner).max():
-            i, j = np.unravel_index(gaps.argmax(), gaps.shape)
+        differences = np.abs(corner - corner.T)
+        if differences.max() > ROUNDING * np.abs(corner).max():
+            i, j = np.unravel_index(differences.argmax(), differences.shape)
             raise ValueError(
                 f"The kernel is not symmetric: it gave {corner[i, j]:g} for two rows, "
                 f"and {corner[j, i]:g} for the same two swapped. Average the two."

@@ -205,7 +205,11 @@ def _check_fields(fields: tuple[Field, ...], values: dict[str, Any]) -> None:
     sizes: dict[str, int] = {}
     for field in fields:
         value = values[field.name]
-        if field.gaps and isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        if (
+            field.holds_nan
+            and isinstance(value, np.ndarray)
+            and value.dtype.kind == "f"
+        ):
             value = np.where(np.isnan(value), 0, value)
         typed = any(_has_type(value, option) for option in field.types)
         _expect(typed, f"{field.name} has the wrong type, or is not finite")

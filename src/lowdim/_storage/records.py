@@ -11,7 +11,7 @@ A letter stands for one size throughout its record, and ``< m`` bounds the entri
 of an index array. A field that holds another record is matched against that
 record's ``shape``. Per-row outputs are the fields whose shape begins with ``n``,
 or that are marked PER_ROW. They belong to the caller, and every other array is
-made read-only. Floats are finite, except for NaN in a field that is marked GAPS.
+made read-only. Floats are finite, except for NaN in a field that is marked HOLDS_NAN.
 
 The kind and the field names are part of the file format, so a change to them needs
 a step in migrations.py.
@@ -29,7 +29,7 @@ import numpy as np
 from lowdim._storage.migrations import FORMAT_VERSION, check_version, upgrade
 
 PER_ROW = "per row"
-GAPS = "may hold NaN"
+HOLDS_NAN = "may hold NaN"
 
 R = TypeVar("R", bound="Record")
 
@@ -40,7 +40,7 @@ class Field(NamedTuple):
     axes: tuple[str, ...] | None
     bound: str | None
     per_row: bool
-    gaps: bool
+    holds_nan: bool
 
 
 class Record:
@@ -118,4 +118,4 @@ def _read_hint(name: str, hint: Any) -> Field:
     is_union = typing.get_origin(hint) in (typing.Union, types.UnionType)
     per_row = PER_ROW in marks or (axes is not None and axes[:1] == ("n",))
     options = typing.get_args(hint) if is_union else (hint,)
-    return Field(name, options, axes, bound or None, per_row, GAPS in marks)
+    return Field(name, options, axes, bound or None, per_row, HOLDS_NAN in marks)

@@ -6,17 +6,19 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from lowdim._kernels.mds import stress
+from lowdim._landmarks.scaling import classical_scaling
 from lowdim._numerics.lbfgs import Objective, minimize
 from lowdim._numerics.runs import Run
 from lowdim._runtime.threads import each, tick
 from lowdim._runtime.types import Floats, Ints
-from lowdim._spectral.scaling import classical_scaling
 from lowdim._stress.pairs import Misfit, Pairs, equal_bands
 from lowdim._stress.shepard import ShepardCurve
 
 Start: TypeAlias = Literal["auto", "random"] | Floats
 
+# Enough to lift a start out of a plane, as a share of its size.
 JITTER = 1e-4
+# A start is rough anyway, so it is scaled from this many rows, and scored on fewer.
 N_SCALED = 400
 N_PROBED = 64
 
@@ -48,10 +50,7 @@ def _rough_scaling(delta: Floats, p: int) -> Floats:
     first = delta[: max(N_SCALED, 10 * p)]
     among = np.ascontiguousarray(first[:, : len(first)])
     scaling = classical_scaling(among, p, tol=0.02)
-    if len(first) == len(delta):
-        return scaling.places
-    coefficients = scaling.coefficients.astype(delta.dtype)
-    return np.einsum("ai,ij->aj", coefficients, first * first).T + scaling.offset
+    return scaling.places if len(first) == len(delta) else scaling.place(first.T)
 
 
 def _typical_distance(delta: Floats) -> float:
@@ -95,7 +94,7 @@ class Descent:
         return run._replace(history=[share * error for error in run.history])
 
     def guess(self, start: Floats, targets: ShepardCurve | None) -> float:
-        """The relative error of a start at its best size, judged by its first rows."""
+        """The relative error of a start at its best size, from its first rows."""
         pairs, few = self.pairs, slice(N_PROBED)
         weights = None if pairs.weights is None else pairs.weights[few]
         delta = targets(pairs.delta[few]) if targets else pairs.delta[few]

@@ -8,6 +8,7 @@ import numpy as np
 from lowdim._kernels.mds import stress as kernel
 from lowdim._model.placer import Placer
 from lowdim._numerics.runs import Run
+from lowdim._pipeline.distance_result import distance_fields
 from lowdim._pipeline.problem import Problem
 from lowdim._runtime.types import Floats, Ints, Precision
 from lowdim._runtime.warnings import warn, warn_unless_converged
@@ -23,7 +24,7 @@ from lowdim._stress.search import Search
 from lowdim._stress.weighted import WeightedProblem
 
 # How many landmarks it takes to learn d̂ as a function of δ.
-N_PILOTS = 1500
+N_FOR_CURVE = 1500
 
 # A stress against disparities, from the pairs, their twins, p and a precision.
 Model = Callable[[Pairs, Ints, int, Precision], Transformed]
@@ -100,14 +101,14 @@ def fit_disparities(
 def replay_disparities(
     method: str, posed: WeightedProblem, model: Model, search: Search
 ) -> Fit:
-    """Learn d̂ on a few pilots. What remains is a metric fit to it, by replay."""
+    """Learn d̂ on the first landmarks. What remains is a metric fit to it, by replay."""
     problem, everything = (
         posed.problem,
         posed.pairs(kernel.UNIFORM, double=_ranks(model)),
     )
-    m, dtype = min(len(everything), N_PILOTS), problem.space.descent_precision()
-    if problem.sample.strays is not None:  # One among the pilots would collapse them.
-        m = min(m, max(3, int(problem.sample.strays.argmax())))
+    m, dtype = min(len(everything), N_FOR_CURVE), problem.space.descent_precision()
+    if problem.sample.far is not None:  # One among them would collapse the others.
+        m = min(m, max(3, int(problem.sample.far.argmax())))
     twins = posed.twins(everything)[:m]
     descent = model(everything.among_first(m), twins, problem.p, dtype)
     run = search.among(slice(m)).minimize(descent, complete=True)
@@ -127,7 +128,7 @@ def replay_disparities(
         targets.delta,
         size,
     )
-    # A curve cannot follow primary ties, so correct by what that costs the pilots.
+    # A curve cannot follow primary ties, so correct by what that costs those rows.
     by_curve = targets.among_first(m).sums(places[:m]).error.sum()
     gain = descent.misfit(places[:m]).error.sum() / by_curve if by_curve > 0 else 1
     return Fit(fields, Misfit(gain * error, d_squared), run.history, run.converged)
@@ -148,7 +149,10 @@ def _exact_fit(
 ) -> Fit:
     misfit = Misfit(*map(problem.shared_out, misfit))
     return Fit(
-        problem.fields(method, placer, places), misfit, run.history, run.converged
+        distance_fields(method, problem, placer, places),
+        misfit,
+        run.history,
+        run.converged,
     )
 
 

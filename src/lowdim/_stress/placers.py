@@ -13,7 +13,7 @@ from lowdim._numerics.norms import smallest
 from lowdim._numerics.products import product
 from lowdim._pipeline.by_distance import ByDistance, precision_of
 from lowdim._runtime.types import Floats, Ints
-from lowdim._spectral.scaling import TWINS
+from lowdim._spectral.corrections import TWINS
 from lowdim._storage.records import record
 
 # A row is far beyond the landmarks at this many times the radius of their map.

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from lowdim._kernels.mds import stress
+from lowdim._landmarks.outliers import far_limit, middle_row
 from lowdim._numerics.runs import Run, best_of
+from lowdim._pipeline.distance_result import distance_fields
 from lowdim._pipeline.problem import Problem
 from lowdim._runtime.types import Bools, Floats
-from lowdim._stress.far_rows import N_MIDDLES, central, far_limit
 from lowdim._stress.pairs import Pairs
 from lowdim._stress.pinning import Steps, pin
 from lowdim._stress.placers import WEIGHTINGS, Replay, Weighting
@@ -26,11 +27,13 @@ N_ATTEMPTS = 10
 # How far a typical pair moves toward its distance at first. That falls to 1/m.
 FIRST_STEP = 0.3
 
-# Together, strays pull at least as hard as this many landmarks, or as all they are.
+# Together, far rows pull at least as hard as this many landmarks, or as all they are.
 LEAST_PULL = 30
 
+# The start is a linear function of the squared distances to this many landmarks.
 N_ANCHORS = 100
-N_JUDGES = 1000
+# Each row's stress is estimated from its pairs with this many.
+N_VALIDATION = 1000
 
 
 def record_replay(
@@ -63,7 +66,7 @@ def record_replay(
 
 
 def _strengths(masses: Floats | None) -> Floats | None:
-    """A stray stands for few rows, and so pulls less, but enough to shape its group."""
+    """A far row stands for few, and so pulls less, but enough to shape its group."""
     if masses is None:
         return None
     shares = np.minimum(masses / np.median(masses), 1)
@@ -79,37 +82,38 @@ def replay_all(
     among: Floats,
     size: float = 1,
 ) -> tuple[dict[str, Any], Floats]:
-    """The result's fields, and each row's Σw(δ − d)², Σwδ² and Σwd² to some judges.
+    """The result's fields, and each row's Σw(δ − d)², Σwδ² and Σwd² to some
+    validation rows.
 
     The landmarks aimed for `size` times the distances `among` them.
 
-    A far row as a judge would stand for many that do not exist. So the judges are
-    ordinary rows, and each far row's pairs are counted from its own side, twice.
+    A far row among those would stand for many that do not exist. So none is, and each
+    far row's pairs are counted from its own side, twice.
     """
-    middle = central(among[:N_MIDDLES])
+    middle = middle_row(among)
     from_middle = size * among[middle]
-    strays = problem.sample.strays
-    limit = far_limit(from_middle if strays is None else from_middle[~strays])
-    chosen = np.flatnonzero(from_middle <= limit)[:N_JUDGES]
-    judges = places[chosen].astype(placer.pins.dtype, order="C")
+    far = problem.sample.far
+    limit = far_limit(from_middle if far is None else from_middle[~far])
+    chosen = np.flatnonzero(from_middle <= limit)[:N_VALIDATION]
+    validation = places[chosen].astype(placer.pins.dtype, order="C")
 
-    def place_and_judge(rows: Any) -> tuple[Floats, Floats, Bools]:
+    def place_and_measure(rows: Any) -> tuple[Floats, Floats, Bools]:
         delta = placer.distances(rows)
         points = placer.place_by(delta)
         sums = np.empty((3, len(points)), delta.dtype)
         weighting = WEIGHTINGS[placer.weighting]
-        stress.column_sums(delta[chosen], weighting, judges, points.T, sums)
+        stress.column_sums(delta[chosen], weighting, validation, points.T, sums)
         return points, sums.T, delta[middle] > limit
 
-    embedding, sums, far = problem.source.table.map(
-        place_and_judge,
+    embedding, sums, is_far = problem.source.table.map(
+        place_and_measure,
         cost=placer.cost,
         least=placer.least_block,
         stage="placing rows",
     )
     sums = sums.astype(np.float64)
-    sums[~far] += sums[far].sum(axis=0) / np.count_nonzero(~far)
-    return problem.fields(method, placer, places, embedding=embedding), sums.T
+    sums[~is_far] += sums[is_far].sum(axis=0) / np.count_nonzero(~is_far)
+    return distance_fields(method, problem, placer, places, embedding=embedding), sums.T
 
 
 def linear_start(delta: Floats, start: Floats) -> tuple[Floats, Floats, Floats]:

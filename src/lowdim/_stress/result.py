@@ -2,7 +2,7 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from lowdim._pipeline.problem import DistanceResult
+from lowdim._pipeline.distance_result import DistanceResult
 from lowdim._runtime.types import Floats
 from lowdim._storage.records import PER_ROW, record
 from lowdim._stress.monotone import Ties

@@ -1,7 +1,7 @@
 """Looking for the lowest of a stress's many local minima.
 
 Every size of table is treated alike. A start is annealed, and descends just far
-enough to be judged. More starts follow while the model's allowance of work lasts, so
+enough to be scored. More starts follow while the model's allowance of work lasts, so
 a small table gets many and a large one none, and each is given up once it cannot win.
 The best then has its misplaced rows moved, and is polished to the tolerance.
 """

@@ -5,13 +5,14 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from lowdim._input.options import check_choice, check_epochs, check_positive
+from lowdim._landmarks.outliers import robust_diameter
 from lowdim._pipeline.problem import Problem, require_spread
 from lowdim._runtime.types import Floats, Init
 from lowdim._stress.pairs import Misfit, Pairs
 from lowdim._stress.pinning import pin
 from lowdim._stress.placers import WEIGHTINGS
 from lowdim._unfolding.filling import filled_in
-from lowdim._unfolding.outliers import robust_diameter, robust_start, typical_spacing
+from lowdim._unfolding.start import robust_start, typical_spacing
 
 RATES = (0.3, 0.02)
 

@@ -12,6 +12,7 @@ from lowdim._kernels.mds import settling
 from lowdim._landmarks.sampling import EXACT_ROWS
 from lowdim._neighbors.graphs import edges_of
 from lowdim._pipeline.by_neighbors import ByNeighbors
+from lowdim._pipeline.distance_result import distance_fields
 from lowdim._pipeline.interpolation import Interpolation, blended, interpolation
 from lowdim._pipeline.problem import Problem
 from lowdim._runtime.threads import each, spans, tick
@@ -60,7 +61,7 @@ def filled_in(
     space, whole, cells = problem.space, problem.whole, problem.cells
     if whole is None or cells is None or problem.exact:
         between = interpolation(space.straight(), places)
-        return problem.fields(method, between, places), places
+        return distance_fields(method, problem, between, places), places
     space = as_graph(space)
     stretches = _stretches(space, places)[cells.labels]
     patched: Floats
@@ -73,7 +74,9 @@ def filled_in(
         patches = interpolation(space.base, places)
         patched = _on_patches(patches, whole.base, cells)
         limits = (
-            FARTHEST * cells.gaps * np.minimum(stretches, np.quantile(stretches, 0.9))
+            FARTHEST
+            * cells.distances
+            * np.minimum(stretches, np.quantile(stretches, 0.9))
         )
         start = _within(patched, places[cells.labels], limits)
         leeways = np.geomspace(*LEEWAYS, N_PASSES)
@@ -88,7 +91,7 @@ def filled_in(
     )
     embedding = settled[whole.targets]
     places = embedding[problem.chosen]
-    return problem.fields(method, placer, places, embedding=embedding), places
+    return distance_fields(method, problem, placer, places, embedding=embedding), places
 
 
 def _on_patches(patches: Interpolation, vertices: Space, cells: Cells) -> Floats:
@@ -121,7 +124,7 @@ def _settled(
 ) -> Floats:
     n, order = len(start), cells.order
     arcs, start, stretches = arcs.renumbered(order), start[order], stretches[order]
-    is_landmark = cells.gaps[order] == 0
+    is_landmark = cells.distances[order] == 0
     # The larger their share of the rows, the less landmarks have to learn from others.
     rates = RATE * np.where(is_landmark, 1 - is_landmark.mean(), 1)
     places, moved, early = start, np.empty_like(start), np.zeros_like(start)
@@ -166,11 +169,11 @@ class AmongNeighbors(ByNeighbors):
                 predictions[:, at] += self.patches.on_patch(rows, anchors)
         listed = np.isfinite(distances)
         farthest = distances.max(axis=1, where=listed, initial=0, keepdims=True)
-        gaps = np.where(listed, distances, 2 * farthest)
+        lengths = np.where(listed, distances, 2 * farthest)
         # Those that disagree with the nearest far more than most do are across a tear.
         misses = np.linalg.norm(predictions - predictions[:, :1], axis=2)
-        tolerances = 4 * np.median(misses, axis=1) / gaps[:, -1] + 1e-100
-        return blended(predictions, gaps, tolerances.repeat(nearest.shape[1]))
+        tolerances = 4 * np.median(misses, axis=1) / lengths[:, -1] + 1e-100
+        return blended(predictions, lengths, tolerances.repeat(nearest.shape[1]))
 
     def _is_consistent(self) -> bool:
         patches, cells = self.patches, self.cell_of

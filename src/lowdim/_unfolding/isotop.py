@@ -3,10 +3,10 @@
 import numpy as np
 
 from lowdim._kernels.mds import isotop
+from lowdim._landmarks.outliers import N_CANDIDATES, remote_rows
 from lowdim._runtime.threads import spans, tick
 from lowdim._runtime.types import Floats
 from lowdim._stress.pinning import geometric
-from lowdim._unfolding.outliers import OUTLYING
 
 RATES = (0.8, 0.02)
 LAST_WIDTH = 0.6
@@ -51,7 +51,7 @@ def _capped(spacings: Floats, delta: Floats) -> Floats:
 
 
 def _extents(delta: Floats) -> Floats:
-    """Each vertex's distance to the farthest that is no outlier."""
-    remoteness = np.median(delta[:: max(1, len(delta) // 64)], axis=0)
-    ordinary = remoteness <= OUTLYING * np.quantile(remoteness, 0.9)
-    return delta.max(axis=1, where=ordinary, initial=0)
+    """Each vertex's distance to the farthest that is not remote."""
+    # The rows are in order of locality, so the first are no sample of them.
+    order = np.random.default_rng(0).permutation(len(delta))
+    return delta.max(axis=1, where=~remote_rows(delta, order[:N_CANDIDATES]), initial=0)

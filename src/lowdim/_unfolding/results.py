@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar
 
 from scipy.sparse import csr_array
 
-from lowdim._pipeline.problem import DistanceResult
+from lowdim._pipeline.distance_result import DistanceResult
 from lowdim._runtime.types import Floats
 from lowdim._storage.records import PER_ROW, record
 

@@ -71,7 +71,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def score(self, X: Data, y: Data = None) -> float:
         """The ``auc`` of `lowdim.quality` for these rows, once placed on the map.
 
-        It needs at least 3 rows, and takes the gaps that the method takes.
+        It needs at least 3 rows, and takes missing values if the method does.
         """
         if self._is_pairwise():
             raise ValueError(

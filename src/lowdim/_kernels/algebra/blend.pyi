@@ -2,7 +2,7 @@ from lowdim._runtime.types import Floats, Ints
 
 def interpolate(
     points: Floats,
-    gaps: Floats,
+    distances: Floats,
     nearest: Ints,
     sources: Floats,
     targets: Floats,

@@ -66,18 +66,18 @@ cdef void _settle(
 
 
 def interpolate(
-    const real[:, ::1] points, const real[:, ::1] gaps,
+    const real[:, ::1] points, const real[:, ::1] distances,
     const Py_ssize_t[:, ::1] nearest, const real[:, ::1] sources,
     const real[:, ::1] targets, const real[:, :, ::1] slopes,
     const real[::1] tolerances, real[:, ::1] out,
 ):
-    """`gaps` ascend along a row, and end with R. `tolerances` are per unit of R."""
+    """`distances` ascend along a row, and end with R. `tolerances` are per unit of R."""
     cdef Py_ssize_t n = points.shape[0], d = points.shape[1], k = nearest.shape[1]
     cdef Py_ssize_t m = sources.shape[0], width = targets.shape[1], i, a, c, at
     cdef double[MAX_ANCHORS] weights
     cdef double radius, total, tolerance
-    require(gaps.shape[0] == nearest.shape[0] == out.shape[0] == n)
-    require(0 < k <= MAX_ANCHORS and gaps.shape[1] == k + 1)
+    require(distances.shape[0] == nearest.shape[0] == out.shape[0] == n)
+    require(0 < k <= MAX_ANCHORS and distances.shape[1] == k + 1)
     require(targets.shape[0] == slopes.shape[0] == tolerances.shape[0] == m)
     require(slopes.shape[1] == out.shape[1] == width > 0)
     require(slopes.shape[2] == sources.shape[1] == d > 0)
@@ -89,14 +89,14 @@ def interpolate(
         raise MemoryError
     with nogil:
         for i in range(n):
-            radius, total, tolerance = gaps[i, k] * (1 + 1e-6) + 1e-30, 0, 0
+            radius, total, tolerance = distances[i, k] * (1 + 1e-6) + 1e-30, 0, 0
             for a in range(k):
                 at = nearest[i, a]
                 for c in range(width):
                     predictions[a * width + c] = targets[at, c] + _along(
                         &slopes[at, c, 0], &points[i, 0], &sources[at, 0], d
                     )
-                weights[a] = (radius - gaps[i, a]) / (gaps[i, a] + 1e-30 * radius)
+                weights[a] = (radius - distances[i, a]) / (distances[i, a] + 1e-30 * radius)
                 weights[a] *= weights[a]
                 total += weights[a]
                 tolerance += weights[a] * tolerances[at]

@@ -27,7 +27,7 @@ cdef enum:
     EXPONENTIAL  # exp(−d / reach)
 
 
-cdef inline vec squared_gaps(
+cdef inline vec squared_distances(
     const real* point, const real* Y, Py_ssize_t p, Py_ssize_t stride, Py_ssize_t count
 ) noexcept nogil:
     cdef vec gap, total = splat(0)
@@ -39,7 +39,7 @@ cdef inline vec squared_gaps(
 
 
 cdef inline vec least_square() noexcept nogil:
-    """What a sum of squared gaps starts from, so that 1 / d is always finite."""
+    """What a sum of squared differences starts from, so that 1 / d is always finite."""
     return splat(1e-20 if sizeof(real) == 4 else 1e-60)
 
 

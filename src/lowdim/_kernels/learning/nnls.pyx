@@ -1,4 +1,4 @@
-"""Each row's best non-negative weights for fixed parts, with gaps in the row.
+"""Each row's best non-negative weights for fixed parts, over its known values.
 
 Factors and sparse rows are laid out as in ``factors.pyx``.
 """

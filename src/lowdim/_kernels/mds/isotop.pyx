@@ -7,7 +7,7 @@ numbers.
 """
 
 from libc.math cimport INFINITY
-from pairs cimport squared_gaps
+from pairs cimport squared_distances
 from simd cimport (
     LANES, any_less, if_less, least, load, load_some, real, require, splat, store_some,
     vdecay, vec, vmax, vmin,
@@ -26,8 +26,8 @@ cdef struct Step:
 
 
 cdef struct Nearest:
-    # For each lane, the least gap so far, and where that point's vector starts.
-    vec gaps
+    # For each lane, the least square so far, and where that point's vector starts.
+    vec squares
     vec starts
     vec next
 
@@ -35,7 +35,7 @@ cdef struct Nearest:
 cdef inline vec _drag(
     Py_ssize_t p, Step step, real* Y, Py_ssize_t stride, Py_ssize_t j, Py_ssize_t count
 ) noexcept nogil:
-    """Move a vector of points, and give their squared gaps to the next stimulus."""
+    """Move a vector of points, and give their squared distances to the next stimulus."""
     cdef vec y, pull, delta = load_some(step.delta + j, count, INFINITY)
     cdef vec reach = splat(REACH * step.width)
     cdef Py_ssize_t axis
@@ -47,7 +47,7 @@ cdef inline vec _drag(
             y = load_some(Y + axis * stride + j, count, 0)
             y += pull * (splat(step.stimulus[axis]) - y)
             store_some(Y + axis * stride + j, count, y)
-    return squared_gaps(step.following, Y + j, p, stride, count)
+    return squared_distances(step.following, Y + j, p, stride, count)
 
 
 cdef inline Py_ssize_t _pass(
@@ -73,9 +73,9 @@ cdef inline Py_ssize_t _pass(
     return _first_of(nearest)
 
 
-cdef inline void _keep(Nearest* nearest, vec gaps) noexcept nogil:
-    nearest.starts = vmax(nearest.starts, if_less(gaps, nearest.gaps, nearest.next))
-    nearest.gaps = vmin(gaps, nearest.gaps)
+cdef inline void _keep(Nearest* nearest, vec squares) noexcept nogil:
+    nearest.starts = vmax(nearest.starts, if_less(squares, nearest.squares, nearest.next))
+    nearest.squares = vmin(squares, nearest.squares)
     nearest.next += splat(LANES)
 
 
@@ -84,7 +84,7 @@ cdef inline Py_ssize_t _first_of(Nearest nearest) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(LANES):
         lanes[j] = j
-    cdef vec beaten = if_less(splat(least(nearest.gaps)), nearest.gaps, splat(INFINITY))
+    cdef vec beaten = if_less(splat(least(nearest.squares)), nearest.squares, splat(INFINITY))
     return <Py_ssize_t>least(nearest.starts + load(lanes) + beaten)
 
 

@@ -7,7 +7,7 @@ and on y_i with the opposite.
 cimport pairs
 from libc.math cimport INFINITY
 from libc.stdlib cimport free, malloc
-from pairs cimport least_square, pair_weights, prefetch, squared_gaps
+from pairs cimport least_square, pair_weights, prefetch, squared_distances
 from simd cimport (
     LANES, load, load_some, n_steps, real, require, splat, store, store_some, vec,
     vrsqrt, vsqrt, vsum,
@@ -195,7 +195,7 @@ cdef inline void _add_up(
         j = step * LANES
         prefetch(row.delta, j + row.n)
         target = load_some(row.delta + j, row.n - j, -1)
-        d = vsqrt(squared_gaps(row.points, row.Y + j, p, row.n, row.n - j))
+        d = vsqrt(squared_distances(row.points, row.Y + j, p, row.n, row.n - j))
         w = pair_weights(weighting, target, d, reach)
         if row.weights != NULL:
             w *= load_some(row.weights + j, row.n - j, 0)
@@ -248,7 +248,7 @@ def column_sums(
                 sums[term] = splat(0)
             for i in range(delta.shape[0]):
                 target = load_some(&delta[i, j], n - j, -1)
-                d = vsqrt(squared_gaps(&points[i, 0], &Y[0, j], p, n, n - j))
+                d = vsqrt(squared_distances(&points[i, 0], &Y[0, j], p, n, n - j))
                 w = pair_weights(weighting, target, d, 1)
                 sums[0] += w * (target - d) * (target - d)
                 sums[1] += w * target * target

@@ -25,7 +25,7 @@ def nearest_from_hints(
     prototypes: Floats,
     zoom: float,
     neighbours: Ints,
-    gaps: Floats,
+    separations: Floats,
     labels: Ints,
     squares: Floats,
 ) -> None: ...

@@ -200,19 +200,19 @@ def nearest(
 
 def nearest_from_hints(
     const real[:, ::1] rows, const real[:, ::1] prototypes, real zoom,
-    const Py_ssize_t[:, ::1] neighbours, const real[:, ::1] gaps,
+    const Py_ssize_t[:, ::1] neighbours, const real[:, ::1] separations,
     Py_ssize_t[:, ::1] labels, double[:, ::1] squares,
 ):
     """Turn a guess at each row's label into the true one, or into −1 if that is dear.
 
     By the triangle inequality, a prototype that beats the guess g lies within
-    2|x − g| of g. So only g's first few `neighbours` need measuring: `gaps` has their
+    2|x − g| of g. So only g's first few `neighbours` need measuring: `separations` has their
     zoomed squared distances from g, ascending.
     """
-    cdef Py_ssize_t n = rows.shape[0], m = prototypes.shape[0], k = gaps.shape[1]
+    cdef Py_ssize_t n = rows.shape[0], m = prototypes.shape[0], k = separations.shape[1]
     cdef Py_ssize_t i, at, guess
     require(prototypes.shape[1] == rows.shape[1] > 0 and m > 0)
-    require(neighbours.shape[0] == gaps.shape[0] == m and neighbours.shape[1] == k > 0)
+    require(neighbours.shape[0] == separations.shape[0] == m and neighbours.shape[1] == k > 0)
     require(labels.shape[0] == squares.shape[0] == n)
     require(labels.shape[1] == squares.shape[1] == 1)
     cdef Search s = _search(prototypes, zoom)
@@ -225,10 +225,10 @@ def nearest_from_hints(
                 continue
             best = Winner(guess, _square(s, &rows[i, 0], guess))
             reach = 4 * best.square * (1 + 4 * s.rounding)
-            if not reach < gaps[guess, k - 1]:
+            if not reach < separations[guess, k - 1]:
                 continue
             for at in range(k):
-                if gaps[guess, at] > reach:
+                if separations[guess, at] > reach:
                     break
                 if neighbours[guess, at] != guess and 0 <= neighbours[guess, at] < m:
                     _challenge(s, &rows[i, 0], neighbours[guess, at], &best)

@@ -1,27 +1,18 @@
-"""Sizes and a starting map that outliers do not spoil."""
+"""A spacing and a starting map that outliers do not spoil."""
 
 from typing import Literal
 
 import numpy as np
 
-from lowdim._numerics.products import product
+from lowdim._landmarks.outliers import N_CANDIDATES, middle_row, remote_rows
+from lowdim._landmarks.scaling import classical_scaling
 from lowdim._runtime.types import Floats, Ints
-from lowdim._spectral.scaling import classical_scaling
 from lowdim._stress.descent import starting_map
-
-# A row is an outlier if it lies this many diameters from the middle of the data.
-OUTLYING = 3.0
-
-
-def robust_diameter(delta: Floats) -> float:
-    """The 90th percentile of the distances above 0. The rows are in random order."""
-    sample = delta[:128, :1024] if delta[:128, :1024].max() > 0 else delta[:1]
-    return float(np.quantile(sample[sample > 0], 0.9))
 
 
 def typical_spacing(delta: Floats) -> float:
     """The median distance from a row to the nearest that differs from it."""
-    sample = delta[:128]
+    sample = delta[:N_CANDIDATES]
     return float(np.median(sample.min(axis=1, where=sample > 0, initial=np.inf)))
 
 
@@ -37,15 +28,13 @@ def robust_start(
 
     An outlier that is pinned among the other rows would fling them all away.
     """
-    middle = int(np.median(delta[:128, :128], axis=1).argmin())
-    outlying = delta[middle] > OUTLYING * diameter
+    middle, outlying = middle_row(delta), remote_rows(delta)
     if not outlying.any():
         return starting_map(delta, p, init, twins, rng)
     core = np.flatnonzero(~outlying)[:2000]
     if isinstance(init, str) and init == "auto":
         scaling = classical_scaling(delta[np.ix_(core, core)], p, tol=0.02)
-        to_core = delta.take(core, axis=1)
-        init = product(to_core, scaling.coefficients, squared=True) + scaling.offset
+        init = scaling.place(delta.take(core, axis=1))
     offsets = (
         np.zeros((len(delta), p)) if isinstance(init, str) else init - init[middle]
     )

@@ -2,7 +2,7 @@
 
 Among few vertices, all pairs are measured. Beyond, a small part asks the
 index for more neighbours than it has members. A large one is paired with another by
-a few scouts, and the two ends then take turns to move to the nearest row of their
+a few candidates, and the two ends then take turns to move to the nearest row of their
 own part. That finds the closest pair of convex parts, and a close one of any.
 """
 
@@ -17,14 +17,14 @@ from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
 
 SMALL_PART = 32
-N_SCOUTS = 2000
+N_CANDIDATES = 2000
 N_TURNS = 3
 
 # A part is measured in pieces of this many rows, which bounds the memory.
 PIECE_ROWS = 8192
 
 
-class Exits:
+class Bridging:
     def __init__(self, space: Space, index: Index | None) -> None:
         self.space, self._given = space, index
         self.rng = np.random.default_rng(0)
@@ -36,7 +36,7 @@ class Exits:
         sizes = np.bincount(labels)
         if sizes.min() <= SMALL_PART:
             return self._by_index(labels, sizes)
-        return self._by_scouts(labels, sizes)
+        return self._by_candidates(labels, sizes)
 
     def _by_index(self, labels: Ints, sizes: Ints) -> tuple[Ints, Ints, Floats]:
         tails = np.flatnonzero(sizes[labels] <= SMALL_PART)
@@ -54,18 +54,18 @@ class Exits:
         found = zip(*each(leave, blocks, "joining parts"), strict=True)
         return _least_of_each(labels, tails, *map(np.concatenate, found))
 
-    def _by_scouts(self, labels: Ints, sizes: Ints) -> tuple[Ints, Ints, Floats]:
+    def _by_candidates(self, labels: Ints, sizes: Ints) -> tuple[Ints, Ints, Floats]:
         shuffled = self.rng.permutation(len(labels))
         by_part = shuffled[np.argsort(labels[shuffled], kind="stable")]
         parts = np.split(by_part, np.cumsum(sizes)[:-1])
-        quota = max(1, N_SCOUTS // len(parts))
-        scouts = np.union1d(
-            shuffled[:N_SCOUTS], np.concatenate([part[:quota] for part in parts])
+        quota = max(1, N_CANDIDATES // len(parts))
+        candidates = np.union1d(
+            shuffled[:N_CANDIDATES], np.concatenate([part[:quota] for part in parts])
         )
         tails, heads, lengths = _among_all(
-            self.space.subset(scouts), labels[scouts], sizes.argmax()
+            self.space.subset(candidates), labels[candidates], sizes.argmax()
         )
-        tails, heads = scouts[tails], scouts[heads]
+        tails, heads = candidates[tails], candidates[heads]
         for _ in range(N_TURNS):
             moved, lengths = self._nearest_within(parts, labels[heads], tails)
             tails, heads = moved, tails

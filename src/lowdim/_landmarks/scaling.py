@@ -4,18 +4,13 @@ With J the centring matrix, the inner products are B = −½·J·δ²·J for dis
 B = J·K·J for a kernel. Neither B nor δ² is ever stored.
 """
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._numerics.eigen import Operator, leading_eigenpairs
-from lowdim._numerics.products import Strips, product, strips_of, symmetric_product
+from lowdim._numerics.eigen import Operator, leading_eigenpairs, signs
+from lowdim._numerics.products import Strips, strips_of, symmetric_product
 from lowdim._runtime.types import Floats
-
-Correction: TypeAlias = Literal["lingoes", "cailliez"] | None
-
-# Distances below this many units are between twins, which no correction separates.
-TWINS = 1e-8
 
 
 class Scaling(NamedTuple):
@@ -29,6 +24,11 @@ class Scaling(NamedTuple):
     trace: float
     coefficients: Floats
     offset: Floats
+
+    def place(self, delta: Floats) -> Floats:
+        """Other rows, from their distances to these, in the precision of those."""
+        coefficients = self.coefficients.astype(delta.dtype, copy=False)
+        return np.square(delta) @ coefficients.T + self.offset
 
 
 def inner_products(strips: Strips, *, squared: bool = True) -> Operator:
@@ -49,6 +49,22 @@ def classical_scaling(
     With `masses` of mean 1, it is as if each row were repeated in that proportion.
     """
     return _scaling(strips_of(delta), p, True, tol, masses)
+
+
+def landmark_scaling(delta: Floats, most: int) -> Scaling:
+    """Up to `most` axes of a few landmarks: at least one, and none of mere rounding."""
+    values, places, trace, coefficients, offset = classical_scaling(
+        delta.astype(np.float64, copy=False), min(most, len(delta))
+    )
+    p = max(1, np.count_nonzero(values > 100 * np.finfo(delta.dtype).eps * values[0]))
+    flips = signs(places.T[:p])
+    return Scaling(
+        values[:p],
+        places[:, :p] * flips,
+        trace,
+        coefficients[:p] * flips[:, None],
+        offset[:p] * flips,
+    )
 
 
 def kernel_scaling(strips: Strips, p: int, masses: Floats | None = None) -> Scaling:
@@ -90,56 +106,3 @@ def _scaling(
 
 def _centred(vectors: Floats) -> Floats:
     return vectors - vectors.sum(axis=1, keepdims=True) / vectors.shape[1]
-
-
-def correction_constant(delta: Floats, correction: Correction) -> float:
-    """The least constant with which the correction makes the distances Euclidean."""
-    if correction is None:
-        return 0.0
-    m, of_squares = len(delta), inner_products(strips_of(delta))
-    of_distances = inner_products(strips_of(delta), squared=False)
-    noise = (
-        16
-        * np.finfo(delta.dtype).eps
-        * product(delta, np.ones((1, m)), squared=True).mean()
-    )
-
-    def lowest(c: float) -> tuple[float, Floats]:
-        # Adding c to every distance gives B(δ²) − c·JδJ + ½c²·J, whose last term
-        # moves all eigenvalues alike.
-        values, vectors = leading_eigenpairs(
-            lambda v: c * of_distances(v) - of_squares(v) if c else -of_squares(v),
-            m,
-            1,
-            1e-6,
-        )
-        return c * c / 2 - values[0], vectors
-
-    value, vector = lowest(0)
-    if value >= -noise:
-        return 0.0
-    if correction == "lingoes":
-        return float(-value)
-    # Along the lowest eigenvector, the eigenvalue is a quadratic in c. Its larger
-    # root never passes Cailliez's constant, and repeating converges quadratically.
-    constant = 0.0
-    for _ in range(100):
-        linear, fixed = (
-            np.vdot(vector, term(vector)) for term in (of_distances, of_squares)
-        )
-        root = float(linear + np.sqrt(max(linear**2 - 2 * fixed, 0)))
-        if root <= constant * (1 + 1e-10):
-            break
-        constant = root
-        vector = lowest(constant)[1]
-    return constant
-
-
-def corrected(delta: Floats, correction: Correction, constant: float) -> Floats:
-    """Lingoes adds 2c to each δ², and Cailliez c to each δ, in place if it may."""
-    if not constant:
-        return delta
-    out, apart = (delta if delta.flags.writeable else delta.copy()), delta > TWINS
-    if correction == "lingoes":
-        return np.hypot(out, np.sqrt(2 * constant), out=out, where=apart)
-    return np.add(out, constant, out=out, where=apart)

@@ -17,14 +17,14 @@ from lowdim._spaces.metrics import Gower, StraightMetric, gower_of
 from lowdim._spaces.overlap import Suspects, known_cells, suspects_in
 from lowdim._spaces.space import first_equal
 from lowdim._spaces.vector_space import VectorSpace
-from lowdim._storage.records import GAPS, record
+from lowdim._storage.records import HOLDS_NAN, record
 
 REMEDY = "Drop the rows that have the fewest values, or fill in some of their cells."
 
 
-def gap_space(
+def missing_space(
     rows: Floats, metric: StraightMetric, table: Table, missing: bool
-) -> "GapSpace":
+) -> "MissingSpace":
     """Fit the metric to the whole table, of which the space keeps these rows."""
     low, high = _extent(table)
     coding, weights, asymmetric = None, np.ones(table.d), np.zeros(table.d, bool)
@@ -38,7 +38,7 @@ def gap_space(
         unscaled = coding.is_any("category", "boolean")
         span[unscaled | (coding.is_any("ordered") & (span == 0))] = 1
         factors = np.divide(1, span, out=np.zeros(table.d), where=span > 0)
-    return GapSpace(
+    return MissingSpace(
         unit=unit,
         metric=metric,
         rows=rows,
@@ -52,14 +52,14 @@ def gap_space(
 
 
 @record("gap_space")
-class GapSpace(VectorSpace):
+class MissingSpace(VectorSpace):
     """The kernel sees (x − origin) · factors. Without a `coding`, it is Euclidean.
 
     Two rows with no column in common are a missing pair if `missing`, and else an
-    error. Gaps and categories allow no slopes, so the chart is blank.
+    error. Missing values and categories allow no slopes, so the chart is blank.
     """
 
-    rows: Annotated[Floats, "m d", GAPS]
+    rows: Annotated[Floats, "m d", HOLDS_NAN]
     coding: Annotated[Coding | None, "d"]
     origin: Annotated[Floats, "d"]
     factors: Annotated[Floats, "d"]
@@ -97,7 +97,7 @@ class GapSpace(VectorSpace):
         else:
             d = self.shape[1]
             table = read_table(X, min_rows=0, missing=True, columns=columns, width=d)
-        return table.checked(self.formula.check).checked(self._refuse_strangers)
+        return table.checked(self.formula.check).checked(self._refuse_disjoint_rows)
 
     def twins(self) -> Ints:
         return first_equal(np.where(np.isnan(self.rows), -3e38, self.rows))
@@ -143,14 +143,14 @@ class GapSpace(VectorSpace):
             known_cells(x, self._counted).astype(np.float32, "C")
             for x in (rows, self.rows[: distances.shape[1]])
         )
-        strangers = empty & (norms.between(own, others, pairwise.PRODUCTS) == 0)
-        if strangers.any() and not self.missing:
-            i, j = np.argwhere(strangers)[0]
+        disjoint = empty & (norms.between(own, others, pairwise.PRODUCTS) == 0)
+        if disjoint.any() and not self.missing:
+            i, j = np.argwhere(disjoint)[0]
             raise ValueError(
                 f"The rows {rows[i]} and {self.rows[j]} have no column in common, so "
                 f"no distance. {REMEDY}"
             )
-        distances[empty], distances[strangers] = 0, -1
+        distances[empty], distances[disjoint] = 0, -1
 
     def _lift(self, rows: Floats, dtype: Any) -> Floats:
         # Centring saves float32 from an offset. To float64 it could only add rounding.
@@ -172,13 +172,13 @@ class GapSpace(VectorSpace):
             self._cache[dtype] = panels, settings.astype(dtype)
         return self._cache[dtype]
 
-    def _refuse_strangers(self, rows: Floats, first_row: int) -> None:
+    def _refuse_disjoint_rows(self, rows: Floats, first_row: int) -> None:
         known = known_cells(rows, self._counted)
         if self.missing:
             lost = ~(known & self._known_anywhere).any(axis=1)
             row, others = int(lost.argmax()) if lost.any() else None, "any"
         else:
-            pair = self._suspects.strangers_to(known)
+            pair = self._suspects.disjoint_from(known)
             row, others = None if pair is None else pair[0], "one"
         if row is not None:
             raise ValueError(

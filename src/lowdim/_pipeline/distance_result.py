@@ -1,0 +1,87 @@
+"""From the map of a problem's rows to a result for all rows."""
+
+from typing import Annotated, Any
+
+import numpy as np
+
+from lowdim._landmarks.sampling import random_rows
+from lowdim._model.placer import Placer
+from lowdim._model.projection import Projection, common_fields
+from lowdim._pipeline.framed import oriented
+from lowdim._pipeline.interpolation import Interpolation, interpolation
+from lowdim._pipeline.problem import Problem
+from lowdim._quantization.codebook import Codebook
+from lowdim._runtime.types import Floats, Ints
+from lowdim._spaces.metrics import Metric
+from lowdim._storage.records import record
+
+# The inverse of a map of a large graph interpolates between at least this many rows.
+LEAST_ANCHORS = 4000
+
+
+@record()
+class DistanceResult(Projection):
+    """A map that was made from the distances between rows."""
+
+    exact: bool
+    landmarks: Annotated[Ints | None, "l"]
+    codebook: Annotated[Codebook | None, "m d"]
+    prototype_embedding: Annotated[Floats | None, "m p"]
+    _metric: Metric
+
+    def _summary(self) -> list[str]:
+        if self.codebook is not None:
+            return [*super()._summary(), f"on {len(self.codebook):,} prototypes"]
+        if self.landmarks is None:
+            return super()._summary()
+        estimates = [part.replace("=", "≈") for part in super()._summary()]
+        return [*estimates, f"estimated from {len(self.landmarks):,} landmarks"]
+
+
+def distance_fields(
+    method: str,
+    problem: Problem,
+    placer: Placer,
+    places: Floats,
+    *,
+    embedding: Floats | None = None,
+    rotate: bool = True,
+) -> dict[str, Any]:
+    """The fields of a `DistanceResult`, given the map of the space's rows.
+
+    The remaining rows are placed, unless `embedding` has all rows already.
+    """
+    table, quantized = problem.source.table, problem.codebook is not None
+    if quantized:  # Between prototypes, rows are interpolated under any method.
+        if not isinstance(placer, Interpolation):
+            placer = interpolation(problem.space.straight(), places)
+        embedding = placer.place_all(table)
+    elif embedding is None:
+        exact = problem.exact
+        embedding = problem.in_input_order(places) if exact else placer.place_all(table)
+    anchors = _anchors(problem, places, embedding)
+    framed, embedding = oriented(
+        placer, *anchors, embedding, rotate=rotate, unit=problem.space.unit
+    )
+    return common_fields(method, table, framed, embedding, averaged=quantized) | {
+        "exact": problem.exact and not quantized,
+        "landmarks": None if problem.exact else np.sort(problem.chosen),
+        "codebook": problem.codebook,
+        "prototype_embedding": (
+            table.cast(problem.in_input_order(framed.moved(places)))
+            if quantized
+            else None
+        ),
+        "_metric": problem.source.metric,
+    }
+
+
+def _anchors(
+    problem: Problem, places: Floats, embedding: Floats
+) -> tuple[Floats | None, Floats]:
+    """The rows between which the inverse interpolates, and their places."""
+    if problem.whole is None or problem.exact:
+        return problem.space.anchors, places
+    more = random_rows(problem.n, max(0, LEAST_ANCHORS - len(places)), problem.rng)
+    rows = np.union1d(problem.chosen, more)
+    return problem.whole.subset(rows).anchors, embedding[rows]
