@@ -7,7 +7,7 @@ from sklearn.decomposition import PCA
 from support import assert_same_up_to_sign, cloud, refuses_memory
 
 import lowdim
-from lowdim._landmarks import training as sampling
+from lowdim._landmarks import sampling
 
 
 def helix(n=200):
@@ -92,7 +92,7 @@ def test_more_units_and_more_epochs_lower_the_error():
 
 @pytest.mark.parametrize("form", [np.asarray, lambda X: da.from_array(X, (700, -1))])
 def test_a_tall_table_is_learnt_from_a_sample_and_measured_in_full(form, monkeypatch):
-    monkeypatch.setattr(sampling, "MOST_ROWS", 300)
+    monkeypatch.setattr(sampling, "MOST_TRAINING_ROWS", 300)
     X = helix(3000)
     fit = lowdim.autoencoder(form(X), 1)
     assert fit.mse < 0.01 * pca_mse(X, 1)

@@ -10,7 +10,7 @@ from sklearn.datasets import load_digits
 from sklearn.decomposition import NMF
 
 import lowdim
-from lowdim._landmarks import training as sampling
+from lowdim._landmarks import sampling
 
 DIGITS = load_digits().data[:500]
 losses = pytest.mark.parametrize("loss", ["frobenius", "kl"])
@@ -154,7 +154,7 @@ def test_a_sparse_table_stays_sparse_and_workers_change_nothing(loss):
 
 @pytest.mark.parametrize("form", [np.asarray, lambda X: da.from_array(X, (700, -1))])
 def test_a_sample_shapes_the_parts_of_a_tall_table(form, monkeypatch):
-    monkeypatch.setattr(sampling, "MOST_ROWS", 300)
+    monkeypatch.setattr(sampling, "MOST_TRAINING_ROWS", 300)
     X = planted(3000)[0]
     X = X[np.argsort(X[:, 0])]
     assert_allclose(estimate(lowdim.nmf(form(X), 3)), X, atol=1e-4)

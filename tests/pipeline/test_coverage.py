@@ -143,7 +143,7 @@ def test_a_lone_outlier_does_not_spoil_the_map(name):
 
 
 def test_a_model_learns_from_the_few_rows_that_differ(monkeypatch):
-    monkeypatch.setattr("lowdim._landmarks.training.MOST_ROWS", 200)
+    monkeypatch.setattr("lowdim._landmarks.sampling.MOST_TRAINING_ROWS", 200)
     X = np.zeros((50_000, 4))
     X[-30:] = np.abs(normal(30, 2)) @ np.abs(normal(2, 4, seed=1))
     fit = lowdim.nmf(X, 2)

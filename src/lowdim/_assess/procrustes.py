@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._assess.permutations import p_values
 from lowdim._assess.reading import centred_places, read_map
 from lowdim._input.labels import RowLabels
 from lowdim._input.matching import axis_names, match_axes, match_rows, row_index
 from lowdim._input.options import check_count, check_flag, check_rng
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
+from lowdim._numerics.permutations import p_values
 from lowdim._runtime.extras import import_extra
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Floats, Seed

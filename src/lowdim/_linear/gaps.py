@@ -170,7 +170,13 @@ def _improved(cells: _Cells, axes: Axes, center: bool) -> Axes:
     _, lengths, components = np.linalg.svd(loadings[int(center) :], full_matrices=False)
     variances = np.pad(lengths**2 / (n - 1), (0, p - len(lengths)))
     components = np.vstack([components, axes.components[len(lengths) :]])
-    return Axes(components, variances, variances.sum() + left, mean, axes.scale)
+    return Axes(
+        components,
+        variances,
+        np.full(d, (variances.sum() + left) / d),
+        mean,
+        axes.scale,
+    )
 
 
 def _scores(cells: _Cells, axes: Floats, ridges: Floats) -> Floats:

@@ -32,14 +32,18 @@ Round = Callable[[Floats, int, float], Floats]
 class Axes(NamedTuple):
     """`components` are orthonormal rows, and `variances` have the divisor N − 1.
 
-    They describe the rows (x − mean) / scale.
+    They describe the rows (x − mean) / scale, as do `column_variances`.
     """
 
     components: Floats
     variances: Floats
-    total_variance: float
+    column_variances: Floats
     mean: Floats
     scale: Floats
+
+    @property
+    def total_variance(self) -> float:
+        return float(self.column_variances.sum())
 
 
 def check_axis_count(p: object, table: Table) -> int:
@@ -52,7 +56,7 @@ def principal_axes(
 ) -> Axes:
     """The first min(p, N, d) axes. Variances beyond the rank are exactly 0."""
     p = min(p, table.n, table.d)
-    return _axes(table, scatter_of(table, p, center, scale), p, scale)
+    return axes_of(table, scatter_of(table, p, center, scale), p, scale)
 
 
 def axes_explaining(table: Table, share: float, *, center: bool, scale: bool) -> Axes:
@@ -61,7 +65,7 @@ def axes_explaining(table: Table, share: float, *, center: bool, scale: bool) ->
     p = most if most <= 256 else 32
     scatter = scatter_of(table, p, center, scale)
     while True:
-        axes = _axes(table, scatter, p, scale)
+        axes = axes_of(table, scatter, p, scale)
         wanted = share * axes.total_variance * (1 - ROUNDING)
         count = int(np.searchsorted(np.cumsum(axes.variances), wanted)) + 1
         if count <= p or p == most or axes.variances[-1] == 0:
@@ -77,7 +81,8 @@ def axes_explaining(table: Table, share: float, *, center: bool, scale: bool) ->
             scatter = scatter_of(table, p, center, scale)
 
 
-def _axes(table: Table, scatter: Scatter, p: int, scale: bool) -> Axes:
+def axes_of(table: Table, scatter: Scatter, p: int, scale: bool) -> Axes:
+    """The first p axes of a scatter of the table's rows, which may be weighted."""
     divisor = max(table.n - 1, 1)
     units, squares = np.ones(table.d), scatter.squares
     if scale:
@@ -102,13 +107,14 @@ def _axes(table: Table, scatter: Scatter, p: int, scale: bool) -> Axes:
     sums = np.einsum("kj,kj->k", found, found)
     components = _completed(found / np.sqrt(sums)[:, None], p)
     if isinstance(scatter, ByColumns) and scatter.mirror is not None:
+        assert scatter.matrix is not None
         components = reflected(components, scatter.mirror)
+        matrix = reflected(reflected(scatter.matrix, scatter.mirror).T, scatter.mirror)
+        squares = np.maximum(matrix.diagonal(), 0)
     variances = np.zeros(p)
     variances[: len(sums)] = np.minimum.accumulate(sums) / divisor
     components *= signs(components)[:, None]
-    return Axes(
-        components, variances, float(squares.sum()) / divisor, scatter.mean, units
-    )
+    return Axes(components, variances, squares / divisor, scatter.mean, units)
 
 
 def _rounds(scatter: Scatter, n: int) -> Round:

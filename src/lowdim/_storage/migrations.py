@@ -31,7 +31,13 @@ def _to_format_3(kind: str, fields: Fields) -> Fields:
     return ADDED_IN_3.get(kind, {}) | fields
 
 
-ADDED_IN_3: dict[str, Fields] = {}
+_UNMEASURED = dict.fromkeys(["row_weights", "row_squares", "column_squares"])
+
+ADDED_IN_3: dict[str, Fields] = {
+    "correspondence_result": _UNMEASURED,
+    "novelty": {"centre": None, "stretch": None},
+    "pca_result": _UNMEASURED,
+}
 
 STEPS: list[Callable[[str, Fields], Fields]] = [_to_format_2, _to_format_3]
 FORMAT_VERSION = 1 + len(STEPS)

@@ -11,4 +11,11 @@ def group_means(
 def deviations(
     out: Floats, kind: int, rows: Floats, groups: Ints, origins: Floats, offsets: Floats
 ) -> None: ...
-def project(out: Floats, rows: Floats, mean: Floats, weights: Floats) -> None: ...
+def project(
+    out: Floats,
+    rows: Floats,
+    mean: Floats,
+    weights: Floats,
+    squares: Floats | None = None,
+    factors: Floats | None = None,
+) -> None: ...

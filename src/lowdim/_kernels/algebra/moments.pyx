@@ -7,7 +7,7 @@ stays in cache, where BLAS would need a centred copy and a second pass.
 
 from cython cimport floating
 from libc.stdlib cimport free
-from simd cimport LANES, n_steps, real, require
+from simd cimport LANES, dot, n_steps, real, require
 from tiles cimport TALL, WIDE, aligned, tile, zeros
 
 cpdef enum:
@@ -107,15 +107,23 @@ def deviations(
 
 def project(
     real[:, ::1] out, const floating[:, ::1] rows, const real[::1] mean,
-    const real[:, ::1] weights,
+    const real[:, ::1] weights, real[::1] squares=None, const real[::1] factors=None,
 ):
-    """out += (rows − mean) @ weights, whose columns are padded to a multiple of PAD."""
+    """out += (rows − mean) @ weights, whose columns are padded to a multiple of PAD.
+
+    `squares` receives each row's squared distance from the mean, with its columns
+    multiplied by any `factors`. That costs little while the row is in cache.
+    """
     cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], p = out.shape[1]
     cdef Py_ssize_t step, i, r, j, b
     cdef const floating* row
     require(out.shape[0] == n and mean.shape[0] == weights.shape[0] == d > 0)
     require(weights.shape[1] >= n_steps(p, LANES) * LANES)
+    cdef bint measures = squares is not None, scales = factors is not None
+    require(not measures or squares.shape[0] == n)
+    require(not scales or factors.shape[0] == d)
     cdef const real* centre = &mean[0]
+    cdef const real* factor = &factors[0] if scales else NULL
     cdef real* buffer = zeros(TALL * d)
     with nogil:
         for step in range(n_steps(n, TALL)):
@@ -128,4 +136,8 @@ def project(
                 j = b * WIDE
                 tile(buffer, d, 1, &weights[0, j], weights.shape[1], d, &out[i, j], p,
                      n - i, p - j)
+            for r in range(min(TALL, n - i) if measures else 0):
+                for j in range(d if scales else 0):
+                    buffer[r * d + j] *= factor[j]
+                squares[i + r] = dot(buffer + r * d, buffer + r * d, d)
     free(buffer)
