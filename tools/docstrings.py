@@ -51,7 +51,8 @@ SHARED = {
         metric : str, Minkowski or callable, optional
             How to measure the distance between two rows. The default is the metric of
             `neighbors`, or else "euclidean". With "precomputed", `X` holds distances,
-            or if it is sparse, the graph itself.""",
+            or if it is sparse, the graph itself. With "affinity", which `lle` does not
+            take, it holds link strengths: larger is closer, and 0 is no link.""",
     "correction": """
         correction : None, "lingoes" or "cailliez"
             Make the distances Euclidean by the least constant c that does so.

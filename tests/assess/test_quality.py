@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
+from scipy.stats import spearmanr
 from sklearn.manifold import trustworthiness
 from support import cloud
 
@@ -52,13 +53,57 @@ def test_trustworthiness_equals_scikit_learns(d):
     )
 
 
-@pytest.mark.parametrize("d", [2, 200])
-def test_a_grid_is_its_own_perfect_map(d):
-    grid = 0.1 * np.indices((6, 6)).reshape(2, -1).T
-    found = lowdim.quality(np.pad(grid, ((0, 0), (0, d - 2))), 3 * grid)
-    assert found.auc == 1
-    assert_array_equal(found.q_nx, 1)
-    assert {found.trustworthiness(k) for k in range(1, 35)} == {1}
+def rank_chances(X):
+    """For each row, other row and rank, the chance if ties are broken at random."""
+    D = cdist(X, X).round(9) - np.eye(len(X))
+    first, stop = (
+        (f(D[:, None], D[:, :, None])).sum(axis=2) for f in (np.less, np.less_equal)
+    )
+    rank = np.arange(len(X))
+    inside = (first[..., None] <= rank) & (rank < stop[..., None])
+    return (inside / (stop - first)[..., None])[~np.eye(len(X), dtype=bool)]
+
+
+@given(levels=st.tuples(st.integers(1, 9), st.integers(1, 9)), seed=st.integers(0, 999))
+def test_ties_count_by_their_mean_over_all_orders(build, levels, seed):
+    n, rng = 14, np.random.default_rng(seed)
+    X, Y = (0.1 * rng.integers(count, size=(n, 2)) for count in levels)
+    found, joint = lowdim.quality(X, Y), rank_chances(X).T @ rank_chances(Y)
+    rho, r = np.indices((n, n))
+    for k in range(1, n - 1):
+        kept = joint * (np.maximum(rho, r) <= k)
+        assert found.q_nx[k - 1] == pytest.approx(kept.sum() / (k * n))
+        assert found.b_nx[k - 1] == pytest.approx(
+            (kept * np.sign(rho - r)).sum() / (k * n)
+        )
+        assert found.pointwise(k).mean() == pytest.approx(found.q_nx[k - 1])
+        G = n * k * (2 * n - 3 * k - 1) if k < n / 2 else n * (n - k) * (n - k - 1)
+        for score, a, b in (
+            (found.trustworthiness, rho, r),
+            (found.continuity, r, rho),
+        ):
+            excess = (joint * (a - k))[(b <= k) & (a > k)].sum()
+            assert score(k) == pytest.approx(1 - 2 / G * excess)
+
+
+def test_a_map_on_one_spot_scores_as_chance_does():
+    found = lowdim.quality(np.eye(10).repeat(30, axis=0), np.zeros((300, 2)))
+    assert (found.auc, found.layout, found.density) == pytest.approx(
+        (0, 0, 0), abs=1e-9
+    )
+
+
+@pytest.mark.parametrize(
+    ("n", "sample", "tol"),
+    [(10, None, 1e-9), (300, None, 1e-9), (2100, None, 0.003), (1000, 400, 0.04)],
+)
+def test_layout_and_density_are_spearmans_correlations(n, sample, tol):
+    X = cloud(n).round(1)
+    found, sides = lowdim.quality(X, X[:, 1:3], sample=sample), (X, X[:, 1:3])
+    layout = spearmanr(*(pdist(Z).round(9) for Z in sides)).statistic
+    radii = (np.sort(cdist(Z, Z).round(9))[:, min(15, n - 1)] for Z in sides)
+    assert found.layout == pytest.approx(layout, abs=tol)
+    assert found.density == pytest.approx(spearmanr(*radii).statistic, abs=2 * tol)
 
 
 @pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 1e4), (np.float64, 1e9)])
@@ -130,7 +175,7 @@ def test_wide_rows_score_as_their_distances_do(n, metric):
         lowdim.distances(X, metric=metric), X[:, :2], metric="precomputed"
     )
     np.testing.assert_allclose(wide.q_nx, given.q_nx, atol=1e-5)
-    np.testing.assert_array_equal(wide.pointwise(10), given.pointwise(10))
+    assert_allclose(wide.pointwise(10), given.pointwise(10))
 
 
 def test_an_uncentred_fit_and_one_with_gaps_are_judged_as_they_scaled_the_columns():

@@ -16,14 +16,15 @@ from lowdim._assess.quality import Quality, quality
 from lowdim._assess.reading import own_metric
 from lowdim._assess.shared_search import Call, with_shared_search
 from lowdim._geodesic.source import read_source
+from lowdim._input.labelled import as_frame
 from lowdim._input.options import check_choice, check_count, check_rng
 from lowdim._model.projection import Projection
-from lowdim._runtime.extras import import_extra
 from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data
+from lowdim._runtime.types import Data, Frame
 from lowdim._som.training import default_units
 from lowdim._spaces.metrics import (
     PRECOMPUTED,
+    UNSTATED,
     Curvilinear,
     Metric,
     check_metric,
@@ -63,16 +64,21 @@ class Comparison(Mapping[str, Any]):
         """The score by which the maps are ranked."""
         return {label: scores.auc for label, scores in self.quality.items()}
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> Frame:
         """The printed table as a pandas DataFrame.
 
         Returns
         -------
         pandas.DataFrame
-            With the columns ``auc`` and ``seconds``, and a row for each label.
+            With the columns ``auc``, ``layout``, ``density`` and ``seconds``, and a row
+            for each label.
         """
-        columns = {"auc": self.auc, "seconds": self.seconds}
-        return import_extra("pandas").DataFrame(columns).rename_axis("method")
+        rows = [
+            (scores.auc, scores.layout, scores.density, self.seconds[label])
+            for label, scores in self.quality.items()
+        ]
+        columns = ("auc", "layout", "density", "seconds")
+        return as_frame(rows, list(self.quality), columns).rename_axis("method")
 
     def __getitem__(self, label: str) -> Any:
         return self._results[label]
@@ -84,14 +90,20 @@ class Comparison(Mapping[str, Any]):
         return len(self._results)
 
     def __repr__(self) -> str:
-        rows = [("method", "auc", "seconds")]
+        rows: list[tuple[str, ...]] = [
+            ("method", "auc", "layout", "density", "seconds")
+        ]
         for label, scores in self.quality.items():
             error = "" if scores.sample is None else f" ± {scores.standard_error:.3f}"
+            figures = scores.layout, scores.density, self.seconds[label]
             rows.append(
-                (label, f"{scores.auc:.3f}{error}", f"{self.seconds[label]:.3f}")
+                (label, f"{scores.auc:.3f}{error}", *(f"{x:.3f}" for x in figures))
             )
-        left, middle, right = (max(map(len, each)) for each in zip(*rows, strict=True))
-        lines = [f"{a:{left}}  {b:>{middle}}  {c:>{right}}" for a, b, c in rows]
+        left, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+        lines = [
+            "  ".join([label.ljust(left), *map(str.rjust, cells, widths)])
+            for label, *cells in rows
+        ]
         space = "standardized" if self.metric == "seuclidean" else "as given"
         return "\n".join([*lines, f"scored on X {space}, with metric={self.metric!r}"])
 
@@ -114,8 +126,8 @@ def compare(
     methods : list of str, or dict of label to str or callable, optional
         Names of this package's methods, or functions that take `X` and return a map,
         from any package. The default is `pca`, `kernel_pca`, `sammon`, `cca`, `isomap`,
-        `cda`, `isotop` and `som`, less those that cannot take the metric or `p`.
-        `classical_mds` then stands in for `pca`.
+        `cda`, `isotop`, `tsne`, `multiscale_sne` and `som`, less those that cannot take
+        the metric or `p`. `classical_mds` then stands in for `pca`.
     p : int, default 2
         The dimension of the maps.
     **shared
@@ -137,7 +149,7 @@ def compare(
     (['cda', 'pca'], (316, 2))
     """
     p = check_count("p", p)
-    metric = check_metric(shared.get("metric", "euclidean"))
+    metric = check_metric(shared.get("metric", UNSTATED))
     scoring = _scoring_options(X, metric, shared)
     if shared.get("missing") == "fit" and "metric" not in shared:
         scoring["metric"] = "nan_euclidean"
@@ -189,7 +201,7 @@ def _scoring_options(X: Data, metric: Metric, shared: dict[str, Any]) -> dict[st
 
 def _usual_methods(metric: Metric, p: int, is_graph: bool) -> list[str]:
     curved = isinstance(metric, Curvilinear)
-    names = [] if curved else ["isomap", "cda", "isotop"]
+    names = [] if curved else ["isomap", "cda", "isotop", "tsne", "multiscale_sne"]
     if curved or not is_graph:
         rigid = ["pca", "kernel_pca"] if metric == "euclidean" else ["classical_mds"]
         names = [*rigid, "sammon", "cca", *names]

@@ -11,7 +11,7 @@ from lowdim._neighbors.index import Index
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Progress, Seed
-from lowdim._spaces.metrics import PRECOMPUTED, Metric, formula_of, straight
+from lowdim._spaces.metrics import PRECOMPUTED, UNSTATED, Metric, formula_of, straight
 
 USUAL_NEIGHBORS = 20
 
@@ -20,7 +20,7 @@ def intrinsic_dimension(
     X: Data,
     *,
     k: int | None = None,
-    metric: Metric = "euclidean",
+    metric: Metric = UNSTATED,
     sample: Sample = "auto",
     rng: Seed = 0,
     workers: int | None = None,

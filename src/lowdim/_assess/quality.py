@@ -1,12 +1,14 @@
 """How well a map keeps each row's neighbours, at every size of neighbourhood."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lowdim._assess.layout import layout_and_density
 from lowdim._assess.mirrored import Mirrored
 from lowdim._assess.reading import Sample, own_metric, read_data_and_map
 from lowdim._geodesic.source import Source
@@ -40,15 +42,16 @@ class _Ranking:
         self.space, self.complete = source.space(self.rows), source.complete
 
     def __call__(self, queries: Ints) -> Keys:
+        return self.keys(self.distances(queries), queries)
+
+    def distances(self, queries: Ints) -> Floats:
         if self.streams:
             space = self.space.subset(np.searchsorted(self.rows, queries)).detached()
             to_queries = self.table.map(
                 lambda rows: space.distances(rows, np.float64), cost=8 * space.cost
             )
-            distances = np.ascontiguousarray(to_queries.T)
-        else:
-            distances = self.space.own_distances(queries, np.float64)
-        return self.keys(distances, queries)
+            return np.ascontiguousarray(to_queries.T)
+        return self.space.own_distances(queries, np.float64)
 
     def keys(self, distances: Floats, queries: Ints) -> Keys:
         if not self.complete:  # A row at no known distance is no neighbour.
@@ -80,13 +83,13 @@ class _Rankings:
             keys = in_data.keys(mirrored(own), own) if mirrored else in_data(own)
             return task(keys, self.on_map(own))
 
-        waves = mirrored.waves if mirrored else self._waves()
+        waves = mirrored.waves if mirrored else self.waves()
         for done, wave in enumerate(waves, 1):
             for part in each(of_block, wave):
                 keep(part)
             tick("ranking", done, len(waves))
 
-    def _waves(self) -> list[list[Ints]]:
+    def waves(self) -> list[list[Ints]]:
         n, streams = self.in_data.table.n, self.in_data.streams
         # Each block reads all the rows from memory, so wide rows need larger blocks.
         block_rows = 192 if self.in_data.table.d > WIDE else 48
@@ -120,6 +123,12 @@ class Quality:
         Positive where the map brings rows too close, and negative where it tears.
     lcmc : ndarray of shape (N − 1,)
         `q_nx` less what a random map scores.
+    layout : float
+        Spearman's correlation between the distances of pairs of rows, in the data and
+        on the map. It is 1 at best, and says whether gaps on the map can be read.
+    density : float
+        The same between the rows' distances to their 15th neighbours. It says whether
+        a group that looks tight is tight.
     sample : ndarray or None
         The rows whose neighbourhoods were examined, if not all.
     """
@@ -134,6 +143,26 @@ class Quality:
     _trustworthiness: Floats
     _continuity: Floats
     _rankings: _Rankings
+
+    @property
+    def layout(self) -> float:
+        return self._correlations[0]
+
+    @property
+    def density(self) -> float:
+        return self._correlations[1]
+
+    @functools.cached_property
+    def _correlations(self) -> tuple[float, float]:
+        """They take another pass, so wait until they are asked for."""
+        rankings = self._rankings
+        with running(progress="auto"):
+            return layout_and_density(
+                rankings.in_data.distances,
+                rankings.on_map.distances,
+                rankings.waves(),
+                len(self.q_nx) + 1,
+            )
 
     def trustworthiness(self, k: int = 5) -> float:
         """From 0 to 1: how far the k nearest on the map are truly near."""
@@ -179,7 +208,9 @@ def quality(
 ) -> Quality:
     """Score a map by how well it keeps each row's neighbours.
 
-    The scores depend on ranks alone, so they can compare maps from any methods.
+    The scores depend on ranks alone, so they can compare maps from any methods. Tied
+    rows count by the mean over all their orders, in the data and on the map, so even
+    a perfect map of rows with many ties has an ``auc`` below 1.
 
     Parameters
     ----------
@@ -229,10 +260,18 @@ def quality(
         return _assess(_Rankings(in_data, on_map, queries), n)
 
 
-def _tally(in_data: Keys, on_map: Keys, worth: Floats) -> tuple[Ints, Floats]:
-    counts, scores = np.zeros((len(worth), 4), np.int64), np.empty(len(in_data))
-    for own in spans(len(scores), 5 * len(worth)):
-        ranks.tally(in_data[own], on_map[own], worth, counts, scores[own])
+def _tally(in_data: Keys, on_map: Keys, worth: Floats) -> tuple[Floats, Floats]:
+    """The kernel's counts by rank, and each row's sum of `worth` over its pairs."""
+    n, scores = len(worth), np.empty(len(in_data))
+    counts, steps = np.zeros((n, 4)), np.zeros((n + 1, 4))
+    before = np.append(0, np.cumsum(worth))
+    for own in spans(len(scores), 5 * n):
+        ranks.tally(in_data[own], on_map[own], before, counts, steps, scores[own])
+    if steps.any():
+        (up, down, at_r, at_rho), rank = np.cumsum(steps[:-1], axis=0).T, np.arange(n)
+        counts += np.transpose(
+            [up + down, up - down, at_r + rank * down, at_rho + rank * up]
+        )
     return counts, scores
 
 
@@ -242,9 +281,9 @@ def _assess(rankings: _Rankings, n: int) -> Quality:
     # The area is linear in the counts, so each pair adds a known amount to it.
     per_kept_pair = (n - 1) / (k * k * (n - 1 - k)) / np.sum(1 / k)
     worth = np.pad(np.cumsum(per_kept_pair[::-1])[::-1], 1)
-    counts, areas = np.zeros((n, 4), np.int64), []
+    counts, areas = np.zeros((n, 4)), []
 
-    def keep(part: tuple[Ints, Floats]) -> None:
+    def keep(part: tuple[Floats, Floats]) -> None:
         counts[:] += part[0]
         areas.append(part[1])
 

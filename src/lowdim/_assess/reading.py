@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim._geodesic.source import Source, read_source
+from lowdim._input import frames
 from lowdim._input.matching import match_features, match_rows
 from lowdim._input.matrices import read_square
 from lowdim._input.rows import read_table
@@ -16,7 +17,7 @@ from lowdim._numerics.moments import moments
 from lowdim._numerics.rounding import is_rounding
 from lowdim._quantization.voronoi import skips_missing
 from lowdim._runtime.types import Data, Floats
-from lowdim._spaces.metrics import PRECOMPUTED, Metric, straight
+from lowdim._spaces.metrics import AFFINITY, PRECOMPUTED, UNSTATED, Metric, straight
 from lowdim._spectral.similarity import Given
 
 Sample: TypeAlias = Literal["auto"] | int | None
@@ -30,7 +31,12 @@ def own_metric(Y: Data) -> Metric:
     scale = setting(Y, "scale")
     if scale is not None and np.any(scale != 1):
         return "seuclidean"
-    return setting(Y, "_metric") or "euclidean"
+    if not isinstance(Y, Projection):
+        return UNSTATED
+    metric = setting(Y, "_metric") or "euclidean"
+    if metric == AFFINITY:  # Such a map is scored on the rows that the links came from.
+        return UNSTATED
+    return metric
 
 
 def setting(Y: Data, name: str) -> Any:
@@ -43,6 +49,8 @@ def read_data_and_map(
 ) -> tuple[Source, Table]:
     """The rows of X come in the map's order."""
     is_kernel = metric == "euclidean" and _is_own_kernel(X, Y)
+    if metric is UNSTATED and frames.is_distance_matrix(X):
+        metric = PRECOMPUTED
     X = match_rows(X, Y, "X", square=is_kernel or straight(metric) == PRECOMPUTED)
     if is_kernel:
         X, metric = _distances_in_feature_space(read_square(X).values), PRECOMPUTED
@@ -52,7 +60,7 @@ def read_data_and_map(
             X, metric = _at_unit_size(read_table(X, sparse=True)), "euclidean"
         missing = True  # The fit took any pattern of missing values.
     missing = missing or setting(Y, "_stress_kind") is not None
-    source = read_source(X, metric, missing=missing)
+    source = read_source(X, metric, missing=missing, weighted=missing)
     return source, read_map(Y, source.table.n)
 
 

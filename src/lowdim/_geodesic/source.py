@@ -7,12 +7,20 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim._geodesic.graph_space import given_graph_space, graph_space
-from lowdim._input.graphs import read_graph
+from lowdim._input import frames
+from lowdim._input.confusions import (
+    refuse_affinities,
+    refuse_distances_as_rows,
+    refuse_similarities,
+)
+from lowdim._input.graphs import as_dense_if_complete, read_affinities, read_graph
 from lowdim._input.matrices import read_pairs
 from lowdim._input.table import Table
 from lowdim._runtime.types import Data, Ints
 from lowdim._spaces.metrics import (
+    AFFINITY,
     PRECOMPUTED,
+    UNSTATED,
     Curvilinear,
     Metric,
     check_metric,
@@ -23,7 +31,7 @@ from lowdim._spaces.precomputed import matrix_space
 from lowdim._spaces.rows import all_pairs_known, fit_space, read_rows
 from lowdim._spaces.space import Space
 
-Kind: TypeAlias = Literal["rows", "distances", "graph"]
+Kind: TypeAlias = Literal["rows", "distances", "graph", "affinities"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +52,7 @@ class Source:
     @property
     def is_graph(self) -> bool:
         """Whether X was itself a graph, so that its rows are vertices already."""
-        return self.kind == "graph"
+        return self.kind in ("graph", "affinities")
 
     @property
     def lists_neighbors(self) -> bool:
@@ -72,34 +80,64 @@ class Source:
 
 
 def read_source(
-    X: Data, metric: Metric, *, missing: bool = False, graph: bool = False
+    X: Data,
+    metric: Metric,
+    *,
+    missing: bool = False,
+    graph: bool = False,
+    weighted: bool = False,
 ) -> Source:
     """`missing` admits pairs without a distance, as NaN in a precomputed matrix is.
 
     `graph` says that each row's nearest neighbours are all that the caller needs.
+    `weighted` says that some distances may have no weight, and so be any number.
     """
+    if graph and isinstance(metric, str) and metric == AFFINITY:
+        return Source(read_affinities(X), metric, "affinities")
     metric = check_metric(metric)
+    if straight(metric) is UNSTATED and frames.is_distance_matrix(X):
+        metric = _with_base(metric, PRECOMPUTED)
     base, curved = straight(metric), isinstance(metric, Curvilinear)
     missing = missing and not curved
     if base != PRECOMPUTED:
         table = read_rows(X, base)
+        if base is UNSTATED:
+            refuse_distances_as_rows(table)
+            metric = _with_base(metric, "euclidean")
         complete = all_pairs_known(table, base, required=not missing)
         return Source(table, metric, missing=missing, complete=complete)
-    if not issparse(X):
-        table, largest, complete = read_pairs(X, missing=missing)
-        space = matrix_space(table, largest, missing=missing, complete=complete)
-        return Source(table, metric, "distances", space, missing, complete)
+    if issparse(X):
+        table = read_graph(X, "X")
+        if (X := as_dense_if_complete(table)) is None:
+            return _graph_source(table, metric, graph)
+    table, largest, complete = read_pairs(X, missing=missing)
+    if complete and not weighted:
+        refuse_similarities(table.values)
+    space = matrix_space(table, largest, missing=missing, complete=complete)
+    return Source(table, metric, "distances", space, missing, complete)
+
+
+def _with_base(metric: Metric, base: str) -> Metric:
     if isinstance(metric, Curvilinear):
-        if metric.k or metric.radius:
-            raise ValueError(
-                "A sparse precomputed matrix is the graph itself, so k and radius "
-                "have no links to choose. Leave them out, or pass dense distances."
+        return dataclasses.replace(metric, base=base)
+    return base
+
+
+def _graph_source(table: Table, metric: Metric, lists_suffice: bool) -> Source:
+    if not isinstance(metric, Curvilinear):
+        if not lists_suffice:
+            raise TypeError(
+                "A sparse precomputed matrix is a graph, which this metric does not "
+                "follow. Use metric=Curvilinear(base='precomputed'), or pass all the "
+                "distances."
             )
-        table, paths = given_graph_space(read_graph(X, "X"))
-        return Source(table, metric, "graph", paths)
-    if not graph:
-        raise TypeError(
-            "A sparse precomputed matrix is a graph, which this metric does not "
-            "follow. Use metric=Curvilinear(base='precomputed'), or dense distances."
+        refuse_affinities(table.values, ranked=True)
+        return Source(table, metric, "graph")
+    if metric.k or metric.radius:
+        raise ValueError(
+            "A sparse precomputed matrix is the graph itself, so k and radius have no "
+            "links to choose. Leave them out, or pass dense distances."
         )
-    return Source(read_graph(X, "X"), metric, "graph")
+    refuse_affinities(table.values, ranked=False)
+    table, paths = given_graph_space(table)
+    return Source(table, metric, "graph", paths)

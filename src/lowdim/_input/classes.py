@@ -1,5 +1,6 @@
 """Class labels of any kind, as numbers."""
 
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,9 @@ from lowdim._input.columns import as_cells, is_missing
 from lowdim._input.matching import match_rows
 from lowdim._input.table import Table
 from lowdim._runtime.types import Data, Ints
+
+# Fractions may name a few classes, as doses do. More are a measurement.
+MOST_FRACTIONS = 20
 
 
 class Labels(NamedTuple):
@@ -20,15 +24,7 @@ class Labels(NamedTuple):
 
 def read_labels(y: Data, table: Table) -> Labels:
     """Check that y sorts the table's rows into two classes or more."""
-    values, n = label_vector(y, table), table.n
-    if values.dtype.kind in "OT":
-        classes, codes = _factorize(values.tolist())
-    elif values.dtype.kind in "iu" and 0 <= values.min() <= values.max() < n:
-        present = np.bincount(values.astype(np.intp, copy=False)) > 0  # Spares a sort.
-        classes = np.flatnonzero(present).astype(values.dtype)
-        codes = (np.cumsum(present) - 1)[values]
-    else:
-        classes, codes = np.unique(values, return_inverse=True)
+    classes, codes = _classes_of(label_vector(y, table))
     missing = np.fromiter(map(is_missing, classes), bool)[codes]
     if missing.any():
         raise ValueError(
@@ -39,12 +35,41 @@ def read_labels(y: Data, table: Table) -> Labels:
         raise ValueError(
             f"y holds only one class, {classes[0]}. Give rows of two classes or more."
         )
-    if len(classes) == n:
+    if len(classes) == table.n:
         raise ValueError(
             "Every row has a class of its own, so there is no spread within classes. "
             "If y is a measurement, cut it into bins."
         )
     return Labels(classes, codes.astype(np.intp, copy=False))
+
+
+def read_partial_classes(y: Data, table: Table) -> Labels:
+    """As `read_labels`, with the code −1 for None, NaN, or −1 among whole numbers."""
+    classes, codes = _classes_of(label_vector(y, table))
+    known = ~np.fromiter(map(is_missing, classes), bool)
+    if all(isinstance(label, Real) for label in classes[known]):
+        numbers = classes[known].astype(np.float64)
+        if (fractions := numbers % 1 != 0).any() and len(numbers) > MOST_FRACTIONS:
+            raise ValueError(
+                f"y holds continuous values, such as {numbers[fractions][0]:g}, and "
+                "not classes. Cut them into bins first."
+            )
+        known[known] = (numbers != -1) | fractions.any()
+    if known.sum() == table.n:
+        raise ValueError(
+            "Every row has a class of its own. If y is a measurement, cut it into bins."
+        )
+    return Labels(classes[known], np.where(known, np.cumsum(known) - 1, -1)[codes])
+
+
+def _classes_of(values: np.ndarray) -> tuple[np.ndarray, Ints]:
+    if values.dtype.kind in "OT":
+        return _factorize(values.tolist())
+    if values.dtype.kind in "iu" and 0 <= values.min() <= values.max() < len(values):
+        present = np.bincount(values.astype(np.intp, copy=False)) > 0  # Spares a sort.
+        codes = (np.cumsum(present) - 1)[values]
+        return np.flatnonzero(present).astype(values.dtype), codes
+    return np.unique(values, return_inverse=True)
 
 
 def label_vector(y: Data, table: Table) -> np.ndarray:

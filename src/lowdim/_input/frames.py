@@ -32,6 +32,11 @@ def is_mostly_sparse(frame: Any) -> bool:
     return 2 * n_sparse > len(dtypes) and all(dtype.kind in "biuf" for dtype in dtypes)
 
 
+def is_distance_matrix(X: object) -> bool:
+    """Whether X is of scikit-bio's type for distances."""
+    return hasattr(X, "ids") and hasattr(X, "to_data_frame")
+
+
 def as_series(cells: Any) -> Any:
     """One column of any library as a narwhals Series, and anything else as None."""
     pandas, pyarrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
@@ -48,7 +53,7 @@ def as_series(cells: Any) -> Any:
 
 def native_table(X: Any, name: str) -> Any:
     """X, unless it is a table in a form that NumPy would misread."""
-    if hasattr(X, "ids") and hasattr(X, "to_data_frame"):  # scikit-bio's distances.
+    if is_distance_matrix(X):
         return X.to_data_frame()
     if _wrapped(X, "LazyFrame") is not None:
         remedy = f"Collect it first, as in {name}.collect()."

@@ -74,6 +74,34 @@ def row_order(values: Data, reference: Data, name: str) -> Ints | None:
     return label_order(given.tolist(), wanted.tolist(), f"rows of {name}")
 
 
+def shared_rows(values: Data, reference: Data, name: str) -> Ints | None:
+    """As `row_order`, but with −1 for a row that `values` lacks.
+
+    A result or a frame keeps its labels when its rows are filtered, so even the labels
+    0, 1, 2, … count here.
+    """
+    given, wanted = row_index(values), row_index(reference)
+    if (
+        not (_is_labelled(values) and _is_labelled(reference))
+        or given is wanted is None
+    ):
+        return None
+    given = range(len(values)) if given is None else given.tolist()
+    wanted = range(reference.n) if wanted is None else wanted.tolist()
+    if len(given) <= len(wanted) and all(map(_is_same, given, wanted)):
+        return None
+    order = positions(given, wanted)
+    if order.max() >= 0:
+        refuse_repeats(given, order[order >= 0], f"rows of {name}")
+        return order
+    if _counts_up(given) or _counts_up(wanted):
+        return None
+    raise ValueError(
+        f"The rows of {name}, such as {given[0]!r}, share no label with those of X, "
+        f"such as {wanted[0]!r}. Correct the labels, or pass a plain array."
+    )
+
+
 def label_order(given: Labels, wanted: Labels, what: str) -> Ints | None:
     """Where each wanted label is among the given, or None to go by position."""
     if len(given) == len(wanted) and all(map(_is_same, given, wanted)):

@@ -35,15 +35,8 @@ DIAGONAL = 2e-3
 
 def read_square(D: Data, *, name: str = "X", missing: bool = False) -> Table:
     """A symmetric matrix, given square or condensed, as a C-contiguous Table."""
-    D = frames.native_table(D, name)
-    if frames.is_instance(D, "pandas", "DataFrame"):
-        # Where R has respelled some column names, the test of symmetry is the check.
-        order = positions(D.columns.tolist(), D.index.tolist())
-        if np.array_equal(np.sort(order), np.arange(D.shape[1])) and np.any(
-            np.diff(order) < 0
-        ):
-            D = frames.take_columns(D, order.tolist())
-    elif not (frames.is_frame(D) or issparse(D) or hasattr(D, "dask")):
+    D = aligned_columns(D, name)
+    if not (frames.is_frame(D) or issparse(D) or hasattr(D, "dask")):
         D = as_array(D, name)
         D = _expand(D, name) if D.ndim == 1 else D
     # One triangle may be blank.
@@ -69,6 +62,19 @@ def read_square(D: Data, *, name: str = "X", missing: bool = False) -> Table:
         # It names the first NaN that is left.
         read_table(matrix, name=name, remedy=FOR_MISSING_PAIRS)
     return dataclasses.replace(table, values=matrix)
+
+
+def aligned_columns(D: Data, name: str) -> Any:
+    """A square frame, with its columns in the order of its rows.
+
+    R respells some column names. Those go by position, and symmetry is their check.
+    """
+    D = frames.native_table(D, name)
+    if not frames.is_instance(D, "pandas", "DataFrame") or D.columns.equals(D.index):
+        return D
+    order = positions(D.columns.tolist(), D.index.tolist())
+    is_permutation = np.array_equal(np.sort(order), np.arange(D.shape[1]))
+    return frames.take_columns(D, order.tolist()) if is_permutation else D
 
 
 def tolerance(largest: float) -> float:

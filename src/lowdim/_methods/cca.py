@@ -5,7 +5,7 @@ from lowdim._pipeline.problem import pose
 from lowdim._pipeline.prototypes import Prototypes
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Init, Landmarks, Progress, Seed
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import UNSTATED, Metric
 from lowdim._unfolding.cca import Falloff, check_schedule, fit_unfolding
 from lowdim._unfolding.filling import auto_landmarks
 from lowdim._unfolding.results import CCAResult
@@ -17,7 +17,7 @@ def cca(
     *,
     neighborhood: tuple[float, float] = (1.2, 0.04),
     weighting: Falloff = "step",
-    metric: Metric = "euclidean",
+    metric: Metric = UNSTATED,
     prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",
     init: Init = "auto",

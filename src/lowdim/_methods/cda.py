@@ -8,7 +8,7 @@ from lowdim._pipeline.problem import pose
 from lowdim._pipeline.prototypes import Links, Prototypes
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Init, Landmarks, Progress, Seed
-from lowdim._spaces.metrics import StraightMetric
+from lowdim._spaces.metrics import UNSTATED, StraightMetric
 from lowdim._unfolding.cca import Falloff, check_schedule, fit_unfolding
 from lowdim._unfolding.filling import auto_landmarks
 from lowdim._unfolding.results import CDAResult
@@ -23,7 +23,7 @@ def cda(
     weighting: Falloff = "step",
     radius: float | None = None,
     links: Links = "neighbors",
-    metric: StraightMetric = "euclidean",
+    metric: StraightMetric = UNSTATED,
     neighbors: Any = None,
     prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",

@@ -17,7 +17,7 @@ from lowdim._pipeline.prototypes import Prototypes
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Floats, Landmarks, Progress, Seed
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import UNSTATED, Metric
 from lowdim._spectral.corrections import Correction, corrected, correction_constant
 from lowdim._spectral.nystrom import (
     AUTO_LANDMARKS,
@@ -35,7 +35,7 @@ def classical_mds(
     p: int = 2,
     *,
     correction: Correction = None,
-    metric: Metric = "euclidean",
+    metric: Metric = UNSTATED,
     prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",
     rng: Seed = 0,
@@ -147,7 +147,7 @@ def _by_principal_axes(table: Table, p: int) -> ClassicalMDSResult:
 def spectrum(
     X: Data,
     *,
-    metric: Metric = "euclidean",
+    metric: Metric = UNSTATED,
     correction: Correction = None,
     workers: int | None = None,
 ) -> Floats:

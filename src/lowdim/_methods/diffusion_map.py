@@ -11,7 +11,7 @@ from lowdim._runtime.warnings import warn
 from lowdim._spaces.metrics import Metric
 from lowdim._spectral.eigenmap import eigenmap, eigenmap_fields, link_rows, union_graph
 from lowdim._spectral.eigenmap_results import EigenmapResult
-from lowdim._spectral.walks import Walk, widths_of
+from lowdim._spectral.walks import Walk
 
 
 def diffusion_map(
@@ -75,8 +75,8 @@ def diffusion_map(
             raise ValueError(f"alpha must be from 0 to 1, not {alpha:g}.")
         linked = link_rows(X, k, p, metric=metric, neighbors=neighbors, rng=rng)
         near = linked.near
-        graph = union_graph(near)
-        walk = Walk.on(graph, widths_of(near.distances)).without_density(alpha)
+        graph = union_graph(linked)
+        walk = Walk.on(linked, graph, adaptive=True).without_density(alpha)
         axes = eigenmap(linked, graph, *walk.laplacian())
         decays, volumes = 1 - axes.eigenvalues, np.bincount(axes.parts, walk.degrees)
         # A negative μ only flips its axis, and rounding must not take it past −1.

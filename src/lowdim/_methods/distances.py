@@ -6,14 +6,14 @@ from lowdim._geodesic.source import read_source
 from lowdim._kernels.algebra import matrices
 from lowdim._runtime.threads import each, running, spans
 from lowdim._runtime.types import Data, Floats, Progress
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import UNSTATED, Metric
 from lowdim._spaces.space import require_matrix
 
 
 def distances(
     X: Data,
     *,
-    metric: Metric = "euclidean",
+    metric: Metric = UNSTATED,
     workers: int | None = None,
     progress: Progress = "auto",
 ) -> Floats:

@@ -12,7 +12,7 @@ from lowdim._pipeline.problem import pose
 from lowdim._pipeline.prototypes import Links, Prototypes
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Landmarks, Progress, Seed
-from lowdim._spaces.metrics import StraightMetric
+from lowdim._spaces.metrics import UNSTATED, StraightMetric
 from lowdim._spectral.nystrom import (
     AUTO_LANDMARKS,
     full_eigenvalues,
@@ -33,7 +33,7 @@ def isomap(
     *,
     radius: float | None = None,
     links: Links = "neighbors",
-    metric: StraightMetric = "euclidean",
+    metric: StraightMetric = UNSTATED,
     neighbors: Any = None,
     prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",

@@ -12,7 +12,7 @@ from lowdim._pipeline.problem import pose
 from lowdim._pipeline.prototypes import Links, Prototypes
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Init, Landmarks, Progress, Seed
-from lowdim._spaces.metrics import StraightMetric
+from lowdim._spaces.metrics import UNSTATED, StraightMetric
 from lowdim._unfolding.filling import auto_landmarks, filled_in
 from lowdim._unfolding.isotop import spread
 from lowdim._unfolding.results import IsotopResult
@@ -25,7 +25,7 @@ def isotop(
     *,
     radius: float | None = None,
     links: Links = "neighbors",
-    metric: StraightMetric = "euclidean",
+    metric: StraightMetric = UNSTATED,
     neighbors: Any = None,
     prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",

@@ -97,7 +97,14 @@ def kernel_pca(
     gamma, degree, coef0 = _check_kernel(kernel, gamma, degree, coef0)
     if kernel == "linear":
         return _as_linear_kernel(
-            classical_mds(X, p, landmarks=landmarks, workers=workers, progress=progress)
+            classical_mds(
+                X,
+                p,
+                metric="euclidean",
+                landmarks=landmarks,
+                workers=workers,
+                progress=progress,
+            )
         )
     with running(workers, progress):
         if kernel == "precomputed":

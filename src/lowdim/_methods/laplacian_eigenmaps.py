@@ -8,7 +8,7 @@ from lowdim._runtime.types import Data, Progress, Seed
 from lowdim._spaces.metrics import Metric
 from lowdim._spectral.eigenmap import eigenmap, eigenmap_fields, link_rows, union_graph
 from lowdim._spectral.eigenmap_results import EigenmapResult
-from lowdim._spectral.walks import Walk, widths_of
+from lowdim._spectral.walks import Walk
 
 
 def laplacian_eigenmaps(
@@ -65,9 +65,8 @@ def laplacian_eigenmaps(
         check_choice("affinity", affinity, ("adaptive", "connectivity"))
         linked = link_rows(X, k, p, metric=metric, neighbors=neighbors, rng=rng)
         near = linked.near
-        graph = union_graph(near)
-        widths = widths_of(near.distances) if affinity == "adaptive" else None
-        walk = Walk.on(graph, widths)
+        graph = union_graph(linked)
+        walk = Walk.on(linked, graph, adaptive=affinity == "adaptive")
         axes = eigenmap(linked, graph, *walk.laplacian())
         placer = walk.placer(near, axes, axes.vectors)
         return EigenmapResult(

@@ -96,7 +96,7 @@ def lle(
         )
         near = linked.near
         check_neighborhoods(near, method, p, ridge)
-        graph = union_graph(near)
+        graph = union_graph(linked)
         cost = COSTS[method](near, p, ridge)
         axes = eigenmap(linked, graph, cost, np.ones(len(near)))
         factors, offsets = axes.frames(axes.vectors)

@@ -11,14 +11,14 @@ from lowdim._neighbors.result import Neighbors, as_neighbors
 from lowdim._pipeline.linking import kept_space
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Progress, Seed
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import UNSTATED, Metric, check_metric
 
 
 def neighbors(
     X: Data,
     k: int = 15,
     *,
-    metric: Metric = "euclidean",
+    metric: Metric = UNSTATED,
     recall: float = 0.95,
     rng: Seed = 0,
     workers: int | None = None,
@@ -66,7 +66,7 @@ def neighbors(
         generator = check_rng(rng)
         if check_positive("recall", recall) > 1:
             raise ValueError(f"recall is a share of at most 1, not {recall}.")
-        source = read_source(X, metric, graph=True)
+        source = read_source(X, check_metric(metric), graph=True)
         table, metric = source.table, source.metric
         if source.lists_neighbors:
             most = int(degrees(table.values).min())

@@ -6,7 +6,7 @@ from lowdim._input.options import check_choice
 from lowdim._pipeline.prototypes import Prototypes
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Init, Landmarks, Progress, Seed
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import UNSTATED, Metric
 from lowdim._stress.disparity_descent import Ordinal
 from lowdim._stress.fitting import fit_disparities, replay_disparities, stress_result
 from lowdim._stress.monotone import TIES, Ties
@@ -21,7 +21,7 @@ def nonmetric_mds(
     *,
     ties: Ties = "primary",
     weights: Data | None = None,
-    metric: Metric = "euclidean",
+    metric: Metric = UNSTATED,
     prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",
     init: Init = "auto",

@@ -20,7 +20,7 @@ from lowdim._quantization.voronoi import read_vectors
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Init, Progress, Seed
 from lowdim._runtime.warnings import warn_unless_converged
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import UNSTATED, Metric
 
 ONLINE_RULES = {
     "kmeans": None,
@@ -34,7 +34,7 @@ def quantize(
     m: int,
     *,
     method: Literal["kmeans", "competitive", "neural_gas"] = "kmeans",
-    metric: Metric = "euclidean",
+    metric: Metric = UNSTATED,
     init: Init = "auto",
     n_init: int | None = None,
     max_iter: int = MAX_ITER,

@@ -3,7 +3,7 @@
 from lowdim._pipeline.prototypes import Prototypes
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Init, Landmarks, Progress, Seed
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import UNSTATED, Metric
 from lowdim._stress.fitting import fit_distances, replay_distances, stress_result
 from lowdim._stress.result import StressResult
 from lowdim._stress.search import Search
@@ -15,7 +15,7 @@ def sammon(
     p: int = 2,
     *,
     weights: Data | None = None,
-    metric: Metric = "euclidean",
+    metric: Metric = UNSTATED,
     prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",
     init: Init = "auto",

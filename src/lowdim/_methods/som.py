@@ -27,7 +27,7 @@ from lowdim._som import training as organizing
 from lowdim._som.grid import Grid, Neighbourhood
 from lowdim._som.placer import Nearest
 from lowdim._som.result import SOMResult
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import UNSTATED, Metric
 from lowdim._spaces.space import Space
 
 BATCH_EPOCHS = 20
@@ -44,7 +44,7 @@ def som(
     grid: Literal["auto", "hexagonal", "rectangular"] = "auto",
     algorithm: Literal["batch", "online"] = "batch",
     sigma: float | tuple[float, float] | None = None,
-    metric: Metric = "euclidean",
+    metric: Metric = UNSTATED,
     init: Init = "auto",
     epochs: int | None = None,
     rng: Seed = 0,

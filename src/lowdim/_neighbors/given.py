@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from lowdim._input.graphs import degrees
+from lowdim._input.graphs import degrees, read_new_affinities
 from lowdim._input.table import Table
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.neighborhoods import Neighborhoods
@@ -32,7 +32,9 @@ def lists_of(graph: csr_array, k: int) -> tuple[Floats, Ints]:
     return distances, indices
 
 
-def graph_neighborhoods(graph: csr_array, k: int) -> Neighborhoods:
+def graph_neighborhoods(
+    graph: csr_array, k: int, *, affinities: bool = False
+) -> Neighborhoods:
     """When the graph is all that is known. Lists are as long as it allows, up to k."""
     counts, n = degrees(graph), graph.shape[0]
     if counts.min() == 0:
@@ -41,10 +43,16 @@ def graph_neighborhoods(graph: csr_array, k: int) -> Neighborhoods:
             "where it lies. Give it one, or drop it."
         )
     distances, indices = lists_of(graph, min(k, counts.max()))
-    unit = power_of_two(float(graph.data.max()))
+    # The reciprocals of faint strengths are huge, and would dwarf the others.
+    unit = power_of_two(
+        float(np.median(distances[:, 0]) if affinities else graph.data.max())
+    )
     space = MatrixSpace(unit=unit, columns=np.arange(n), width=n)
     return Neighborhoods(
-        EdgeIndex(space=space), np.arange(n), distances / unit, indices
+        (AffinityIndex if affinities else EdgeIndex)(space=space),
+        np.arange(n),
+        distances / unit,
+        indices,
     )
 
 
@@ -60,6 +68,14 @@ class EdgeIndex(Index):
 
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
         return self.space.nearest_known(rows, k)
+
+
+@record("affinity_index")
+class AffinityIndex(EdgeIndex):
+    """A new row brings its strengths, whose reciprocals serve as its distances."""
+
+    def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        return read_new_affinities(X, self.shape[1], columns)
 
 
 def check_lengths(

@@ -13,7 +13,7 @@ from lowdim._neighbors.result import Neighbors
 from lowdim._neighbors.tuning import DEFAULT_RECALL, tuned_index
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Floats, Ints
-from lowdim._spaces.metrics import PRECOMPUTED, Metric, formula_of
+from lowdim._spaces.metrics import PRECOMPUTED, UNSTATED, Metric, formula_of
 from lowdim._spaces.space import Space
 
 CHECKED_ROWS = 24
@@ -23,7 +23,7 @@ def metric_of(neighbors: Any, metric: Metric | None) -> Metric:
     """A method's metric, where None means that of `neighbors`, or else Euclidean."""
     if metric is not None:
         return metric
-    return neighbors._metric if isinstance(neighbors, Neighbors) else "euclidean"
+    return neighbors._metric if isinstance(neighbors, Neighbors) else UNSTATED
 
 
 def reused_neighborhoods(

@@ -1,11 +1,14 @@
 """rows → neighbours → the method's map → (place the rest), for the graph methods."""
 
 import dataclasses
+import functools
 from typing import Any, Literal
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from lowdim._geodesic.source import Source, read_source
+from lowdim._input.graphs import reciprocals
 from lowdim._input.matching import match_rows
 from lowdim._input.options import check_init, check_rng
 from lowdim._input.table import Table
@@ -23,7 +26,7 @@ from lowdim._neighbors.tuning import EXACT_SEARCH_ROWS
 from lowdim._pipeline.framed import oriented
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.types import Data, Floats, Init, Ints, Seed
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import AFFINITY, Metric
 from lowdim._spaces.space import Space
 from lowdim._storage.records import record
 
@@ -51,6 +54,11 @@ class Linked:
     near: Neighborhoods
     p: int
     rng: np.random.Generator
+
+    @functools.cached_property
+    def strengths(self) -> csr_array | None:
+        """Under metric="affinity", the symmetric matrix of the links' strengths."""
+        return reciprocals(self.table.values) if self.metric == AFFINITY else None
 
     def start(self, init: Init) -> Literal["auto", "random"] | Floats:
         """`init`, with an array reduced to a point for each vertex."""
@@ -102,9 +110,11 @@ def link(
     table, rows = source.table, np.arange(source.table.n)
     p = check_dimension(p, table.n)
     if is_graph and neighbors is not None:
-        raise ValueError("A sparse precomputed X is the graph. Leave neighbors out.")
+        raise ValueError("X is the graph itself. Leave neighbors out.")
     if is_graph:
-        near = graph_neighborhoods(table.values, k_of_graph or k)
+        near = graph_neighborhoods(
+            table.values, k_of_graph or k, affinities=source.kind == "affinities"
+        )
     elif neighbors is not None:
         space = kept_space(source, rows)
         near = reused_neighborhoods(neighbors, space, metric, k, least or k, generator)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim._geodesic.source import Source
+from lowdim._input.confusions import refuse_distances_as_rows
 from lowdim._input.rows import first_cell, read_table
 from lowdim._input.table import Table
 from lowdim._kernels.distances import pairwise
@@ -16,6 +17,7 @@ from lowdim._runtime.types import Data, Floats, Ints
 from lowdim._spaces.formulas import Norm
 from lowdim._spaces.metrics import (
     PRECOMPUTED,
+    UNSTATED,
     Curvilinear,
     Metric,
     check_metric,
@@ -45,6 +47,8 @@ def read_vectors(X: Data, metric: Metric, *, missing: bool = False) -> Source:
         table = table.checked(
             _refuse_blank_rows if skips_missing(metric) else _refuse_missing
         )
+    if straight(metric) is UNSTATED:
+        refuse_distances_as_rows(table)
     all_pairs_known(table, straight(metric), required=True)
     return Source(table, metric)
 

@@ -15,6 +15,11 @@ from lowdim._spaces.formulas import Formula, OverKnownCells, Plain
 from lowdim._storage.records import Record, record
 
 PRECOMPUTED = "precomputed"
+AFFINITY = "affinity"
+
+# The default of `metric`. It equals "euclidean", but is another object than a caller's
+# own, so that a matrix of distances can be refused only if no metric was named.
+UNSTATED = "".join(["eucl", "idean"])
 
 FORMULAS: dict[str, Formula] = {
     "euclidean": Plain(pairwise.EUCLIDEAN),
@@ -210,6 +215,11 @@ def check_metric(metric: Metric) -> Metric:
         base = check_metric(metric.base)
         assert not isinstance(base, Curvilinear)
         return Curvilinear(metric.k, radius=metric.radius, base=base)
+    if isinstance(metric, str) and metric == AFFINITY:
+        raise ValueError(
+            "Only tsne, multiscale_sne, laplacian_eigenmaps and diffusion_map take "
+            "metric='affinity'. Here, pass the rows or their distances."
+        )
     if isinstance(metric, str):
         return check_choice("metric", metric, (*FORMULAS, PRECOMPUTED))
     if isinstance(metric, Minkowski) or (

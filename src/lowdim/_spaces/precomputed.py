@@ -16,6 +16,8 @@ from lowdim._runtime.types import Data, Floats, Ints, Precision
 from lowdim._spaces.space import Space, first_equal, first_of_each
 from lowdim._storage.records import record
 
+MANY_COLUMNS = 20
+
 
 def matrix_space(
     table: Table, largest: float, *, missing: bool, complete: bool
@@ -63,7 +65,11 @@ class MatrixSpace(Space):
         return self.square is not None
 
     def read_edges(self, X: Data) -> Table:
-        return read_edges(X, self.width, self.columns)
+        edges = read_edges(X, self.width, self.columns)
+        # Of many distances, a row that lacks just one has left out a 0.
+        least = self.width - (self.width > MANY_COLUMNS)
+        is_complete = edges.n and np.diff(edges.values.indptr).min() >= least
+        return Table(edges.values.toarray()) if is_complete else edges
 
     def nearest_known(self, rows: Any, k: int) -> tuple[Floats, Ints]:
         if not issparse(rows):
@@ -72,6 +78,8 @@ class MatrixSpace(Space):
         return lengths / self.unit, heads
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        if issparse(X) and not (table := self.read_edges(X)).is_sparse:
+            return table
         table = read_table(
             X,
             min_rows=0,

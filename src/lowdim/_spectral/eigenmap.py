@@ -9,13 +9,12 @@ from scipy.sparse import csr_array
 from lowdim._geodesic.graph_space import DEFAULT_K
 from lowdim._input.options import check_count
 from lowdim._neighbors import graphs
-from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._numerics.sparse_eigen import lowest_eigenpairs
 from lowdim._pipeline.by_neighbors import ByNeighbors
 from lowdim._pipeline.graph_options import warn_if_few_neighbors
 from lowdim._pipeline.linking import Linked, link
 from lowdim._runtime.types import Data, Floats, Ints, Seed
-from lowdim._runtime.warnings import warn
+from lowdim._runtime.warnings import argument, warn
 from lowdim._spaces.metrics import Metric
 
 # How many of each row's edges a caller's own graph keeps, unless k says otherwise.
@@ -46,6 +45,8 @@ def link_rows(
         neighbors=neighbors,
         rng=rng,
     )
+    if k is not None and linked.strengths is not None:
+        raise ValueError("Under metric='affinity' every link counts. Leave k out.")
     if k is not None:
         n = linked.table.n
         check_count("k", k, most=n - 1, why=f"There are {n} rows to link")
@@ -54,8 +55,11 @@ def link_rows(
     return linked
 
 
-def union_graph(near: Neighborhoods) -> csr_array:
+def union_graph(linked: Linked) -> csr_array:
     """The lengths between the vertices of which either lists the other."""
+    near = linked.near
+    if linked.strengths is not None:
+        return linked.table.values.astype(np.float64) / near.space.unit
     listed = np.isfinite(near.distances)
     # SciPy would drop an edge of length 0.
     lengths = np.maximum(near.distances[listed], np.finfo(float).tiny)
@@ -115,7 +119,7 @@ def eigenmap(
             "The neighbour graph has "
             f"{graphs.describe_parts(parts[linked.near.vertex_of])}. Each was mapped "
             "alone and set beside the others, so distances between parts mean "
-            "nothing. Raise k to connect them."
+            f"nothing. {_remedy(linked)} to connect them."
         )
     if sizes[0] <= p:
         warn(
@@ -147,6 +151,10 @@ def eigenmap_fields(
         graph = graphs.symmetric_graph(n, edges)
     graph.data = linked.table.cast(graph.data)
     return fields | {"graph": graph}
+
+
+def _remedy(linked: Linked) -> str:
+    return f"Raise {argument('k')}" if linked.strengths is None else "Add links"
 
 
 def _parts(graph: csr_array) -> Ints:

@@ -19,7 +19,8 @@ class EigenmapResult(GraphResult):
         The Laplacian's λ, ascending, or the Markov matrix's μ, descending. If the
         graph has several parts, they are those of the largest.
     graph : scipy.sparse.csr_array
-        The links between rows, with their lengths.
+        The links between rows, with their lengths. Under ``metric="affinity"``, a
+        length is the reciprocal of a strength.
     """
 
     eigenvalues: Annotated[Floats, "p"]

@@ -12,7 +12,7 @@ from lowdim._pipeline.by_neighbors import ByNeighbors
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Floats, Ints
-from lowdim._spaces.metrics import PRECOMPUTED, Curvilinear, Metric
+from lowdim._spaces.metrics import AFFINITY, PRECOMPUTED, Curvilinear, Metric
 from lowdim._spectral.local_grams import gram_cost, local_grams, outer
 from lowdim._storage.records import record
 
@@ -93,7 +93,7 @@ SPARE_NEIGHBORS = {"modified": 1, "ltsa": 2}
 
 
 def require_vectors(metric: Metric) -> Metric:
-    if isinstance(metric, Curvilinear) or metric == PRECOMPUTED:
+    if isinstance(metric, Curvilinear) or metric in (PRECOMPUTED, AFFINITY):
         raise ValueError(
             "LLE rebuilds each row from its neighbours' columns, so it cannot use "
             f"metric={metric!r}. Pass the rows themselves under a straight metric, or "

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array, eye_array
 
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._pipeline.by_neighbors import ByNeighbors
+from lowdim._pipeline.linking import Linked
 from lowdim._runtime.types import Floats, Ints
 from lowdim._spectral.eigenmap import Eigenmap
 from lowdim._storage.records import record
@@ -35,17 +36,23 @@ def gaussian(lengths: Floats, own_widths: Floats, other_widths: Floats) -> Float
 class Walk:
     """A step from i to j is as likely as the weight W_ij = bias_i·bias_j·affinity.
 
-    The affinity is Gaussian if there are `widths`, and else 1.
+    The affinity is Gaussian if there are `widths`. Otherwise it is 1, or is
+    `given` by the caller.
     """
 
     weights: csr_array
     widths: Floats | None
     biases: Floats
+    given: bool = False
 
     @classmethod
-    def on(cls, graph: csr_array, widths: Floats | None) -> "Walk":
-        affinities = np.ones(graph.nnz)
-        if widths is not None:
+    def on(cls, linked: Linked, graph: csr_array, *, adaptive: bool) -> "Walk":
+        if adaptive and linked.strengths is not None:
+            strengths = linked.strengths.astype(np.float64)
+            return cls(strengths, None, np.ones(graph.shape[0]), given=True)
+        affinities, widths = np.ones(graph.nnz), None
+        if adaptive:
+            widths = widths_of(linked.near.distances)
             affinities = gaussian(graph.data, *_at_ends(graph, widths))
         return cls(_like(graph, affinities), widths, np.ones(graph.shape[0]))
 
@@ -56,7 +63,8 @@ class Walk:
     def without_density(self, alpha: float) -> "Walk":
         """W becomes D^−α·W·D^−α."""
         biases = self.degrees**-alpha
-        return Walk(_scaled(self.weights, biases), self.widths, self.biases * biases)
+        weights = _scaled(self.weights, biases)
+        return dataclasses.replace(self, weights=weights, biases=self.biases * biases)
 
     def laplacian(self) -> tuple[csr_array, Floats]:
         """I − D^−½·W·D^−½, and its null vector."""
@@ -69,10 +77,11 @@ class Walk:
         decays = 1 - axes.eigenvalues
         decays[np.abs(decays) < LEAST_DECAY] = 1
         factors, offsets = axes.frames(points)
-        return ByStep(
+        most_links = int(np.diff(self.weights.indptr).max())
+        return (ByGivenStep if self.given else ByStep)(
             index=near.index.detached(),
             places=points * factors + offsets,
-            k=near.indices.shape[1],
+            k=most_links if self.given else near.indices.shape[1],
             targets=points / decays[axes.parts] * factors + offsets,
             widths=self.widths,
             biases=self.biases,
@@ -91,12 +100,24 @@ class ByStep(ByNeighbors):
     biases: Annotated[Floats, "m"]
 
     def place_among(self, rows: Any, distances: Floats, nearest: Ints) -> Floats:
-        weights = self.biases[nearest] * np.isfinite(distances)
-        if self.widths is not None:
-            own = widths_of(distances)[:, None]
-            weights *= gaussian(distances, own, self.widths[nearest])
+        weights = self.biases[nearest] * self._affinities(distances, nearest)
         weights /= weights.sum(axis=1, keepdims=True)
         return np.einsum("ik,ikp->ip", weights, self.targets[nearest])
+
+    def _affinities(self, distances: Floats, nearest: Ints) -> Floats:
+        linked = np.isfinite(distances).astype(np.float64)
+        if self.widths is None:
+            return linked
+        own = widths_of(distances)[:, None]
+        return linked * gaussian(distances, own, self.widths[nearest])
+
+
+@record("by_given_step")
+class ByGivenStep(ByStep):
+    """Under metric="affinity", where a distance is the reciprocal of a strength."""
+
+    def _affinities(self, distances: Floats, nearest: Ints) -> Floats:
+        return distances[:, :1] / distances
 
 
 def _at_ends(graph: csr_array, values: Floats) -> tuple[Floats, Floats]:

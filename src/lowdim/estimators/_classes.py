@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 import lowdim
 from lowdim._methods.kernel_pca import Kernel
 from lowdim._runtime.types import Data, Floats, Init, Landmarks
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import UNSTATED, Metric
 from lowdim.estimators._base import Reducer, parameters
 
 
@@ -24,7 +24,7 @@ class _Seeded(Reducer):
 class _OfDistances(_Seeded):
     n_components: int = 2
     _: KW_ONLY
-    metric: Metric = "euclidean"
+    metric: Metric = UNSTATED
     prototypes: int | lowdim.Codebook | None = None
     landmarks: Landmarks = "auto"
 
@@ -338,7 +338,7 @@ class SOM(_Seeded):
     grid: str = "auto"
     algorithm: str = "batch"
     sigma: float | tuple[float, float] | None = None
-    metric: Metric = "euclidean"
+    metric: Metric = UNSTATED
     init: Init = "auto"
     epochs: int | None = None
 

@@ -8,6 +8,7 @@ def tally(
     in_data: NDArray[np.uint64],
     on_map: NDArray[np.uint64],
     worth: Floats,
-    counts: Ints,
+    counts: Floats,
+    steps: Floats,
     scores: Floats,
 ) -> None: ...
