@@ -28,7 +28,8 @@ def assert_takes_the_same_calls(now, then):
     positional = [each for each in then if each[1] == "POSITIONAL_OR_KEYWORD"]
     assert now[: len(positional)] == positional
     assert [each for each in then if each not in now] == []
-    assert [each for each in now if each not in then and "_empty" in each[2]] == []
+    added = [each for each in now if each not in then and each[1] != "VAR_KEYWORD"]
+    assert [each for each in added if "_empty" in each[2]] == []
 
 
 @each_name

@@ -6,6 +6,7 @@ from importlib import import_module as _import_module
 
 from lowdim import datasets
 from lowdim._assess.compare import Comparison, compare
+from lowdim._assess.describe import Description, describe
 from lowdim._assess.explain import Explanation, explain
 from lowdim._assess.feature_scores import feature_scores
 from lowdim._assess.intrinsic_dimension import intrinsic_dimension
@@ -75,6 +76,7 @@ __all__ = [
     "CorrespondenceResult",
     "Curvilinear",
     "DataWarning",
+    "Description",
     "EigenmapResult",
     "Explanation",
     "Gower",
@@ -104,6 +106,7 @@ __all__ = [
     "compare",
     "correspondence_analysis",
     "datasets",
+    "describe",
     "diffusion_map",
     "distances",
     "explain",
