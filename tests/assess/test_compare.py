@@ -14,7 +14,7 @@ from lowdim._assess import shared_search
 def test_results_are_ranked_by_their_quality():
     X = cloud(80)
     ranking = lowdim.compare(X)
-    assert len(ranking) == 8
+    assert len(ranking) == 10
     assert list(ranking.auc.values()) == sorted(ranking.auc.values(), reverse=True)
     for name, fit in ranking.items():
         assert_array_equal(fit, getattr(lowdim, name)(X))
@@ -22,7 +22,7 @@ def test_results_are_ranked_by_their_quality():
     table = ranking.to_frame()
     assert list(table.index) == list(ranking) and (table.seconds > 0).all()
     header, first = repr(ranking).splitlines()[:2]
-    assert header.split() == ["method", "auc", "seconds"]
+    assert header.split() == ["method", "auc", "layout", "density", "seconds"]
     assert first.split()[:2] == [table.index[0], f"{table.auc.iloc[0]:.3f}"]
 
 
@@ -69,6 +69,8 @@ def test_a_sparse_graph_goes_to_the_graph_methods():
         "isomap",
         "cda",
         "isotop",
+        "tsne",
+        "multiscale_sne",
     }
 
 
@@ -117,7 +119,8 @@ def test_all_maps_are_scored_on_one_sample():
 )
 def test_bad_arguments_are_refused(methods, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        lowdim.compare(lowdim.distances(cloud(9)), methods, **options)
+        D = lowdim.distances(cloud(9))
+        lowdim.compare(D, methods, **{"metric": "euclidean"} | options)
 
 
 def test_it_knows_every_method_of_the_catalogue():

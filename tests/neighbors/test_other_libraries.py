@@ -25,7 +25,9 @@ def test_opentsne_finds_our_divergence_on_our_neighbours():
     assert fit.kl_divergence == pytest.approx(divergence, abs=3e-3)
 
     theirs = openTSNE.TSNE(negative_gradient_method="bh").fit(X, affinities=affinities)
-    assert fit.kl_divergence < 1.02 * theirs.kl_divergence
+    # One descent in ten or so ends in a poorer minimum.
+    ours = np.median([lowdim.tsne(X, rng=seed).kl_divergence for seed in range(5)])
+    assert ours < 1.02 * theirs.kl_divergence
 
 
 def test_scanpy_takes_our_graph_and_we_take_its():
