@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from lowdim._input.table import Table
+from lowdim._linear.placer import Linear
 from lowdim._linear.validation import validated_share
 from lowdim._numerics.eigen import of_matrix, signs
 from lowdim._numerics.moments import Moments, moments
@@ -32,6 +33,9 @@ class Discriminants(NamedTuple):
     directions: Floats
     patterns: Floats
     shares: Floats
+
+    def placer(self) -> Linear:
+        return Linear(mean=self.mean, encoder=self.directions, decoder=self.patterns)
 
 
 class _Within(NamedTuple):
