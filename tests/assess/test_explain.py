@@ -71,10 +71,10 @@ def test_every_form_of_the_variables_gives_the_same():
         assert_allclose(found, expected, atol=1e-8)
 
 
-def test_a_gap_leaves_its_row_out_of_that_variable_alone():
-    gappy = VARIABLES.copy()
-    gappy.loc[:4, ["slope", "soil"]] = None
-    found = lowdim.explain(Y, gappy).to_frame()
+def test_a_missing_entry_leaves_its_row_out_of_that_variable_alone():
+    holed = VARIABLES.copy()
+    holed.loc[:4, ["slope", "soil"]] = None
+    found = lowdim.explain(Y, holed).to_frame()
     known = lowdim.explain(Y[5:], VARIABLES[5:]).to_frame()
     whole = lowdim.explain(Y, VARIABLES).to_frame()
     pd.testing.assert_frame_equal(found.drop("noise"), known.drop("noise"))
@@ -104,3 +104,69 @@ def test_constants_and_empty_axes_explain_nothing():
 def test_bad_variables_are_named(variables, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         lowdim.explain(Y, variables)
+
+
+def test_rows_of_a_correspondence_analysis_count_by_their_masses():
+    fit = lowdim.correspondence_analysis(read_csv("dune"))
+    found = lowdim.explain(fit, read_csv("dune_env")[["A1", "Management"]])
+    assert found.r2["A1"] == pytest.approx(0.3103863504)
+    assert found.r2["Management"] == pytest.approx(0.4180006608)
+    assert found.p_value["A1"] == pytest.approx(0.047, abs=0.03)
+
+
+def test_whole_weights_explain_as_repeated_rows_do():
+    counts = np.arange(40) % 4
+    fit = lowdim.pca(Y, sample_weight=counts)
+    found = lowdim.explain(fit, VARIABLES)
+    repeats = np.arange(40).repeat(counts)
+    expected = lowdim.explain(fit[repeats], VARIABLES.iloc[repeats].to_dict("list"))
+    assert found.r2 == pytest.approx(expected.r2)
+    assert_allclose(found.directions["slope"], expected.directions["slope"])
+    assert list(found.centroids["soil"]) == ["b", "c"]
+    assert_allclose(found.centroids["soil"]["b"], expected.centroids["soil"]["b"])
+
+
+def test_the_units_of_the_axes_do_not_matter_to_a_number():
+    units = np.array([1e9, 1e-9])
+    found, plain = (lowdim.explain(Y * each, VARIABLES) for each in (units, 1))
+    assert found.r2["slope"] == pytest.approx(plain.r2["slope"])
+    assert found.p_value["noise"] == plain.p_value["noise"]
+    direction = found.directions["slope"] * units
+    assert_allclose(direction / np.linalg.norm(direction), plain.directions["slope"])
+    first_alone = lowdim.explain(Y[:, :1], VARIABLES)
+    assert found.r2["soil"] == pytest.approx(first_alone.r2["soil"])
+
+
+def test_an_axis_beyond_the_rank_explains_nothing():
+    flat = Y @ cloud(2, 6)
+    found, expected = (lowdim.explain(lowdim.pca(flat, p), NOISE) for p in (5, 2))
+    assert found.r2 == pytest.approx(expected.r2)
+
+
+def test_strata_keep_rows_within_their_blocks():
+    few, blocks = {"number": NOISE[:6]}, np.array([0, 1, 0, 1, 1, 0])
+    orders = [
+        list(order)
+        for order in itertools.permutations(range(6))
+        if np.all(blocks[list(order)] == blocks)
+    ]
+    every = [lowdim.explain(Y[at], few, permutations=0).r2["number"] for at in orders]
+    found = lowdim.explain(Y[:6], few, strata=blocks, permutations=9999).p_value
+    exact = np.mean(np.greater_equal(every, every[0] - 1e-9))
+    assert found["number"] == pytest.approx(exact, abs=0.02)
+    side = Y[:, 0] > 50  # It is plain on the map, but the same throughout each block.
+    assert lowdim.explain(Y, side * 1.0, strata=side).p_value["x0"] == 1
+
+
+@pytest.mark.parametrize(
+    ("strata", "cause"),
+    [
+        (np.arange(40), "block of its own"),
+        ([None, *"ab" * 19, "a"], "strata is missing at row 0"),
+        ([1, 2], "each of the 40 rows"),
+        (VARIABLES, "only one"),
+    ],
+)
+def test_bad_strata_are_named(strata, cause):
+    with pytest.raises(ValueError, match=cause):
+        lowdim.explain(Y, NOISE, strata=strata)

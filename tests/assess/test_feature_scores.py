@@ -1,5 +1,6 @@
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
@@ -50,3 +51,39 @@ def test_bad_arguments():
         lowdim.feature_scores(DUNE, SITES[1:])
     with pytest.raises(ValueError, match="kind must be"):
         lowdim.feature_scores(DUNE, SITES, kind="species")
+
+
+@pytest.mark.parametrize("kind", ["correlation", "weighted"])
+def test_a_category_gives_a_centroid_for_each_level(kind):
+    X = read_csv("dune_env")[["Management", "A1"]]
+    X["wet"] = pd.Categorical(["no", "yes"] * 10, ["yes", "unseen", "no"], ordered=True)
+    X.iloc[0, 0] = None
+    found = lowdim.feature_scores(X, SITES, kind=kind, as_frame=True)
+    uses = [f"Management={use}" for use in ("BF", "HF", "NM", "SF")]
+    assert list(found.index) == [*uses, "A1", "wet=yes", "wet=no"]
+    assert list(found.columns) == ["axis1", "axis2"]
+    assert_allclose(
+        found[:4], pd.DataFrame(SITES, X.index).groupby(X.Management).mean()
+    )
+    assert_allclose(found.loc["wet=no"], SITES[::2].mean(axis=0))
+    assert_allclose(found[4:5], lowdim.feature_scores(X[["A1"]], SITES, kind=kind))
+
+
+@pytest.mark.parametrize("kind", ["correlation", "weighted"])
+@pytest.mark.parametrize("lost", [False, True])
+def test_whole_weights_score_as_repeated_rows_do(kind, lost):
+    counts, X = np.arange(20) % 3 + 1, np.where(np.eye(20, 30) * lost, np.nan, DUNE)
+    fit = lowdim.pca(DUNE, sample_weight=counts)
+    repeated = (each.repeat(counts, axis=0) for each in (X, fit.embedding))
+    assert_allclose(
+        lowdim.feature_scores(X, fit, kind=kind),
+        lowdim.feature_scores(*repeated, kind=kind),
+    )
+
+
+def test_species_averages_of_a_correspondence_analysis_are_its_columns():
+    fit = lowdim.correspondence_analysis(DUNE)
+    assert_allclose(
+        lowdim.feature_scores(DUNE, fit, kind="weighted"),
+        fit.column_embedding * np.sqrt(fit.eigenvalues),
+    )

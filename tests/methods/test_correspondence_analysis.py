@@ -107,3 +107,18 @@ def test_prototypes_under_these_metrics_are_shares(metric):
     codebook = lowdim.quantize(X, 3, metric=metric)
     assert_allclose(codebook.prototypes.sum(axis=1), 1)
     assert codebook.error == pytest.approx(codebook.history[-1])
+
+
+def test_a_table_without_association_has_no_axes():
+    X = np.outer(np.arange(1, 21), np.arange(7) % 4)
+    for form in (np.asarray, sparse.csr_array):
+        fit = lowdim.correspondence_analysis(form(X))
+        assert not fit.embedding.any() and not fit.explained_variance_ratio.any()
+
+
+@pytest.mark.parametrize("d", [2**24, 2**31 - 1])
+def test_too_many_columns_for_the_memory_are_refused_at_once(d, monkeypatch):
+    monkeypatch.setattr("lowdim._runtime.machine.available_memory", lambda: 2**31)
+    X = sparse.csr_array(([1.0, 2, 3], ([0, 1, 2], [0, 5, d - 1])), shape=(3, d))
+    with pytest.raises(MemoryError, match=r"needs [\d,.]+ GB.*Drop the columns"):
+        lowdim.correspondence_analysis(X)

@@ -2,20 +2,22 @@
 
 import dataclasses
 from collections import ChainMap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from lowdim._assess.regressions import Regressions
-from lowdim._input.frames import is_pandas
-from lowdim._input.matching import axis_names, match_rows
+from lowdim._assess.reading import own_metric
+from lowdim._assess.regressions import Coded, Regressions, real_axes, row_weights
+from lowdim._input.covariates import read_strata, read_variables
+from lowdim._input.frames import is_frame
+from lowdim._input.labelled import as_frame
+from lowdim._input.matching import axis_names
 from lowdim._input.options import check_count, check_rng
 from lowdim._input.rows import read_table
-from lowdim._input.variables import Variable, read_variable, split_variables
-from lowdim._runtime.extras import import_extra
+from lowdim._runtime.printing import as_text
 from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Floats, Seed
+from lowdim._runtime.types import Data, Floats, Frame, Seed
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -43,8 +45,10 @@ class Explanation:
     centroids: dict[str, dict[Any, Floats]]
     _counts: dict[str, int]
     _map: Data
+    # What it takes to ask again of fewer axes. Plain values keep pickles readable.
+    _question: dict[str, Any] | None = None
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> Frame:
         """The printed table as a pandas DataFrame.
 
         Returns
@@ -54,8 +58,7 @@ class Explanation:
             entries, ``r2`` and ``p_value``. A number's direction follows, as ``axis1``,
             ``axis2`` and so on, which are NaN for a category.
         """
-        frame = import_extra("pandas").DataFrame(self._rows(), columns=self._header())
-        return frame.set_index("variable")
+        return as_frame(self._rows(), None, self._header()).set_index("variable")
 
     def _header(self) -> list[str]:
         axes = axis_names(np.shape(self._map)[1])
@@ -76,40 +79,37 @@ class Explanation:
         ]
 
     def __repr__(self) -> str:
-        rows = [self._header(), *([*map(_cell, row)] for row in self._rows())]
-        first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
-        return "\n".join(
-            "  ".join([name.ljust(first), *map(str.rjust, cells, others)]).rstrip()
-            for name, *cells in rows
-        )
-
-
-def _cell(value: Any) -> str:
-    if not isinstance(value, float):
-        return str(value)
-    if np.isnan(value):
-        return ""
-    return f"{value:.0e}" if 0 < value < 0.001 else f"{value:.3f}"
+        return as_text(self._header(), self._rows())
 
 
 def explain(
-    Y: Data, variables: Data, *, permutations: int = 999, rng: Seed = 0
+    Y: Data,
+    variables: Data,
+    *,
+    permutations: int = 999,
+    strata: Data = None,
+    rng: Seed = 0,
 ) -> Explanation:
     """Relate variables that did not make a map to it, each on its own.
 
     A number is regressed on the map's axes, and a category compared with the spread
     of its classes. Each is tested by shuffling the rows, which takes them to be
-    independent. The p-values are not corrected for testing several variables.
+    independent but for their `strata`. The p-values are not corrected for testing
+    several variables.
 
     Parameters
     ----------
     Y : array-like of shape (N, p), or Projection
-        Any map.
+        Any map. If it is a result whose rows counted unequally, as in correspondence
+        analysis or with ``sample_weight``, they count so here too.
     variables : DataFrame, Series, dict of name to entries, or array-like
         An entry for each row. Text, booleans and categoricals are categories, and
         dates are numbers. A row with a missing entry is left out for that variable.
     permutations : int, default 999
         How many shuffles to make. The least possible p-value is 1 / (1 + that).
+    strata : array-like of shape (N,), optional
+        A block for each row, such as its site or subject. Rows are then shuffled only
+        within their blocks.
     $rng
 
     Returns
@@ -137,65 +137,65 @@ def explain(
         permutations = check_count("permutations", permutations, least=0)
         # With one seed for all, a variable's p-value does not depend on the others.
         seed = int(check_rng(rng).integers(2**63))
-        points = read_table(Y, name="Y", min_rows=3).whole()
-        named = _read_variables(variables, Y, len(points))
-
-        fits = [Regressions(points, group) for group in _known_together(named)]
-
-        def gathered(
-            figures: Callable[[Regressions], dict[str, Any]],
-        ) -> dict[str, Any]:
-            found = ChainMap(*map(figures, fits))
-            return {name: found[name] for name in named if name in found}
-
-        return Explanation(
-            r2=gathered(Regressions.r2),
-            p_value=gathered(lambda fit: fit.p_values(permutations, seed)),
-            directions=gathered(Regressions.directions),
-            centroids=gathered(Regressions.centroids),
-            _counts={name: int(each.known.sum()) for name, each in named.items()},
-            _map=Y if hasattr(Y, "to_frame") or is_pandas(Y) else points.copy(),
-        )
+        points = real_axes(read_table(Y, name="Y", min_rows=3).whole(), Y)
+        named = read_variables(variables, Y, len(points), "variables", of="Y")
+        question = {
+            "variables": {
+                name: (each.values, each.levels) for name, each in named.items()
+            },
+            "weights": row_weights(Y),
+            "strata": read_strata(strata, Y, len(points), of="Y"),
+            "permutations": permutations,
+            "seed": seed,
+        }
+        is_labelled = hasattr(Y, "to_frame") or is_frame(Y)
+        return _explained(points, Y if is_labelled else points.copy(), question)
 
 
-def _read_variables(variables: Data, Y: Data, n: int) -> dict[str, Variable]:
-    named = {}
-    for name, entries in split_variables(match_rows(variables, Y, "variables")):
-        if name in named:
-            raise ValueError(f"Two variables are named {name!r}. Rename one.")
-        if np.shape(entries) != (n,):
-            raise ValueError(
-                f"The variable {name!r} needs an entry for each of the {n} rows of Y, "
-                f"but has shape {np.shape(entries)}. The map comes first."
-            )
-        if isinstance(variables, Mapping):
-            entries = match_rows(entries, Y, name)
-        named[name] = _checked(read_variable(entries), f"The variable {name!r}")
-    if not named:
-        raise ValueError("variables is empty. Give at least one.")
-    return named
+def on_axes(found: Explanation, axes: list[int]) -> Explanation:
+    """What `explain` finds on just these axes of the same map. The others are 0."""
+    points = real_axes(read_table(found._map, name="Y").whole(), found._map)
+    drawn = np.isin(np.arange(points.shape[1]), axes)
+    if drawn.all() or found._question is None:
+        return found
+    return _explained(points * drawn, found._map, found._question)
 
 
-def _checked(variable: Variable, subject: str) -> Variable:
-    odd = [each for each in variable.levels if isinstance(each, str | complex)]
-    if odd and any(isinstance(each, float | complex) for each in variable.levels):
-        raise TypeError(
-            f"{subject} has {odd[0]!r} among its numbers. Make such entries NaN, or "
-            "for classes make all of them text."
-        )
-    if (infinite := np.isinf(variable.values)).any():
-        raise ValueError(
-            f"{subject} is infinite at row {infinite.argmax()}. Make it NaN to leave "
-            "that row out."
-        )
-    if variable.known.sum() < 3:
-        raise ValueError(f"{subject} is known for under 3 rows. Drop it.")
-    return variable
+def _explained(points: Floats, Y: Data, question: dict[str, Any]) -> Explanation:
+    named, weights = question["variables"], question["weights"]
+    fits = [
+        Regressions(points, group, weights, question["strata"])
+        for group in _known_together(named, weights)
+    ]
+
+    def gathered(figures: Callable[[Regressions], dict[str, Any]]) -> dict[str, Any]:
+        found = ChainMap(*map(figures, fits))
+        return {name: found[name] for name in named if name in found}
+
+    has_masses = weights is not None and own_metric(Y) == "chisquare"
+    shuffling = question["permutations"], question["seed"]
+    return Explanation(
+        r2=gathered(Regressions.r2_as_in_envfit if has_masses else Regressions.r2),
+        p_value=gathered(lambda fit: fit.p_values(*shuffling)),
+        directions=gathered(Regressions.directions),
+        centroids=gathered(Regressions.centroids),
+        _counts=gathered(Regressions.counts),
+        _map=Y,
+        _question=question,
+    )
 
 
-def _known_together(named: dict[str, Variable]) -> list[dict[str, Variable]]:
+def _known_together(
+    named: dict[str, Coded], weights: Floats | None
+) -> list[dict[str, Coded]]:
     """The variables, in groups that lack the same rows and so can share shuffles."""
-    groups: dict[bytes, dict[str, Variable]] = {}
-    for name, variable in named.items():
-        groups.setdefault(variable.known.tobytes(), {})[name] = variable
+    groups: dict[bytes, dict[str, Coded]] = {}
+    for name, (values, levels) in named.items():
+        if weights is not None:
+            values = np.where(weights > 0, values, np.nan)
+        if np.count_nonzero(known := ~np.isnan(values)) < 3:
+            raise ValueError(
+                f"The variable {name!r} is known for under 3 rows. Drop it."
+            )
+        groups.setdefault(known.tobytes(), {})[name] = values, levels
     return list(groups.values())

@@ -1,55 +1,84 @@
 """Where the features lie on a map."""
 
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any, Literal, overload
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse, vstack
 
 from lowdim._assess.reading import centred_places, own_metric, read_map
-from lowdim._input import frames
-from lowdim._input.matching import match_rows
-from lowdim._input.mixed import coding_of, read_mixed
-from lowdim._input.options import check_choice
+from lowdim._assess.regressions import real_axes, row_weights
+from lowdim._input import frames, labelled
+from lowdim._input.matching import axis_names, match_rows
+from lowdim._input.mixed import CATEGORIES, coding_of, read_mixed
+from lowdim._input.options import check_choice, check_flag
 from lowdim._input.rows import entries, first_cell, read_table
 from lowdim._input.table import Table
-from lowdim._linear.gaps import has_gaps
+from lowdim._linear.missing import has_missing
 from lowdim._numerics.rounding import without_rounding
 from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Floats, Progress
+from lowdim._runtime.types import Bools, Data, Floats, Frame, Progress
 from lowdim._spaces.metrics import gower_of, straight
 
 ScoreKind = Literal["correlation", "weighted"]
 
+# A difference of two sums of squares is rounding below this share of them.
+CANCELLED = 1e-12
 
+
+@overload
+def feature_scores(
+    X: Data,
+    Y: Data,
+    *,
+    kind: ScoreKind = ...,
+    as_frame: Literal[False] = ...,
+    workers: int | None = ...,
+    progress: Progress = ...,
+) -> Floats: ...
+@overload
+def feature_scores(
+    X: Data,
+    Y: Data,
+    *,
+    kind: ScoreKind = ...,
+    as_frame: Literal[True],
+    workers: int | None = ...,
+    progress: Progress = ...,
+) -> Frame: ...
 def feature_scores(
     X: Data,
     Y: Data,
     *,
     kind: ScoreKind = "correlation",
+    as_frame: bool = False,
     workers: int | None = None,
     progress: Progress = "auto",
-) -> Floats:
+) -> Floats | Frame:
     """Give each feature a direction, or a place, on any map.
 
     Parameters
     ----------
     X : array-like or sparse matrix of shape (N, d)
         Features of the mapped rows. They need not be those that made the map. Each
-        is scored on the rows that have it. In a DataFrame they may be of any kind,
-        and an unordered category is scored as a constant.
+        is scored on the rows that have it. In a DataFrame they may be of any kind.
     Y : array-like of shape (N, p), or Projection
-        The map.
+        The map. Rows that counted unequally in a result count so here too.
     kind : "correlation" or "weighted", default "correlation"
         "correlation" is Pearson's, with each axis: an arrow along which the feature
         grows. It is 0 for a constant feature or axis. "weighted" is the mean of the
         rows' places, weighted by the feature's amounts, as in the species scores of
         an ordination. A feature that is 0 throughout lies at the map's mean.
+    as_frame : bool, default False
+        Return a pandas DataFrame, with the names of the features and the axes.
     $workers
     $progress
 
     Returns
     -------
-    ndarray of shape (d, p)
+    ndarray of shape (d, p), or pandas.DataFrame
+        In place of a category's one row, it has a row for each level, named
+        ``column=level``. That holds the level's centroid, whatever the `kind`.
 
     See Also
     --------
@@ -64,76 +93,147 @@ def feature_scores(
            [7.]])
     """
     with running(workers, progress):
-        check_choice("kind", kind, ("correlation", "weighted"))
-        table = _read_features(match_rows(X, Y, "X"), Y)
-        points = read_map(Y, table.n)
-        places, centre = centred_places(points)
-        if kind == "correlation" and has_gaps(table):
-            return table.cast(_correlations_over_gaps(table, places))
-        if kind == "correlation":
-            return table.cast(_correlations(table, places))
-        amounts = table.checked(_refuse_negative)
-        totals, _, *products = _sums(amounts, places, np.zeros(table.d))
-        offsets = _ratio(np.transpose(products), totals[:, None])
-        return table.cast(offsets + centre)
+        check_flag("as_frame", as_frame)
+        features = Features(X, Y)
+        scores = features.table.cast(features.scores(kind))
+        if not as_frame:
+            return scores
+        is_named = features.table.columns or features.is_level.any()
+        names = features.names(features.table.columns) if is_named else None
+        return labelled.as_frame(scores, names, axis_names(scores.shape[1]))
+
+
+class Features:
+    """The columns of X on the map Y, with each level of a category as a feature."""
+
+    def __init__(self, X: Data, Y: Data) -> None:
+        self.table = table = _read_features(match_rows(X, Y, "X"), Y)
+        points, weights = read_map(Y, table.n), row_weights(Y)
+        self._weights = (
+            np.ones(table.n) if weights is None else weights / weights.mean()
+        )
+        # Under chi-square the weights are sums of amounts, and must not count twice.
+        self._weigh_amounts = own_metric(Y) != "chisquare"
+        places, centre = centred_places(Table(real_axes(points.whole(), Y)))
+        shift = self._weights @ places / table.n
+        self._places, self._centre = places - shift, centre + shift
+
+        coding = coding_of(table)
+        is_category = coding.is_any(*CATEGORIES)
+        self._numbers = table
+        self._levels: dict[int, list[str]] = {}
+        self._members: dict[int, Any] = {}
+        for at in np.flatnonzero(is_category).tolist():
+            codes = table.values[:, at]
+            rows = np.flatnonzero((codes == codes) & (self._weights > 0))
+            present, own = np.unique(codes[rows].astype(np.intp), return_inverse=True)
+            self._levels[at] = [coding.levels[at][code] for code in present]
+            self._members[at] = csr_array(
+                (self._weights[rows], (own, rows)), shape=(len(present), table.n)
+            )
+        if is_category.any():
+            self._numbers = Table(np.where(is_category, 0, table.values))
+        self._widths = np.ones(table.d, np.intp)
+        self._widths[is_category] = list(map(len, self._levels.values()))
+        self.is_level: Bools = is_category.repeat(self._widths)
+
+    def names(self, columns: Sequence[str] | None) -> list[str]:
+        names = []
+        for at, name in enumerate(columns or [f"x{at}" for at in range(self.table.d)]):
+            levels = self._levels.get(at)
+            names += [name] if levels is None else [f"{name}={x}" for x in levels]
+        return names
+
+    def scores(self, kind: ScoreKind) -> Floats:
+        if check_choice("kind", kind, ("correlation", "weighted")) == "correlation":
+            scores = self._correlations(self._places)
+        else:
+            amounts = self._numbers.checked(_refuse_negative)
+            weights = self._weights if self._weigh_amounts else np.ones(amounts.n)
+            sums = _sums(amounts, self._places, weights, np.zeros(amounts.d))
+            scores = _ratio(sums[2:].T, sums[0, :, None]) + self._centre
+        scores = scores.repeat(self._widths, axis=0)
+        if self._members:
+            scores[self.is_level] = self._centroids(self._places)[0] + self._centre
+        return scores
+
+    def r2(self, axes: list[int]) -> Floats:
+        """The share of each feature's variance that these axes explain together."""
+        places = self._places[:, axes]
+        places = _ratio(places, np.abs(places).max(axis=0))
+        variances, turn = np.linalg.eigh(
+            places.T * self._weights @ places / len(places)
+        )
+        real = variances > CANCELLED * variances[-1]
+        white = places @ (turn * _ratio(real * 1.0, np.sqrt(np.abs(variances))))
+        r2: Floats = np.sum(self._correlations(white) ** 2, axis=1).repeat(self._widths)
+        if self._members:
+            centroids, shares = self._centroids(white)
+            r2[self.is_level] = np.sum(centroids**2, axis=1) * _ratio(
+                shares, 1 - shares
+            )
+        return r2
+
+    def _correlations(self, places: Floats) -> Floats:
+        if has_missing(self._numbers):
+            return _correlations_where_known(self._numbers, places, self._weights)
+        return _correlations(self._numbers, places, self._weights)
+
+    def _centroids(self, places: Floats) -> tuple[Floats, Floats]:
+        """Each level's mean place, and its share of the rows."""
+        members = vstack(list(self._members.values()), "csr")
+        sizes = members.sum(axis=1)
+        return members @ places / sizes[:, None], sizes / len(places)
 
 
 def _read_features(X: Data, Y: Data) -> Table:
-    """Any table that a method takes. A category has no direction, so is all gaps."""
+    """Any table that a method takes."""
     is_mixed = frames.is_frame(X) and not frames.is_mostly_sparse(X)
     if issparse(X) or not (is_mixed or gower_of(straight(own_metric(Y)))):
         return read_table(X, sparse=True, missing=not issparse(X))
-    table = read_mixed(X)
-    categories = coding_of(table).is_any("category")
-    return (
-        Table(np.where(categories, np.nan, table.values)) if categories.any() else table
-    )
+    return read_mixed(X)
 
 
-def _correlations_over_gaps(table: Table, places: Floats) -> Floats:
+def _correlations_where_known(table: Table, places: Floats, weights: Floats) -> Floats:
     """Each feature's, over the rows that have it."""
     origin = table.reduce(lambda rows, _: np.fmin.reduce(rows), np.fmin, cost=table.d)
 
     def of_block(block: Floats, rows: slice) -> Any:
-        known, y = ~np.isnan(block), places[rows].T
+        known, y, w = ~np.isnan(block), places[rows].T, weights[rows]
         x = np.where(known, block - origin.astype(np.float64), 0)
-        own = [
-            np.broadcast_to(v.sum(axis=0), (len(y), table.d)) for v in (known, x, x * x)
-        ]
-        return np.array([*own, y @ known, y**2 @ known, y @ x])
+        own = [np.broadcast_to(w @ v, (len(y), table.d)) for v in (known, x, x * x)]
+        return np.array([*own, w * y @ known, w * y**2 @ known, w * y @ x])
 
-    n, x, xx, y, yy, xy = table.reduce(
-        of_block, np.add, cost=8 * table.d, threaded=False
-    )
+    n, x, xx, y, yy, xy = table.reduce(of_block, np.add, cost=8 * table.d)
     x_scatter, y_scatter = xx - _ratio(x * x, n), yy - _ratio(y * y, n)
     x_scatter = without_rounding(np.maximum(x_scatter, 0), origin, table.n, table.dtype)
-    lengths = np.sqrt(x_scatter * np.where(y_scatter > 1e-12 * yy, y_scatter, 0))
+    lengths = np.sqrt(x_scatter * np.where(y_scatter > CANCELLED * yy, y_scatter, 0))
     return np.clip(_ratio(xy - _ratio(x * y, n), lengths), -1, 1).T
 
 
-def _correlations(table: Table, places: Floats) -> Floats:
+def _correlations(table: Table, places: Floats, weights: Floats) -> Floats:
+    """The places are centred, and the weights have a mean of 1."""
     # Measured from a row of their own, the sums survive any offset.
     origin = np.zeros(table.d) if table.is_sparse else table.take(slice(0, 1))[0]
-    totals, squares, *products = _sums(table, places, origin)
+    totals, squares, *products = _sums(table, places, weights, origin)
     scatter = squares - totals**2 / table.n
-    scatter[scatter <= 1e-12 * squares] = 0
+    scatter[scatter <= CANCELLED * squares] = 0
     scatter = without_rounding(scatter, origin + totals / table.n, table.n, table.dtype)
-    lengths = np.outer(np.sqrt(scatter), np.linalg.norm(places, axis=0))
+    lengths = np.outer(np.sqrt(scatter), np.sqrt(weights @ places**2))
     return np.clip(_ratio(np.transpose(products), lengths), -1, 1)
 
 
-def _sums(table: Table, places: Floats, origin: Floats) -> Floats:
-    """For each feature x, less its origin: Σx, Σx², and Σxy for each axis y."""
+def _sums(table: Table, places: Floats, weights: Floats, origin: Floats) -> Floats:
+    """For each feature x, less its origin: Σwx, Σwx², and Σwxy for each axis y."""
 
     def of_block(block: Any, rows: slice) -> Floats:
-        block = block.astype(np.float64)
+        block, w = block.astype(np.float64), weights[rows]
         if not issparse(block):
-            block = np.nan_to_num(block - origin)  # A gap weighs nothing.
-        squares = (block * block).sum(axis=0)
-        return np.vstack([block.sum(axis=0), squares, places[rows].T @ block])
+            block = np.nan_to_num(block - origin)  # A missing value weighs nothing.
+        return np.vstack([w @ block, w @ (block * block), w * places[rows].T @ block])
 
     cost = 0 if table.is_sparse else 4 * table.d
-    return table.reduce(of_block, np.add, cost=cost, threaded=False, stage="scoring")
+    return table.reduce(of_block, np.add, cost=cost, stage="scoring")
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:

@@ -1,22 +1,25 @@
 """The results of the linear methods."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
+from lowdim._linear.factorial import Factorial
+from lowdim._linear.placer import Linear
 from lowdim._model.projection import Projection
 from lowdim._runtime.types import Floats, Ints
 from lowdim._storage.records import record
 
 
 @record("pca_result")
-class PCAResult(Projection):
+class PCAResult(Factorial):
     """The map of `pca`: a `Projection` with these fields.
 
     Attributes
     ----------
     components : ndarray of shape (p, d)
-        The axes, as orthonormal rows. Those beyond the rank of X are arbitrary.
+        The axes, as rows of length 1. They are orthogonal unless they were rotated.
+        Those beyond the rank of X are arbitrary.
     mean : ndarray of shape (d,)
         What is subtracted from each row: zeros with ``center=False``.
     scale : ndarray of shape (d,)
@@ -31,9 +34,40 @@ class PCAResult(Projection):
     mean: Annotated[Floats, "d"]
     scale: Annotated[Floats, "d"]
     explained_variance: Annotated[Floats, "p"]
-    explained_variance_ratio: Annotated[Floats, "p"]
+    _placer: Annotated[Linear, "d p"]
+    _column_squares: Annotated[Floats | None, "d"]
 
     _figures: ClassVar[tuple[str, ...]] = ("explained_variance_ratio",)
+
+    @property
+    def loadings(self) -> Floats:
+        """(p, d): the components times their axes' standard deviations.
+
+        With ``scale=True`` these are the correlations of the columns with the axes.
+        """
+        return self.components * np.sqrt(self.explained_variance)[:, None]
+
+    def _labelled(self, field: str) -> tuple[Floats, Any] | None:
+        if field == "loadings":
+            return self.loadings.T, self._columns
+        return super()._labelled(field)
+
+    @property
+    def _eigenvalues(self) -> Floats:
+        return self.explained_variance
+
+    @property
+    def _unit_axes(self) -> Floats:
+        return self.components
+
+    @property
+    def _row_projections(self) -> Floats:
+        """These differ from the embedding after whitening or a rotation."""
+        return self.embedding @ (self._placer.decoder / self.scale @ self.components.T)
+
+    @property
+    def _column_projections(self) -> Floats:
+        return self.loadings.T
 
 
 @record("svd_result")
@@ -61,7 +95,7 @@ class SVDResult(Projection):
 
 
 @record("correspondence_result")
-class CorrespondenceResult(Projection):
+class CorrespondenceResult(Factorial):
     """The map of `correspondence_analysis`: a `Projection` with these fields.
 
     Attributes
@@ -76,10 +110,23 @@ class CorrespondenceResult(Projection):
 
     column_embedding: Annotated[Floats, "d p"]
     eigenvalues: Annotated[Floats, "p"]
-    explained_variance_ratio: Annotated[Floats, "p"]
     _metric: Literal["chisquare"]
+    _placer: Annotated[Linear, "d p"]
+    _column_squares: Annotated[Floats | None, "d"]
 
     _figures: ClassVar[tuple[str, ...]] = ("explained_variance_ratio",)
+
+    @property
+    def _eigenvalues(self) -> Floats:
+        return self.eigenvalues
+
+    @property
+    def _unit_axes(self) -> Floats:
+        return self._placer.encoder * np.sqrt(self._placer.mean)
+
+    @property
+    def _column_projections(self) -> Floats:
+        return self.column_embedding
 
 
 @record("lda_result")

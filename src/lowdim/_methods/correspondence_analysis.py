@@ -3,14 +3,14 @@
 import numpy as np
 
 from lowdim._input.rows import read_table
-from lowdim._linear.correspondence import ByProfile, principal_inertia, require_counts
+from lowdim._linear.correspondence import ROUNDING, Profiles, require_counts
 from lowdim._linear.results import CorrespondenceResult
+from lowdim._linear.weighted import require_room_for_axes
 from lowdim._model.projection import common_fields
 from lowdim._numerics.principal_axes import check_axis_count
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Progress
 from lowdim._runtime.warnings import warn
-from lowdim._spaces.formulas import column_masses, inverse_roots
 
 
 def correspondence_analysis(
@@ -59,22 +59,29 @@ def correspondence_analysis(
     """
     with running(workers, progress):
         table = read_table(X, sparse=True).checked(require_counts)
-        p, masses = check_axis_count(p, table), column_masses(table)
-        inertia = principal_inertia(table, masses, p)
-        if inertia.eigenvalues[0] > 1 - 1e-9:
+        p = check_axis_count(p, table)
+        require_room_for_axes(table, p)
+        profiles = Profiles.of(table)
+        axes = profiles.rows.axes(p)
+        real = axes.variances > ROUNDING
+        eigenvalues = np.minimum(axes.variances * real, 1)
+        if eigenvalues[0] > 1 - 1e-9:
             warn(
                 "X falls into blocks of rows that share no column, so its first axes "
                 "only tell those apart. Analyse each block by itself."
             )
-        standard = inertia.vectors * inverse_roots(masses)
-        placer = ByProfile(mean=masses, encoder=standard, decoder=standard * masses)
-        units = np.sqrt(np.where(masses > 0, masses, 1))
+        placer, units = profiles.placer(axes.components * real[:, None]), profiles.units
+        places, squares = placer.place_and_measure(table, units)
+        total = max(axes.total_variance, eigenvalues.sum())
         return CorrespondenceResult(
-            **common_fields("correspondence_analysis", table, placer, units=units),
-            column_embedding=table.cast(standard.T * np.sqrt(inertia.eigenvalues)),
-            eigenvalues=table.cast(inertia.eigenvalues),
-            explained_variance_ratio=table.cast(
-                inertia.eigenvalues / (inertia.total or 1)
+            **common_fields(
+                "correspondence_analysis", table, placer, places, units=units
             ),
+            column_embedding=table.cast(placer.encoder.T * np.sqrt(eigenvalues)),
+            eigenvalues=table.cast(eigenvalues),
+            explained_variance_ratio=table.cast(eigenvalues / (total or 1)),
+            _row_weights=table.cast(profiles.rows.weights),
+            _row_squares=table.cast(squares),
+            _column_squares=table.cast(axes.column_variances / units**2),
             _metric="chisquare",
         )

@@ -5,37 +5,46 @@ from typing import Literal
 
 import numpy as np
 
-from lowdim._input.options import check_choice, check_flag
+from lowdim._input.covariates import read_sample_weight
+from lowdim._input.options import check_choice, check_flag, check_rng
 from lowdim._input.rows import read_table
-from lowdim._linear.gaps import (
-    LinearWithGaps,
-    axes_over_gaps,
-    has_gaps,
-    read_with_gaps,
+from lowdim._input.table import Table
+from lowdim._linear.missing import (
+    LinearWithMissing,
+    axes_with_missing,
+    has_missing,
+    read_with_missing,
     ridges_of,
 )
+from lowdim._linear.parallel_analysis import axes_above_chance
 from lowdim._linear.placer import Linear
 from lowdim._linear.results import PCAResult
+from lowdim._linear.rotation import varimax
+from lowdim._linear.weighted import Weighted
 from lowdim._model.projection import common_fields
 from lowdim._numerics.principal_axes import (
+    Axes,
     axes_explaining,
     check_axis_count,
     principal_axes,
 )
 from lowdim._numerics.rounding import is_rounding
 from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Progress
+from lowdim._runtime.types import Data, Floats, Progress, Seed
 from lowdim._storage.records import fields_of
 
 
 def pca(
     X: Data,
-    p: int | float = 2,
+    p: int | float | Literal["auto"] = 2,
     *,
     center: bool = True,
     scale: bool = False,
     whiten: bool = False,
+    rotate: Literal["varimax"] | None = None,
     missing: Literal["error", "fit"] = "error",
+    sample_weight: Data = None,
+    rng: Seed = 0,
     workers: int | None = None,
     progress: Progress = "auto",
 ) -> PCAResult:
@@ -48,20 +57,29 @@ def pca(
     ----------
     X : array-like or sparse matrix of shape (N, d)
         The rows to map.
-    p : int or float, default 2
+    p : int, float or "auto", default 2
         The dimension of the map, at most min(N, d). A float between 0 and 1 asks
-        for the fewest axes that keep this share of the variance.
+        for the fewest axes that keep this share of the variance. "auto" is parallel
+        analysis: it keeps axes while each exceeds the 95th percentile of those of
+        tables whose columns were shuffled apart, and keeps at least one.
     center : bool, default True
         False analyses second moments about the origin, in place of variances.
     scale : bool, default False
         Give each column unit variance first. A constant one is left as it is.
     whiten : bool, default False
         Give each axis of the map unit variance. Axes beyond the rank of X are zero.
+    rotate : None or "varimax"
+        Turn the kept axes until each loads on few columns, with Kaiser's
+        normalisation. They stay uncorrelated, and keep the same variance in all.
     missing : "error" or "fit", default "error"
-        "fit" takes NaN as a gap, and minimises the error over the known cells, with a
-        little ridge for rows that know few. ``transform`` then takes rows with gaps,
-        and ``inverse_transform`` fills them. With gaps, the variances are estimates,
-        and the axes of a very large table come from a sample of its rows.
+        "fit" takes NaN as a missing value, and minimises the error over the known
+        cells, with a little ridge for rows that know few. ``transform`` then takes
+        such rows, and ``inverse_transform`` fills them. The variances are estimates of
+        the complete table's, and the axes of a very large table come from a sample.
+    sample_weight : array-like of shape (N,), optional
+        How much each row counts. Whole weights give what repeating the rows would,
+        and of others only the proportions matter. A row of weight 0 is only placed.
+    $rng
     $workers
     $progress
 
@@ -76,6 +94,12 @@ def pca(
 
     Jolliffe, I. T. (2002). *Principal Component Analysis*, 2nd edition. Springer.
 
+    Horn, J. L. (1965). A rationale and test for the number of factors in factor
+    analysis. *Psychometrika* 30(2), 179-185.
+
+    Kaiser, H. F. (1958). The varimax criterion for analytic rotation in factor
+    analysis. *Psychometrika* 23(3), 187-200.
+
     Examples
     --------
     >>> import lowdim
@@ -88,46 +112,86 @@ def pca(
     with running(workers, progress):
         center, scale = check_flag("center", center), check_flag("scale", scale)
         whiten = check_flag("whiten", whiten)
-        fits_gaps = check_choice("missing", missing, ("error", "fit")) == "fit"
-        table = read_with_gaps(X) if fits_gaps else read_table(X, sparse=True)
-        if isinstance(p, Real) and not isinstance(p, Integral):
-            if not 0 < p < 1:
-                raise ValueError(
-                    f"A float p is the share of variance to keep, above 0 and below "
-                    f"1, not {p}. For a number of axes, pass an int."
-                )
-            p = float(p)
-        else:
-            p = check_axis_count(p, table)
-        if fits_gaps and has_gaps(table):
-            axes = axes_over_gaps(table, p, center, scale)
-        elif isinstance(p, float):
-            axes = axes_explaining(table, p, center=center, scale=scale)
-        else:
-            axes = principal_axes(table, p, center=center, scale=scale)
+        check_choice("rotate", rotate, (None, "varimax"))
+        fits_missing = check_choice("missing", missing, ("error", "fit")) == "fit"
+        table = read_with_missing(X) if fits_missing else read_table(X, sparse=True)
+        counts = read_sample_weight(sample_weight, table)
 
-        encoder, decoder = axes.components / axes.scale, axes.components * axes.scale
-        if whiten:
-            spread = np.sqrt(axes.variances)[:, None]
+        wanted = _count_or_share(p, table, counts, center, scale, rng)
+        if fits_missing and has_missing(table):
+            axes = axes_with_missing(table, wanted, counts, center=center, scale=scale)
+        else:
+            axes = _axes(table, wanted, counts, center, scale)
+
+        components, variances = axes.components, axes.variances
+        encoder, decoder = components / axes.scale, components * axes.scale
+        if whiten or rotate:
+            spread = np.sqrt(variances)[:, None]
             size = np.linalg.norm(encoder * axes.mean, axis=1, keepdims=True)
             spread[is_rounding(spread, size, table.dtype)] = 0
             encoder /= np.where(spread > 0, spread, np.inf)
             decoder *= spread
+        if rotate:
+            # Whitened axes stay uncorrelated under any turn.
+            turn = varimax(components * spread)
+            loadings = turn @ (components * spread)
+            spread = np.linalg.norm(loadings, axis=1, keepdims=True)
+            divisor = np.where(spread > 0, spread, 1)
+            components = np.where(spread > 0, loadings / divisor, components)
+            variances, size = spread[:, 0] ** 2, 1 if whiten else divisor
+            encoder, decoder = turn @ encoder * size, turn @ decoder / size
+
         placer = Linear(mean=axes.mean, encoder=encoder, decoder=decoder)
-        if fits_gaps:
-            placer = LinearWithGaps(
+        if fits_missing:
+            placer = LinearWithMissing(
                 **fields_of(placer),
                 components=axes.components,
                 scale=axes.scale,
                 ridges=ridges_of(axes),
             )
+        units = axes.scale if scale else None
+        places, squares = placer.place_and_measure(table, units)
         return PCAResult(
-            **common_fields("pca", table, placer, units=axes.scale if scale else None),
-            components=table.cast(axes.components),
+            **common_fields("pca", table, placer, places, units=units),
+            components=table.cast(components),
             mean=table.cast(axes.mean),
             scale=table.cast(axes.scale),
-            explained_variance=table.cast(axes.variances),
-            explained_variance_ratio=table.cast(
-                axes.variances / (axes.total_variance or 1)
-            ),
+            explained_variance=table.cast(variances),
+            explained_variance_ratio=table.cast(variances / (axes.total_variance or 1)),
+            _row_weights=None if counts is None else table.cast(counts.copy()),
+            _row_squares=table.cast(squares),
+            _column_squares=table.cast(axes.column_variances),
         )
+
+
+def _count_or_share(
+    p: object, table: Table, counts: Floats | None, center: bool, scale: bool, rng: Seed
+) -> int | float:
+    if type(rng) is not int or rng < 0:  # A generator would slow the smallest fits.
+        check_rng(rng)
+    if isinstance(p, str):
+        check_choice("p, if not a number,", p, ("auto",))
+        return axes_above_chance(
+            table, counts, center=center, scale=scale, rng=check_rng(rng)
+        )
+    if isinstance(p, Integral) or not isinstance(p, Real):
+        return check_axis_count(p, table)
+    if not 0 < float(p) < 1:
+        raise ValueError(
+            f"A float p is the share of variance to keep, above 0 and below 1, not "
+            f"{p}. For a number of axes, pass an int."
+        )
+    return float(p)
+
+
+def _axes(
+    table: Table, p: int | float, counts: Floats | None, center: bool, scale: bool
+) -> Axes:
+    if counts is None and isinstance(p, float):
+        return axes_explaining(table, p, center=center, scale=scale)
+    if counts is None:
+        return principal_axes(table, int(p), center=center, scale=scale)
+    rows = Weighted(table, counts / (counts.sum() - 1), center=center)
+    if isinstance(p, float):
+        return rows.axes_explaining(p, scale=scale)
+    return rows.axes(p, scale=scale)

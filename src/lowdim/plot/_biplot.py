@@ -4,13 +4,20 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.offsetbox import AnchoredText
 
 from lowdim._assess.explain import Explanation
-from lowdim._assess.feature_scores import ScoreKind, feature_scores
-from lowdim._input import frames
+from lowdim._assess.feature_scores import ScoreKind
+from lowdim._assess.regressions import row_weights
 from lowdim._input.options import check_count
 from lowdim._runtime.types import Data, Floats
 from lowdim.plot import _canvas
+from lowdim.plot._biplot_layers import (
+    Layer,
+    outside_variables,
+    own_layers,
+    scored_features,
+)
 from lowdim.plot._labels import Label, write_labels
 from lowdim.plot._maps import draw_map
 from lowdim.plot._outlines import Outline
@@ -20,8 +27,8 @@ FEATURE = {"color": "firebrick"}
 SPECIES = {"color": "firebrick", "style": "italic"}
 VARIABLE = {"color": "navy", "weight": "bold"}
 
-# An outside variable with a higher p-value is drawn dashed, or hollow.
-SIGNIFICANT = 0.05
+# The map's rim holds this share of its rows, so that outliers do not stretch arrows.
+RIM = 0.95
 
 
 def biplot(
@@ -32,6 +39,7 @@ def biplot(
     feature_names: Sequence[Any] | None = None,
     top: int | None = 30,
     variables: Explanation | None = None,
+    fontsize: float | str = "small",
     color: Any = None,
     axes: Sequence[int] | None = None,
     palette: Any = None,
@@ -46,21 +54,26 @@ def biplot(
     ----------
     X : array-like of shape (N, d), Projection or Explanation
         Features of the mapped rows. A result that has ``components`` or a
-        ``column_embedding`` can be given alone instead, to draw those. So can what
-        `lowdim.explain` returns, to draw just its map and its variables.
+        ``column_embedding`` can be given alone instead, to draw those. That of
+        `lowdim.rda` or `lowdim.canonical_correspondence` adds its variables, which
+        makes a triplot. What `lowdim.explain` returns draws its map and its variables.
     Y : array-like of shape (N, p), or Projection
         The map.
     kind : "correlation" or "weighted", default "correlation"
         As in `lowdim.feature_scores`. Correlations are arrows, stretched alike to
-        suit the map. Weighted averages are crosses, with their names in italics.
+        suit the map. Weighted averages, and the centroids of a category's levels, are
+        crosses with their names in italics.
     feature_names : sequence of length d, optional
         The default is a DataFrame's column names.
     top : int or None, default 30
-        Draw only this many features, those farthest from the centre. None draws all.
+        Draw only this many features, those that the drawn axes explain best. The
+        figure then says how many there are. None draws all.
     variables : Explanation, optional
         Outside variables to draw too, in bold blue. A number is an arrow whose length
         follows √r², and each class of a category a diamond. Those with a p-value above
-        0.05 are dashed, or hollow.
+        0.05 are dashed, or hollow. Both figures are those of the drawn axes alone.
+    fontsize : float or str, default "small"
+        The size of the labels.
     color, axes, palette, style, outline : optional
         As in `scatter`.
     ax : matplotlib.axes.Axes, optional
@@ -79,18 +92,22 @@ def biplot(
     >>> fit = lowdim.isomap(box.data)
     >>> ax = lowdim.plot.biplot(box.data, fit, feature_names=box.feature_names)
     """
+    is_alone = Y is None and not isinstance(X, Explanation)
     if isinstance(X, Explanation):
         X, Y, variables = None, X._map if Y is None else Y, X
-    elif Y is None:
-        Y, (scores, kind), columns = X, _own_scores(X, kind), X._columns
-    else:
-        scores = feature_scores(X, Y, kind=kind)
-        columns = frames.column_names(X) if frames.is_frame(X) else None
+    elif is_alone:
+        _check_drawable(Y := X, kind)
     points = read_points(Y)
     _check_variables(variables, points.shape[1])
     top = None if top is None else check_count("top", top)
     ax = _canvas.flat_axes(ax)
     chosen = choose_axes(axes, points.shape[1], ax)
+    layers = [] if variables is None else [outside_variables(variables, chosen)]
+    if is_alone:
+        layers += own_layers(Y, chosen, feature_names)
+    elif X is not None:
+        layers.append(scored_features(X, Y, kind, chosen, feature_names))
+
     ax, dots, row_labels = draw_map(
         Y,
         "0.6" if color is None else color,
@@ -101,95 +118,82 @@ def biplot(
         ax=ax,
         **options,
     )
-
-    overlay = _Overlay(ax, points, chosen)
-    if variables is not None:
-        _draw_variables(overlay, variables, top)
-    if X is not None:
-        names = _canvas.feature_names(feature_names, columns, len(scores))
-        if kind == "correlation":
-            overlay.arrows(names, scores, FEATURE, top)
-        else:
-            overlay.places(names, scores, SPECIES, top)
+    overlay = _Overlay(ax, points, row_weights(Y), chosen)
+    for layer in layers:
+        overlay.draw(layer.best(top))
+    _say_what_is_left_out(ax, layers, top, fontsize)
     ax.autoscale_view()
-    write_labels(ax, overlay.labels + row_labels, dots, overlay.shafts)
+    labels = overlay.labels + row_labels
+    write_labels(ax, labels, dots, overlay.shafts, fontsize=fontsize)
     return ax
 
 
 class _Overlay:
     """Draws named arrows and places over a map, and collects their labels."""
 
-    def __init__(self, ax: Any, points: Floats, axes: list[int]) -> None:
+    def __init__(
+        self, ax: Any, points: Floats, weights: Floats | None, axes: list[int]
+    ) -> None:
         self._ax, self._axes = ax, axes
-        self._centre = points[:, axes].mean(axis=0, dtype=np.float64)
+        self._centre = np.average(points[:, axes].astype(np.float64), 0, weights)
         radii = np.linalg.norm(points[:, axes] - self._centre, axis=1)
-        self._reach = np.quantile(radii, 0.95)
+        self._reach = np.quantile(radii, RIM)
         self.labels: list[Label] = []
         self.shafts: list[Floats] = []
 
-    def arrows(
-        self,
-        names: list[str],
-        vectors: Floats,
-        look: dict[str, Any],
-        top: int | None,
-        weak: Sequence[str] = (),
-    ) -> None:
-        """They are stretched alike, so that the longest reaches the map's rim."""
-        offsets = vectors[:, self._axes].astype(np.float64)
-        offsets *= self._reach / (np.linalg.norm(offsets, axis=1).max() or 1)
-        for at, start, tip in self._farthest(offsets, top):
-            if (tip == start).all():  # A constant, or a category, has no direction.
-                continue
-            line = {"color": look["color"], "ls": "--" if names[at] in weak else "-"}
-            arrow = {"arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 0, **line}
-            self._ax.annotate("", tip, start, arrowprops=arrow, zorder=4)
-            self.shafts.append(np.array([start, tip]))
-            right, up = tip >= start
-            outwards = "left" if right else "right", "bottom" if up else "top"
-            self.labels.append(Label(tip, names[at], look, *outwards))
+    def draw(self, layer: Layer) -> None:
+        """The arrows are stretched alike, so that the longest reaches the map's rim."""
+        scores = layer.scores[:, self._axes].astype(np.float64)
+        longest = np.linalg.norm(scores[~layer.is_place], axis=1).max(initial=0)
+        for name, score, is_place, is_weak in zip(
+            layer.names, scores, layer.is_place, layer.is_weak, strict=True
+        ):
+            if is_place:
+                self._place(name, score, layer.is_outside, is_weak)
+            elif score.any():  # A constant has no direction.
+                tip = self._centre + score * (self._reach / longest)
+                self._arrow(name, tip, layer.is_outside, is_weak)
 
-    def places(
-        self,
-        names: list[str],
-        points: Floats,
-        look: dict[str, Any],
-        top: int | None,
-        weak: Sequence[str] = (),
-        marker: str = "+",
-    ) -> None:
-        offsets = points[:, self._axes] - self._centre
-        for at, _, tip in self._farthest(offsets, top):
-            fill = "none" if names[at] in weak else "full"
-            self._ax.plot(
-                *tip, marker, color=look["color"], ms=4, fillstyle=fill, zorder=4
-            )
-            self.labels.append(Label(tip, names[at], look, "center"))
+    def _arrow(self, name: str, tip: Floats, is_outside: bool, is_weak: bool) -> None:
+        look = VARIABLE if is_outside else FEATURE
+        start, tip = self._in_the_plane(self._centre), self._in_the_plane(tip)
+        line = {"color": look["color"], "ls": "--" if is_weak else "-"}
+        arrow = {"arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 0, **line}
+        self._ax.annotate("", tip, start, arrowprops=arrow, zorder=4)
+        self.shafts.append(np.array([start, tip]))
+        right, up = tip >= start
+        outwards = "left" if right else "right", "bottom" if up else "top"
+        self.labels.append(Label(tip, name, look, *outwards))
 
-    def _farthest(
-        self, offsets: Floats, top: int | None
-    ) -> list[tuple[int, Floats, Floats]]:
-        """The number, start and tip of the longest offsets, for which room is made."""
-        lengths = np.linalg.norm(offsets, axis=1)
-        chosen = np.sort(np.argsort(-lengths, kind="stable")[:top])
-        tips = self._centre + offsets[chosen]
-        starts = np.broadcast_to(self._centre, tips.shape)
-        if len(self._axes) == 1:  # Each gets a line of its own, above the strip.
-            heights = 1.3 + 0.3 * (len(self.labels) + np.arange(len(chosen)))
-            starts, tips = (np.column_stack([ends, heights]) for ends in (starts, tips))
-        self._ax.update_datalim(tips)
-        return list(zip(chosen, starts, tips, strict=True))
+    def _place(self, name: str, point: Floats, is_outside: bool, is_weak: bool) -> None:
+        look, marker = (VARIABLE, "D") if is_outside else (SPECIES, "+")
+        point, fill = self._in_the_plane(point), "none" if is_weak else "full"
+        self._ax.plot(
+            *point, marker, color=look["color"], ms=4, fillstyle=fill, zorder=4
+        )
+        self.labels.append(Label(point, name, look, "center"))
+
+    def _in_the_plane(self, point: Floats) -> Floats:
+        """On one axis, each item gets a line of its own above the strip of rows."""
+        if len(self._axes) == 1:
+            point = np.append(point, 1.3 + 0.3 * len(self.labels))
+        self._ax.update_datalim([point])
+        return point
 
 
-def _draw_variables(overlay: _Overlay, found: Explanation, top: int | None) -> None:
-    weak = [name for name, p_value in found.p_value.items() if p_value > SIGNIFICANT]
-    if names := list(found.directions):
-        vectors = [found.directions[name] * found.r2[name] ** 0.5 for name in names]
-        overlay.arrows(names, np.array(vectors), VARIABLE, top, weak)
-    for name, centroids in found.centroids.items():
-        texts = [f"{name}: {level}" for level in centroids]
-        points = np.array(list(centroids.values()))
-        overlay.places(texts, points, VARIABLE, top, texts * (name in weak), "D")
+def _say_what_is_left_out(
+    ax: Any, layers: list[Layer], top: int | None, fontsize: float | str
+) -> None:
+    notes = [
+        f"{top:,} of {len(layer.names):,} "
+        f"{'variables' if layer.is_outside else 'features'}: the best explained"
+        for layer in layers
+        if top is not None and len(layer.names) > top
+    ]
+    if notes:
+        look = {"size": fontsize, "color": "0.35", **_canvas.PLAIN}
+        note = AnchoredText("\n".join(notes), "lower right", prop=look, frameon=False)
+        ax.add_artist(note)
 
 
 def _check_variables(variables: Any, p: int) -> None:
@@ -202,12 +206,10 @@ def _check_variables(variables: Any, p: int) -> None:
         )
 
 
-def _own_scores(fit: Any, kind: ScoreKind) -> tuple[Floats, ScoreKind]:
-    if hasattr(fit, "column_embedding"):
-        return fit.column_embedding, "weighted"
-    if kind != "correlation" or np.ndim(getattr(fit, "components", ())) != 2:
+def _check_drawable(fit: Any, kind: ScoreKind) -> None:
+    has_arrows = kind == "correlation" and np.ndim(getattr(fit, "components", ())) == 2
+    if not (has_arrows or hasattr(fit, "column_embedding")):
         raise ValueError(
             "Pass the features and their map, as biplot(X, Y). Only a result with "
             "components, such as that of pca, can be drawn alone, and only as arrows."
         )
-    return fit.components.T, kind
