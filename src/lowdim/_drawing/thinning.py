@@ -22,7 +22,7 @@ def thinned(
     order = np.random.default_rng(0).permutation(n)
     is_needed = np.zeros(n, bool)
     for points in maps:
-        is_needed |= _first_of_each(_cell_of(points, cells)[order], 1)
+        is_needed |= _first_of_each(cell_of(points, cells)[order], 1)
     for codes in classes:
         # Thousands of classes would otherwise keep every row.
         each = min(CLASS_ROWS, size // (len(classes) * (int(codes.max()) + 1)))
@@ -30,7 +30,8 @@ def thinned(
     return order[:size], order[size:][is_needed[size:]]
 
 
-def _cell_of(points: Floats, cells: int) -> Ints:
+def cell_of(points: Floats, cells: int) -> Ints:
+    """Where each point lies in an even grid of about so many cells."""
     side = round(cells ** (1 / points.shape[1]))
     cell = np.zeros(len(points), np.intp)
     for axis in points.T.astype(np.float64):

@@ -1,0 +1,145 @@
+"""The features for the lasso's comparison, in as many bytes as the page has left."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lowdim._assess.effects import Features
+from lowdim._drawing.thinning import cell_of
+from lowdim._explore.packing import narrowed, packed_size
+from lowdim._landmarks.sampling import random_rows
+from lowdim._runtime.types import Floats, Ints
+
+# The bits of a float32's fraction that may be kept. The fewest leave errors of up to
+# 3% in a value, which mostly cancel in a mean.
+BITS = (23, 15, 7, 5, 4)
+
+# About this many cells are packed on trial, to tell the size of the whole.
+TRIAL_CELLS = 200_000
+
+# Besides its values, a column's name and moments take about this many bytes.
+COLUMN_BYTES = 40
+
+# To see which columns a lasso might find, each map is cut into this many regions.
+REGIONS = 144
+
+# In a smaller region, the leading features are mostly chance.
+LEAST_ROWS = 5
+
+
+def feature_content(
+    features: Features, maps: Sequence[Floats], classes: Sequence[Ints], room: float
+) -> tuple[dict[str, Any], list[str]]:
+    """What the page holds of the features in `room` bytes, and notes on any loss."""
+    columns, notes = np.unique(features.column_of), []
+    for bits in BITS:
+        if (costs := _costs(features, columns, bits)).sum() <= room:
+            break
+    else:
+        order = np.argsort(-_relevance(features, maps, classes)[columns], kind="stable")
+        count = max(1, int(np.searchsorted(costs[order].cumsum(), room)))
+        notes.append(
+            f"Selections are compared on {count:,} of the {features.table.d:,} "
+            "columns: those that most set a region or a class apart."
+        )
+        columns = np.sort(columns[order[:count]])
+    if bits < BITS[1]:
+        notes.append("To fit the page, values are rounded to about two digits.")
+    content = _sparse if features.is_sparse else _dense
+    return content(features, columns, bits), notes
+
+
+def _dense(features: Features, columns: Ints, bits: int) -> dict[str, Any]:
+    table, numbers, categories = features.table.whole(), [], []
+    for column in columns.tolist():
+        name, cells = features.column_name(column), table[:, column]
+        if (levels := features.levels.get(column)) is not None:
+            codes = np.nan_to_num(cells, nan=len(levels)).astype(np.intp)
+            present = np.bincount(codes, minlength=len(levels))[: len(levels)] > 0
+            kept = [level for level, has in zip(levels, present, strict=True) if has]
+            codes = np.append(present.cumsum() - 1, len(kept))[codes]
+            categories.append({"name": name, "codes": narrowed(codes), "levels": kept})
+        else:
+            values, origin, unit = _rounded(cells, bits)
+            deviation = features.deviation[np.searchsorted(features.numbers, column)]
+            numbers.append(
+                {
+                    "name": name,
+                    "values": values,
+                    "origin": origin,
+                    "unit": unit,
+                    "deviation": float(deviation),
+                    "isDate": column in features.dates,
+                }
+            )
+    return {"numbers": numbers, "categories": categories}
+
+
+def _sparse(features: Features, columns: Ints, bits: int) -> dict[str, Any]:
+    chosen = np.searchsorted(features.numbers, columns)
+    rows = features.sparse[:, chosen]
+    units = _power_of_two(features.deviation[chosen])
+    return {
+        "sparse": {
+            "names": [features.column_name(column) for column in columns.tolist()],
+            "starts": rows.indptr.astype(np.uint32),
+            "columns": narrowed(rows.indices),
+            "values": _with_bits(rows.data / units[rows.indices], bits),
+            "units": units,
+            "deviations": features.deviation[chosen],
+        }
+    }
+
+
+def _rounded(cells: Floats, bits: int) -> tuple[Floats, float, float]:
+    """Values, an origin and a unit, such that cells ≈ origin + unit × values.
+
+    The origin is a middle cell and the unit a power of 2. So an offset costs no digits,
+    an outlier blurs no other value, and small whole numbers stay exact.
+    """
+    cells = cells.astype(np.float64)
+    known = cells[~np.isnan(cells)]
+    origin = float(np.quantile(known, 0.5, method="lower")) if len(known) else 0.0
+    unit = float(_power_of_two(np.abs(known - origin).max(initial=0)))
+    return _with_bits((cells - origin) / unit, bits), origin, unit
+
+
+def _power_of_two(sizes: Any) -> Floats:
+    return np.ldexp(1.0, np.frexp(sizes)[1])
+
+
+def _with_bits(values: Floats, bits: int) -> Floats:
+    """As float32 whose other bits are 0, and so take no room once compressed."""
+    fractions, exponents = np.frexp(values.astype(np.float32))
+    return np.ldexp(np.round(np.ldexp(fractions, bits + 1)), exponents - bits - 1)
+
+
+def _costs(features: Features, columns: Ints, bits: int) -> Floats:
+    """About how many bytes each column takes."""
+    if features.is_sparse:
+        rows = features.sparse
+        values = _with_bits(rows.data[:TRIAL_CELLS], bits)
+        size = packed_size(values) + packed_size(narrowed(rows.indices[:TRIAL_CELLS]))
+        return COLUMN_BYTES + np.bincount(rows.indices) * size / max(len(values), 1)
+    # With fewer than a few hundred rows, the trial would mostly measure zlib's header.
+    size = max(TRIAL_CELLS // len(columns), 500)
+    trial = features.table.take(random_rows(features.n, size, np.random.default_rng(0)))
+    sizes = [packed_size(_rounded(trial[:, at], bits)[0]) for at in columns]
+    return COLUMN_BYTES + np.array(sizes) * features.n / len(trial)
+
+
+def _relevance(
+    features: Features, maps: Sequence[Floats], classes: Sequence[Ints]
+) -> Floats:
+    """For each column, how near it comes to leading some region of a map, or class."""
+    best = np.zeros(len(features.column_of))
+    few = [codes for codes in classes if codes.max() < REGIONS]
+    for codes in [*(cell_of(points, REGIONS) for points in maps), *few]:
+        for code in np.flatnonzero(np.bincount(codes) >= LEAST_ROWS):
+            effect = features.contrast(np.flatnonzero(codes == code)).effect
+            sizes = np.nan_to_num(effect if features.is_sparse else np.abs(effect))
+            best = np.maximum(best, sizes / (sizes.max() or 1))
+    relevance = np.zeros(features.table.d)
+    np.maximum.at(relevance, features.column_of, best)
+    return relevance

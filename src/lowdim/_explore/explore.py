@@ -1,0 +1,247 @@
+"""An interactive page for looking into maps."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from lowdim._assess.effects import Features
+from lowdim._assess.reading import setting
+from lowdim._drawing.palette import MOST_COLORS, distinct_colors
+from lowdim._drawing.thinning import thinned
+from lowdim._explore.columns import feature_content
+from lowdim._explore.data import read_data
+from lowdim._explore.fields import Field, Images, read_fields, read_labels
+from lowdim._explore.neighborhoods import shares_kept, true_neighbors
+from lowdim._explore.packing import narrowed, pack
+from lowdim._explore.page import Page, bokeh_script
+from lowdim._input.matching import match_rows, row_index, row_order
+from lowdim._input.options import check_count
+from lowdim._input.rows import read_table
+from lowdim._landmarks.sampling import random_rows
+from lowdim._runtime.threads import running
+from lowdim._runtime.types import Data, Floats, Ints, Progress
+from lowdim._spaces.metrics import Metric
+
+# A browser without a graphics card draws this many dots in about a second.
+MOST_ROWS = 200_000
+
+# With these bytes of data, the file stays under 30 MB. Pictures may add as many again
+# as `IMAGE_BYTES`. The rows come first, but leave `FEATURE_BYTES` to X.
+PAGE_BYTES = 21_000_000
+FEATURE_BYTES = 8_000_000
+IMAGE_BYTES = 12_000_000
+
+# Once compressed: a row's place on a map, and one of its neighbours.
+PLACE_BYTES = 8
+NEIGHBOR_BYTES = 2.5
+
+# This many rows are packed on trial, to tell the size of all.
+TRIAL_ROWS = 1000
+
+# More lines from one dot cannot be followed.
+MOST_NEIGHBORS = 100
+
+
+def explore(
+    maps: Any,
+    X: Data = None,
+    *,
+    fields: Data = None,
+    color: Any = None,
+    images: Any = None,
+    feature_names: Sequence[Any] | None = None,
+    k: int = 10,
+    metric: Metric | None = None,
+    title: str | None = None,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> Page:
+    """Make an interactive page that shows what each dot is, and where a map misleads.
+
+    Hover for a row's fields, and click for its true neighbours. Lasso or search some
+    rows to see what sets them apart, and to download them. Whoever gets the page can
+    read all that it shows: the rows' labels, `fields`, `color`, `images` and `X`.
+
+    Parameters
+    ----------
+    maps : Projection, array-like of shape (N, p), dict of those, or Comparison
+        One map, or several of the same rows. The first two axes are drawn.
+    X : array-like, DataFrame or sparse matrix of shape (N, d), optional
+        The data. It gives the true neighbours, and the features by which a selection
+        is compared with the rest, as in `describe`.
+    fields : DataFrame, or dict of name to array-like of shape (N,), optional
+        Columns to show, to search, to colour by and to download.
+    color : str, or array-like of shape (N,), optional
+        The name of the field to colour by at first, or a value for each row.
+    images : array-like of shape (N, height, width) or (N, height, width, 3), optional
+        A picture of each row, in the order of `X`, or else of the map.
+    feature_names : sequence of length d, optional
+        The default is a DataFrame's column names.
+    k : int, default 10
+        How many true neighbours each row has, up to 100.
+    metric : str, Minkowski, Gower, Curvilinear or callable, optional
+        It finds those neighbours. The default is the first map's own, and otherwise
+        that of `describe`.
+    title : str, optional
+        The page's heading.
+    $workers
+    $progress
+
+    Returns
+    -------
+    Page
+        Beyond 200,000 rows or about 30 MB it holds a sample, and says so.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> box = lowdim.datasets.open_box()
+    >>> page = lowdim.explore(lowdim.pca(box.data), box.data, color=box.target)
+    >>> page.save("box.html")
+    """
+    bokeh_script()  # Without the extra, fail before the search.
+    k = check_count("k", k, most=MOST_NEIGHBORS)
+    if X is None and (metric is not None or feature_names is not None):
+        raise ValueError("metric and feature_names are those of X. Pass X too.")
+    with running(workers, progress):
+        named = _named(maps)
+        first = next(iter(named.values()))
+        of = _first_labelled([*named.values(), X, fields])
+        places = _read_maps(named)
+        total = len(places[0])
+        data = None
+        if X is not None:
+            data = read_data(X, maps, first, of, total, metric, feature_names)
+        shown, colored_by = read_fields(fields, color, of, total)
+        labels = read_labels(of)
+        pictures = None if images is None else Images(images, X, of, total)
+
+        room = PAGE_BYTES + IMAGE_BYTES * (pictures is not None)
+        parts = [part for part in (*shown, labels, pictures) if part is not None]
+        row_bytes = _bytes_per_row(parts, total) + PLACE_BYTES * len(places)
+        row_bytes += NEIGHBOR_BYTES * k * (data is not None)
+        most = min(MOST_ROWS, int((room - FEATURE_BYTES * bool(data)) / row_bytes))
+        classes = [codes for field in shown if (codes := field.codes) is not None]
+        rows = _choose_rows(places, classes, max(most, k + 1))
+        n, notes = len(rows), []
+        if n < total:
+            places = [points[rows] for points in places]
+            classes = [codes[rows] for codes in classes]
+            data = data and data.subset(rows)
+            notes.append(
+                f"This is a sample of {n:,} of the {total:,} rows, in which small "
+                "groups and outliers are kept. Neighbours and figures are among these."
+            )
+
+        near, features, held = None, None, None
+        if data is not None:
+            if data.table is not None:
+                features = Features(data.table, feature_names)
+                left = room - n * row_bytes
+                held, losses = feature_content(features, places, classes, left)
+                notes += losses
+            searched, metric = data.for_search(features)
+            near = true_neighbors(searched, min(k, n - 1), metric, workers, progress)
+
+        title = str(title) if title is not None else _default_title(named)
+        content = {
+            "title": title,
+            "n": n,
+            "total": total,
+            "notes": notes,
+            "positions": narrowed(rows) if n < total else None,
+            "maps": [
+                _map_content(name, points, near, workers, getattr(maps, "auc", {}))
+                for name, points in zip(named, places, strict=True)
+            ],
+            "labels": labels and labels.content(rows),
+            "fields": [field.content(rows) for field in shown],
+            "color": colored_by,
+            "images": pictures and pictures.content(rows),
+            "neighbors": None if near is None else narrowed(near),
+            "features": held,
+            "palette": (distinct_colors(MOST_COLORS) * 255).round().astype(np.uint8),
+        }
+        return Page(title, pack(content))
+
+
+def _named(maps: Any) -> dict[str, Data]:
+    if not isinstance(maps, Mapping):
+        return {setting(maps, "_method") or "map": maps}
+    if not maps:
+        raise ValueError("maps is empty. Pass at least one.")
+    return {str(name): Y for name, Y in maps.items()}
+
+
+def _default_title(named: dict[str, Data]) -> str:
+    name, *others = named
+    return f"{len(named)} maps" if others else "Map" if name == "map" else name
+
+
+def _first_labelled(arguments: list[Data]) -> Data:
+    """The first with row labels other than 0, 1, 2, …, which sets the rows' order."""
+    for each in arguments:
+        index = None if each is None else row_index(each)
+        if index is not None and index.tolist() != list(range(len(index))):
+            row_order(each, arguments[0], "X")  # It warns of shuffled row numbers.
+            return each
+    return arguments[0]
+
+
+def _read_maps(named: dict[str, Data]) -> list[Floats]:
+    """The first two axes of each."""
+    of = _first_labelled(list(named.values()))
+    places = []
+    for name, Y in named.items():
+        Y = match_rows(Y, of, name)
+        Y = np.asarray(Y)[:, None] if getattr(Y, "ndim", None) == 1 else Y
+        places.append(read_table(Y, name=name).whole()[:, :2].astype(np.float64))
+    n, *others = sorted(set(map(len, places)))
+    if others:
+        raise ValueError(
+            f"The maps must be of the same rows, but have {n} and {others[0]}."
+        )
+    return places
+
+
+def _bytes_per_row(parts: Sequence[Field | Images], n: int) -> float:
+    trial = random_rows(n, TRIAL_ROWS, np.random.default_rng(0))
+    return sum(part.bytes_per_row(trial) for part in parts)
+
+
+def _choose_rows(places: list[Floats], classes: list[Ints], most: int) -> Ints:
+    """A tenth of the room is for outliers and small classes, and the rest is random."""
+    if len(places[0]) <= most:
+        return np.arange(len(places[0]))
+    reserved = most // 10
+    sample, others = thinned(
+        places, classes, most - reserved, reserved // len(places) + 1
+    )
+    return np.sort(np.concatenate([sample, others]))
+
+
+def _map_content(
+    name: str,
+    points: Floats,
+    near: Ints | None,
+    workers: int | None,
+    scores: Mapping[str, float],
+) -> dict[str, Any]:
+    """The points, from −1 to 1 along the longer side. One axis is spread upwards."""
+    origin = (points.min(axis=0) + points.max(axis=0)) / 2
+    unit = float(np.abs(points - origin).max()) or 1.0
+    drawn = list(((points - origin) / unit).T.astype(np.float32))
+    if len(drawn) == 1:
+        heights = np.random.default_rng(0).uniform(-0.2, 0.2, len(points))
+        drawn.append(heights.astype(np.float32))
+    kept = None if near is None else shares_kept(points, near, workers)
+    return {
+        "name": name,
+        "x": drawn[0],
+        "y": drawn[1],
+        "origin": origin.tolist(),
+        "unit": unit,
+        "auc": scores.get(name),
+        "kept": None if kept is None else kept.astype(np.float32),
+    }

@@ -1,0 +1,186 @@
+"""What the page shows of each row: its label, its fields and its picture."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lowdim._assess.groups import NOISE, classes_of, holds_classes, read_entries
+from lowdim._explore.packing import narrowed, packed_size
+from lowdim._input.columns import as_cells
+from lowdim._input.matching import match_rows, row_index, row_order
+from lowdim._input.variables import Variable, read_variable, split_variables
+from lowdim._runtime.types import Data, Ints
+
+# A larger picture is shrunk to this many pixels a side, about the size it is shown at.
+IMAGE_SIDE = 96
+
+# From here up, a float cannot hold every whole number, and so not every identifier.
+EXACT_WHOLE = 2**53
+
+HEX_COLOR = re.compile(r"#[0-9a-fA-F]{6}")
+
+
+class Field(NamedTuple):
+    """With `is_text`, the variable is a category of texts, which can be searched."""
+
+    name: str
+    variable: Variable
+    is_text: bool
+
+    @property
+    def codes(self) -> Ints | None:
+        """Of classes. The code after the last level's stands for missing."""
+        if self.variable.kind != "category":
+            return None
+        count = len(self.variable.levels)
+        return np.nan_to_num(self.variable.values, nan=count).astype(np.intp)
+
+    def bytes_per_row(self, sample: Ints) -> float:
+        content = self.content(sample)
+        parts = (content.get(name) for name in ("values", "codes", "levels"))
+        return sum(packed_size(part) for part in parts if part is not None) / len(
+            sample
+        )
+
+    def content(self, rows: Ints) -> dict[str, Any]:
+        """For the page. A level that none of these rows has is left out."""
+        kind, values, levels, zone = self.variable[:4]
+        if kind != "category":
+            zone = None if zone is None else str(zone)
+            return {
+                "name": self.name,
+                "kind": kind,
+                "values": values[rows],
+                "zone": zone,
+            }
+        known = ~np.isnan(values[rows])
+        used, positions = np.unique(values[rows][known], return_inverse=True)
+        codes = np.full(len(rows), len(used))
+        codes[known] = positions
+        texts = [str(levels[int(code)]) for code in used]
+        has_noise = NOISE in texts and NOISE not in map(
+            str, classes_of(self.variable).levels
+        )
+        return {
+            "name": self.name,
+            "kind": "classes",
+            "codes": narrowed(codes),
+            "levels": texts,
+            "noise": texts.index(NOISE) if has_noise else None,
+            "isText": self.is_text,
+            "areColors": all(map(HEX_COLOR.fullmatch, texts)),
+        }
+
+
+def read_fields(
+    fields: Data, color: Any, of: Data, n: int
+) -> tuple[list[Field], int | None]:
+    """The fields of the n rows `of` a map, and which of them colours it at first."""
+    named = [] if fields is None else split_variables(match_rows(fields, of, "fields"))
+    found = [_field(name, cells, of, n, f"The field {name!r}") for name, cells in named]
+    if color is None:
+        return found, None
+    names = [field.name for field in found]
+    if np.isscalar(color):
+        if str(color) not in names:
+            listed = ", ".join(map(repr, names[:20])) or "none"
+            raise ValueError(
+                f"color must be a value for each row, or the name of a field, not "
+                f"{color!r}. The fields are: {listed}."
+            )
+        return found, names.index(str(color))
+    own = _field(None, color, of, n, "color")
+    for at, field in enumerate(found):  # As with fields=frame, color=frame.kind.
+        is_equal = np.array_equal(field.variable.values, own.variable.values, True)
+        if is_equal and field.variable.levels == own.variable.levels:
+            return found, at
+    return [*found, own], len(found)
+
+
+def read_labels(of: Data) -> Field | None:
+    """The rows' labels, unless they are 0, 1, 2, …"""
+    index = row_index(of)
+    if index is None or (labels := index.tolist()) == list(range(len(index))):
+        return None
+    if index.nlevels > 1:
+        labels = [", ".join(map(str, label)) for label in labels]
+    return Field(str(index.name or "label"), _as_text(labels), is_text=True)
+
+
+def _field(name: str | None, cells: Any, of: Data, n: int, what: str) -> Field:
+    cells = match_rows(cells, of, what)
+    try:
+        variable, title = read_entries(cells, n, f"{what} must have one entry")
+    except TypeError:  # Its cells are lists, or other such objects.
+        variable, title = _as_text(cells), None
+    if variable.kind == "whole" and np.any(np.abs(variable.values) >= EXACT_WHOLE):
+        variable = _as_text(cells, missing=~variable.known)
+    is_text = any(isinstance(level, str) for level in variable.levels)
+    if holds_classes(variable):
+        variable = variable.as_category()
+    return Field(name or title or "colour", variable, is_text)
+
+
+def _as_text(cells: Any, missing: Any = False) -> Variable:
+    texts = np.array([str(cell) for cell in as_cells(cells)], object)
+    return read_variable(np.where(missing, np.array(None), texts))
+
+
+class Images:
+    """A picture of each row, which is read only for the rows that the page holds."""
+
+    def __init__(self, images: Any, X: Data, of: Data, n: int) -> None:
+        if isinstance(images, Mapping | str) or not hasattr(images, "shape"):
+            images = np.asarray(images)
+        shape = images.shape
+        is_picture = len(shape) == 3 or (len(shape) == 4 and shape[3] in (1, 3, 4))
+        if (
+            not is_picture
+            or shape[0] != n
+            or 0 in shape
+            or images.dtype.kind not in "biuf"
+        ):
+            raise ValueError(
+                f"images must be numbers of shape ({n}, height, width) or ({n}, "
+                f"height, width, 3), not {images.dtype} of shape {shape}. Reshape flat "
+                "rows."
+            )
+        self._images = images
+        # An array has no labels, and is most often X in another shape.
+        self._order = None if X is None else row_order(X, of, "X")
+        self._step = -(-max(shape[1:3]) // IMAGE_SIDE)
+
+    def bytes_per_row(self, sample: Ints) -> float:
+        return packed_size(self.content(sample)["pixels"]) / len(sample)
+
+    def content(self, rows: Ints) -> dict[str, Any]:
+        """8-bit pixels. All pictures share one scale, from black to white."""
+        rows = rows if self._order is None else self._order[rows]
+        batches = np.array_split(rows, -(-len(rows) // 256))
+        pixels = np.concatenate([self._shrunk(batch) for batch in batches])
+        known = pixels[np.isfinite(pixels)]
+        low, high = (known.min(), known.max()) if known.size else (0, 0)
+        is_photo = pixels.shape[3] > 1 or self._images.dtype == np.uint8
+        if is_photo and 0 <= low <= high <= 255:  # Its exposure is part of it.
+            low, high = 0, 1 if high <= 1 else 255
+        pixels = np.nan_to_num((pixels - low) * (255 / ((high - low) or 1)))
+        _, height, width, channels = pixels.shape
+        return {
+            "pixels": pixels.clip(0, 255).round().astype(np.uint8),
+            "height": height,
+            "width": width,
+            "channels": channels,
+        }
+
+    def _shrunk(self, rows: Ints) -> Any:
+        """Each square of pixels becomes their mean."""
+        pixels: Any = np.asarray(self._images[rows], np.float32)
+        pixels = pixels.reshape(*pixels.shape[:3], -1)
+        for axis in (1, 2) if self._step > 1 else ():
+            starts = np.arange(0, pixels.shape[axis], self._step)
+            sizes = np.diff(starts, append=pixels.shape[axis]).astype(np.float32)
+            sums = np.add.reduceat(pixels, starts, axis)
+            pixels = sums / sizes.reshape(-1, *[1] * (3 - axis))
+        return pixels
