@@ -16,17 +16,18 @@ from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsTransformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
-from sklearn.utils import estimator_checks
+from sklearn.utils import estimator_checks, get_tags
 
 import lowdim
 from lowdim import estimators
 from lowdim._assess.reading import own_metric
 from lowdim._spaces.metrics import straight
 
-CLASSES = [getattr(estimators, name) for name in estimators.__all__]
+REDUCERS = [name for name in estimators.__all__ if name != "KNeighborsTransformer"]
+CLASSES = [getattr(estimators, name) for name in REDUCERS]
 OWN_NAMES = {
     "n_components": "p",
     "n_neighbors": "k",
@@ -35,7 +36,7 @@ OWN_NAMES = {
 }
 X, NEW, y = rows(), rows(30, seed=1), np.arange(60) % 3
 
-every = pytest.mark.parametrize("cls", CLASSES, ids=estimators.__all__)
+every = pytest.mark.parametrize("cls", CLASSES, ids=REDUCERS)
 pytestmark = pytest.mark.filterwarnings("ignore::lowdim.LowdimWarning")
 
 
@@ -68,7 +69,7 @@ def test_the_parameters_are_the_functions_options_with_its_defaults(cls):
     assert ours | {"workers": None} == {
         name: parameter.default
         for name, parameter in inspect.signature(cls._function).parameters.items()
-        if name not in ("X", "y", "weights")
+        if name not in ("X", "y", "weights", "sample_weight")
     }
 
 
@@ -246,3 +247,64 @@ def test_the_selectors_support_is_scikit_learns():
     ours, theirs = estimators.SelectFeatures(3).fit(X, y), SelectKBest(k=3).fit(X, y)
     for indices in (False, True):
         assert_array_equal(ours.get_support(indices), theirs.get_support(indices))
+
+
+def accepts(model, data):
+    try:
+        model.fit(data)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [
+        *("euclidean", "chebyshev", "cosine", "mahalanobis", "canberra", "gower"),
+        *("nan_euclidean", "precomputed", lowdim.Minkowski(3)),
+        lowdim.Curvilinear(base="nan_euclidean"),
+        lowdim.Curvilinear(base="precomputed"),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize(
+    "name", ["ClassicalMDS", "Sammon", "LaplacianEigenmaps", "SOM"]
+)
+def test_the_tags_for_sparse_rows_and_nan_say_what_a_fit_takes(name, metric):
+    model = getattr(estimators, name)(metric=metric)
+    tags, sparse, holed = get_tags(model).input_tags, csr_array(X), X.copy()
+    if tags.pairwise:
+        sparse, holed = lowdim.neighbors(X, 20).graph(), lowdim.distances(X)
+    holed[1, 2] = holed[2, 1] = np.nan
+    if not (name == "SOM" and tags.pairwise):  # It needs rows.
+        assert (tags.sparse, tags.allow_nan) == (
+            accepts(model, sparse),
+            accepts(model, holed),
+        )
+
+
+@pytest.mark.parametrize("cls", [estimators.Sammon, estimators.KNeighborsTransformer])
+def test_a_failed_fit_leaves_an_estimator_as_it_was(cls):
+    model = cls().fit(X)
+    before = model.transform(NEW)
+    assert not accepts(model, np.full((60, 3), np.nan))
+    assert abs(model.transform(NEW) - before).max() == 0
+
+
+def test_the_search_gives_what_scikit_learns_transformer_does():
+    ours, theirs = (
+        estimators.KNeighborsTransformer(7),
+        KNeighborsTransformer(n_neighbors=7),
+    )
+    for ask in (
+        lambda model: model.fit_transform(X),
+        lambda model: model.transform(NEW),
+        lambda model: model.kneighbors_graph(n_neighbors=3),
+    ):
+        found, expected = ask(ours), ask(theirs)
+        assert (found.format, found.shape) == ("csr", expected.shape)
+        assert_array_equal(found.indices, expected.indices)
+        np.testing.assert_allclose(found.data, expected.data, atol=1e-6)
+    with pytest.raises(ValueError, match="n_neighbors must be at most 5"):
+        ours.fit_transform(X[:5])
+    estimator_checks.check_estimator(estimators.KNeighborsTransformer(3), on_skip=None)

@@ -104,6 +104,17 @@ SHARED = {
             The map to start from, with one point for each row. "auto" is PCA, or
             classical scaling under another metric. An earlier map is refined where
             it lies, so that the two can be compared.""",
+    "pin": """
+        pin : array-like of shape (N, p), DataFrame or Projection, optional
+            Places for some rows, with NaN for the others, or an earlier map. Labelled
+            pins pair by label, and fewer unlabelled ones pin the first rows. The map
+            comes back in the pins' coordinates.
+        stiffness : float, default inf
+            Infinity holds the pinned rows exactly. A finite value is a spring: at 1, a
+            row whose neighbours have changed moves to them, and the others stay.""",
+    "as_frame": """
+        as_frame : bool, default False
+            Return a pandas DataFrame, with the labels of its rows and columns.""",
     "n_init": """
         n_init : int, optional
             How many starts to try. By default, the smaller the problem, the more.""",

@@ -35,6 +35,7 @@ from lowdim._methods.kernel_pca import kernel_pca
 from lowdim._methods.laplacian_eigenmaps import laplacian_eigenmaps
 from lowdim._methods.lda import lda
 from lowdim._methods.lle import lle
+from lowdim._methods.load import load
 from lowdim._methods.local_pca import local_pca
 from lowdim._methods.metric_mds import metric_mds
 from lowdim._methods.multiscale_sne import multiscale_sne
@@ -60,7 +61,6 @@ from lowdim._som.result import SOMResult
 from lowdim._spaces.metrics import Curvilinear, Gower, Minkowski
 from lowdim._spectral.eigenmap_results import EigenmapResult, LLEResult
 from lowdim._spectral.results import ClassicalMDSResult, IsomapResult, KernelPCAResult
-from lowdim._storage.archive import load
 from lowdim._stress.result import StressResult
 from lowdim._unfolding.results import CCAResult, CDAResult, IsotopResult
 

@@ -1,11 +1,14 @@
 """Every argument with an entry for each row, pair or axis is matched by its labels."""
 
+import datetime
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from catalogue import STRESS, every, rows, taking
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist, squareform
 
 import lowdim
@@ -136,4 +139,44 @@ def test_a_field_as_a_frame_has_the_labels_of_its_rows_or_features(method):
         expected = pd.DataFrame(fit.components.T, list("abcde"), ["axis1", "axis2"])
         pd.testing.assert_frame_equal(fit.to_frame(field="components"), expected)
     with pytest.raises(ValueError, match="one of 'embedding'"):
-        fit.to_frame("loadings")
+        fit.to_frame("colour")
+
+
+@pytest.mark.parametrize("judge", JUDGES.values(), ids=JUDGES)
+def test_labels_that_nearly_match_are_named(judge):
+    with pytest.raises(ValueError, match=r"'plot7'.*'Plot7'"):
+        judge(FRAME.rename({"plot7": "Plot7"}).sort_index(), FIT)
+    with pytest.raises(ValueError, match=r"'plot0'.*'PLOT"):
+        judge(FRAME.rename(str.upper).iloc[::-1], FIT)
+    with pytest.raises(ValueError, match="'plot3' is repeated"):
+        judge(pd.concat([FRAME, FRAME.loc[["plot3"]]]), FIT)
+
+
+@pytest.mark.parametrize("judge", JUDGES.values(), ids=JUDGES)
+def test_an_extra_row_is_left_out_and_numbers_match_their_text(judge):
+    expected, extra = judge(FRAME, FIT), FRAME.iloc[:1].set_axis(["other"])
+    assert_allclose(judge(pd.concat([extra, FRAME]), FIT), expected)
+    numbered = FRAME.set_axis(range(1, 31))
+    as_text = numbered.rename(str).sort_index()
+    assert_allclose(judge(as_text, lowdim.pca(numbered)), expected)
+
+
+@pytest.mark.parametrize(
+    "label",
+    [lambda at: datetime.date(2001, 1, at), Decimal, lambda at: datetime.time(0, at)],
+)
+def test_labels_that_are_saved_as_text_still_pair(label, tmp_path):
+    frame = FRAME.set_axis([label(at + 1) for at in range(30)])
+    lowdim.pca(frame).save(tmp_path / "fit")
+    auc = lowdim.quality(frame.iloc[::-1], lowdim.load(tmp_path / "fit")).auc
+    assert auc == pytest.approx(lowdim.quality(FRAME, FIT).auc)
+
+
+def test_labels_come_out_again_on_request():
+    places = FIT.transform(FRAME.iloc[::-2], as_frame=True)
+    pd.testing.assert_frame_equal(places, FIT.to_frame().iloc[::-2])
+    back = FIT.inverse_transform(places, as_frame=True)
+    assert (list(back.index), list(back)) == (list(FRAME.index[::-2]), list(FRAME))
+    D = lowdim.distances(FRAME, as_frame=True)
+    assert list(D) == list(D.index) == list(FRAME.index)
+    assert_array_equal(D, lowdim.distances(FRAME))

@@ -146,7 +146,7 @@ def test_features_are_scored_on_the_rows_that_have_them():
     fit = lowdim.sammon(X, metric="gower")
     scores = lowdim.feature_scores(X, fit)
     assert_close(scores[1], fit.to_frame().corrwith(X["width"]), 1e-12)
-    assert not scores[2].any()
+    assert_close(scores[2:4], fit.to_frame().groupby(X["habitat"]).mean(), 1e-12)
 
 
 def test_estimators_and_compare_take_these_tables():
@@ -159,10 +159,12 @@ def test_estimators_and_compare_take_these_tables():
     assert score == pytest.approx(ranking.quality["pca"].auc)
 
 
-def test_a_biplot_draws_no_arrow_for_a_category():
+def test_a_biplot_draws_the_levels_of_a_category():
     from matplotlib.figure import Figure
 
     X, _ = TABLES["gower"]
     fit = lowdim.classical_mds(X, metric="gower")
     ax = lowdim.plot.biplot(X, fit, ax=Figure().subplots())
-    assert {text.get_text() for text in ax.texts} - {""} == set(X) - {"habitat"}
+    written = {text.get_text() for text in ax.texts}
+    assert {name.split("=")[0] for name in written} - {""} == set(X)
+    assert {"habitat=wood", "grade=low"} < written

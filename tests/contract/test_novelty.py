@@ -70,7 +70,7 @@ def test_a_score_depends_on_the_row_alone_and_is_saved(method, tmp_path):
     assert fit.novelty(FRESH[:3].astype(np.float32)).dtype == np.float32
     lazy = fit.novelty(dask.array.from_array(FRESH, 400))
     assert_close(lazy.compute(), scores, 1e-6)
-    fit.save(tmp_path / "fit.npz", rows=False)
+    fit.save(tmp_path / "fit.npz")
     assert_close(lowdim.load(tmp_path / "fit.npz").novelty(FRESH), scores, 0)
 
 

@@ -1,9 +1,11 @@
+import inspect
 import os
 import re
 import subprocess
 import sys
 
 import numpy as np
+from support import DATA
 
 import lowdim
 from lowdim import _kernels
@@ -69,3 +71,14 @@ def test_the_environment_can_switch_bars_off():
     code = "import lowdim; lowdim.cca(lowdim.datasets.open_box().data, progress=True)"
     finished = run(code, TQDM_DISABLE="1")
     assert (finished.returncode, finished.stderr) == (0, "")
+
+
+def test_a_released_pickle_opens_before_anything_is_imported():
+    path = DATA / "format_1" / "pickles.xz"
+    code = f"import lzma, pickle; pickle.load(lzma.open({str(path)!r}))"
+    assert run(code).returncode == 0
+
+
+def test_an_editor_finds_whole_docstrings_in_the_installed_source():
+    source = inspect.getsource(lowdim.sammon) + inspect.getsource(lowdim.Projection)
+    assert "p : int, default 2" in source and not re.search(r"(?m)^ +\$\w+$", source)

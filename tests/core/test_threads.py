@@ -4,10 +4,11 @@ import threading
 
 import pytest
 from support import cloud
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import lowdim
 from lowdim._runtime import machine, progress
-from lowdim._runtime.threads import each, running, spans
+from lowdim._runtime.threads import each, fold, running, spans
 
 
 def test_spans_cover_every_row_once():
@@ -126,3 +127,34 @@ def test_nothing_about_a_stream_can_end_a_fit(option, monkeypatch):
     for stream in (None, closed, object()):
         monkeypatch.setattr(sys, "stderr", stream)
         assert lowdim.cca(cloud(), progress=option).shape == (60, 2)
+
+
+def test_a_fold_merges_in_order_whichever_part_ends_first():
+    last_ended = threading.Event()
+
+    def part(at):
+        last_ended.set() if at == 5 else at or last_ended.wait(30)
+        return [at]
+
+    with running(workers=2):
+        assert fold(part, list.__add__, range(6)) == [*range(6)]
+
+
+def test_blas_has_one_thread_during_a_call_and_its_own_count_after():
+    def counts():
+        return {
+            each["num_threads"]
+            for each in threadpool_info()
+            if each["user_api"] == "blas"
+        }
+
+    def metric(a, b):
+        distance = lowdim.distances([a, b])[0, 1]  # An inner call must not restore it.
+        seen.append(seen[0] if seen else counts())
+        return distance
+
+    seen = []
+    with threadpool_limits(2):
+        before = counts()
+        lowdim.distances(cloud(4), metric=metric, workers=1)
+        assert seen[0] <= {1} and counts() == before

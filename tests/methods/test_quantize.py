@@ -188,11 +188,12 @@ def test_a_codebook_decodes_and_averages():
 def test_a_saved_codebook_encodes_as_the_original(metric, tmp_path):
     frame = pd.DataFrame(X, columns=list("abcd"))
     codebook = lowdim.quantize(frame, 6, metric=metric)
-    codebook.save(tmp_path / "model", rows=False)
+    codebook.save(tmp_path / "model", rows=metric != "euclidean")
     loaded = lowdim.load(tmp_path / "model")
     assert_array_equal(loaded.encode(frame.iloc[:, ::-1]), codebook.labels)
-    with pytest.raises(ValueError, match="rows=False"):
-        loaded.average(X)
+    if metric == "euclidean":
+        with pytest.raises(ValueError, match="rows=False"):
+            loaded.average(X)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine", "canberra"])

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from lowdim._assess.reading import centred_places, read_map
+from lowdim._input.labelled import as_frame
 from lowdim._input.labels import RowLabels
-from lowdim._input.matching import axis_names, match_axes, match_rows, row_index
+from lowdim._input.matching import axis_names, match_axes, match_rows
 from lowdim._input.options import check_count, check_flag, check_rng
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
 from lowdim._numerics.permutations import p_values
-from lowdim._runtime.extras import import_extra
 from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Floats, Seed
+from lowdim._runtime.types import Data, Floats, Frame, Seed
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Alignment:
         points = read_table(match_axes(Y, p, "Y"), name="Y", min_rows=0, width=p)
         return points.map_lazily(self._motion, width)
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> Frame:
         """The embedding as a pandas DataFrame, with the row labels of `Y`.
 
         Returns
@@ -81,9 +81,7 @@ class Alignment:
             With the columns ``axis1``, ``axis2`` and so on.
         """
         names = axis_names(self.embedding.shape[1])
-        return import_extra("pandas").DataFrame(
-            self.embedding, row_index(self), names, copy=True
-        )
+        return as_frame(self.embedding, self._index, names)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.embedding, dtype=dtype, copy=copy)

@@ -11,7 +11,7 @@ from lowdim._input.matching import match_features, match_rows
 from lowdim._input.matrices import read_square
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
-from lowdim._linear.gaps import has_gaps
+from lowdim._linear.missing import has_missing
 from lowdim._model.projection import Projection
 from lowdim._numerics.moments import moments
 from lowdim._numerics.rounding import is_rounding
@@ -70,7 +70,7 @@ def over_known_cells(X: Data, Y: Data, metric: Metric) -> tuple[Data, Metric]:
     if issparse(X) or not (is_plain and setting(Y, "_method") in TAKE_NAN):
         return X, metric
     table = read_table(X, sparse=True, missing=True)
-    if not has_gaps(table):
+    if not has_missing(table):
         return X, metric
     return table.values / getattr(Y, "scale", 1), "nan_euclidean"
 

@@ -19,11 +19,11 @@ from lowdim._input.table import Table
 from lowdim._kernels.mds import stress as kernel
 from lowdim._landmarks.outliers import N_CANDIDATES, far_limit, middle_row
 from lowdim._landmarks.sampling import sample_size
-from lowdim._landmarks.selection import linked_around, sampled_space
+from lowdim._landmarks.selection import sampled_space, space_of_rows
 from lowdim._numerics.norms import power_of_two
 from lowdim._runtime.threads import each, running
 from lowdim._runtime.types import Data, Floats, Ints, Progress, Seed
-from lowdim._spaces.metrics import Curvilinear, Metric
+from lowdim._spaces.metrics import Metric
 from lowdim._spaces.space import Space
 from lowdim._stress.monotone import TIES, Ties
 from lowdim._stress.pairs import Misfit, Pairs, Sums
@@ -131,11 +131,7 @@ def _sample(
     if not len(far) or len(drawn) < 2:
         return space, rows, np.full(len(rows), n / len(rows))
     rows = np.union1d(drawn, far)
-    if isinstance(source.metric, Curvilinear):  # Paths need the rows between.
-        space, linked = linked_around(source, size, rows, rng)
-        space = space.subset(np.searchsorted(linked, rows))
-    else:
-        space = source.space(rows)
+    space = space_of_rows(source, rows, rng)
     return space, rows, np.where(np.isin(rows, far), 1, (n - len(far)) / len(drawn))
 
 

@@ -3,8 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from lowdim._input import frames
+from lowdim._input.labels import RowLabels
+from lowdim._input.matching import row_index
+from lowdim._input.options import check_flag
 from lowdim._runtime.extras import import_extra
-from lowdim._runtime.types import Frame
+from lowdim._runtime.types import Data, Frame
 
 
 def as_frame(values: Any, index: Any = None, columns: Any = None) -> Frame:
@@ -14,7 +20,16 @@ def as_frame(values: Any, index: Any = None, columns: Any = None) -> Frame:
     )
 
 
+def framed_if(wanted: bool, values: Any, rows: Data, columns: Any) -> Any:
+    """The `as_frame` option. The output gets the row labels of `rows`."""
+    if not check_flag("as_frame", wanted):
+        return values
+    return as_frame(
+        np.asarray(values), row_index(frames.native_table(rows, "X")), columns
+    )
+
+
 def _labels(labels: Any) -> Any:
-    if hasattr(labels, "levels") and hasattr(labels, "to_pandas"):
+    if isinstance(labels, RowLabels):
         return labels.to_pandas()
     return list(labels) if isinstance(labels, Sequence) else labels

@@ -10,7 +10,7 @@ from lowdim._input.matching import match_axes, shared_rows
 from lowdim._input.options import check_positive
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
-from lowdim._runtime.types import Bools, Data, Floats
+from lowdim._runtime.types import Bools, Data, Floats, Precision
 
 
 class Pins(NamedTuple):
@@ -22,6 +22,13 @@ class Pins(NamedTuple):
     @property
     def pinned(self) -> Bools:
         return ~np.isnan(self.places[:, 0])
+
+    def imposed_on(self, embedding: Floats, dtype: Precision) -> Floats:
+        """With exact pins to the last bit, in `dtype` unless that would round them."""
+        if self.stiffness == math.inf:
+            embedding = np.where(self.pinned[:, None], self.places, embedding)
+        holds = np.array_equal(self.places.astype(dtype), self.places, equal_nan=True)
+        return embedding.astype(dtype if holds else np.float64)
 
 
 def read_pins(pin: Data, stiffness: float, table: Table, p: int) -> Pins | None:

@@ -107,6 +107,14 @@ def sampled_space(
     return space.subset(drawn), rows[drawn]
 
 
+def space_of_rows(source: Source, rows: Ints, rng: np.random.Generator) -> Space:
+    """These rows, which are sorted. Paths between them also pass through others."""
+    if not isinstance(source.metric, Curvilinear):
+        return source.space(rows)
+    space, linked = linked_around(source, len(rows), rows, rng)
+    return space.subset(np.searchsorted(linked, rows))
+
+
 def linked_around(
     source: Source, m: int, wanted: Ints, rng: np.random.Generator
 ) -> tuple[Space, Ints]:

@@ -15,12 +15,13 @@ from lowdim._landmarks.sampling import (
     training_size,
 )
 from lowdim._linear.placer import Linear
+from lowdim._model.novelty import ROWS_A_PARAMETER, Refit
 from lowdim._model.projection import common_fields
 from lowdim._numerics.eigen import signs
 from lowdim._numerics.principal_axes import Axes, check_axis_count, principal_axes
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Floats, Progress, Seed
+from lowdim._runtime.types import Data, Floats, Ints, Progress, Seed
 
 # The default schedule, and the fewest and most rows that it presents in all.
 EPOCHS = 200
@@ -102,7 +103,17 @@ def autoencoder(
             unit = math.sqrt(axes.variances[:p].mean())
             scores = _sampled_scores(table, axes, rank, size, generator) / unit
             layers = trained_network(scores, p, hidden, epochs, generator)
-            fit = _result(table, _on_rows(layers, axes, unit))
+
+            def refit(rows: Ints) -> Network:
+                own = principal_axes(some := Table(table.take(rows)), rank)
+                kept = _sampled_scores(some, own, rank, some.n, generator) / unit
+                again = trained_network(kept, p, hidden, epochs, generator)
+                return _on_rows(again, own, unit)
+
+            overfits = table.n < ROWS_A_PARAMETER * hidden
+            fit = _result(
+                table, _on_rows(layers, axes, unit), refit if overfits else None
+            )
             left_by_pca = axes.total_variance - axes.variances[:p].sum()
             if fit.mse * table.n * table.d < left_by_pca * (table.n - 1):
                 return fit
@@ -139,7 +150,9 @@ def _on_rows(layers: list[Floats], axes: Axes, unit: float) -> Network:
     )
 
 
-def _result(table: Table, network: Network) -> AutoencoderResult:
+def _result(
+    table: Table, network: Network, refit: Refit | None = None
+) -> AutoencoderResult:
     """The map is centred and turned to its principal axes, which changes no error."""
     points, squares = table.map(
         network.place_and_measure,
@@ -152,6 +165,6 @@ def _result(table: Table, network: Network) -> AutoencoderResult:
     points *= flips
     network = network.turned(frame.mean, frame.components * flips[:, None])
     return AutoencoderResult(
-        **common_fields("autoencoder", table, network, points),
+        **common_fields("autoencoder", table, network, points, refit=refit),
         mse=float(squares.mean()) / table.d,
     )

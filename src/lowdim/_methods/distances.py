@@ -1,28 +1,52 @@
 """The public matrix of distances."""
 
+from typing import Literal, overload
+
 import numpy as np
 
 from lowdim._geodesic.source import read_source
+from lowdim._input import labelled
+from lowdim._input.options import check_flag
 from lowdim._kernels.algebra import matrices
 from lowdim._runtime.threads import each, running, spans
-from lowdim._runtime.types import Data, Floats, Progress
+from lowdim._runtime.types import Data, Floats, Frame, Progress
 from lowdim._spaces.metrics import UNSTATED, Metric
 from lowdim._spaces.space import require_matrix
 
 
+@overload
 def distances(
     X: Data,
     *,
     metric: Metric = UNSTATED,
+    as_frame: Literal[False] = False,
     workers: int | None = None,
     progress: Progress = "auto",
-) -> Floats:
+) -> Floats: ...
+@overload
+def distances(
+    X: Data,
+    *,
+    metric: Metric = UNSTATED,
+    as_frame: Literal[True],
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> Frame: ...
+def distances(
+    X: Data,
+    *,
+    metric: Metric = UNSTATED,
+    as_frame: bool = False,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> Floats | Frame:
     """The distances between all pairs of rows.
 
     Parameters
     ----------
     $X
     $metric
+    $as_frame
     $workers
     $progress
 
@@ -52,4 +76,15 @@ def distances(
         each(
             lambda rows: np.multiply(matrix[rows], space.unit, out=matrix[rows]), blocks
         )
-        return source.table.cast(matrix)
+        table = source.table
+        labels = (
+            table.columns
+            if source.kind != "rows" and table.index is None
+            else table.index
+        )
+        matrix = table.cast(matrix)
+        return (
+            labelled.as_frame(matrix, labels, labels)
+            if check_flag("as_frame", as_frame)
+            else matrix
+        )

@@ -1,14 +1,17 @@
 """Linear discriminant analysis."""
 
+import numpy as np
+
 from lowdim._input.classes import read_labels
 from lowdim._input.options import check_choice, check_count, check_positive
 from lowdim._input.rows import read_table
+from lowdim._input.table import Table
 from lowdim._linear.discriminants import Shrinkage, discriminants
 from lowdim._linear.placer import Linear
 from lowdim._linear.results import LDAResult
 from lowdim._model.projection import common_fields
 from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Progress
+from lowdim._runtime.types import Data, Ints, Progress
 
 
 def lda(
@@ -71,11 +74,18 @@ def lda(
         why = f"y has {len(classes)} classes and X has {table.d} columns"
         p = most if p is None else check_count("p", p, most=most, why=why)
         found = discriminants(table, codes, p, shrinkage)
-        placer = Linear(
-            mean=found.mean, encoder=found.directions, decoder=found.patterns
-        )
+
+        def refit(rows: Ints) -> Linear:
+            kept = np.unique(codes[rows], return_inverse=True)[1]
+            some = Table(table.take(rows))
+            return discriminants(some, kept, p, shrinkage or "auto").placer()
+
+        # With about as many rows as columns, new rows spread far wider than these.
+        overfits = max(table.d / 2, 2 * len(classes)) <= table.n < 8 * table.d
         return LDAResult(
-            **common_fields("lda", table, placer),
+            **common_fields(
+                "lda", table, found.placer(), refit=refit if overfits else None
+            ),
             components=table.cast(found.directions),
             classes=classes,
             explained_variance_ratio=table.cast(found.shares),

@@ -17,6 +17,7 @@ from lowdim._input.options import (
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
 from lowdim._landmarks.coverage import training_rows
+from lowdim._model.novelty import ROWS_A_PARAMETER
 from lowdim._model.projection import common_fields
 from lowdim._numerics.principal_axes import check_axis_count
 from lowdim._numerics.runs import Run, best_of
@@ -38,7 +39,7 @@ from lowdim._quantization.result import LocalPCAResult
 from lowdim._quantization.voronoi import Voronoi
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Floats, Init, Progress, Seed
+from lowdim._runtime.types import Data, Floats, Init, Ints, Progress, Seed
 from lowdim._runtime.warnings import warn_unless_converged
 
 SAMPLE_ROWS = 2**17
@@ -132,8 +133,18 @@ def local_pca(
             mosaic, run = _by_planes(centres, starts, p, max_iter, tol, generator)
         cells, embedding, squares = mosaic.locate_all(table)
         warn_unless_converged(run.converged, max_iter)
+
+        def refit(kept: Ints) -> Mosaic:
+            planes = principal_planes(
+                table.take(kept), cells[kept], mosaic.means, p, mosaic.scale
+            )
+            return _mosaic(planes, mosaic.voronoi)
+
+        overfits = table.n < ROWS_A_PARAMETER * m * (p + 1) and table.n <= size
         return LocalPCAResult(
-            **common_fields("local_pca", table, mosaic, embedding),
+            **common_fields(
+                "local_pca", table, mosaic, embedding, refit=refit if overfits else None
+            ),
             cells=cells,
             mse=float(squares.mean()) / table.d,
             converged=run.converged,

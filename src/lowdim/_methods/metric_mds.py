@@ -1,5 +1,6 @@
 """Metric multidimensional scaling."""
 
+import math
 from typing import Literal
 
 from lowdim._input.options import check_choice
@@ -29,6 +30,8 @@ def metric_mds(
     metric: Metric = UNSTATED,
     prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",
+    pin: Data = None,
+    stiffness: float = math.inf,
     init: Init = "auto",
     n_init: int | None = None,
     max_iter: int = 1000,
@@ -54,6 +57,7 @@ def metric_mds(
     $metric
     $prototypes
     $landmarks
+    $pin
     $init
     $n_init
     $max_iter
@@ -86,12 +90,14 @@ def metric_mds(
     """
     with running(workers, progress):
         check_choice("model", model, ("ratio", "interval"))
-        posed = pose_weighted(X, p, weights, metric, prototypes, landmarks, rng)
+        posed = pose_weighted(
+            X, p, weights, metric, prototypes, landmarks, rng, pin, stiffness
+        )
         search = Search.of(posed.problem, init, n_init, max_iter, tol)
         if model == "ratio":
-            solve = fit_distances if posed.problem.exact else replay_distances
+            solve = replay_distances if posed.replays else fit_distances
             fit = solve("metric_mds", posed, "uniform", search)
             return stress_result("metric", posed, fit, max_iter)
-        regress = fit_disparities if posed.problem.exact else replay_disparities
+        regress = replay_disparities if posed.replays else fit_disparities
         fit = regress("metric_mds", posed, Interval, search)
         return stress_result("interval", posed, fit, max_iter)

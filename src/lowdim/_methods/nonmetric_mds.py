@@ -1,6 +1,7 @@
 """Kruskal's non-metric multidimensional scaling."""
 
 import functools
+import math
 
 from lowdim._input.options import check_choice
 from lowdim._pipeline.prototypes import Prototypes
@@ -24,6 +25,8 @@ def nonmetric_mds(
     metric: Metric = UNSTATED,
     prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",
+    pin: Data = None,
+    stiffness: float = math.inf,
     init: Init = "auto",
     n_init: int | None = None,
     max_iter: int = 1000,
@@ -50,6 +53,7 @@ def nonmetric_mds(
     $metric
     $prototypes
     $landmarks
+    $pin
     $init
     $n_init
     $max_iter
@@ -91,12 +95,14 @@ def nonmetric_mds(
     """
     with running(workers, progress):
         check_choice("ties", ties, TIES)
-        posed = pose_weighted(X, p, weights, metric, prototypes, landmarks, rng)
+        posed = pose_weighted(
+            X, p, weights, metric, prototypes, landmarks, rng, pin, stiffness
+        )
         search = Search.of(posed.problem, init, n_init, max_iter, tol)
         # The disparities are the monotone regression of d on δ.
         ordinal = functools.partial(Ordinal, ties=ties)
-        if posed.problem.exact:
-            fit = fit_disparities("nonmetric_mds", posed, ordinal, search)
-        else:
+        if posed.replays:
             fit = replay_disparities("nonmetric_mds", posed, ordinal, search)
+        else:
+            fit = fit_disparities("nonmetric_mds", posed, ordinal, search)
         return stress_result("kruskal", posed, fit, max_iter, ties)

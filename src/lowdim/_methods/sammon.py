@@ -1,5 +1,7 @@
 """Sammon's nonlinear mapping."""
 
+import math
+
 from lowdim._pipeline.prototypes import Prototypes
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Init, Landmarks, Progress, Seed
@@ -18,6 +20,8 @@ def sammon(
     metric: Metric = UNSTATED,
     prototypes: Prototypes = None,
     landmarks: Landmarks = "auto",
+    pin: Data = None,
+    stiffness: float = math.inf,
     init: Init = "auto",
     n_init: int | None = None,
     max_iter: int = 1000,
@@ -39,6 +43,7 @@ def sammon(
     $metric
     $prototypes
     $landmarks
+    $pin
     $init
     $n_init
     $max_iter
@@ -68,11 +73,13 @@ def sammon(
     ((316, 2), 0.049)
     """
     with running(workers, progress):
-        posed = pose_weighted(X, p, weights, metric, prototypes, landmarks, rng)
+        posed = pose_weighted(
+            X, p, weights, metric, prototypes, landmarks, rng, pin, stiffness
+        )
         search = Search.of(posed.problem, init, n_init, max_iter, tol)
         # Sammon's stress is the least-squares one, with each pair weighed by 1/δ.
-        if posed.problem.exact:
-            fit = fit_distances("sammon", posed, "inverse", search)
-        else:
+        if posed.replays:
             fit = replay_distances("sammon", posed, "inverse", search)
+        else:
+            fit = fit_distances("sammon", posed, "inverse", search)
         return stress_result("sammon", posed, fit, max_iter)

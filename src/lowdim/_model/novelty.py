@@ -167,9 +167,6 @@ class Residual(Gauge):
         blocking["cost"] += 0 if table.is_sparse else 4 * table.d
         return table.map(self._measure, **blocking)
 
-    def usual_at_fit(self, table: Table, places: Floats, averaged: bool) -> float:
-        return self.calibrate(table, places, averaged, None)[0]
-
     def _measure(self, rows: Any) -> Floats:
         if self.reach is None:
             return self.lengths(rows, None)

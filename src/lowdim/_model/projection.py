@@ -2,23 +2,26 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal, overload
 
 import numpy as np
 
+from lowdim._input import labelled
 from lowdim._input.labels import RowLabels
 from lowdim._input.matching import axis_names, match_axes, row_index
 from lowdim._input.options import check_choice
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
-from lowdim._model.novelty import Gauge, Novelty, scores
+from lowdim._model.novelty import Gauge, Novelty, Refit, scores
 from lowdim._model.outliers import LED_BY_OUTLIERS, warn_of_taken_axes
 from lowdim._model.placer import Placer
-from lowdim._runtime.extras import import_extra
 from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Floats, Progress
-from lowdim._storage.archive import Saveable
+from lowdim._runtime.types import Data, Floats, Frame, Progress
+from lowdim._storage.archive import Saveable, holds
 from lowdim._storage.records import record, schema
+
+# Only a model of precomputed values has this field, which lists training rows.
+PAIRWISE_FIELDS = ("columns",)
 
 # The shapes of the fields that `to_frame` can label.
 TABULAR = {("n", "p"), ("n",), ("s",), ("p", "d"), ("d", "p"), ("d",)}
@@ -55,9 +58,32 @@ class Projection(Saveable):
     # The fields that the printed form shows.
     _figures: ClassVar[tuple[str, ...]] = ()
 
+    @overload
     def transform(
-        self, X: Data, *, workers: int | None = None, progress: Progress = "auto"
-    ) -> Floats:
+        self,
+        X: Data,
+        *,
+        as_frame: Literal[False] = False,
+        workers: int | None = None,
+        progress: Progress = "auto",
+    ) -> Floats: ...
+    @overload
+    def transform(
+        self,
+        X: Data,
+        *,
+        as_frame: Literal[True],
+        workers: int | None = None,
+        progress: Progress = "auto",
+    ) -> Frame: ...
+    def transform(
+        self,
+        X: Data,
+        *,
+        as_frame: bool = False,
+        workers: int | None = None,
+        progress: Progress = "auto",
+    ) -> Floats | Frame:
         """Place new rows on this map, each independently of the others.
 
         Parameters
@@ -65,39 +91,66 @@ class Projection(Saveable):
         X : array-like of shape (n, d)
             Rows with the training columns, which a DataFrame may have in any order.
             After ``metric="precomputed"``, distances to the N training rows.
+        $as_frame
         $workers
         $progress
 
         Returns
         -------
-        ndarray of shape (n, p)
+        ndarray or DataFrame of shape (n, p)
             For a Dask array, a lazy Dask array.
         """
         with running(workers, progress):
             table = self._placer.read(X, self._columns)
-            return table.map_lazily(self._placer.place_all, self.shape[1])
+            places = table.map_lazily(self._placer.place_all, self.shape[1])
+            return labelled.framed_if(as_frame, places, X, axis_names(self.shape[1]))
 
+    @overload
     def inverse_transform(
-        self, Y: Data, *, workers: int | None = None, progress: Progress = "auto"
-    ) -> Floats:
+        self,
+        Y: Data,
+        *,
+        as_frame: Literal[False] = False,
+        workers: int | None = None,
+        progress: Progress = "auto",
+    ) -> Floats: ...
+    @overload
+    def inverse_transform(
+        self,
+        Y: Data,
+        *,
+        as_frame: Literal[True],
+        workers: int | None = None,
+        progress: Progress = "auto",
+    ) -> Frame: ...
+    def inverse_transform(
+        self,
+        Y: Data,
+        *,
+        as_frame: bool = False,
+        workers: int | None = None,
+        progress: Progress = "auto",
+    ) -> Floats | Frame:
         """Map points back into data space. The fit must have been given vectors.
 
         Parameters
         ----------
         Y : array-like of shape (n, p)
             Points on the map.
+        $as_frame
         $workers
         $progress
 
         Returns
         -------
-        ndarray of shape (n, d)
+        ndarray or DataFrame of shape (n, d)
             For a Dask array, a lazy Dask array.
         """
         with running(workers, progress):
             Y = match_axes(Y, self.shape[1], "Y")
             table = read_table(Y, name="Y", min_rows=0, width=self.shape[1])
-            return table.map_lazily(self._placer.restore_all, self._placer.shape[0])
+            rows = table.map_lazily(self._placer.restore_all, self._placer.shape[0])
+            return labelled.framed_if(as_frame, rows, Y, self._columns)
 
     def novelty(
         self, X: Data, *, workers: int | None = None, progress: Progress = "auto"
@@ -106,7 +159,7 @@ class Projection(Saveable):
 
         A model that keeps rows or prototypes measures the distance to the nearest
         few, under its metric. Any other measures the distance from the row to its
-        reconstruction, and so is blind to a row that is far out along the map's axes.
+        reconstruction, or if that is larger, how far out it lies along the map's axes.
 
         Parameters
         ----------
@@ -141,9 +194,10 @@ class Projection(Saveable):
 
     @functools.cached_property
     def _gauge(self) -> Gauge:
-        return self._placer.gauge(self._novelty.units if self._novelty else None)
+        assert self._novelty is not None
+        return self._novelty.gauge(self._placer)
 
-    def to_frame(self, field: str = "embedding") -> Any:
+    def to_frame(self, field: str = "embedding") -> Frame:
         """A field as a pandas DataFrame, labelled as the input was.
 
         Parameters
@@ -173,12 +227,8 @@ class Projection(Saveable):
         elif chosen.per_row:
             # After a fit on landmarks or prototypes, it may speak of only those.
             index = row_index(self) if len(values) == len(self) else None
-        return import_extra("pandas").DataFrame(
-            values,
-            index=list(index) if isinstance(index, tuple) else index,
-            columns=axis_names(self.shape[1]) if values.ndim == 2 else [field],
-            copy=True,
-        )
+        columns = axis_names(self.shape[1]) if values.ndim == 2 else [field]
+        return labelled.as_frame(values, index, columns)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -208,6 +258,14 @@ class Projection(Saveable):
         parts = [rows, f"{d} -> {p} columns", *self._summary()]
         return f"<{self._method}: {', '.join(parts)}>"
 
+    def _why_rows_are_needed(self) -> str | None:
+        if self._columns and holds(self._placer, PAIRWISE_FIELDS):
+            return (
+                "it matches the columns of new rows by the training rows' labels. Fit "
+                "it to a plain array"
+            )
+        return super()._why_rows_are_needed()
+
     def _summary(self) -> list[str]:
         parts = [f"{name}={_brief(getattr(self, name))}" for name in self._figures]
         return parts + ["not converged"] * (not getattr(self, "converged", True))
@@ -221,24 +279,24 @@ def common_fields(
     *,
     units: Floats | None = None,
     averaged: bool = False,
+    refit: Refit | None = None,
 ) -> dict[str, Any]:
     """The fields of `Projection` itself. The embedding defaults to the placer's.
 
-    For novelty, `units` are what the fit divided the columns by, and `averaged` says
-    that the placer's reference rows are prototypes.
+    For novelty, `units` are what the fit divided the columns by, `averaged` says that
+    the placer's reference rows are prototypes, and `refit` fits some rows again.
     """
     if embedding is None:
         embedding = placer.place_all(table)
     if method in LED_BY_OUTLIERS:
         warn_of_taken_axes(embedding, table)
-    usual = placer.gauge(units).usual_at_fit(table, embedding, averaged)
     return {
         "embedding": np.ascontiguousarray(table.cast(embedding)),
         "_method": method,
         "_placer": placer,
         "_columns": table.columns,
         "_index": table.index,
-        "_novelty": Novelty(usual=usual, units=units, width=placer.shape[0]),
+        "_novelty": Novelty.of_fit(placer, table, embedding, units, averaged, refit),
     }
 
 

@@ -7,12 +7,13 @@ import numpy as np
 from lowdim._landmarks.sampling import random_rows
 from lowdim._model.placer import Placer
 from lowdim._model.projection import Projection, common_fields
-from lowdim._pipeline.framed import oriented
+from lowdim._pipeline.framed import Frame, oriented
 from lowdim._pipeline.interpolation import Interpolation, interpolation
 from lowdim._pipeline.problem import Problem
 from lowdim._quantization.codebook import Codebook
 from lowdim._runtime.types import Floats, Ints
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import Metric, formula_of, straight
+from lowdim._storage.archive import ROW_FIELDS, holds
 from lowdim._storage.records import record
 
 # The inverse of a map of a large graph interpolates between at least this many rows.
@@ -28,6 +29,19 @@ class DistanceResult(Projection):
     codebook: Annotated[Codebook | None, "m d"]
     prototype_embedding: Annotated[Floats | None, "m p"]
     _metric: Metric
+
+    def _why_rows_are_needed(self) -> str | None:
+        if self.codebook is not None:
+            return self.codebook._why_rows_are_needed()
+        if (
+            holds(self._placer, ROW_FIELDS)
+            and formula_of(straight(self._metric)).averaged
+        ):
+            return (
+                "it places new rows by their distances to training rows. Fit it with "
+                "prototypes=, which are means of rows"
+            )
+        return super()._why_rows_are_needed()
 
     def _summary(self) -> list[str]:
         if self.codebook is not None:
@@ -46,10 +60,12 @@ def distance_fields(
     *,
     embedding: Floats | None = None,
     rotate: bool = True,
+    frame: Frame | None = None,
 ) -> dict[str, Any]:
     """The fields of a `DistanceResult`, given the map of the space's rows.
 
-    The remaining rows are placed, unless `embedding` has all rows already.
+    The remaining rows are placed, unless `embedding` has all rows already. The map
+    is centred and turned, unless it is to be in a given `frame`.
     """
     table, quantized = problem.source.table, problem.codebook is not None
     if quantized:  # Between prototypes, rows are interpolated under any method.
@@ -60,9 +76,13 @@ def distance_fields(
         exact = problem.exact
         embedding = problem.in_input_order(places) if exact else placer.place_all(table)
     anchors = _anchors(problem, places, embedding)
-    framed, embedding = oriented(
-        placer, *anchors, embedding, rotate=rotate, unit=problem.space.unit
-    )
+    if frame is None:
+        framed, embedding = oriented(
+            placer, *anchors, embedding, rotate=rotate, unit=problem.space.unit
+        )
+    else:
+        framed = frame.around(placer, *anchors)
+        embedding = framed.moved(embedding)
     return common_fields(method, table, framed, embedding, averaged=quantized) | {
         "exact": problem.exact and not quantized,
         "landmarks": None if problem.exact else np.sort(problem.chosen),

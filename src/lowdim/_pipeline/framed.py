@@ -1,7 +1,7 @@
 """A solver's map, moved into the frame that the caller sees."""
 
 import functools
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,6 +15,24 @@ from lowdim._pipeline.interpolation import interpolation
 from lowdim._runtime.types import Data, Floats
 from lowdim._spaces.vector_space import vector_space
 from lowdim._storage.records import record
+
+
+class Frame(NamedTuple):
+    """The caller's own coordinates, in which a point y is at origin + unit·y."""
+
+    origin: Floats
+    unit: float
+
+    def around(
+        self, placer: Placer, anchors: Floats | None, places: Floats
+    ) -> "Framed":
+        return Framed(
+            inner=placer,
+            centre=-self.origin / self.unit,
+            turn=self.unit * np.eye(len(self.origin)),
+            anchors=anchors,
+            places=None if anchors is None else self.origin + self.unit * places,
+        )
 
 
 def oriented(

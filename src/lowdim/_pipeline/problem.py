@@ -9,8 +9,14 @@ from lowdim._geodesic.source import Source
 from lowdim._input.matching import match_rows
 from lowdim._input.options import check_init, check_rng
 from lowdim._landmarks.coverage import Sample
-from lowdim._landmarks.sampling import check_dimension, landmark_count
-from lowdim._landmarks.selection import Paths, Selection, graph_of, select
+from lowdim._landmarks.sampling import check_dimension, landmark_count, random_rows
+from lowdim._landmarks.selection import (
+    Paths,
+    Selection,
+    graph_of,
+    select,
+    space_of_rows,
+)
 from lowdim._pipeline.graph_options import check_links, check_neighbors
 from lowdim._pipeline.prototypes import (
     Links,
@@ -21,6 +27,9 @@ from lowdim._pipeline.prototypes import (
 from lowdim._quantization.codebook import Codebook
 from lowdim._runtime.types import Floats, Init, Ints, Landmarks, Seed
 from lowdim._spaces.space import Space
+
+# So many rows that must be landmarks add little to the cost of a fit.
+MOST_ADDED = 1000
 
 # A start keeps its own size if that is within this factor of the data's.
 START_LEEWAY = 3.0
@@ -72,6 +81,15 @@ class Problem(Selection):
         if isinstance(start, str):
             return start
         return _in_units_of(self.space, start[self.chosen])
+
+    def including(self, wanted: Ints) -> "Problem":
+        """With these rows among the landmarks, or a sample of them if they are many."""
+        if self.exact and self.sample.position is None:
+            return self
+        wanted = wanted[random_rows(len(wanted), MOST_ADDED, self.rng)]
+        rows = np.union1d(self.chosen, wanted)
+        chosen = Selection(space_of_rows(self.source, rows, self.rng), Sample(rows))
+        return dataclasses.replace(self, **vars(chosen.shuffled(self.rng)))
 
     def in_input_order(self, values: Floats) -> Floats:
         """Per-row values of an exact fit, which come in the space's order."""

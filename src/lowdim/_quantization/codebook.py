@@ -18,6 +18,9 @@ from lowdim._runtime.types import Data, Floats, Ints, Progress
 from lowdim._storage.archive import Saveable
 from lowdim._storage.records import HOLDS_NAN, record
 
+# A prototype this near a row, in the unit of its space, differs only by rounding.
+SAME = 1e-5
+
 
 @record("codebook")
 class Codebook(Saveable):
@@ -66,6 +69,8 @@ class Codebook(Saveable):
     _cells: Annotated[Voronoi, "m d"]
     _columns: Annotated[tuple[str, ...] | None, "d"]
     _index: Annotated[RowLabels | None, "n"]
+    # How many prototypes are training rows. None in a model of an early format.
+    _n_copied: int | None
 
     def encode(
         self, X: Data, *, workers: int | None = None, progress: Progress = "auto"
@@ -181,6 +186,15 @@ class Codebook(Saveable):
             f"rows, error={self.error:.4g}{', not converged' * (not self.converged)}>"
         )
 
+    def _why_rows_are_needed(self) -> str | None:
+        if self._n_copied == 0:
+            return None
+        return (
+            f"{self._n_copied or 'some'} of its {len(self)} prototypes are training "
+            "rows, as a medoid or the mean of a single row is. Fit fewer, under a "
+            "metric that has means, such as 'euclidean'"
+        )
+
     def _is_consistent(self) -> bool:
         skips_missing = self._cells.space.straight().skips_missing
         return skips_missing or not np.isnan(self.prototypes).any()
@@ -207,6 +221,7 @@ def codebook_of(
         _cells=cells,
         _columns=table.columns,
         _index=table.index,
+        _n_copied=len(np.unique(labels[distances <= SAME * cells.space.unit])),
     )
 
 

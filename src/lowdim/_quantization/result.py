@@ -1,17 +1,18 @@
 """The result of local PCA."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lowdim._input.labelled import framed_if
 from lowdim._input.matching import match_axes, match_rows
 from lowdim._input.rows import read_table
 from lowdim._model.projection import Projection
 from lowdim._quantization.codebook import check_labels
 from lowdim._quantization.mosaic import Mosaic
 from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Floats, Ints, Progress
+from lowdim._runtime.types import Data, Floats, Frame, Ints, Progress
 from lowdim._storage.records import record
 
 
@@ -74,14 +75,35 @@ class LocalPCAResult(Projection):
                 return np.empty(0, np.intp)
             return self._placer.locate_all(table)[0]
 
+    @overload
     def inverse_transform(
         self,
         Y: Data,
         cells: ArrayLike | None = None,
         *,
+        as_frame: Literal[False] = False,
         workers: int | None = None,
         progress: Progress = "auto",
-    ) -> Floats:
+    ) -> Floats: ...
+    @overload
+    def inverse_transform(
+        self,
+        Y: Data,
+        cells: ArrayLike | None = None,
+        *,
+        as_frame: Literal[True],
+        workers: int | None = None,
+        progress: Progress = "auto",
+    ) -> Frame: ...
+    def inverse_transform(
+        self,
+        Y: Data,
+        cells: ArrayLike | None = None,
+        *,
+        as_frame: bool = False,
+        workers: int | None = None,
+        progress: Progress = "auto",
+    ) -> Floats | Frame:
         """Map local coordinates back into data space.
 
         Parameters
@@ -90,12 +112,13 @@ class LocalPCAResult(Projection):
             Coordinates, as from `transform`.
         cells : array-like of shape (n,)
             The cell of each point, as from `assign`. It is required.
+        $as_frame
         $workers
         $progress
 
         Returns
         -------
-        ndarray of shape (n, d)
+        ndarray or DataFrame of shape (n, d)
             For a Dask array, a lazy Dask array.
         """
         if cells is None:
@@ -115,7 +138,13 @@ class LocalPCAResult(Projection):
             # As a last column, the cells reach every block and chunk with its points.
             parts = table.values, labels[:, None].astype(table.dtype)
             both = read_table(np.concatenate(parts, axis=1), name="Y", min_rows=0)
-            return both.map_lazily(self._placer.restore_all, d)
+            rows = both.map_lazily(self._placer.restore_all, d)
+            return framed_if(as_frame, rows, Y, self._columns)
+
+    def _why_rows_are_needed(self) -> str | None:
+        if (np.bincount(self.cells) == 1).any():
+            return "a cell of one row has that row as its mean. Fit fewer cells"
+        return None
 
     def _summary(self) -> list[str]:
         return [f"{len(self.means):,} cells", *super()._summary()]

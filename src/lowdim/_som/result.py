@@ -57,3 +57,6 @@ class SOMResult(Projection):
     def _is_consistent(self) -> bool:
         umatrix = self.umatrix
         return umatrix.shape == self.grid_shape and umatrix.size == len(self.positions)
+
+    def _why_rows_are_needed(self) -> str | None:
+        return self.codebook._why_rows_are_needed()

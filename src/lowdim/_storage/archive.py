@@ -17,7 +17,17 @@ from scipy.sparse import csr_array
 from lowdim._runtime.types import Floats, Ints
 from lowdim._storage.files import File, name_of, reading, writing
 from lowdim._storage.migrations import FORMAT_VERSION, NewerFormatError, check_version
-from lowdim._storage.records import KINDS, Field, Record, current_fields, schema
+from lowdim._storage.records import (
+    KINDS,
+    Field,
+    Record,
+    current_fields,
+    fields_of,
+    schema,
+)
+
+# The fields, of any record, that hold rows of data.
+ROW_FIELDS = ("rows", "anchors")
 
 
 class Saveable(Record):
@@ -26,19 +36,20 @@ class Saveable(Record):
 
         The file holds no pickle. It replaces `path` only once it is complete.
 
-        A model that places new rows by their distances holds the training rows,
-        or its landmarks or prototypes, even with ``rows=False``. Share the file
-        only with those who may see the data.
-
         Parameters
         ----------
         path : str, path-like or binary file object
             Where to write. No extension is added.
         rows : bool, default True
-            False leaves out the outputs that have an entry for each training row,
-            such as ``embedding``. They load as empty arrays, and the model works
-            as before.
+            False leaves out the training rows, their labels, and the outputs with an
+            entry for each, such as ``embedding``. Those load as empty arrays, and the
+            model works as before. One that cannot work without its rows refuses.
         """
+        if not rows and (reason := self._why_rows_are_needed()):
+            raise ValueError(
+                f"This model cannot be saved with rows=False: {reason}, or save it "
+                "whole for those who may see the data."
+            )
         arrays: dict[str, Any] = {}
         model = _encode(self if rows else _without_rows(self), arrays)
         header = {"format": "lowdim", "version": FORMAT_VERSION, "model": model}
@@ -46,37 +57,18 @@ class Saveable(Record):
         with writing(path) as file:
             np.savez(file, header=text, **arrays)
 
+    def _why_rows_are_needed(self) -> str | None:
+        """A cause and a remedy, if the model would still hold some training row."""
+        if holds(_without_rows(self), ROW_FIELDS):
+            return (
+                "it works from the training rows themselves. Use a method that keeps "
+                "none, such as pca or autoencoder"
+            )
+        return None
 
-def load(path: File) -> Any:
-    """Open a result or a codebook that its ``save`` method wrote.
 
-    No code in the file is run, and all of it is checked before any is used.
-
-    Parameters
-    ----------
-    path : str, path-like or binary file object
-        The file. An open one is read from its position to its end.
-
-    Returns
-    -------
-    Projection or Codebook
-        Of the class that was saved.
-
-    Raises
-    ------
-    ValueError
-        If the file is not a lowdim model, is damaged, or is from a newer release.
-
-    Examples
-    --------
-    >>> import lowdim, os, tempfile
-    >>> X = lowdim.datasets.open_box().data
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     lowdim.sammon(X, 2).save(os.path.join(folder, "box.npz"))
-    ...     fit = lowdim.load(os.path.join(folder, "box.npz"))
-    >>> fit.transform(X[:5]).shape
-    (5, 2)
-    """
+def read_archive(path: File) -> Any:
+    """What a file holds, with all of it checked."""
     with reading(path) as file:
         try:
             arrays = _read_arrays(file)
@@ -97,6 +89,14 @@ def load(path: File) -> Any:
                 f"({type(error).__name__}: {error}). Save the model again."
             ) from error
     return model
+
+
+def holds(value: Any, names: tuple[str, ...]) -> bool:
+    """Whether a record, or one within it, has an array in a field of such a name."""
+    return isinstance(value, Record) and any(
+        (name in names and 0 not in getattr(part, "shape", (0,))) or holds(part, names)
+        for name, part in fields_of(value).items()
+    )
 
 
 def _without_rows(value: Any) -> Any:

@@ -34,6 +34,7 @@ def _to_format_3(kind: str, fields: Fields) -> Fields:
 _UNMEASURED = dict.fromkeys(["row_weights", "row_squares", "column_squares"])
 
 ADDED_IN_3: dict[str, Fields] = {
+    "codebook": {"n_copied": None},
     "correspondence_result": _UNMEASURED,
     "novelty": {"centre": None, "stretch": None},
     "pca_result": _UNMEASURED,

@@ -67,6 +67,8 @@ class Descent:
     # The nanoseconds that a search may spend on starts, by the estimates in `cost`.
     # With a third of this, some small tables end nearly 1% above their best minimum.
     allowance = 10e6
+    # Whether the stress is the same for a map of any size.
+    is_scale_free = False
 
     def __init__(self, pairs: Pairs, twins: Ints, p: int) -> None:
         m = len(pairs)
@@ -79,7 +81,7 @@ class Descent:
         self.yardstick = min(self.total, ordinary)
         # Majorisation bounds the curvature at a point by its total weight.
         curvature = 2 * np.where(sums.weight > 0, sums.weight, np.inf) / self.yardstick
-        self._scaling = np.tile(1 / curvature, p)
+        self.scaling = np.tile(1 / curvature, p)
         n_bands = min(max(2 * round(m * m * p / 6e6), 1), max(16, m // 500))
         self._bands = equal_bands(m, n_bands)
 
@@ -123,6 +125,10 @@ class Descent:
     def objective(self, point: Floats) -> tuple[float, Floats]:
         return self.against_line(point, 0, 1)
 
+    def free_objective(self, point: Floats) -> tuple[float, Floats]:
+        """As `objective`, with nothing in it that only holds the map at some size."""
+        return self.objective(point)
+
     def misfit(self, places: Floats) -> Misfit:
         return self.pairs.sums(places, exact=False).misfit()
 
@@ -144,25 +150,25 @@ class Descent:
         tol: float,
         goal: float = np.inf,
     ) -> Run[Floats]:
-        m, p = start.shape
-        if (self.twins != np.arange(m)).any():
-            leaders = self.twins + m * np.arange(p)[:, None]
-            objective = _joined(objective, leaders.ravel())
+        objective, p = self.with_twins(objective), self.p
         point = start[self.twins].T.ravel()
-        found = minimize(objective, point, self._scaling, max_iter, tol, goal)
+        found = minimize(objective, point, self.scaling, max_iter, tol, goal)
         places = found.state.reshape(p, -1).T[self.twins]
         return Run(places, found.history, found.converged)
 
+    def with_twins(self, objective: Objective) -> Objective:
+        """The objective, with the gradient averaged over each set of twins."""
+        m = len(self.twins)
+        if (self.twins == np.arange(m)).all():
+            return objective
+        leaders = (self.twins + m * np.arange(self.p)[:, None]).ravel()
+        sizes = np.bincount(leaders)[leaders]
 
-def _joined(objective: Objective, leaders: Ints) -> Objective:
-    """The objective, with the gradient averaged over entries that share a leader."""
-    sizes = np.bincount(leaders)[leaders]
+        def evaluate(point: Floats) -> tuple[float, Floats]:
+            value, gradient = objective(point)
+            return value, np.bincount(leaders, gradient)[leaders] / sizes
 
-    def evaluate(point: Floats) -> tuple[float, Floats]:
-        value, gradient = objective(point)
-        return value, np.bincount(leaders, gradient)[leaders] / sizes
-
-    return evaluate
+        return evaluate
 
 
 def _filled(delta: Floats) -> Floats:

@@ -36,6 +36,8 @@ def true_size(pairs: Pairs, places: Floats) -> float:
 class Transformed(Descent):
     """`exact` pairs are in float64, and `precision` is the one to descend in."""
 
+    is_scale_free = True
+
     def __init__(self, exact: Pairs, twins: Ints, p: int, precision: Precision) -> None:
         super().__init__(exact.among_first(len(exact), precision), twins, p)
 
@@ -81,6 +83,13 @@ class Interval(Transformed):
         ).regression()
         size = np.sqrt(2 * self.total / explained)
         return self.against_line(point, size * intercept, size * slope)
+
+    def free_objective(self, point: Floats) -> tuple[float, Floats]:
+        intercept, slope, _ = self._sums(point.reshape(self.p, -1).T).regression()
+        error, of_error = self.against_line(point, intercept, slope)
+        total, of_total = self.against_line(point, 0, 0)
+        share = self.total / self.yardstick / total
+        return share * error, share * (of_error - error / total * of_total)
 
     def misfit(self, places: Floats) -> Misfit:
         return self.pairs.sums(places).apart(self.pairs.weights).affine_misfit()

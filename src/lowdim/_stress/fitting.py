@@ -1,20 +1,22 @@
 """Fitting a map to distances, or to disparities: a fitted function of them."""
 
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from lowdim._input.table import Table
 from lowdim._kernels.mds import stress as kernel
-from lowdim._model.placer import Placer
 from lowdim._numerics.runs import Run
 from lowdim._pipeline.distance_result import distance_fields
-from lowdim._pipeline.problem import Problem
+from lowdim._pipeline.framed import Frame
 from lowdim._runtime.types import Floats, Ints, Precision
 from lowdim._runtime.warnings import warn, warn_unless_converged
 from lowdim._stress.descent import Descent, starting_map
 from lowdim._stress.disparity_descent import Interval, Transformed, true_size
 from lowdim._stress.disparity_placers import TransformedOwnStress, TransformedReplay
+from lowdim._stress.fixed_rows import springs_of, with_pins
 from lowdim._stress.monotone import Ties
 from lowdim._stress.pairs import Misfit, Pairs
 from lowdim._stress.placers import WEIGHTINGS, OwnStress, Weighting
@@ -47,6 +49,7 @@ def fit_distances(
     merged = posed.merged_pairs(WEIGHTINGS[weighting])
     descent = Descent(merged.pairs, merged.twins, problem.p)
     run = search.among(merged.firsts).minimize(descent, complete=posed.complete)
+    run, frame = _honouring_pins(posed, descent, run, search)
     places = run.state[merged.position]
     placer = OwnStress(
         space=problem.space.detached(),
@@ -54,7 +57,7 @@ def fit_distances(
         weighting=weighting,
     )
     misfit = merged.shared_out(descent.misfit(run.state))
-    return _exact_fit(method, problem, placer, places, misfit, run)
+    return _fit(method, posed, descent, placer, places, misfit, run, frame)
 
 
 def replay_distances(
@@ -82,10 +85,10 @@ def fit_disparities(
     descent = model(merged.pairs, merged.twins, problem.p, merged.precision)
     run = search.among(merged.firsts).minimize(descent, complete=posed.complete)
     counts = merged.pairs.weights if posed.weights is None else None
-    places = run.state * true_size(
-        Pairs(descent.pairs.delta, weights=counts), run.state
-    )
-    misfit = descent.misfit(places)
+    size = true_size(Pairs(descent.pairs.delta, weights=counts), run.state)
+    run = run._replace(state=size * run.state)
+    run, frame = _honouring_pins(posed, descent, run, search)
+    places, misfit = run.state, descent.misfit(run.state)
     if reason := descent.degeneracy(places, misfit):
         warn(reason)
     placer = TransformedOwnStress(
@@ -95,7 +98,7 @@ def fit_disparities(
         **descent.targets(places)._asdict(),
     )
     places, misfit = places[merged.position], merged.shared_out(misfit)
-    return _exact_fit(method, problem, placer, places, misfit, run)
+    return _fit(method, posed, descent, placer, places, misfit, run, frame)
 
 
 def replay_disparities(
@@ -139,21 +142,55 @@ def _ranks(model: Model) -> bool:
     return model is not Interval
 
 
-def _exact_fit(
+def _honouring_pins(
+    posed: WeightedProblem, descent: Descent, run: Run[Floats], search: Search
+) -> tuple[Run[Floats], Frame | None]:
+    if (pins := posed.own_pins) is None:
+        return run, None
+    return with_pins(descent, run.state, pins, posed.problem.space.unit, search)
+
+
+def _fit(
     method: str,
-    problem: Problem,
-    placer: Placer,
+    posed: WeightedProblem,
+    descent: Descent,
+    placer: OwnStress,
     places: Floats,
     misfit: Misfit,
     run: Run[Floats],
+    frame: Frame | None,
 ) -> Fit:
-    misfit = Misfit(*map(problem.shared_out, misfit))
-    return Fit(
-        distance_fields(method, problem, placer, places),
-        misfit,
-        run.history,
-        run.converged,
+    problem, pins, embedding = posed.problem, posed.pins, None
+    if problem.exact:
+        misfit = Misfit(*map(problem.shared_out, misfit))
+    else:
+        assert pins and frame
+        table = problem.source.table
+        embedding = springs_of(pins, frame, descent).settled(placer.place_all(table))
+        embedding[problem.chosen] = places
+        misfit = _against_landmarks(table, embedding, placer, descent.is_scale_free)
+    fields = distance_fields(
+        method, problem, placer, places, embedding=embedding, frame=frame
     )
+    if pins and frame:
+        points = problem.in_input_order(places) if embedding is None else embedding
+        dtype = problem.source.table.dtype
+        fields["embedding"] = pins.imposed_on(frame.origin + frame.unit * points, dtype)
+    return Fit(fields, misfit, run.history, run.converged)
+
+
+def _against_landmarks(
+    table: Table, embedding: Floats, placer: OwnStress, is_scale_free: bool
+) -> Misfit:
+    def of_block(rows: Any, at: slice) -> list[Floats]:
+        targets = placer.targets(placer.space.distances(rows, np.float64))
+        pairs = Pairs(targets, WEIGHTINGS[placer.weighting])
+        sums = pairs.sums(placer.places.T, points=embedding[at])
+        total = sums.d_squared if is_scale_free else sums.delta_squared
+        return [np.array([sums.error, total])]
+
+    parts = table.reduce(of_block, operator.iadd, cost=placer.cost, stage="stress")
+    return Misfit(*np.hstack(parts))
 
 
 def stress_result(

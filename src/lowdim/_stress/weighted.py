@@ -8,6 +8,8 @@ import numpy as np
 
 from lowdim._geodesic.source import Source, read_source
 from lowdim._input.matrices import read_weights
+from lowdim._input.pins import Pins, read_pins
+from lowdim._landmarks.sampling import check_dimension
 from lowdim._neighbors.graphs import components, describe_parts
 from lowdim._pipeline.problem import Problem, pose, require_spread
 from lowdim._pipeline.prototypes import Prototypes
@@ -43,10 +45,22 @@ class Merged(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class WeightedProblem:
-    """A problem with the caller's weights, as a square matrix in input order."""
+    """A problem with the caller's square weights and pins, both in input order."""
 
     problem: Problem
     weights: Floats | None
+    pins: Pins | None
+
+    @property
+    def replays(self) -> bool:
+        """Whether all rows are to repeat the descent of landmarks."""
+        return not self.problem.exact and self.pins is None
+
+    @property
+    def own_pins(self) -> Pins | None:
+        """Those of the space's rows."""
+        pins = self.pins
+        return pins and pins._replace(places=pins.places[self.problem.chosen])
 
     @property
     def complete(self) -> bool:
@@ -66,7 +80,8 @@ class WeightedProblem:
         """As `pairs`, but if many rows are equal, one weighs as much as all of them."""
         space, rows = self.problem.space, np.arange(len(self.problem.space))
         firsts = np.flatnonzero(self._equal == rows)
-        if not (self.complete and 1 < len(firsts) <= MERGED_SHARE * self.problem.n):
+        pays = 1 < len(firsts) <= MERGED_SHARE * self.problem.n
+        if not (pays and self.complete and self.pins is None):
             pairs = self.pairs(weighting, double=double)
             return Merged(pairs, self.twins(pairs), rows, rows, self._precision)
         space, position = space.subset(firsts), np.searchsorted(firsts, self._equal)
@@ -90,6 +105,9 @@ class WeightedProblem:
     def twins(self, pairs: Pairs) -> Ints:
         """Only the twins whose weights agree too, since others may rightly part."""
         twins = self._equal.copy()
+        if pins := self.own_pins:
+            has_pin = np.isin(twins, twins[pins.pinned])
+            twins[has_pin] = np.flatnonzero(has_pin)
         if pairs.weights is not None:
             for row in np.flatnonzero(twins != np.arange(len(twins))):
                 differ = pairs.weights[row] != pairs.weights[twins[row]]
@@ -112,7 +130,13 @@ def pose_weighted(
     prototypes: Prototypes,
     landmarks: Landmarks,
     rng: Seed,
+    pin: Data,
+    stiffness: float,
 ) -> WeightedProblem:
+    if pin is not None and prototypes is not None:
+        raise ValueError(
+            "pin belongs to rows, which prototypes replace. Give only one."
+        )
     if weights is not None and prototypes is not None:
         raise ValueError(
             "weights belong to pairs of rows, which prototypes replace. Give only one."
@@ -120,6 +144,7 @@ def pose_weighted(
     source = read_source(
         X, metric, missing=prototypes is None, weighted=weights is not None
     )
+    pins = read_pins(pin, stiffness, source.table, check_dimension(p, source.table.n))
     square = None if weights is None else read_weights(weights, source.table)
     if square is not None or not (source.complete or source.given is None):
         if landmarks not in ("auto", None):
@@ -138,7 +163,9 @@ def pose_weighted(
         rng=rng,
         prototypes=prototypes,
     )
-    return WeightedProblem(problem, square)
+    if pins:
+        problem = problem.including(np.flatnonzero(pins.pinned))
+    return WeightedProblem(problem, square, pins)
 
 
 def weighted_pairs(

@@ -48,6 +48,7 @@ from lowdim.estimators._classes import (  # noqa: E402
     SelectFeatures,
     TruncatedSVD,
 )
+from lowdim.estimators._neighbors import KNeighborsTransformer  # noqa: E402
 
 __all__ = [
     "CCA",
@@ -64,6 +65,7 @@ __all__ = [
     "DiffusionMap",
     "Isomap",
     "Isotop",
+    "KNeighborsTransformer",
     "KernelPCA",
     "LaplacianEigenmaps",
     "MetricMDS",

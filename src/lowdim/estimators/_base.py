@@ -2,28 +2,30 @@
 
 import dataclasses
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
-import numpy as np
-from joblib import effective_n_jobs
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
 )
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from lowdim._assess.quality import quality
 from lowdim._assess.reading import over_known_cells, own_metric
-from lowdim._input import frames
 from lowdim._input.matching import match_features
-from lowdim._runtime.machine import available_cpus
+from lowdim._neighbors.reuse import metric_of
 from lowdim._runtime.types import Data, Floats, Progress
 from lowdim._runtime.warnings import renaming
-from lowdim._spaces.metrics import PRECOMPUTED, gower_of, straight
+from lowdim._spaces.metrics import AFFINITY, PRECOMPUTED, straight
 from lowdim.estimators._attributes import Derive, fitted_attributes
+from lowdim.estimators._conventions import (
+    metric_tags,
+    restored_on_failure,
+    seed_of,
+    validated,
+    workers_of,
+)
 
 T = TypeVar("T")
 
@@ -36,8 +38,12 @@ def parameters(cls: type[T]) -> type[T]:
     return dataclasses.dataclass(eq=False, repr=False)(cls)
 
 
+class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """scikit-learn's bases."""
+
+
 @parameters
-class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class Reducer(Transformer):
     """The methods that all the estimators share."""
 
     _: dataclasses.KW_ONLY
@@ -93,35 +99,28 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             if name != "n_jobs"
         }
         if "rng" in options:
-            options["rng"] = _seed(options["rng"])
-        X = self._read(X, reset=True)
+            options["rng"] = seed_of(options["rng"])
         own_names = {RENAMED[name]: name for name in RENAMED if hasattr(self, name)}
-        with renaming(own_names):
+        with restored_on_failure(self), renaming(own_names):
+            X = self._read(X, reset=True)
             self.result_ = type(self)._function(X, **data, **options | self._running())
         return self
 
     def _read(self, X: Data, *, reset: bool) -> Data:
-        """Frames keep their labels and Dask arrays stay lazy. Methods check values."""
-        as_it_is = frames.is_frame(X) or frames.is_instance(X, "dask.array", "Array")
-        return validate_data(
-            self,
-            X,
-            reset=reset,
-            skip_check_array=as_it_is or np.ma.is_masked(X),
-            accept_sparse=True,
-            dtype=None if self._is_gower() else "numeric",
-            ensure_all_finite=False,
-        )
+        return validated(self, X, self._metric(), reset=reset)
 
     def _running(self) -> dict[str, Any]:
-        return {"workers": _workers(self.n_jobs), "progress": self.progress}
+        return {"workers": workers_of(self.n_jobs), "progress": self.progress}
 
-    def _is_gower(self) -> bool:
-        return gower_of(straight(getattr(self, "metric", "euclidean"))) is not None
+    def _metric(self) -> Any:
+        """The metric between two rows, or the kernel if that is precomputed."""
+        if getattr(self, "kernel", None) == PRECOMPUTED:
+            return PRECOMPUTED
+        metric = getattr(self, "metric", "euclidean")
+        return straight(metric_of(getattr(self, "neighbors", None), metric))
 
     def _is_pairwise(self) -> bool:
-        metric = straight(getattr(self, "metric", "euclidean"))
-        return PRECOMPUTED in (metric, getattr(self, "kernel", None))
+        return self._metric() in (PRECOMPUTED, AFFINITY)
 
     def __getattr__(self, name: str) -> Any:
         if derive := self._fitted_attributes().get(name):
@@ -144,31 +143,13 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        tags.input_tags.pairwise = self._is_pairwise()
-        for name in self._inputs:
+        for name in self._input_tags():
             setattr(tags.input_tags, name, True)
-        skips_missing = (
-            self._is_gower() or getattr(self, "metric", "") == "nan_euclidean"
-        )
-        tags.input_tags.allow_nan |= (
-            skips_missing or getattr(self, "missing", "") == "fit"
-        )
-        if hasattr(self, "metric") or hasattr(self, "kernel"):
-            tags.input_tags.sparse = not self._is_pairwise()
         return tags
 
-
-def _seed(random_state: Any) -> Any:
-    if random_state is None or isinstance(random_state, np.random.RandomState):
-        return check_random_state(random_state).randint(2**31 - 1)
-    return random_state
-
-
-def _workers(n_jobs: int | None) -> int:
-    if n_jobs is None:
-        return effective_n_jobs(None)
-    if not isinstance(n_jobs, Integral) or n_jobs == 0:
-        raise ValueError(
-            f"n_jobs must be a count of threads, or -1 for all CPUs, not {n_jobs!r}."
-        )
-    return n_jobs if n_jobs > 0 else max(1, available_cpus() + 1 + n_jobs)
+    def _input_tags(self) -> set[str]:
+        if not hasattr(self, "metric"):
+            fits_nan = getattr(self, "missing", "") == "fit"
+            return {*self._inputs, *["allow_nan"] * fits_nan}
+        takes_graph = hasattr(self, "neighbors") or straight(self.metric) != self.metric
+        return metric_tags(self._metric(), takes_graph)

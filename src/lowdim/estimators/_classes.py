@@ -1,5 +1,6 @@
 """One class for each method: its function, and its options with their defaults."""
 
+import math
 from dataclasses import KW_ONLY
 from typing import Any, Self
 
@@ -9,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 import lowdim
 from lowdim._methods.kernel_pca import Kernel
+from lowdim._quantization.voronoi import has_sparse_centres, skips_missing
 from lowdim._runtime.types import Data, Floats, Init, Landmarks
-from lowdim._spaces.metrics import UNSTATED, Metric
+from lowdim._spaces.metrics import PRECOMPUTED, UNSTATED, Metric
 from lowdim.estimators._base import Reducer, parameters
 
 
@@ -41,6 +43,8 @@ class _OfGraph(_OfDistances):
 @parameters
 class _OfStress(_OfDistances):
     _: KW_ONLY
+    pin: Data = None
+    stiffness: float = math.inf
     init: Init = "auto"
     n_init: int | None = None
     max_iter: int = 1000
@@ -49,6 +53,11 @@ class _OfStress(_OfDistances):
     def fit(self, X: Data, y: Data = None, weights: Data = None) -> Self:
         """Make the map of the rows X, with an optional weight for each pair of them."""
         return self._fit(X, weights=weights)
+
+    def _input_tags(self) -> set[str]:
+        # NaN is a missing pair, but no path can pass through one.
+        is_matrix = self.metric == PRECOMPUTED and self.prototypes is None
+        return super()._input_tags() | {*["allow_nan"] * is_matrix}
 
 
 class _Supervised(Reducer):
@@ -68,18 +77,23 @@ class _Supervised(Reducer):
 
 
 @parameters
-class PCA(Reducer):
+class PCA(_Seeded):
     """`lowdim.pca` as a transformer."""
 
     _function = lowdim.pca
     _inputs = ("sparse",)
 
-    n_components: int | float = 2
+    n_components: int | float | str = 2
     _: KW_ONLY
     center: bool = True
     scale: bool = False
     whiten: bool = False
+    rotate: str | None = None
     missing: str = "error"
+
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Make the map of the rows X, with an optional weight for each."""
+        return self._fit(X, sample_weight=sample_weight)
 
 
 @parameters
@@ -169,6 +183,11 @@ class KernelPCA(_Seeded):
     degree: int = 3
     coef0: float = 1
     landmarks: Landmarks = "auto"
+
+    def _input_tags(self) -> set[str]:
+        if self._is_pairwise():
+            return {"pairwise"}
+        return set() if callable(self.kernel) else {"sparse"}
 
 
 @parameters
@@ -331,7 +350,6 @@ class SOM(_Seeded):
     """`lowdim.som` as a transformer. It has a component for each side of its grid."""
 
     _function = lowdim.som
-    _inputs = ("allow_nan",)
 
     grid_shape: tuple[int, ...] | None = None
     _: KW_ONLY
@@ -341,6 +359,13 @@ class SOM(_Seeded):
     metric: Metric = UNSTATED
     init: Init = "auto"
     epochs: int | None = None
+
+    def _input_tags(self) -> set[str]:
+        tags = super()._input_tags()
+        if "sparse" in tags and "pairwise" not in tags:
+            tags |= {*["allow_nan"] * skips_missing(self.metric)}
+            tags -= {*["sparse"] * (not has_sparse_centres(self.metric))}
+        return tags
 
 
 @parameters

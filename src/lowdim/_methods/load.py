@@ -1,0 +1,40 @@
+"""Opening a saved model."""
+
+from lowdim._model.projection import Projection
+from lowdim._neighbors.result import Neighbors
+from lowdim._quantization.codebook import Codebook
+from lowdim._storage.archive import read_archive
+from lowdim._storage.files import File
+
+
+def load(path: File) -> Projection | Codebook | Neighbors:
+    """Open a result, a codebook or a search that its ``save`` method wrote.
+
+    No code in the file is run, and all of it is checked before any is used.
+
+    Parameters
+    ----------
+    path : str, path-like or binary file object
+        The file. An open one is read from its position to its end.
+
+    Returns
+    -------
+    Projection, Codebook or Neighbors
+        Of the class that was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a lowdim model, is damaged, or is from a newer release.
+
+    Examples
+    --------
+    >>> import lowdim, os, tempfile
+    >>> X = lowdim.datasets.open_box().data
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     lowdim.sammon(X, 2).save(os.path.join(folder, "box.npz"))
+    ...     fit = lowdim.load(os.path.join(folder, "box.npz"))
+    >>> fit.transform(X[:5]).shape
+    (5, 2)
+    """
+    return read_archive(path)

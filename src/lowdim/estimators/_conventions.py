@@ -1,0 +1,78 @@
+"""scikit-learn's conventions for input, seeds, threads, tags and failed fits."""
+
+import contextlib
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
+
+from lowdim._input import frames
+from lowdim._runtime.machine import available_cpus
+from lowdim._runtime.types import Data
+from lowdim._spaces.metrics import (
+    AFFINITY,
+    PRECOMPUTED,
+    check_metric,
+    formula_of,
+    gower_of,
+    straight,
+)
+
+
+def validated(estimator: Any, X: Data, metric: Any, *, reset: bool) -> Data:
+    """Frames keep their labels and Dask arrays stay lazy. The methods check values."""
+    X = frames.native_table(X, "X") if metric == PRECOMPUTED else X
+    as_it_is = frames.is_frame(X) or frames.is_instance(X, "dask.array", "Array")
+    return validate_data(
+        estimator,
+        X,
+        reset=reset,
+        skip_check_array=as_it_is or np.ma.is_masked(X),
+        accept_sparse=True,
+        dtype=None if gower_of(metric) else "numeric",
+        ensure_all_finite=False,
+    )
+
+
+def metric_tags(metric: Any, takes_graph: bool) -> set[str]:
+    """The input tags that hold under a straight metric."""
+    if metric in (PRECOMPUTED, AFFINITY):
+        return {"pairwise", "positive_only", *["sparse"] * takes_graph}
+    try:
+        formula = formula_of(straight(check_metric(metric)))
+    except (TypeError, ValueError):  # It is for `fit` to say so.
+        return set()
+    is_sparse, skips = formula.sparse_order is not None, formula.skips_missing
+    return {*["sparse"] * is_sparse, *["allow_nan"] * skips}
+
+
+@contextlib.contextmanager
+def restored_on_failure(estimator: Any) -> Iterator[None]:
+    """scikit-learn notes the new width before a fit, which may then fail."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        vars(estimator).clear()
+        vars(estimator).update(before)
+        raise
+
+
+def seed_of(random_state: Any) -> Any:
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return check_random_state(random_state).randint(2**31 - 1)
+    return random_state
+
+
+def workers_of(n_jobs: int | None) -> int:
+    if n_jobs is None:
+        return effective_n_jobs(None)
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(
+            f"n_jobs must be a count of threads, or -1 for all CPUs, not {n_jobs!r}."
+        )
+    return n_jobs if n_jobs > 0 else max(1, available_cpus() + 1 + n_jobs)
