@@ -32,9 +32,19 @@ def _to_format_3(kind: str, fields: Fields) -> Fields:
 
 
 _UNMEASURED = dict.fromkeys(["row_weights", "row_squares", "column_squares"])
+_UNHASHED: Fields = {"hashed": False}
 
 ADDED_IN_3: dict[str, Fields] = {
     "codebook": {"n_copied": None},
+    "direct_space": _UNHASHED,
+    "gap_space": _UNHASHED,
+    "graph_space": _UNHASHED,
+    "indexed_graph_space": _UNHASHED,
+    "matrix_space": _UNHASHED | {"fingerprints": None},
+    "metric_cells": {"widening": 0.0},
+    "norm_cells": {"widening": 0.0, "assurance": 0.0},
+    "norm_space": _UNHASHED,
+    "sparse_space": _UNHASHED,
     "correspondence_result": _UNMEASURED,
     "novelty": {"centre": None, "stretch": None},
     "pca_result": _UNMEASURED,
