@@ -6,6 +6,8 @@ project=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export MPLBACKEND=Agg
+# Without Chromium, the tests of the interactive page fail here, and skip elsewhere.
+export LOWDIM_REQUIRE_BROWSER=1
 
 python3 -m venv "$scratch/venv"
 . "$scratch/venv/bin/activate"
@@ -17,7 +19,7 @@ ruff format --check
 cython-lint $(find src -name '*.pyx' -o -name '*.pxd')
 PYTHONPATH=src lint-imports --no-cache --no-logo
 
-pip install --quiet ".[test]" pytest-xdist openTSNE
+pip install --quiet ".[test]" pytest-xdist openTSNE playwright
 pytest --numprocesses=auto --dist=worksteal
 mypy
 sphinx-build --quiet --fail-on-warning docs "$scratch/manual"

@@ -15,6 +15,8 @@ from lowdim._assess.quality import Quality, quality
 from lowdim._assess.stress import stress
 from lowdim._autoencoder.result import AutoencoderResult
 from lowdim._embedding.result import SNEResult
+from lowdim._explore.explore import explore
+from lowdim._explore.page import Page
 from lowdim._linear.results import (
     CorrespondenceResult,
     LDAResult,
@@ -91,6 +93,7 @@ __all__ = [
     "NMFResult",
     "Neighbors",
     "PCAResult",
+    "Page",
     "Projection",
     "Quality",
     "SNEResult",
@@ -110,6 +113,7 @@ __all__ = [
     "diffusion_map",
     "distances",
     "explain",
+    "explore",
     "feature_scores",
     "intrinsic_dimension",
     "isomap",

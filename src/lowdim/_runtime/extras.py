@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 REQUIREMENTS = {
+    "bokeh": "lowdim[explore]",
     "dask": "lowdim[dask]",
     "matplotlib": "lowdim[plot]",
     "pandas": "pandas",
