@@ -83,11 +83,21 @@ def refuse_affinities(graph: csr_array, *, ranked: bool) -> None:
     if graph.shape[0] < FEWEST_ROWS:
         return
     agreements = np.array([_agreement(graph, row) for row in some.tolist()])
-    if agreements.mean() > max(0.1, 4 * agreements.std() / np.sqrt(len(some))):
+    is_clear = agreements.mean() > max(0.1, 4 * agreements.std() / np.sqrt(len(some)))
+    if is_clear or _is_fuzzy_union(graph, some):
         raise ValueError(
-            "X looks like link strengths: the rows that share the most neighbours "
-            f"have the largest entries. Pass their distances, or {AS_AFFINITIES}"
+            "X looks like link strengths: its largest entries are between the closest "
+            f"rows. Pass their distances, or {AS_AFFINITIES}"
         )
+
+
+def _is_fuzzy_union(graph: csr_array, some: Ints) -> bool:
+    """UMAP's and scanpy's strengths are symmetric, and just 1 to each row's nearest."""
+    rows = graph[some]
+    peaks_at_one = np.all(np.abs(rows.max(axis=1).toarray() - 1) < 1e-6)
+    if not (peaks_at_one and np.mean(rows.data < 0.99) > 0.3):
+        return False
+    return bool(abs(rows - graph[:, some].T).max() < 1e-6)
 
 
 def _agreement(graph: csr_array, row: int) -> float:

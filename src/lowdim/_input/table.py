@@ -1,5 +1,6 @@
 """Checked rows, read a block at a time."""
 
+from lowdim._runtime.machine import require_memory
 import dataclasses
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
@@ -65,6 +66,14 @@ class Table:
             if largest > 1e38 or 0 < largest < 1e-31:
                 return array
         return array.astype(self.dtype, copy=False)
+
+    def require_columns(self, numbers: float) -> None:
+        """Refuse, if memory cannot hold so many numbers for each column.
+
+        Sparse rows may have billions of columns, nearly all of them empty.
+        """
+        job = f"A model of all {self.d:,} columns of X"
+        require_memory(8 * numbers * self.d, job, "Drop the columns that are empty.")
 
     def checked(self, rule: Rule) -> Self:
         """This table, once every row has passed the rule."""

@@ -111,6 +111,7 @@ def kernel_pca(
             table = _read_kernel_matrix(X)
         else:
             table = read_table(X, sparse=not callable(kernel))
+        table.require_columns(4)
         p = check_dimension(p, table.n)
         m = landmark_count(landmarks, table.n, p, AUTO_LANDMARKS)
         if kernel == "precomputed":

@@ -1,5 +1,6 @@
 """What a result holds in order to map new rows, and to map back."""
 
+from lowdim._runtime.machine import require_memory
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -82,6 +83,9 @@ def _stream(
     dtype = table.dtype
     if table.n == 0:
         return np.empty((0, width), dtype)
+    job = f"An output of {table.n:,} rows and {width:,} columns"
+    size = table.n * width * np.dtype(dtype).itemsize
+    require_memory(size, job, "Pass fewer rows at a time.")
 
     def checked_step(block: Any) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):

@@ -60,6 +60,7 @@ def centres_for(
     only_seeds = squared and not formula.standardizes
     size = max(SEED_ROWS if only_seeds else STATISTIC_ROWS, 16 * m, least_sample)
     if source.table.is_sparse:
+        source.table.require_columns(6 * m)
         return SparseCentres(source, formula, size, rng)
     return (Centroids if squared else MedianCentres)(source, size, rng, missing)
 
@@ -248,6 +249,7 @@ class Medoids(Centres):
 
     def __init__(self, source: Source, m: int, rng: np.random.Generator) -> None:
         table, slow = source.table, callable(straight(source.metric))
+        table.require_columns(m)
         least = CALLABLE_MEDOID_ROWS if slow else MEDOID_ROWS
         size = min(table.n, max(least, min(8 * m, GRAPH_ROWS), m))
         curved = isinstance(source.metric, Curvilinear)

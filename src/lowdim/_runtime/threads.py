@@ -16,7 +16,7 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 from lowdim._runtime import blas
-from lowdim._runtime.machine import available_cpus
+from lowdim._runtime.machine import TooLargeError, available_cpus
 from lowdim._runtime.progress import Reporter
 from lowdim._runtime.types import Progress
 
@@ -66,6 +66,12 @@ def running(workers: int | None = None, progress: Progress = False) -> Iterator[
     blas.hold()
     try:
         yield
+    except MemoryError as error:
+        if isinstance(error, TooLargeError):
+            raise
+        raise TooLargeError(
+            f"Memory ran out ({error}). Use fewer rows or columns, or float32."
+        ) from error
     finally:
         _CALL.reset(token)
         call.cancelled = True
