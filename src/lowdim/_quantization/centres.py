@@ -237,7 +237,8 @@ def _unlifted(space: NormSpace | SparseSpace, points: Floats) -> Floats:
     if weights is not None:
         lifted /= np.where(weights > 0, weights, np.inf)
     assert space.formula.averaged is not None
-    return space.formula.averaged.unlift(lifted)
+    # The cosine has one more coordinate than columns, which marks an empty row.
+    return space.formula.averaged.unlift(lifted)[:, : space.shape[1]]
 
 
 class Medoids(Centres):
