@@ -111,6 +111,7 @@ def test_a_mask_is_one_group_and_unknown_rows_are_among_the_rest():
         (np.where(GROUPS == 1, 7, np.nan)[:, None], 7),
         (["b" if group == 1 else None for group in GROUPS], "b"),
         (pd.Categorical(np.where(GROUPS == 1, 0, -1)), 0),
+        (np.where(GROUPS == 1, 2**60 + 1, -1), 2**60 + 1),
     ):
         found = lowdim.describe(X, groups)
         assert found.sizes == {label: 40}
@@ -152,6 +153,7 @@ def test_a_feature_that_is_constant_on_each_side_has_a_finite_effect():
         ({"groups": X[:, 0]}, "into bins"),
         ({"groups": GROUPS < 0}, "no row in a group"),
         ({"groups": GROUPS >= 0}, "none to compare"),
+        ({"X": cdist(X, X)}, "matrix of distances"),
         ({"top": 0}, "top must be at least 1"),
         ({"feature_names": ["a"]}, "each of the 6 columns"),
         ({"feature_names": dict.fromkeys("abcdef")}, "order of the columns"),
@@ -160,4 +162,4 @@ def test_a_feature_that_is_constant_on_each_side_has_a_finite_effect():
 )
 def test_bad_arguments(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        lowdim.describe(X, **{"groups": GROUPS} | options)
+        lowdim.describe(**{"X": X, "groups": GROUPS} | options)

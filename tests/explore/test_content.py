@@ -205,6 +205,8 @@ def test_show_opens_a_file_or_displays_in_a_notebook(monkeypatch, tmp_path):
     [
         ({"maps": {}}, "at least one"),
         ({"maps": {"a": Y, "b": Y[1:]}}, "same rows"),
+        ({"maps": [Y, Y]}, "as a dict"),
+        ({"X": cdist(X, X)}, "metric='precomputed'"),
         ({"X": X[1:]}, "59 rows and the map has 60"),
         ({"X": X, "k": 0}, "k must be at least 1"),
         ({"X": X, "metric": "precomputed"}, "must be 60 × 60"),

@@ -247,7 +247,21 @@ def test_one_column_is_a_value_for_each_row(column):
     assert len(plot.scatter(Y, style=ABC[:, None]).collections) == 3
 
 
-def test_a_tuple_is_one_colour():
+def test_periods_get_a_colour_bar():
+    months = pd.period_range("2020-01", periods=40, freq="M")
+    ax = plot.scatter(cloud(40, 2), months)
+    assert ax.get_legend() is None and len(set(faces_of(ax.collections[0]))) == 40
+
+
+def test_plain_dots_leave_the_legend_as_it_is():
+    ax = plot.scatter(Y, ax=plot.scatter(Y, ABC, legend=False))
+    assert ax.get_legend() is None
+
+
+def test_rgb_is_a_colour():
+    for rgb in (np.eye(3), [(1, 0, 0), (0, 1, 0), (0, 0, 1)]):
+        faces = faces_of(plot.scatter(Y[:3], rgb).collections[0])
+        assert_array_equal(np.array(faces)[:, :3], np.eye(3))
     assert faces_of(plot.scatter(Y, (1, 0, 0)).collections[0]) == [(1, 0, 0, 1)]
 
 

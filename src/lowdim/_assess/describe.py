@@ -9,6 +9,7 @@ import numpy as np
 from lowdim._assess.effects import Contrast, Features, read_features
 from lowdim._assess.groups import read_entries
 from lowdim._geodesic.source import read_source
+from lowdim._input.confusions import refuse_distances_as_rows
 from lowdim._input.labelled import as_frame
 from lowdim._input.matching import match_rows
 from lowdim._input.options import check_count
@@ -16,13 +17,16 @@ from lowdim._input.table import Table
 from lowdim._methods.neighbors import neighbors
 from lowdim._runtime.threads import each, running, spans
 from lowdim._runtime.types import Data, Floats, Frame, Ints, Progress
-from lowdim._spaces.metrics import Metric, check_metric, straight
+from lowdim._spaces.metrics import AFFINITY, PRECOMPUTED, Metric, check_metric, straight
 from lowdim._spaces.space import Space
 
 COHESION_NEIGHBORS = 15
 
 # A name must fit on a cluster, so it has this many features at most.
 NAME_FEATURES = 3
+
+# They come from this many, since several may be levels of one column.
+NAME_CHOICES = 12
 
 # A feature joins the first in a name only if its effect is this share of the first's.
 NAME_SHARE = 0.5
@@ -141,23 +145,25 @@ def describe(
     """
     with running(workers, progress):
         top = check_count("top", top)
-        if metric is not None and straight(metric) in ("precomputed", "affinity"):
+        if metric is not None and straight(metric) in (PRECOMPUTED, AFFINITY):
             raise ValueError(
                 f"describe compares features, and under metric={metric!r} X has none. "
                 "Pass the rows themselves."
             )
         table = read_features(X)
+        if metric is None:
+            _refuse_distances(table)
         members = _read_groups(groups, table)
         features = Features(table, feature_names)
         metric = features.default_metric if metric is None else check_metric(metric)
         space = read_source(X, straight(metric)).space()
 
-        contrasts = ((g, features.contrast(rows)) for g, rows in members.items())
-        leads, names = {}, {}
-        for group, contrast in contrasts:
+        leads, names, typical = {}, {}, {}
+        for group, rows in members.items():
+            contrast = features.contrast(rows)
             leads[group] = _leads(features, contrast, top)
             names[group] = _name(features, contrast) or str(group)
-        typical = {g: _typical(space, rows, top) for g, rows in members.items()}
+            typical[group] = _typical(space, rows, top)
 
     k = min(COHESION_NEIGHBORS, table.n - 1)
     near = neighbors(X, k, metric=metric, workers=workers, progress=progress).indices
@@ -172,6 +178,16 @@ def describe(
         typical=typical,
         _leads=leads,
     )
+
+
+def _refuse_distances(table: Table) -> None:
+    try:
+        refuse_distances_as_rows(table)
+    except ValueError:  # Its advice, metric="precomputed", cannot be followed here.
+        raise ValueError(
+            "X looks like a matrix of distances, which has no features to compare. "
+            "Pass the rows themselves, or if these are they, metric='euclidean'."
+        ) from None
 
 
 def _read_groups(groups: Any, table: Table) -> dict[Any, Ints]:
@@ -225,13 +241,13 @@ def _name(features: Features, contrast: Contrast) -> str:
     """The strongest few features in words, each from a column of its own."""
     effect = contrast.effect
     words: dict[int, str] = {}
-    leading = features.leading(effect, 4 * NAME_FEATURES)
+    leading = features.leading(effect, NAME_CHOICES)
     for at in leading:
         if not effect[at] or abs(effect[at]) < NAME_SHARE * abs(effect[leading[0]]):
             break
         column = features.column_of[at]
         below, above = "low ", "high "
-        if features.is_sparse or column in features.levels:
+        if features.is_sparse or column in features.booleans.union(features.levels):
             below, above = "not ", ""
         elif column in features.dates:
             below, above = "early ", "late "

@@ -14,7 +14,7 @@ from lowdim._input.table import Table
 from lowdim._numerics.rounding import is_rounding
 from lowdim._runtime.threads import one_by_one, spans
 from lowdim._runtime.types import Data, Floats, Ints
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import UNSTATED, Metric
 
 # Effects that agree to this many decimals are tied, whatever the order of the sums.
 DECIMALS = 9
@@ -51,6 +51,7 @@ class Features:
         self._names = _check_names(names, table)
         self.levels: dict[int, tuple[str, ...]] = {}
         self.dates: set[int] = set()
+        self.booleans: set[int] = set()
         if self.is_sparse:
             rows = table.whole()
             self.numbers, columns = np.unique(rows.indices, return_inverse=True)
@@ -63,6 +64,7 @@ class Features:
             categories = np.flatnonzero(is_category).tolist()
             self.levels = {at: coding.levels[at] for at in categories}
             self.dates = set(np.flatnonzero(coding.is_any("date")))
+            self.booleans = set(np.flatnonzero(coding.is_any("boolean")))
         widths = [1] * len(self.numbers) + [len(own) for own in self.levels.values()]
         self.column_of = np.repeat([*self.numbers, *self.levels], widths).astype(int)
         self._find_moments()
@@ -71,7 +73,7 @@ class Features:
     def default_metric(self) -> Metric:
         if self.levels or self.dates:
             return "gower"
-        return "nan_euclidean" if np.any(self.known < self.n) else "euclidean"
+        return "nan_euclidean" if np.any(self.known < self.n) else UNSTATED
 
     def column_name(self, column: int) -> str:
         return f"x{column}" if self._names is None else str(self._names[column])

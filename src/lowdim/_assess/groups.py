@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lowdim._input.columns import as_cells
 from lowdim._input.variables import Variable, name_of, read_variable, split_variables
 from lowdim._runtime.types import Ints
 
@@ -14,6 +15,9 @@ FEW_VALUES = 12
 
 # Whole numbers that count up from 0 are taken for classes up to this many.
 MOST_CLUSTERS = 60
+
+# From here up, floats would merge whole numbers. Those are identifiers, not amounts.
+EXACT_WHOLE = 2**53
 
 # The label that a clustering such as HDBSCAN gives to a row of no cluster.
 NOISE = "-1"
@@ -41,16 +45,24 @@ def read_entries(
     entries: Any, n: int, need: str, what: str = "rows"
 ) -> tuple[Variable, str | None]:
     """A vector, or a table of one column, and its name. `need` begins a refusal."""
-    if isinstance(entries, list) and all(isinstance(each, tuple) for each in entries):
-        entries = np.fromiter(entries, object)  # Each tuple is one label.
+    if isinstance(entries, list | tuple):
+        is_column = all(isinstance(each, list) and len(each) == 1 for each in entries)
+        # NumPy would take labels that are tuples for the rows of a table.
+        entries = np.fromiter((x[0] if is_column else x for x in entries), object)
+    title = name_of(entries)
     if (shape := np.shape(entries)) == (n, 1):
         entries = np.asarray(entries) if isinstance(entries, np.matrix) else entries
-        ((name, column),) = split_variables(entries)
-        return read_variable(column), None if name == "x0" else name
-    if shape != (n,):
+        ((name, entries),) = split_variables(entries)
+        title = None if name == "x0" else name
+    elif shape != (n,):
         found = f"shape {shape}" if shape else repr(entries)
         raise ValueError(f"{need} for each of the {n} {what}, not {found}.")
-    return read_variable(entries), name_of(entries)
+    variable = read_variable(entries)
+    if variable.kind == "whole" and np.any(np.abs(variable.values) >= EXACT_WHOLE):
+        known, codes = variable.known, variable.values.copy()
+        levels, codes[known] = np.unique(as_cells(entries)[known], return_inverse=True)
+        variable = Variable("category", codes, tuple(levels.tolist()))
+    return variable, title
 
 
 def holds_classes(variable: Variable) -> bool:

@@ -10,16 +10,17 @@ from scipy.spatial.distance import squareform
 
 from lowdim._assess.compare import Comparison
 from lowdim._assess.effects import Features, read_features
-from lowdim._assess.reading import own_metric
+from lowdim._assess.reading import own_metric, setting
+from lowdim._input import frames
 from lowdim._input.matching import match_rows
 from lowdim._input.rows import read_table
 from lowdim._input.subset import take_rows
 from lowdim._input.table import Table
 from lowdim._runtime.types import Data, Ints
-from lowdim._spaces.metrics import Metric, straight
+from lowdim._spaces.metrics import AFFINITY, PRECOMPUTED, Metric, straight
 
 # Under these, X holds a value for each pair of rows, and no features.
-OF_PAIRS = ("precomputed", "affinity")
+OF_PAIRS = (PRECOMPUTED, AFFINITY)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,6 +85,10 @@ def _maps_metric(X: Data, maps: Any, first: Data, n: int) -> Metric | None:
     metric = straight(
         maps.metric if isinstance(maps, Comparison) else own_metric(first)
     )
+    if frames.is_distance_matrix(X):
+        return PRECOMPUTED
+    if setting(first, "_metric") == AFFINITY:
+        metric = AFFINITY
     if metric in OF_PAIRS:
         return metric if np.shape(X) in ((n, n), (n * (n - 1) // 2,)) else None
     return None if metric == "euclidean" else metric

@@ -26,8 +26,8 @@ from lowdim._spaces.metrics import Metric
 # A browser without a graphics card draws this many dots in about a second.
 MOST_ROWS = 200_000
 
-# With these bytes of data, the file stays under 30 MB. Pictures may add as many again
-# as `IMAGE_BYTES`. The rows come first, but leave `FEATURE_BYTES` to X.
+# With these bytes of data, the file stays under 30 MB. Pictures may add
+# `IMAGE_BYTES`. The rows come first, but leave `FEATURE_BYTES` to X.
 PAGE_BYTES = 21_000_000
 FEATURE_BYTES = 8_000_000
 IMAGE_BYTES = 12_000_000
@@ -167,6 +167,8 @@ def explore(
 
 
 def _named(maps: Any) -> dict[str, Data]:
+    if isinstance(maps, list | tuple) and len(maps) and np.ndim(maps[0]) == 2:
+        raise ValueError("Several maps need names. Pass them as a dict.")
     if not isinstance(maps, Mapping):
         return {setting(maps, "_method") or "map": maps}
     if not maps:

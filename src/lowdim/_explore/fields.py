@@ -1,7 +1,7 @@
 """What the page shows of each row: its label, its fields and its picture."""
 
+import math
 import re
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +11,18 @@ from lowdim._explore.packing import narrowed, packed_size
 from lowdim._input.columns import as_cells
 from lowdim._input.matching import match_rows, row_index, row_order
 from lowdim._input.variables import Variable, read_variable, split_variables
+from lowdim._runtime.threads import spans
 from lowdim._runtime.types import Data, Ints
 
-# A larger picture is shrunk to this many pixels a side, about the size it is shown at.
-IMAGE_SIDE = 96
+# Pictures are shrunk to between so many pixels a side. The larger is about the size at
+# which they are shown, and below the smaller a sample of the rows says more.
+IMAGE_SIDES = (32, 96)
 
-# From here up, a float cannot hold every whole number, and so not every identifier.
-EXACT_WHOLE = 2**53
+# Within those limits, all the pictures together have this many values.
+IMAGE_VALUES = 24_000_000
+
+# However well pictures compress, the browser must hold them whole.
+MOST_COMPRESSION = 10
 
 HEX_COLOR = re.compile(r"#[0-9a-fA-F]{6}")
 
@@ -115,51 +120,51 @@ def _field(name: str | None, cells: Any, of: Data, n: int, what: str) -> Field:
         variable, title = read_entries(cells, n, f"{what} must have one entry")
     except TypeError:  # Its cells are lists, or other such objects.
         variable, title = _as_text(cells), None
-    if variable.kind == "whole" and np.any(np.abs(variable.values) >= EXACT_WHOLE):
-        variable = _as_text(cells, missing=~variable.known)
     is_text = any(isinstance(level, str) for level in variable.levels)
     if holds_classes(variable):
         variable = variable.as_category()
     return Field(name or title or "colour", variable, is_text)
 
 
-def _as_text(cells: Any, missing: Any = False) -> Variable:
-    texts = np.array([str(cell) for cell in as_cells(cells)], object)
-    return read_variable(np.where(missing, np.array(None), texts))
+def _as_text(cells: Any) -> Variable:
+    cells = cells if isinstance(cells, list) else as_cells(cells)
+    return read_variable([None if cell is None else str(cell) for cell in cells])
 
 
 class Images:
     """A picture of each row, which is read only for the rows that the page holds."""
 
     def __init__(self, images: Any, X: Data, of: Data, n: int) -> None:
-        if isinstance(images, Mapping | str) or not hasattr(images, "shape"):
+        if not hasattr(images, "shape"):
             images = np.asarray(images)
-        shape = images.shape
+        # An array has no labels, and is most often X in another shape.
+        self._order = None if X is None else row_order(X, of, "X")
+        shape, count = images.shape, n if self._order is None else len(X)
         is_picture = len(shape) == 3 or (len(shape) == 4 and shape[3] in (1, 3, 4))
         if (
             not is_picture
-            or shape[0] != n
+            or shape[0] != count
             or 0 in shape
             or images.dtype.kind not in "biuf"
         ):
             raise ValueError(
-                f"images must be numbers of shape ({n}, height, width) or ({n}, "
-                f"height, width, 3), not {images.dtype} of shape {shape}. Reshape flat "
-                "rows."
+                f"images must be numbers of shape ({count}, height, width) or "
+                f"({count}, height, width, 3), not {images.dtype} of shape {shape}. "
+                "Reshape flat rows."
             )
         self._images = images
-        # An array has no labels, and is most often X in another shape.
-        self._order = None if X is None else row_order(X, of, "X")
-        self._step = -(-max(shape[1:3]) // IMAGE_SIDE)
+        side = np.clip(math.sqrt(IMAGE_VALUES / n / math.prod(shape[3:])), *IMAGE_SIDES)
+        self._step = math.ceil(max(shape[1:3]) / side)
 
     def bytes_per_row(self, sample: Ints) -> float:
-        return packed_size(self.content(sample)["pixels"]) / len(sample)
+        pixels = self.content(sample)["pixels"]
+        return max(packed_size(pixels), pixels.size / MOST_COMPRESSION) / len(sample)
 
     def content(self, rows: Ints) -> dict[str, Any]:
         """8-bit pixels. All pictures share one scale, from black to white."""
         rows = rows if self._order is None else self._order[rows]
-        batches = np.array_split(rows, -(-len(rows) // 256))
-        pixels = np.concatenate([self._shrunk(batch) for batch in batches])
+        blocks = spans(len(rows), cost=math.prod(self._images.shape[1:]))
+        pixels = np.concatenate([self._shrunk(rows[block]) for block in blocks])
         known = pixels[np.isfinite(pixels)]
         low, high = (known.min(), known.max()) if known.size else (0, 0)
         is_photo = pixels.shape[3] > 1 or self._images.dtype == np.uint8

@@ -6,22 +6,22 @@ from scipy.sparse import coo_array, issparse
 from lowdim._input.rows import read_table
 from lowdim._methods.neighbors import neighbors
 from lowdim._runtime.types import Data, Floats, Ints, Progress
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import AFFINITY, PRECOMPUTED, Metric
 
 
 def true_neighbors(
     X: Data, k: int, metric: Metric, workers: int | None, progress: Progress
 ) -> Ints:
     """Nearest first. A row of a graph with fewer than k links is padded with itself."""
-    if metric != "affinity" and not (metric == "precomputed" and issparse(X)):
+    if metric != AFFINITY and not (metric == PRECOMPUTED and issparse(X)):
         return neighbors(
             X, k, metric=metric, workers=workers, progress=progress
         ).indices
     links = coo_array(read_table(X, sparse=True).whole())
-    is_link = (links.row != links.col) & ((links.data > 0) | (metric != "affinity"))
+    is_link = (links.row != links.col) & ((links.data > 0) | (metric != AFFINITY))
     row, column, values = links.row[is_link], links.col[is_link], links.data[is_link]
     ties = np.random.default_rng(0).random(len(row))
-    order = np.lexsort((ties, -values if metric == "affinity" else values, row))
+    order = np.lexsort((ties, -values if metric == AFFINITY else values, row))
     row, column = row[order], column[order]
     rank = np.arange(len(row)) - np.searchsorted(row, row)
     near = np.repeat(np.arange(links.shape[0])[:, None], k, axis=1)

@@ -43,6 +43,9 @@ def read_color(
     a class. With `as_classes`, any whole numbers are classes.
     """
     color = match_rows(color, of, "color")
+    if _is_rgb_by_row(color, n):
+        options.setdefault("c", np.asarray(color))
+        color = None
     if color is None or _is_one_color(color, n):
         coloring = Coloring(color)
         is_over_others = any(type(each) is not Coloring for each in earlier)
@@ -73,6 +76,13 @@ def read_color(
 def _is_one_color(color: Any, n: int) -> bool:
     is_rgb = isinstance(color, tuple) and len(color) != n
     return (isinstance(color, str) or is_rgb) and is_color_like(color)
+
+
+def _is_rgb_by_row(color: Any, n: int) -> bool:
+    if isinstance(color, list) and color and isinstance(color[0], tuple | list):
+        return len(color) == n and all(map(is_color_like, color))
+    is_table = isinstance(color, np.ndarray) and color.shape in ((n, 3), (n, 4))
+    return is_table and color.dtype.kind == "f" and 0 <= color.min() <= color.max() <= 1
 
 
 def _are_classes(

@@ -57,7 +57,9 @@ def colorings_beside(ax: Any) -> list[Coloring]:
 def add_key(ax: Any) -> None:
     """Explain the colours and the markers. A later call adds to the same key."""
     layers = layers_on(ax)
-    dots, (coloring, *_) = list(layers.items())[-1]
+    dots, (coloring, shapes, _) = list(layers.items())[-1]
+    if type(coloring) is Coloring and shapes is None:
+        return
     bars = [each for each in layers if each.colorbar is not None]
     if isinstance(coloring, Numbers):
         if not (shared := [each for each in bars if each.norm is coloring.norm]):

@@ -15,7 +15,8 @@ const KEPT_RAMP = [0xb2182bff, 0xe8804fff, 0xe9cf8eff, 0x86b9d6ff, 0x2166acff];
 
 const cssColor = (color) => `#${color.toString(16).padStart(8, "0")}`;
 const swatch = (color) => element("span.swatch", { style: { background: cssColor(color) } });
-const paletteColor = ({ palette }, at) => new DataView(palette.buffer).getUint32((4 * at) % palette.length);
+const paletteColor = ({ palette }, at) =>
+  new DataView(palette.buffer).getUint32((4 * at) % palette.length);
 
 class OneColor {
   name = "None";
@@ -42,7 +43,9 @@ class ClassColors {
     this.name = field.name;
     this.field = field;
     this.hidden = new Uint8Array(field.levels.length + 1);
-    const palette = Array.from({ length: data.palette.length / 4 }, (_, at) => paletteColor(data, at));
+    const palette = Array.from({ length: data.palette.length / 4 }, (_, at) =>
+      paletteColor(data, at),
+    );
     let next = 0;
     this.colors = field.levels.map((level, code) => {
       if (field.areColors) return parseInt(`${level.slice(1)}ff`, 16);
@@ -62,12 +65,15 @@ class ClassColors {
   /** The classes that some rows have, the largest first. */
   tally(rows) {
     const counts = levelCounts(this.field, rows);
-    return Array.from(rowsWhere(counts.length, (code) => counts[code]), (code) => ({
-      name: this.field.levels[code] ?? "missing",
-      color: this.colors[code],
-      count: counts[code],
-      codes: [code],
-    })).sort((a, b) => b.count - a.count);
+    return Array.from(
+      rowsWhere(counts.length, (code) => counts[code]),
+      (code) => ({
+        name: this.field.levels[code] ?? "missing",
+        color: this.colors[code],
+        count: counts[code],
+        codes: [code],
+      }),
+    ).sort((a, b) => b.count - a.count);
   }
 
   legend(actions) {
@@ -80,27 +86,48 @@ class ClassColors {
     };
     const set = (codes, isHidden) => codes.forEach((code) => (this.hidden[code] = isHidden));
     const toggles = this.entries.map(({ name, color, codes }) =>
-      element("button.plain.toggle", {
-        ariaPressed: !this.hidden[codes[0]],
-        title: "Click to hide or show. Double-click to show only this",
-        onclick: () => change(() => set(codes, !this.hidden[codes[0]])),
-        ondblclick: () => change(() => (this.hidden.fill(1), set(codes, false))),
-      }, swatch(color), line(name)),
+      element(
+        "button.plain.toggle",
+        {
+          ariaPressed: !this.hidden[codes[0]],
+          title: "Click to hide or show. Double-click to show only this",
+          onclick: () => change(() => set(codes, !this.hidden[codes[0]])),
+          ondblclick: () => change(() => (this.hidden.fill(1), set(codes, false))),
+        },
+        swatch(color),
+        line(name),
+      ),
     );
-    const all = element("button.plain.link", {
-      hidden: !this.hidden.includes(1),
-      onclick: () => change(() => this.hidden.fill(0)),
-    }, "Show all");
+    const all = element(
+      "button.plain.link",
+      {
+        hidden: !this.hidden.includes(1),
+        onclick: () => change(() => this.hidden.fill(0)),
+      },
+      "Show all",
+    );
     const select = ({ name, codes }) => {
       const isOwn = maskOf(codes, this.hidden.length);
       const own = this.field.codes;
-      actions.select(rowsWhere(own.length, (row) => isOwn[own[row]]), `${this.name}: ${name}`);
+      actions.select(
+        rowsWhere(own.length, (row) => isOwn[own[row]]),
+        `${this.name}: ${name}`,
+      );
     };
     const entries = this.entries.map((entry, at) =>
-      element("div.entry", {}, toggles[at], element("button.plain.figure", {
-        title: "Select these rows",
-        onclick: () => select(entry),
-      }, whole(entry.count))),
+      element(
+        "div.entry",
+        {},
+        toggles[at],
+        element(
+          "button.plain.figure",
+          {
+            title: "Select these rows",
+            onclick: () => select(entry),
+          },
+          whole(entry.count),
+        ),
+      ),
     );
     const isShort = this.entries.every(({ name }) => name.length <= SHORT_NAME);
     return [
@@ -189,7 +216,11 @@ function rampLegend(name, ramp, ends) {
   return [
     element("div.head", {}, line(name, "b")),
     element("div.ramp", { style: { background } }),
-    element("div.ends", {}, ends.map((end) => element("span", {}, end))),
+    element(
+      "div.ends",
+      {},
+      ends.map((end) => element("span", {}, end)),
+    ),
   ];
 }
 

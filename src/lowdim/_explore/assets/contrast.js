@@ -58,7 +58,10 @@ function levelEffects(column, rows) {
   const [inside, known] = [rows.length - own.at(-1), column.codes.length - all.at(-1)];
   return column.levels.map((level, at) => {
     const share = all[at] / known;
-    const sums = [{ sum: own[at], count: inside }, { sum: all[at], count: known }];
+    const sums = [
+      { sum: own[at], count: inside },
+      { sum: all[at], count: known },
+    ];
     const found = contrast(`${column.name}=${level}`, ...sums, Math.sqrt(share * (1 - share)));
     return { ...found, isShare: true };
   });
@@ -77,7 +80,10 @@ function sparseEffects(sparse, rows, n) {
   const all = (sparse.all ??= sumsOver(Array(n).keys()));
   const above = rowsWhere(names.length, (at) => own[at] / rows.length > all[at] / n);
   return Array.from(above, (at) => {
-    const sums = [{ sum: own[at], count: rows.length }, { sum: all[at], count: n }];
+    const sums = [
+      { sum: own[at], count: rows.length },
+      { sum: all[at], count: n },
+    ];
     return contrast(names[at], ...sums, deviations[at], 0, units[at]);
   });
 }

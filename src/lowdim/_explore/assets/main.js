@@ -38,8 +38,13 @@ class Explorer {
     this.#showLegend();
 
     const backend = data.n > WEBGL_ROWS && hasGraphicsCard() ? "webgl" : "canvas";
-    this.views = data.maps.map((map) => new MapView(map, this.#caption(map), backend, this.actions));
-    fill(byId("maps"), this.views.map((view) => view.element));
+    this.views = data.maps.map(
+      (map) => new MapView(map, this.#caption(map), backend, this.actions),
+    );
+    fill(
+      byId("maps"),
+      this.views.map((view) => view.element),
+    );
     this.#arrange();
     addEventListener("resize", () => this.#arrange());
     await Promise.all(this.views.map((view) => view.open()));
@@ -61,7 +66,10 @@ class Explorer {
     // Noise and missing values go underneath.
     const isGrey = (row) => coloring.colorOf(row, this.data.maps[0]) === GREY;
     const grey = shown.filter(isGrey);
-    shown.set(shown.filter((row) => !isGrey(row)), grey.length);
+    shown.set(
+      shown.filter((row) => !isGrey(row)),
+      grey.length,
+    );
     shown.set(grey);
     for (const view of this.views) view.draw(shown, coloring);
     this.#showFocus();
@@ -133,7 +141,9 @@ class Explorer {
 
   #caption({ name, auc, kept }) {
     if (!kept && this.data.maps.length === 1) return null;
-    return element("div.caption.line", {},
+    return element(
+      "div.caption.line",
+      {},
       element("b", {}, name === "map" ? "The map" : name),
       kept && element("span.muted", {}, `keeps ${percent(meanOf(kept) || 0)} of neighbours`),
       auc !== null && element("span.muted.auc", {}, `AUC ${auc.toFixed(3)}`),
@@ -156,9 +166,14 @@ class Explorer {
     const choices = colorChoices(data);
     const made = [];
     const menu = byId("color");
-    const choose = () => (this.coloring = made[menu.selectedIndex] ??= choices[menu.selectedIndex][1]());
-    fill(menu, choices.map(([name]) => element("option", {}, clipped(name, 60))));
-    const hasFewClasses = ({ kind, levels }) => kind === "classes" && levels.length <= MIXED_CLASSES;
+    const choose = () =>
+      (this.coloring = made[menu.selectedIndex] ??= choices[menu.selectedIndex][1]());
+    fill(
+      menu,
+      choices.map(([name]) => element("option", {}, clipped(name, 60))),
+    );
+    const hasFewClasses = ({ kind, levels }) =>
+      kind === "classes" && levels.length <= MIXED_CLASSES;
     const first = data.color ?? data.fields.findIndex(hasFewClasses);
     menu.selectedIndex = first < 0 ? data.fields.length : first;
     byId("color-by").hidden = choices.length < 2;
@@ -186,7 +201,9 @@ class Explorer {
       clearTimeout(this.typing);
       this.typing = setTimeout(() => {
         const query = box.value.trim();
-        const rows = query ? search(this.data, query).filter((row) => !this.coloring.isHidden(row)) : null;
+        const rows = query
+          ? search(this.data, query).filter((row) => !this.coloring.isHidden(row))
+          : null;
         this.select(rows, `Containing “${query}”`, box.value);
       }, TYPING_PAUSE);
     };
@@ -211,6 +228,9 @@ try {
   await window.explorer.start();
   document.body.ariaBusy = false;
 } catch (error) {
-  fill(byId("maps"), element("p", { id: "status" }, `This browser cannot show the page: ${error.message}`));
+  fill(
+    byId("maps"),
+    element("p", { id: "status" }, `This browser cannot show the page: ${error.message}`),
+  );
   throw error;
 }

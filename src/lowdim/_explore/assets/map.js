@@ -23,7 +23,9 @@ const WEBGL_ROWS = 20_000;
 
 /** Where the processor stands in for a graphics card, a plain canvas is faster. */
 function hasGraphicsCard() {
-  const gl = document.createElement("canvas").getContext("webgl", { failIfMajorPerformanceCaveat: true });
+  const gl = document
+    .createElement("canvas")
+    .getContext("webgl", { failIfMajorPerformanceCaveat: true });
   if (!gl) return false;
   const info = gl.getExtension("WEBGL_debug_renderer_info");
   const renderer = gl.getParameter(info?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER);
@@ -66,7 +68,9 @@ class MapView {
       lod_interval: 5000,
     });
     const layer = (method, columns, look) => {
-      const source = new Bokeh.ColumnDataSource({ data: Object.fromEntries(columns.map((name) => [name, []])) });
+      const source = new Bokeh.ColumnDataSource({
+        data: Object.fromEntries(columns.map((name) => [name, []])),
+      });
       const fields = Object.fromEntries(columns.map((name) => [name, { field: name }]));
       return figure[method]({ ...fields, ...look, source });
     };
@@ -75,7 +79,11 @@ class MapView {
     this.dots = layer("scatter", dot, { line_color: null, fill_alpha: 0.85 });
     const veil = { fill_color: "white", fill_alpha: 0.78, line_color: null, ...over };
     this.veil = layer("quad", ["left", "right", "bottom", "top"], veil);
-    this.links = layer("segment", ["x0", "y0", "x1", "y1"], { line_color: INK, line_alpha: 0.5, ...over });
+    this.links = layer("segment", ["x0", "y0", "x1", "y1"], {
+      line_color: INK,
+      line_alpha: 0.5,
+      ...over,
+    });
     this.lit = layer("scatter", dot, { line_color: INK, line_width: 0.6, ...over });
     this.ringed = layer("scatter", [...dot, "size", "line_width"], { line_color: INK, ...over });
     this.#sizeDots();
@@ -181,7 +189,11 @@ class MapView {
 
   #columns(rows) {
     const count = rows.length;
-    const [x, y, colors] = [new Float32Array(count), new Float32Array(count), new Uint32Array(count)];
+    const [x, y, colors] = [
+      new Float32Array(count),
+      new Float32Array(count),
+      new Uint32Array(count),
+    ];
     for (let at = 0; at < count; at++) {
       x[at] = this.map.x[rows[at]];
       y[at] = this.map.y[rows[at]];
@@ -208,7 +220,10 @@ class MapView {
   #rowsInside(pixels) {
     const corners = pixels.map((pixel) => this.#placeOf(pixel));
     const [xs, ys] = [0, 1].map((axis) => Float64Array.from(corners, (corner) => corner[axis]));
-    const [left, right, low, high] = [xs, ys].flatMap((all) => [Math.min(...all), Math.max(...all)]);
+    const [left, right, low, high] = [xs, ys].flatMap((all) => [
+      Math.min(...all),
+      Math.max(...all),
+    ]);
     return this.rows.filter((row) => {
       const [x, y] = [this.map.x[row], this.map.y[row]];
       if (x < left || x > right || y < low || y > high) return false;

@@ -12,11 +12,15 @@ const FULL_EFFECT = 3;
 const BAR_PIXELS = 40;
 
 function fieldList(fields, row, letters = Infinity) {
-  return element("dl.fields", {}, fields.map((field) => {
-    const text = shownText(field, row);
-    const value = text === null ? element("span.muted", {}, "missing") : clipped(text, letters);
-    return [line(field.name, "dt"), element("dd", {}, value)];
-  }));
+  return element(
+    "dl.fields",
+    {},
+    fields.map((field) => {
+      const text = shownText(field, row);
+      const value = text === null ? element("span.muted", {}, "missing") : clipped(text, letters);
+      return [line(field.name, "dt"), element("dd", {}, value)];
+    }),
+  );
 }
 
 function tooltip(data, row, coloring) {
@@ -31,8 +35,16 @@ function tooltip(data, row, coloring) {
 function helpPanel(data) {
   const steps = [
     ["Hover", "to see what a dot is"],
-    ["Click", data.neighbors ? "to light up its true neighbours, wherever the map put them" : "to keep it in view"],
-    ["Lasso", `or Shift-drag, to ${data.features ? "see what sets some rows apart" : "select and download some rows"}`],
+    [
+      "Click",
+      data.neighbors
+        ? "to light up its true neighbours, wherever the map put them"
+        : "to keep it in view",
+    ],
+    [
+      "Lasso",
+      `or Shift-drag, to ${data.features ? "see what sets some rows apart" : "select and download some rows"}`,
+    ],
     ["Scroll", "to zoom, and drag to pan"],
   ];
   const terms = steps.map(([step, use]) => [element("dt", {}, step), element("dd", {}, use)]);
@@ -40,17 +52,31 @@ function helpPanel(data) {
 }
 
 function panelHead(title, actions, ...buttons) {
-  const close = element("button.plain", { title: "Close (Esc)", ariaLabel: "Close", onclick: actions.close }, "✕");
-  return element("div.head", {}, element("h2", {}, clipped(title, TOOLTIP_LETTERS)), buttons, close);
+  const close = element(
+    "button.plain",
+    { title: "Close (Esc)", ariaLabel: "Close", onclick: actions.close },
+    "✕",
+  );
+  return element(
+    "div.head",
+    {},
+    element("h2", {}, clipped(title, TOOLTIP_LETTERS)),
+    buttons,
+    close,
+  );
 }
 
 /** A button that points at its row on the maps, and opens it. */
 function rowButton(row, actions, ...children) {
-  return element("button.plain", {
-    onclick: () => actions.click(row),
-    onpointerenter: (event) => actions.hover(row, event),
-    onpointerleave: () => actions.hover(null),
-  }, children);
+  return element(
+    "button.plain",
+    {
+      onclick: () => actions.click(row),
+      onpointerenter: (event) => actions.hover(row, event),
+      onpointerleave: () => actions.hover(null),
+    },
+    children,
+  );
 }
 
 function listedRow(data, row, coloring, actions) {
@@ -70,7 +96,12 @@ function listedRow(data, row, coloring, actions) {
 }
 
 function rowPanel(data, row, coloring, actions) {
-  const card = element("div.card", {}, data.images && pictureOf(data.images, row), fieldList(data.fields, row));
+  const card = element(
+    "div.card",
+    {},
+    data.images && pictureOf(data.images, row),
+    fieldList(data.fields, row),
+  );
   const parts = [panelHead(rowName(data, row), actions), card];
   if (!data.neighbors) return parts;
 
@@ -83,14 +114,26 @@ function rowPanel(data, row, coloring, actions) {
   return [
     parts,
     element("h3", {}, `Its ${counted(neighbors.length, "true neighbour")}, nearest first`),
-    element("p.kept", {}, `Among the ${nearest} nearest dots, ${new Intl.ListFormat("en").format(kept)}.`),
-    element("div.rows", {}, neighbors.map((other) => listedRow(data, other, coloring, actions))),
+    element(
+      "p.kept",
+      {},
+      `Among the ${nearest} nearest dots, ${new Intl.ListFormat("en").format(kept)}.`,
+    ),
+    element(
+      "div.rows",
+      {},
+      neighbors.map((other) => listedRow(data, other, coloring, actions)),
+    ),
   ];
 }
 
 function selectionPanel(data, { rows, source }, coloring, actions) {
   if (!rows.length) return [panelHead("No rows", actions), line(source, "p")];
-  const save = element("button", { id: "download", onclick: () => download(data, rows) }, "Download CSV");
+  const save = element(
+    "button",
+    { id: "download", onclick: () => download(data, rows) },
+    "Download CSV",
+  );
   const hasRest = rows.length < data.n;
   return [
     panelHead(counted(rows.length, "row"), actions, save),
@@ -103,10 +146,16 @@ function selectionPanel(data, { rows, source }, coloring, actions) {
 }
 
 function mixOf(title, classes, total) {
-  const parts = classes.slice(0, MIXED_CLASSES).map(({ color, count }) =>
-    element("span", { style: { width: `${(100 * count) / total}%`, background: cssColor(color) } }),
-  );
-  const largest = classes.slice(0, 3).map(({ name, count }) => `${clipped(name, 40)} (${percent(count / total)})`);
+  const parts = classes
+    .slice(0, MIXED_CLASSES)
+    .map(({ color, count }) =>
+      element("span", {
+        style: { width: `${(100 * count) / total}%`, background: cssColor(color) },
+      }),
+    );
+  const largest = classes
+    .slice(0, 3)
+    .map(({ name, count }) => `${clipped(name, 40)} (${percent(count / total)})`);
   const text = `${title}: ${largest.join(", ")}${classes.length > 3 ? ", …" : ""}`;
   return [element("div.mix", {}, parts), element("div.muted", {}, line(text, "p"))];
 }
@@ -122,7 +171,13 @@ function effectTable(features) {
       const text = isDate ? dayText(mean) : isShare ? percent(mean) : meanText(mean, deviation);
       return element("td.figure", { title: text }, text);
     });
-    return element("tr", {}, line(name, "td"), element("td.figure", {}, element("span.effect", {}, bar, size)), means);
+    return element(
+      "tr",
+      {},
+      line(name, "td"),
+      element("td.figure", {}, element("span.effect", {}, bar, size)),
+      means,
+    );
   });
   const head = [
     ["", ""],
@@ -130,7 +185,10 @@ function effectTable(features) {
     ["inside", "The mean of these rows"],
     ["outside", "The mean of all other rows"],
   ].map(([name, title]) => element("th", { title }, name));
-  return [heading, element("table", {}, element("thead", {}, element("tr", {}, head)), element("tbody", {}, rows))];
+  return [
+    heading,
+    element("table", {}, element("thead", {}, element("tr", {}, head)), element("tbody", {}, rows)),
+  ];
 }
 
 /** Digits below a hundredth of the feature's deviation say nothing. */
@@ -143,7 +201,9 @@ function cohesionOf(data, rows) {
   const chance = (rows.length - 1) / (data.n - 1);
   return [
     element("h3", {}, "Are they a group in the data?"),
-    element("p.cohesion", {},
+    element(
+      "p.cohesion",
+      {},
       element("b", {}, percent(cohesion(data, rows))),
       ` of their true neighbours are among them. Chance would give ${percent(chance)}.`,
     ),
@@ -152,11 +212,22 @@ function cohesionOf(data, rows) {
 
 function examplesOf(data, rows, coloring, actions) {
   const count = Math.min(rows.length, LISTED_ROWS);
-  const some = Array.from({ length: count }, (_, at) => rows[Math.floor((at * rows.length) / count)]);
+  const some = Array.from(
+    { length: count },
+    (_, at) => rows[Math.floor((at * rows.length) / count)],
+  );
   return [
     element("h3", {}, count < rows.length ? "Some of the rows" : "The rows"),
     data.images
-      ? element("div.gallery", {}, some.map((row) => rowButton(row, actions, pictureOf(data.images, row))))
-      : element("div.rows", {}, some.map((row) => listedRow(data, row, coloring, actions))),
+      ? element(
+          "div.gallery",
+          {},
+          some.map((row) => rowButton(row, actions, pictureOf(data.images, row))),
+        )
+      : element(
+          "div.rows",
+          {},
+          some.map((row) => listedRow(data, row, coloring, actions)),
+        ),
   ];
 }

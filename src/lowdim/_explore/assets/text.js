@@ -20,7 +20,8 @@ function fill(parent, ...children) {
 }
 
 /** One line, which shows in full on hovering if it is cut short. */
-const line = (text, tag = "span") => element(`${tag}.line`, { title: clipped(text, 500) }, clipped(text, 500));
+const line = (text, tag = "span") =>
+  element(`${tag}.line`, { title: clipped(text, 500) }, clipped(text, 500));
 
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
 const whole = (count) => count.toLocaleString("en");
@@ -56,7 +57,10 @@ function shortestSingle(value) {
 function dateText(days, zone = null) {
   const date = new Date(Math.round(days * DAY_MILLISECONDS));
   if (Number.isNaN(date.getTime())) return String(days);
-  const utc = date.toISOString().replace("T", " ").replace(/(\.000)?Z/, "");
+  const utc = date
+    .toISOString()
+    .replace("T", " ")
+    .replace(/(\.000)?Z/, "");
   if (zone === null) return utc.replace(" 00:00:00", "");
   try {
     // Swedish writes dates in the order of ISO 8601.
