@@ -250,3 +250,12 @@ def test_a_hand_made_graph_cannot_point_outside_itself(method):
         getattr(graph, part)[at] = value
         with pytest.raises(ValueError, match="not a valid sparse matrix"):
             method(graph, metric="precomputed")
+
+
+@every(among={"cca", "cda", "metric_mds", "sammon"})
+def test_a_start_in_other_units_gives_the_same_map(method):
+    X = rows()
+    small, large = (
+        method.quietly(X, init=2.0**power * X[:, :2]) for power in (-30, 30)
+    )
+    assert_close(small, large, 1e-9)

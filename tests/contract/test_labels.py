@@ -180,3 +180,10 @@ def test_labels_come_out_again_on_request():
     D = lowdim.distances(FRAME, as_frame=True)
     assert list(D) == list(D.index) == list(FRAME.index)
     assert_array_equal(D, lowdim.distances(FRAME))
+
+
+def test_a_date_matches_its_midnight():
+    days = pd.date_range("2001-02-03", periods=30)
+    fit = lowdim.pca(FRAME.set_axis(days))
+    auc = lowdim.quality(FRAME.set_axis(days.date).iloc[::-1], fit).auc
+    assert auc == pytest.approx(lowdim.quality(FRAME, FIT).auc)

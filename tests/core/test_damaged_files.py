@@ -113,3 +113,12 @@ def refusing_the_rows():
     except ValueError as error:
         reasons = ("columns", "overflow", "not given vectors", "latitude", "units")
         assert any(reason in str(error) for reason in reasons), error
+
+
+@pytest.mark.parametrize("label", [-1, 5])
+def test_an_index_that_points_outside_the_model_is_refused(label, tmp_path):
+    codebook = lowdim.load(DATA / "format_2" / "codebook.npz")
+    codebook.labels[0] = label
+    codebook.save(tmp_path / "fit")
+    with pytest.raises(ValueError, match="labels points outside"):
+        lowdim.load(tmp_path / "fit")

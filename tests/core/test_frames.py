@@ -13,6 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
 import lowdim
+from lowdim._input.classes import read_partial_classes
+from lowdim._input.table import Table
 from lowdim._input.variables import read_variable
 
 LIBRARIES = {
@@ -140,3 +142,16 @@ def test_a_repeated_true_is_one_true():
     X = csr_array((np.ones(5, bool), [0, 0, 1, 1, 0], [0, 3, 4, 5]))
     assert lowdim.distances(X, metric="manhattan")[0].tolist() == [0, 1, 1]
     assert X.nnz == 5
+
+
+@pytest.mark.parametrize(
+    ("y", "codes"),
+    [
+        ([3, -1, 5, 3], [0, -1, 1, 0]),
+        ([3.0, -1.0, np.nan, 3.0], [0, -1, -1, 0]),
+        ([0.5, -1, np.nan, 0.5], [1, 0, -1, 1]),
+        (["b", None, "-1", "b"], [1, -1, 0, 1]),
+    ],
+)
+def test_which_classes_are_unknown(y, codes):
+    assert read_partial_classes(y, Table(rows(4))).codes.tolist() == codes

@@ -149,12 +149,14 @@ def test_blas_has_one_thread_during_a_call_and_its_own_count_after():
         }
 
     def metric(a, b):
-        distance = lowdim.distances([a, b])[0, 1]  # An inner call must not restore it.
-        seen.append(seen[0] if seen else counts())
-        return distance
+        if not seen:
+            seen.append(counts())
+            lowdim.distances([a, b])  # An inner call must not restore it.
+            seen.append(counts())
+        return abs(a - b).sum()
 
     seen = []
     with threadpool_limits(2):
         before = counts()
         lowdim.distances(cloud(4), metric=metric, workers=1)
-        assert seen[0] <= {1} and counts() == before
+        assert seen[0] | seen[1] <= {1} and counts() == before

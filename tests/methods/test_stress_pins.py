@@ -130,3 +130,12 @@ def test_only_a_stress_without_units_takes_its_size_from_the_pins():
 def test_bad_pins_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         lowdim.sammon(SITES, **options)
+
+
+def test_new_rows_follow_pins_that_are_of_another_minimum():
+    corners = 10 * np.eye(6).repeat(20, axis=0) + 0.1 * cloud(120, 6)
+    for order in ([0, 1, 2, 3, 4, 5], [0, 3, 1, 4, 2, 5], [0, 2, 4, 1, 3, 5]):
+        angles = np.pi / 3 * np.repeat(order, 20)
+        ring = 8 * np.column_stack([np.cos(angles), np.sin(angles)])
+        fit = lowdim.metric_mds(corners, pin=only(ring, slice(None, None, 10)))
+        assert np.linalg.norm(fit - ring, axis=1).max() < 3

@@ -156,3 +156,43 @@ def test_medoids_and_dimensions_find_thirty_rows_among_equal_ones():
     for metric in ("canberra", lowdim.Curvilinear()):
         assert len(np.unique(lowdim.quantize(X, 10, metric=metric).labels)) == 10
     assert lowdim.intrinsic_dimension(X) == lowdim.intrinsic_dimension(X[:31])
+
+
+def with_a_group_off_the_plane(size, seed):
+    X = normal(10_100, 6, seed) * (3, 2, 1, 1, 1, 1)
+    X[:size] = X[:size] * (0, 0, 0, 0, 6, 6) + (0, 0, 40, 0, 0, 0)
+    return X
+
+
+def test_a_far_landmark_pulls_only_for_the_rows_that_it_stands_for():
+    fit = lowdim.metric_mds(
+        with_a_group_off_the_plane(200, 0), landmarks=2000, n_init=1
+    )
+    replay = fit._placer.inner
+    is_far = replay.space.rows[replay.pivots, 2] > 20
+    steps, logs = np.arange(len(is_far)), np.log(replay.rates)
+    usual = np.interp(steps[is_far], steps[~is_far], logs[~is_far])
+    # They are 1/16 of the landmarks, and 1/50 of the rows.
+    assert np.exp(np.median(logs[is_far] - usual)) == pytest.approx(0.3, abs=0.05)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_small_far_group_still_pulls_itself_into_shape(seed):
+    X = with_a_group_off_the_plane(60, seed)
+    fit = lowdim.sammon(X, landmarks=1000, n_init=1)
+    assert lowdim.stress(X[:60], fit[:60], kind="sammon") < 0.42
+
+
+def test_a_metric_learns_its_scales_without_the_far_rows():
+    X = normal(10_100, 2)
+    X[:30, 0] += 1e3
+    fit = lowdim.classical_mds(X, metric="seuclidean", landmarks=300)
+    assert_allclose(fit[30:].std(axis=0), 1, rtol=0.2)
+
+
+def test_the_best_of_several_descents_is_replayed():
+    def stress(seed, n_init):
+        X = 5 * normal(12, 12, seed).repeat(50, axis=0) + normal(600, 12, seed)
+        return lowdim.metric_mds(X, landmarks=200, n_init=n_init).stress
+
+    assert np.mean([stress(seed, None) / stress(seed, 1) for seed in range(6)]) < 0.998

@@ -13,6 +13,7 @@ from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Progress, Seed
 from lowdim._spaces.metrics import PRECOMPUTED, UNSTATED, Metric, formula_of, straight
 
+# Fewer make the estimate noisy, and more make it see the sheet's curves and edges.
 USUAL_NEIGHBORS = 20
 
 

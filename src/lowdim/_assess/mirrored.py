@@ -9,6 +9,7 @@ from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import LEAST_BLOCK
 from lowdim._spaces.vector_space import NormSpace
 
+# A wave measures its own rows twice, so the waste is one part in this many.
 N_WAVES = 12
 
 

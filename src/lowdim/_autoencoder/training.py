@@ -9,6 +9,7 @@ from lowdim._kernels.learning import neurons
 from lowdim._runtime.threads import spans, tick
 from lowdim._runtime.types import Floats
 
+# Adam's largest rate, for scores of order 1.
 PEAK_RATE = 0.015
 # The share of the schedule over which the rate rises.
 WARM_UP = 0.05

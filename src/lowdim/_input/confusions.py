@@ -10,6 +10,7 @@ from lowdim._input.matrices import AS_AFFINITIES, DIAGONAL, tolerance
 from lowdim._input.table import Table
 from lowdim._runtime.types import Floats, Ints
 
+# Enough rows to see a pattern that holds of nearly all.
 N_SAMPLED = 64
 # Fewer rows than this can look like anything by chance.
 FEWEST_ROWS = 12

@@ -69,7 +69,7 @@ def row_order(values: Data, reference: Data, name: str) -> Ints | None:
         return None
     plain = import_extra("pandas").RangeIndex(len(wanted if given is None else given))
     given, wanted = (plain if index is None else index for index in (given, wanted))
-    if given.equals(wanted):
+    if given.dtype == wanted.dtype and given.equals(wanted):
         return None
     return label_order(given.tolist(), wanted.tolist(), f"rows of {name}")
 

@@ -70,10 +70,11 @@ def aligned_columns(D: Data, name: str) -> Any:
     R respells some column names. Those go by position, and symmetry is their check.
     """
     D = frames.native_table(D, name)
-    if not frames.is_instance(D, "pandas", "DataFrame") or D.columns.equals(D.index):
+    if not frames.is_instance(D, "pandas", "DataFrame"):
         return D
     order = positions(D.columns.tolist(), D.index.tolist())
-    is_permutation = np.array_equal(np.sort(order), np.arange(D.shape[1]))
+    plain = np.arange(D.shape[1])
+    is_permutation = np.array_equal(np.sort(order), plain) and np.any(order != plain)
     return frames.take_columns(D, order.tolist()) if is_permutation else D
 
 

@@ -1,6 +1,5 @@
 """Checked rows, read a block at a time."""
 
-from lowdim._runtime.machine import require_memory
 import dataclasses
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
@@ -9,6 +8,7 @@ import numpy as np
 from scipy.sparse import issparse, sparray
 
 from lowdim._input.labels import RowLabels
+from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import each, fold, spans
 from lowdim._runtime.types import Floats, Ints, Precision
 

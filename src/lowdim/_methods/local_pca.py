@@ -42,6 +42,7 @@ from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Floats, Init, Ints, Progress, Seed
 from lowdim._runtime.warnings import warn_unless_converged
 
+# The planes are learnt from this many rows, or 16 for each point that fixes one.
 SAMPLE_ROWS = 2**17
 # K-means only starts the reconstruction partition, so it need not settle as well.
 START_TOL = 1e-2

@@ -30,8 +30,11 @@ from lowdim._som.result import SOMResult
 from lowdim._spaces.metrics import UNSTATED, Metric
 from lowdim._spaces.space import Space
 
+# A batch epoch moves each unit all the way to its mean, so few are needed.
 BATCH_EPOCHS = 20
+# In grid steps. A narrower end fits the rows better, and keeps less order.
 LAST_SIGMA = 0.65
+# The online rule takes a row at a time, so it learns from a sample of this many.
 ONLINE_ROWS = 100_000
 # Steps by the metric's own rule, where the centre of a cell is not its mean.
 OWN_STEPS = 3

@@ -1,6 +1,5 @@
 """What a result holds in order to map new rows, and to map back."""
 
-from lowdim._runtime.machine import require_memory
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
 from lowdim._model.novelty import Gauge, Residual
+from lowdim._runtime.machine import require_memory
 from lowdim._runtime.types import Data, Floats
 from lowdim._storage.records import Record
 

@@ -12,6 +12,7 @@ from lowdim._runtime.warnings import ConvergenceWarning, warn
 # Takes vectors as the rows of a (b, n) array, and returns their images likewise.
 Operator = Callable[[Floats], Floats]
 
+# Only eigenvalues that are all but tied take this long.
 MAX_STEPS = 500
 # Up to this many vectors at once, BLAS gains nothing over plain loops.
 FEW = 4

@@ -17,6 +17,7 @@ from lowdim._runtime.machine import available_memory
 from lowdim._runtime.threads import each, spans, tick
 from lowdim._runtime.types import Floats, Ints
 
+# Each degree costs a pass over the matrix.
 LEAST_DEGREE, MOST_DEGREE = 8, 3000
 # About how many times a solver applies its preconditioner.
 USES = 12

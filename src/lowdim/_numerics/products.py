@@ -14,6 +14,7 @@ from lowdim._runtime.types import Floats
 # reaches at least to the diagonal entry of its last row.
 Strips = Sequence[Floats]
 
+# A whole number of the kernel's tiles.
 STRIP_ROWS = 48
 # A task for each of this many groups of strips: each has a whole output of its own.
 MOST_GROUPS = 16

@@ -9,6 +9,7 @@ from lowdim._runtime.threads import tick
 from lowdim._runtime.types import Floats, Ints
 from lowdim._runtime.warnings import ConvergenceWarning, warn
 
+# With a preconditioner, a solve that has not settled by then will not.
 MAX_STEPS = 200
 # Only a polynomial that stands in for a factor too large for memory comes near this.
 MAX_PASSES = 50_000

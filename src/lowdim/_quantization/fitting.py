@@ -20,6 +20,7 @@ from lowdim._runtime.types import Floats, Init, Ints
 from lowdim._runtime.warnings import warn
 from lowdim._spaces.metrics import formula_of, straight
 
+# The limits of Lloyd's iteration, which are scikit-learn's.
 MAX_ITER = 300
 TOL = 1e-4
 

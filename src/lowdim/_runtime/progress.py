@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from lowdim._runtime.types import Progress
 
+# A call that ends sooner shows no bar.
 QUIET_SECONDS = 2.0
 
 

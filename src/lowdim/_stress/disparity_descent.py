@@ -23,6 +23,8 @@ from lowdim._stress.shepard import ShepardCurve, curve_through, straight_line
 # With fewer pairs than this, pooling them all costs no more than the call around it.
 LEAST_BINNED = 3000
 
+# A map has collapsed if its stress is under this, while a share of its pairs lie within
+# as small a part of its width.
 COLLAPSED = 0.005
 HEAPED_SHARE = 0.03
 

@@ -18,9 +18,11 @@ from lowdim._runtime.types import Floats, Ints
 from lowdim._stress.monotone import TIED, Ties, pools_of, tie_ends
 from lowdim._stress.pairs import Misfit, Pairs, equal_bands
 
+# The pairs are sorted in blocks that stay in cache.
 BLOCK_PAIRS = 2**16
 MAX_BLOCKS = 200
 BYTES_PER_PAIR = 40
+# Early steps pool the pairs, in this many bins by count and as many by width.
 N_BINS = 500
 
 

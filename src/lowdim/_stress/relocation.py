@@ -14,8 +14,11 @@ from lowdim._runtime.types import Floats, Ints
 from lowdim._stress.pairs import Pairs
 from lowdim._stress.shepard import ShepardCurve
 
+# A row is mirrored through the mean place of this many of its nearest.
 N_NEIGHBOURS = 8
+# A move must lower a row's own stress by this share.
 TOL = 1e-4
+# How much the others' settling is expected to add to a move's gain.
 RELAXATION = 1.5
 
 

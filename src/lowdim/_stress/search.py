@@ -26,6 +26,7 @@ SCREENING_TOL = 1e-4
 # A map must be better by this share to count as another minimum, and not as rounding.
 MARGIN = 2e-4
 
+# On a tiny table the allowance would pay for hundreds, which find the same minima.
 MOST_STARTS = 20
 # A start needs this many iterations to show what it is worth.
 LEAST_ITER = 6

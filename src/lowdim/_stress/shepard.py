@@ -7,6 +7,7 @@ import numpy as np
 from lowdim._kernels.mds import monotone
 from lowdim._runtime.types import Floats
 
+# Every new row's distances pass through the curve, so it is kept short.
 MAX_KNOTS = 64
 
 

@@ -17,6 +17,7 @@ from lowdim._runtime.types import Bools, Data, Floats, Ints, Landmarks, Precisio
 from lowdim._spaces.metrics import PRECOMPUTED, Curvilinear, Metric
 from lowdim._stress.pairs import Misfit, Pairs
 
+# A row's descent takes a step for each landmark, and needs thousands to settle.
 AUTO_LANDMARKS = 4000
 
 
