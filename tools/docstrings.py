@@ -21,6 +21,22 @@ SHARED = {
     "p": """
         p : int, default 2
             The dimension of the map.""",
+    "variables": """
+        variables : DataFrame, Series, dict of name to entries, or array-like
+            What is to explain X, with an entry for each row. Text, booleans and
+            categoricals are categories, and dates are numbers. None may be missing.""",
+    "given": """
+        given : DataFrame, Series, dict of name to entries, or array-like, optional
+            Variables whose effects are taken out of X and of `variables` first.""",
+    "strata": """
+        strata : array-like of shape (N,), optional
+            A block for each row, such as its site or subject. Rows are then shuffled
+            only within their blocks.""",
+    "sample_weight": """
+        sample_weight : array-like of shape (N,), optional
+            How much each row counts. Whole weights give what repeating the rows would,
+            and of others only the proportions matter. A row of weight 0 is only
+            placed.""",
     "k": """
         k : int, optional
             How many nearest neighbours each row is linked to. The default is
