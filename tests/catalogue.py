@@ -51,7 +51,7 @@ class Method:
     def __call__(self, X, p=2, **options):
         """Fit, with whatever else the method requires made up from X's length."""
         n = X.shape[0] if hasattr(X, "shape") else len(X)
-        if self.takes("y"):
+        if self.takes("y") and not self.takes("supervision"):
             options.setdefault("y", np.arange(n) * max(2, min(7, n // 2)) // max(n, 1))
         if self.takes("m"):
             options.setdefault("m", max(1, min(3, n // 2)))

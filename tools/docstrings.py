@@ -120,6 +120,13 @@ SHARED = {
             The map to start from, with one point for each row. "auto" is PCA, or
             classical scaling under another metric. An earlier map is refined where
             it lies, so that the two can be compared.""",
+    "supervision": """
+        y : array-like of shape (N,), optional
+            A class for each row, with None, NaN or −1 where it is unknown. Links
+            between two classes are weakened, so the classes come apart.
+        supervision : "auto" or float, default "auto"
+            From 0 to 1: how far `y` is trusted. "auto" trusts it as far as neighbours
+            predict it beyond chance, so labels that mean nothing change nothing.""",
     "pin": """
         pin : array-like of shape (N, p), DataFrame or Projection, optional
             Places for some rows, with NaN for the others, or an earlier map. Labelled
