@@ -146,3 +146,23 @@ def test_a_saved_fit_transforms_as_before(tmp_path):
 def test_a_bad_p_is_refused(p, message):
     with pytest.raises(ValueError, match=message):
         lowdim.pca(cloud(), p)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lowdim.pca,
+        lowdim.truncated_svd,
+        lowdim.classical_mds,
+        lambda X: lowdim.pca(X, sample_weight=[1, 2, 3]),
+        lambda X: lowdim.select_features(X, [0, 0, 1]),
+        lambda X: lowdim.feature_scores(X, cloud(3, 2)),
+        lambda X: lowdim.rda(X, [1, 2, 4]),
+    ],
+)
+@pytest.mark.parametrize("d", [2**24, 2**31 - 1])
+def test_too_many_columns_for_the_memory_are_refused_at_once(call, d, monkeypatch):
+    monkeypatch.setattr("lowdim._runtime.machine.available_memory", lambda: 2**31)
+    X = sparse.csr_array(([1.0, 2, 3], ([0, 1, 2], [0, 5, d - 1])), shape=(3, d))
+    with pytest.raises(MemoryError, match=r"needs [\d,.]+ GB.*Drop the columns"):
+        call(X)

@@ -16,6 +16,7 @@ from lowdim._input.rows import entries, first_cell, read_table
 from lowdim._input.table import Table
 from lowdim._linear.missing import has_missing
 from lowdim._numerics.rounding import without_rounding
+from lowdim._numerics.scatter import numbers_a_column
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Bools, Data, Floats, Frame, Progress
 from lowdim._spaces.metrics import gower_of, straight
@@ -109,6 +110,7 @@ class Features:
     def __init__(self, X: Data, Y: Data) -> None:
         self.table = table = _read_features(match_rows(X, Y, "X"), Y)
         points, weights = read_map(Y, table.n), row_weights(Y)
+        table.require_columns(numbers_a_column(points.d))
         self._weights = (
             np.ones(table.n) if weights is None else weights / weights.mean()
         )

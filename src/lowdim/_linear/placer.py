@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim._input.rows import read_table
-from lowdim._input.sparse import reduce_rows
+from lowdim._input.sparse import reduce_rows, stored, with_entries
 from lowdim._input.table import Table
 from lowdim._kernels.algebra import moments
 from lowdim._model.novelty import Gauge, Residual
@@ -114,6 +114,11 @@ class Linear(Placer):
 def by_column(rows: Any, values: Any) -> Any:
     """A value for each column, laid out to combine with `stored(rows)`."""
     return values[rows.indices] if issparse(rows) else values
+
+
+def divided(rows: Any, units: Floats) -> Any:
+    """Rows of either kind, with each column in its own unit."""
+    return with_entries(rows, stored(rows) / by_column(rows, units))
 
 
 def _sparse_squares(rows: Any, mean: Floats, factors: Floats | None) -> Floats:

@@ -29,8 +29,8 @@ FIRST_AXES = 16
 # With more than this share of its cells filled, BLAS is quicker on dense blocks.
 FULL_ENOUGH = 0.05
 
-# Lanczos holds at least this many vectors: a basis of 64, and their images.
-LANCZOS_VECTORS = 128
+# Lanczos holds about this many vectors: a basis of 64, their images, and a restart.
+LANCZOS_VECTORS = 160
 
 
 class _Sparse(NamedTuple):
@@ -79,6 +79,17 @@ class Weighted:
                     components=axes.components[:count], variances=axes.variances[:count]
                 )
             p *= 4
+
+    def copy(self) -> "Weighted":
+        """The same Z, recoded once and for all in memory of its own."""
+        if self.table.is_sparse:
+            return Weighted(Table(self._recoded.copy()), self.weights)
+        size = 16 * self.table.n * self.table.d
+        require_memory(size, "A copy of X", "Sample the rows, or drop columns.")
+        rows = self.table.map(
+            lambda block: self.recode(block).astype(np.float64), cost=4 * self.table.d
+        )
+        return Weighted(Table(rows), self.weights)
 
     @functools.cached_property
     def mean(self) -> Floats:
@@ -169,9 +180,4 @@ class Weighted:
 
 
 def require_room_for_axes(table: Table, p: int) -> None:
-    side = min(table.d, LANCZOS_VECTORS + 16 * p)
-    require_memory(
-        10 * side * table.d,
-        f"Finding {p:,} axes among {table.d:,} columns",
-        "Drop the columns that are empty or rare, or ask for a lower p.",
-    )
+    table.require_columns(min(table.d, LANCZOS_VECTORS + 16 * p))

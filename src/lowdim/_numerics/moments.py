@@ -13,6 +13,9 @@ from lowdim._runtime.types import Floats, Ints
 # Up to this many columns, our kernel is quicker than BLAS.
 NARROW = 400
 
+# Summing and merging hold about this many numbers for each column of each group.
+NUMBERS_A_GROUP = 16
+
 
 class Moments(NamedTuple):
     """The size and mean of each group of rows, and the spread about those means.
@@ -47,6 +50,7 @@ def moments(
     Only a dense table gives `products`.
     """
     n_groups = 1 if groups is None else int(groups.max()) + 1
+    table.require_columns(NUMBERS_A_GROUP * n_groups)
     summarize = functools.partial(_of_block, groups, n_groups, products)
     if table.is_sparse:
         stored = table.values.nnz / table.n + 1

@@ -13,7 +13,7 @@ import numpy as np
 
 from lowdim._input.table import Table
 from lowdim._numerics.eigen import Operator
-from lowdim._numerics.moments import Moments, centred, moments
+from lowdim._numerics.moments import NUMBERS_A_GROUP, Moments, centred, moments
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import each, fold, spans
 from lowdim._runtime.types import Floats
@@ -60,6 +60,7 @@ def scatter_of(table: Table, p: int, center: bool, scale: bool) -> Scatter:
             40 * side**2, f"Finding {p:,} axes among {side:,}", "Ask for a lower p."
         )
     if table.is_sparse:
+        table.require_columns(numbers_a_column(p))
         return _of_sparse(table, center, formed)
     if not formed:
         return _by_passes(table, center)
@@ -67,6 +68,11 @@ def scatter_of(table: Table, p: int, center: bool, scale: bool) -> Scatter:
     if side == table.d or (may_mirror and _is_far_out(moments(table))):
         return _of_tall(table, center, may_mirror)
     return of_wide(table, center)
+
+
+def numbers_a_column(p: int) -> int:
+    """The sums, several copies of a block of p axes, and a model's padded weights."""
+    return NUMBERS_A_GROUP + 8 * (p + 4)
 
 
 def reflected(rows: Floats, mirror: Floats) -> Floats:

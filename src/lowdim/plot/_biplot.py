@@ -30,6 +30,9 @@ VARIABLE = {"color": "navy", "weight": "bold"}
 # The map's rim holds this share of its rows, so that outliers do not stretch arrows.
 RIM = 0.95
 
+# More rows are a background: labels that kept clear of them would leave the map.
+MOST_AVOIDED = 200
+
 
 def biplot(
     X: Data,
@@ -124,6 +127,7 @@ def biplot(
     _say_what_is_left_out(ax, layers, top, fontsize)
     ax.autoscale_view()
     labels = overlay.labels + row_labels
+    dots = dots if len(dots) <= MOST_AVOIDED else dots[:0]
     write_labels(ax, labels, dots, overlay.shafts, fontsize=fontsize)
     return ax
 

@@ -1,0 +1,1 @@
+"""Constrained ordination: the axes that outside variables explain, and their tests."""
