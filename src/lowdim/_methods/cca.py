@@ -71,8 +71,8 @@ def cca(
         raise TypeError(
             "This cca is curvilinear component analysis, and its second argument, p, "
             "is the dimension of the map. It is not canonical correspondence analysis "
-            "or canonical correlation. To relate an ordination to a second table, use "
-            "explain(correspondence_analysis(species), environment)."
+            "or canonical correlation. For the first, call "
+            "canonical_correspondence(species, environment)."
         )
     with running(workers, progress):
         sizes = check_schedule(neighborhood, weighting, epochs)
