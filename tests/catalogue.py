@@ -15,6 +15,7 @@ NAMES = """
     lda local_pca metric_mds nmf nonmetric_mds pca sammon select_features som
     truncated_svd
     diffusion_map laplacian_eigenmaps lle multiscale_sne tsne
+    canonical_correspondence famd mca rda
 """.split()  # noqa: SIM905
 
 # A method whose name is in none of these groups is held to the weaker promises.
@@ -24,6 +25,7 @@ SPECTRAL |= EIGENMAPS
 STRESS = {"metric_mds", "nonmetric_mds", "sammon"}
 # Beside every method that takes a metric.
 SPARSE = {
+    "canonical_correspondence",
     "correspondence_analysis",
     "kernel_pca",
     "nmf",
@@ -33,12 +35,16 @@ SPARSE = {
 }
 NAN_IS_MISSING = {"nmf", "som"}
 # These see only each row's shares, so refuse a row of zeros.
-OF_PROFILES = {"correspondence_analysis"}
+OF_PROFILES = {"canonical_correspondence", "correspondence_analysis"}
+# These follow outside variables, and not what varies most in X.
+CONSTRAINED = {"canonical_correspondence", "rda"}
+# These take text, and NaN.
+MIXED = {"famd", "mca"}
 # These hold a copy of every row, among which they look for a new row's neighbours.
 KEEP_ALL_ROWS = EIGENMAPS | {"multiscale_sne", "tsne"}
 # These take a metric, but cannot work from distances alone.
 NEED_VECTORS = {"lle"}
-UNCENTRED = {"correspondence_analysis", "nmf", "select_features", "truncated_svd"}
+UNCENTRED = OF_PROFILES | {"nmf", "select_features", "truncated_svd"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,6 +59,8 @@ class Method:
         n = X.shape[0] if hasattr(X, "shape") else len(X)
         if self.takes("y") and not self.takes("supervision"):
             options.setdefault("y", np.arange(n) * max(2, min(7, n // 2)) // max(n, 1))
+        if self.takes("variables"):
+            options.setdefault("variables", cloud(n, max(1, min(5, n - 2)), seed=9))
         if self.takes("m"):
             options.setdefault("m", max(1, min(3, n // 2)))
         options |= {"p": p} if self.takes("p") else {"grid_shape": (4,) * p}
@@ -65,13 +73,22 @@ class Method:
             return self(X, p, **options)
 
 
-METHODS = [Method(name) for name in NAMES]
+# The contract's tables are measurements, in which mca would see only unseen levels.
+# tests/ordination holds it to the same promises on categories.
+METHODS = [Method(name) for name in NAMES if name != "mca"]
+
+# Where the variables span too few axes, new rows are placed without theirs.
+ESTIMATED = pytest.mark.filterwarnings("ignore:Only .* axes are constrained")
 
 
 def every(which=lambda method: True, *, among=NAMES, but=()):
     """Run a test on each method that has a name `among` these and passes `which`."""
     chosen = [m for m in METHODS if m.name in among and m.name not in but and which(m)]
-    return pytest.mark.parametrize("method", chosen, ids=lambda method: method.name)
+    cases = [
+        pytest.param(m, id=m.name, marks=[ESTIMATED] * (m.name in CONSTRAINED))
+        for m in chosen
+    ]
+    return pytest.mark.parametrize("method", cases)
 
 
 def taking(option):

@@ -6,7 +6,7 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
-from catalogue import NAMES, OF_PROFILES, rows
+from catalogue import CONSTRAINED, NAMES, OF_PROFILES, rows
 from numpy.testing import assert_array_equal
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
@@ -56,8 +56,18 @@ def test_scikit_learns_own_checks(cls):
         + [f"check_estimator_sparse_{kind}" for kind in ("array", "matrix")],
         "Its data has a row of zeros, which has no profile.",
     )
+    excused = excused if of_profiles else {}
+    if cls._function.__name__ in CONSTRAINED:
+        why = "One variable gives a residual axis, which transform only estimates."
+        excused |= {
+            f"check_transformer_{name}": why
+            for name in ("general", "data_not_an_array")
+        }
+    if cls is estimators.MCA:
+        why = "Every cell of its data is a level of its own, so all the axes tie."
+        excused["check_sample_weight_equivalence_on_dense_data"] = why
     estimator_checks.check_estimator(
-        cls(), on_skip=None, expected_failed_checks=excused if of_profiles else None
+        cls(), on_skip=None, expected_failed_checks=excused
     )
     estimator_checks.check_dataframe_column_names_consistency(cls.__name__, cls())
     estimator_checks.check_transformer_get_feature_names_out(cls.__name__, cls())
@@ -69,18 +79,21 @@ def test_the_parameters_are_the_functions_options_with_its_defaults(cls):
     assert ours | {"workers": None} == {
         name: parameter.default
         for name, parameter in inspect.signature(cls._function).parameters.items()
-        if name not in ("X", "y", "weights", "sample_weight")
+        if name not in ("X", "y", "weights", "sample_weight", "variables", "given")
     }
 
 
 @every
 def test_the_answers_are_the_functions(cls):
-    labels = [y] * ("y" in inspect.signature(cls._function).parameters)
+    takes = inspect.signature(cls._function).parameters
+    target = y.astype(str) if "variables" in takes else y
+    labels = [target] * ("y" in takes or "variables" in takes)
     fit, model = cls._function(X, *labels), cls()
-    assert_array_equal(model.fit_transform(X, y), fit)
+    assert_array_equal(model.fit_transform(X, target), fit)
     model, Y = pickle.loads(pickle.dumps(model)), fit.transform(NEW)
     assert_array_equal(model.transform(NEW), Y)
-    assert_array_equal(model.inverse_transform(Y), fit.inverse_transform(Y))
+    if cls is not estimators.MCA:  # Levels have no numbers to map back to.
+        assert_array_equal(model.inverse_transform(Y), fit.inverse_transform(Y))
     assert (
         model.score(NEW) == lowdim.quality(NEW, Y, metric=straight(own_metric(fit))).auc
     )

@@ -7,6 +7,7 @@ from importlib import import_module as _import_module
 from lowdim import datasets
 from lowdim._assess.compare import Comparison, compare
 from lowdim._assess.describe import Description, describe
+from lowdim._assess.dispersion import Dispersion, dispersion
 from lowdim._assess.explain import Explanation, explain
 from lowdim._assess.feature_scores import feature_scores
 from lowdim._assess.intrinsic_dimension import intrinsic_dimension
@@ -17,6 +18,7 @@ from lowdim._autoencoder.result import AutoencoderResult
 from lowdim._embedding.result import SNEResult
 from lowdim._explore.explore import explore
 from lowdim._explore.page import Page
+from lowdim._linear.factor_result import FactorResult
 from lowdim._linear.results import (
     CorrespondenceResult,
     LDAResult,
@@ -25,12 +27,14 @@ from lowdim._linear.results import (
     SVDResult,
 )
 from lowdim._methods.autoencoder import autoencoder
+from lowdim._methods.canonical_correspondence import canonical_correspondence
 from lowdim._methods.cca import cca
 from lowdim._methods.cda import cda
 from lowdim._methods.classical_mds import classical_mds, spectrum
 from lowdim._methods.correspondence_analysis import correspondence_analysis
 from lowdim._methods.diffusion_map import diffusion_map
 from lowdim._methods.distances import distances
+from lowdim._methods.famd import famd
 from lowdim._methods.isomap import isomap
 from lowdim._methods.isotop import isotop
 from lowdim._methods.kernel_pca import kernel_pca
@@ -39,6 +43,7 @@ from lowdim._methods.lda import lda
 from lowdim._methods.lle import lle
 from lowdim._methods.load import load
 from lowdim._methods.local_pca import local_pca
+from lowdim._methods.mca import mca
 from lowdim._methods.metric_mds import metric_mds
 from lowdim._methods.multiscale_sne import multiscale_sne
 from lowdim._methods.neighbors import neighbors
@@ -46,6 +51,7 @@ from lowdim._methods.nmf import nmf
 from lowdim._methods.nonmetric_mds import nonmetric_mds
 from lowdim._methods.pca import pca
 from lowdim._methods.quantize import quantize
+from lowdim._methods.rda import rda
 from lowdim._methods.sammon import sammon
 from lowdim._methods.select_features import select_features
 from lowdim._methods.som import som
@@ -54,6 +60,8 @@ from lowdim._methods.tsne import tsne
 from lowdim._model.projection import Projection
 from lowdim._neighbors.result import Neighbors
 from lowdim._nmf.result import NMFResult
+from lowdim._ordination.result import ConstrainedResult
+from lowdim._ordination.significance import PermutationTest
 from lowdim._quantization.codebook import Codebook
 from lowdim._quantization.result import LocalPCAResult
 from lowdim._runtime.config import VERSION as __version__
@@ -74,13 +82,16 @@ __all__ = [
     "ClassicalMDSResult",
     "Codebook",
     "Comparison",
+    "ConstrainedResult",
     "ConvergenceWarning",
     "CorrespondenceResult",
     "Curvilinear",
     "DataWarning",
     "Description",
+    "Dispersion",
     "EigenmapResult",
     "Explanation",
+    "FactorResult",
     "Gower",
     "IsomapResult",
     "IsotopResult",
@@ -94,6 +105,7 @@ __all__ = [
     "Neighbors",
     "PCAResult",
     "Page",
+    "PermutationTest",
     "Projection",
     "Quality",
     "SNEResult",
@@ -103,6 +115,7 @@ __all__ = [
     "StressResult",
     "__version__",
     "autoencoder",
+    "canonical_correspondence",
     "cca",
     "cda",
     "classical_mds",
@@ -111,9 +124,11 @@ __all__ = [
     "datasets",
     "describe",
     "diffusion_map",
+    "dispersion",
     "distances",
     "explain",
     "explore",
+    "famd",
     "feature_scores",
     "intrinsic_dimension",
     "isomap",
@@ -124,6 +139,7 @@ __all__ = [
     "lle",
     "load",
     "local_pca",
+    "mca",
     "metric_mds",
     "multiscale_sne",
     "neighbors",
@@ -133,6 +149,7 @@ __all__ = [
     "procrustes",
     "quality",
     "quantize",
+    "rda",
     "sammon",
     "select_features",
     "show_config",

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from catalogue import (
+    CONSTRAINED,
     OF_PROFILES,
     SPECTRAL,
     STRESS,
@@ -41,7 +42,9 @@ def assert_sound(fit, X):
     for array in (fit.embedding, Y, restore(fit, Y, X * 1.01)):
         assert np.isfinite(array).all()
     _, first, group = np.unique(X, axis=0, return_index=True, return_inverse=True)
-    assert_close(fit.embedding[first[group.ravel()]], fit.embedding, 1e-6)
+    # Twins that differ in their variables lie apart on a residual axis.
+    places = fit.embedding[:, : getattr(fit, "constrained_axes", None)]
+    assert_close(places[first[group.ravel()]], places, 1e-6)
 
 
 @every()
@@ -50,6 +53,10 @@ def assert_sound(fit, X):
 def test_awkward_tables_give_sound_maps(method, kind, dtype):
     X = AWKWARD[kind].astype(dtype)
     X = X[X.any(axis=1)] if method.name in OF_PROFILES else X
+    if (method.name, kind) == ("canonical_correspondence", "a line"):
+        with pytest.raises(ValueError, match="equal"):  # It has a single profile.
+            method(X)
+        return
     assert_sound(method.quietly(X), X)
 
 
@@ -60,6 +67,9 @@ def test_barely_more_rows_than_dimensions(method, n, p):
     if method.takes("y") and n < 5:
         with pytest.raises(ValueError, match="class"):
             method(X, p, y=np.arange(n))
+    elif method.name in CONSTRAINED and n < 3:
+        with pytest.raises(ValueError, match="span all 2 rows"):
+            method(X, p)
     else:
         assert_sound(method.quietly(X, p if method.name != "lda" else 1), X)
 

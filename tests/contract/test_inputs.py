@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from catalogue import (
+    MIXED,
     NAN_IS_MISSING,
     NEED_VECTORS,
     SPARSE,
@@ -65,7 +66,8 @@ def test_every_form_of_a_table_gives_the_same_bits(method, tmp_path):
         assert_array_equal(np.asarray(form, float), COUNTS, name)
     assert_array_equal(X, COUNTS)
     flags = (X > 45)[(X > 45).any(axis=1)]
-    assert_array_equal(method.quietly(flags), method.quietly(flags * 1.0))
+    if method.name not in MIXED:  # There a boolean is a category.
+        assert_array_equal(method.quietly(flags), method.quietly(flags * 1.0))
 
 
 @every()
@@ -99,14 +101,14 @@ REFUSED = {
 }
 
 
-@every()
+@every(but=MIXED)
 def test_bad_tables_get_an_error_that_names_the_cause(method):
     for X, cause in REFUSED.values():
         with pytest.raises((TypeError, ValueError), match=cause):
             method(X)
 
 
-@every()
+@every(but=MIXED)
 def test_nan_is_missing_or_is_reported_with_its_place(method):
     fit = method(rows(40))
     for X in (_with(np.nan), pd.DataFrame(_with(np.nan)).astype("Float64")):

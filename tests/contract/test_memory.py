@@ -9,7 +9,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from catalogue import KEEP_ALL_ROWS, METHODS, every, rows, taking
+from catalogue import CONSTRAINED, KEEP_ALL_ROWS, METHODS, MIXED, every, rows, taking
 from scipy.sparse import eye_array
 from support import bytes_in_use, cap_memory
 
@@ -96,7 +96,7 @@ def on_disk(tmp_path_factory):
     return np.load(path, mmap_mode="r")
 
 
-@every(but=KEEP_ALL_ROWS | {"cda", "isomap", "isotop"})
+@every(but=KEEP_ALL_ROWS | CONSTRAINED | MIXED | {"cda", "isomap", "isotop"})
 def test_a_memmap_is_never_copied_whole(method, on_disk):
     X = on_disk
     tracemalloc.start()

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from catalogue import (
+    MIXED,
     NAN_IS_MISSING,
     NEED_VECTORS,
     STRESS,
@@ -123,7 +124,7 @@ def test_to_a_stress_method_they_are_a_missing_pair(method):
     assert lowdim.quality(APART, rough).auc > lowdim.quality(APART, fit).auc - 0.1
 
 
-@every(but=NAN_IS_MISSING)
+@every(but=NAN_IS_MISSING | MIXED)
 def test_a_refusal_names_the_option_that_would_work(method):
     with pytest.raises(ValueError, match=r"missing='fit'.*metric='nan_euclidean'"):
         method(TABLES["nan_euclidean"][0])

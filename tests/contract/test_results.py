@@ -81,7 +81,7 @@ def test_training_rows_get_their_places_back(method):
     assert_close(fit.transform(X), fit, 1e-9 if method.name in SPECTRAL else 1e-3)
 
 
-@every(but={"lda", "select_features"})
+@every(but={"famd", "lda", "select_features"})
 def test_mapping_back_recovers_most_of_the_variance(method):
     fit = method(X)
     sizes = NEW.sum(axis=1, keepdims=True) if method.name in OF_PROFILES else 1

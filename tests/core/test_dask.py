@@ -8,7 +8,7 @@ import cloudpickle
 import dask.array as da
 import numpy as np
 import pytest
-from catalogue import KEEP_ALL_ROWS, assert_close, every, rows
+from catalogue import KEEP_ALL_ROWS, MIXED, assert_close, every, rows
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 
@@ -42,7 +42,7 @@ def client():
         yield client
 
 
-@every()
+@every(but=MIXED)
 def test_uneven_and_empty_chunks_give_the_result_of_the_array_in_memory(method):
     chunked = da.from_array(X, UNEVEN)
     quick = {"max_iter": 4, "n_init": 1} if method.takes("tol") else {}
@@ -68,7 +68,7 @@ def test_sums_over_chunks_survive_a_large_offset(method):
     assert_close(*(Y - Y.mean(axis=0) for Y in (fit.embedding, clean.embedding)), 1e-6)
 
 
-@every()
+@every(but=MIXED)
 def test_a_large_array_is_never_gathered(method, monkeypatch):
     n, taken, take = 150_000, [0], DaskTable.take
 

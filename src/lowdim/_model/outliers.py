@@ -10,13 +10,16 @@ from lowdim._runtime.warnings import warn
 # These methods follow the largest differences, whichever rows they belong to.
 LED_BY_OUTLIERS = {
     "autoencoder",
+    "canonical_correspondence",
     "classical_mds",
     "correspondence_analysis",
+    "famd",
     "isomap",
     "kernel_pca",
     "nmf",
     "nonmetric_mds",
     "pca",
+    "rda",
     "truncated_svd",
 }
 

@@ -116,6 +116,75 @@ class CorrespondenceAnalysis(Reducer):
     n_components: int = 2
 
 
+class _OfMixedTables(Reducer):
+    _inputs = ("allow_nan", "categorical", "string")
+
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Make the map of the rows X, with an optional weight for each."""
+        return self._fit(X, sample_weight=sample_weight)
+
+    def _metric(self) -> Any:
+        return "gower"
+
+
+@parameters
+class MCA(_OfMixedTables):
+    """`lowdim.mca` as a transformer."""
+
+    _function = lowdim.mca
+
+    n_components: int = 2
+
+
+@parameters
+class FAMD(_OfMixedTables):
+    """`lowdim.famd` as a transformer."""
+
+    _function = lowdim.famd
+
+    n_components: int = 2
+
+
+class _Constrained(Reducer):
+    """It takes no `given`, since `transform` would need that of the new rows too."""
+
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Make the map of the rows X, along the axes that the variables y explain."""
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is "
+                "None. Give the variables that are to explain X."
+            )
+        return self._fit(X, variables=y)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        return tags
+
+
+@parameters
+class RDA(_Constrained):
+    """`lowdim.rda` as a transformer, whose y are the variables."""
+
+    _function = lowdim.rda
+
+    n_components: int = 2
+    _: KW_ONLY
+    metric: Metric = UNSTATED
+    scale: bool = False
+
+
+@parameters
+class CanonicalCorrespondence(_Constrained, _Seeded):
+    """`lowdim.canonical_correspondence` as a transformer, whose y are the variables."""
+
+    _function = lowdim.canonical_correspondence
+    _inputs = ("sparse", "positive_only")
+
+    n_components: int = 2
+
+
 @parameters
 class LDA(_Supervised):
     """`lowdim.lda` as a transformer."""
