@@ -44,6 +44,8 @@ def classical_mds(
 ) -> ClassicalMDSResult:
     """Map rows by the leading eigenvectors of their doubly centred squared distances.
 
+    This is also called principal coordinates analysis, or PCoA.
+
     On vectors under the Euclidean metric this is PCA, which needs no N×N matrix and
     is exact for any N.
 
