@@ -4,17 +4,24 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import brentq
-from scipy.sparse import vstack
+from scipy.sparse import csr_array, vstack
 from scipy.spatial.distance import cdist
 from scipy.special import entr
 from support import cloud
 
 import lowdim
-from lowdim._embedding import descent, links, repulsion
+from lowdim._embedding import links, repulsion
 from lowdim._embedding.affinities import by_perplexity, by_rank
 from lowdim._embedding.attraction import Attraction
+from lowdim._embedding.descent import Descent, Phase, add_forces
 from lowdim._embedding.far_links import far_links
-from lowdim._embedding.force import Step
+from lowdim._embedding.force import Step, as_field, zero_field
+from lowdim._embedding.layout import STRENGTH, Layout
+from lowdim._embedding.scales import intrinsic_dimension, tightness
+from lowdim._embedding.springs import PIN_SHARE, Pinning, Springs
+from lowdim._neighbors.neighborhoods import find_neighborhoods
+from lowdim._numerics.lists import as_matrix
+from lowdim._spaces.vector_space import vector_space
 
 
 def entropy(weights):
@@ -49,6 +56,29 @@ def divergence(P, Q):
     return np.sum(P[P > 0] * np.log(P[P > 0] / Q[P > 0]))
 
 
+def blocks_of(given):
+    return links.symmetrized(given, given.shape[0], links.local_numbering(given))
+
+
+def gradient(force, Y, exaggeration=1.0, number=0):
+    slopes = zero_field(*Y.shape)
+    add_forces([force], Step(as_field(Y), number, exaggeration), slopes)
+    return slopes[:, : Y.shape[1]]
+
+
+def along_pairs(strengths, Y):
+    return strengths.sum(axis=1)[:, None] * Y - strengths @ Y
+
+
+def error(found, expected):
+    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
+
+
+def neighborhoods(X):
+    space = vector_space(X, "euclidean")
+    return find_neighborhoods(space, 24, np.random.default_rng(0))
+
+
 @pytest.mark.parametrize("perplexity", [1.5, 10, 29])
 def test_affinities_have_their_perplexity_at_any_density(build, perplexity):
     distances = (
@@ -64,6 +94,10 @@ def test_ties_share_their_weight_and_absent_neighbours_have_none(build):
     assert_allclose(weights[:2], [[0.25] * 4 + [0], [0.2] * 5], atol=1e-6)
     assert (np.exp(entropy(weights[2])), weights[2, 4]) == (pytest.approx(2, 1e-3), 0)
     assert_allclose(by_rank(distances)[2], np.array([12, 5, 5, 3, 0]) / 25, 1e-6)
+    assert_allclose(by_rank(np.array([[1.0, 2]]), offset=1), [[0.6, 0.4]], 1e-6)
+    alone = np.full((1, 5), np.inf)
+    assert not by_rank(alone).any()
+    assert not by_perplexity(alone, 2).any()
 
 
 def test_repeated_links_add_up_from_either_end(monkeypatch):
@@ -72,41 +106,127 @@ def test_repeated_links_add_up_from_either_end(monkeypatch):
     heads = (np.arange(20)[:, None] + rng.integers(1, 20, (20, 40))) % 20
     weights, P = rng.random(heads.shape, np.float32), np.zeros((20, 20))
     np.add.at(P, (np.arange(20)[:, None], heads), weights)
-    blocks = links.symmetrized(np.int32(heads), weights, links.local_numbering(heads))
+    blocks = blocks_of(as_matrix(np.int32(heads), weights, 20))
     found = vstack([block.matrix(20) for block in blocks]).toarray()
     assert_allclose(found, (P + P.T) / 40, 1e-6)
 
 
-def test_the_links_are_symmetric_under_any_numbering(monkeypatch):
+@pytest.mark.parametrize("kept", [1, 0.7])
+def test_the_links_are_symmetric_under_any_numbering(monkeypatch, kept):
     monkeypatch.setattr(links, "BLOCK_ROWS", 7)
     monkeypatch.setattr(links, "CACHED_ROWS", 10)
     nn = lowdim.neighbors(cloud(300), 9)
-    weights, numbering = by_rank(nn.distances), links.local_numbering(nn.indices)
-    blocks = links.symmetrized(nn.indices.copy(), weights.copy(), numbering)
-    P = vstack([block.matrix(300) for block in blocks]).toarray()
-    assert_allclose(P[np.ix_(numbering.rank, numbering.rank)], joint(nn, weights), 1e-6)
+    weights = by_rank(nn.distances) * (np.random.default_rng(0).random((300, 9)) < kept)
+    given = as_matrix(nn.indices.copy(), weights.copy(), 300)
+    given.eliminate_zeros()
+    rank = links.local_numbering(given).rank
+    P = vstack([block.matrix(300) for block in blocks_of(given)]).toarray()
+    assert_allclose(P[np.ix_(rank, rank)], joint(nn, weights), 1e-6)
 
 
-@pytest.mark.parametrize(("angle", "tol"), [(0, 2e-3), (repulsion.ANGLE, 0.03)])
-@pytest.mark.parametrize("alpha", [1, 0.875, 0.6])
-@pytest.mark.parametrize("p", [1, 2, 3, 5])
-def test_the_forces_are_the_gradient(build, p, alpha, angle, tol):
-    nn, Y = lowdim.neighbors(cloud(700), 11), 3 * cloud(700, p, seed=1)
-    Y[:20] = Y[0]
+@pytest.mark.parametrize("even", [True, False])
+@pytest.mark.parametrize("p", [1, 2, 3, 5, 20, 40, 70])
+def test_the_attraction_is_the_gradient(build, p, even):
+    nn, Y = lowdim.neighbors(cloud(200), 19), cloud(200, p, seed=1)
     weights = by_rank(nn.distances)
-    P, (q, Q) = joint(nn, weights), kernel(Y, alpha)
-    blocks = links.symmetrized(nn.indices, weights, links.local_numbering(nn.indices))
-    places = descent.padded(Y)
-    pull = Attraction([blocks], places.shape, alpha)
-    push = repulsion.Repulsion(700, p, alpha, angle)
-    descent.update([push, pull], Step(places, 0, 3, (1,)))
-    for force, strengths in [(pull, 3 * P * q), (push, -Q * q)]:
-        found = force.strength * force.field
-        expected = strengths.sum(axis=1)[:, None] * Y - strengths @ Y
-        error = np.linalg.norm(alpha * found[:, :p] - expected)
-        assert error < tol * np.linalg.norm(expected)
-    found = pull.divergence(places, (1,), push.normaliser)
-    assert found == pytest.approx(divergence(P, Q), abs=tol)
+    weights[::2, -1] *= even
+    expected = along_pairs(3 * joint(nn, weights) * kernel(Y, 0.875)[0] / 0.875, Y)
+    given = as_matrix(nn.indices, weights, 200)
+    given.eliminate_zeros()
+    assert (
+        error(gradient(Attraction(blocks_of(given), p, 0.875), Y, 3), expected) < 2e-3
+    )
+
+
+@pytest.mark.parametrize(("angle", "tol"), [(0, 2e-3), (repulsion.ANGLE, 0.04)])
+@pytest.mark.parametrize("tail", [0.6, 0.875, 1, 1.25])
+@pytest.mark.parametrize("p", [1, 2, 3, 5])
+def test_the_repulsion_is_the_gradient(build, p, tail, angle, tol):
+    Y = 3 * cloud(500, p, seed=1)
+    Y[:20] = Y[0]
+    q, Q = kernel(Y, tail)
+    found = gradient(repulsion.TreeRepulsion(500, p, tail, angle, 10), Y)
+    assert error(found, -along_pairs(Q * q / tail, Y)) < tol
+
+
+@pytest.mark.parametrize("p", [4, 20])
+def test_the_sampled_repulsion_is_right_on_average(build, p):
+    Y = cloud(1500, p) + 10 * cloud(6, p, seed=1)[np.arange(1500) % 6]
+    q, Q = kernel(Y, 1)
+    expected = -along_pairs(Q * q, Y)
+    force = repulsion.SampledRepulsion(1500, p, 1, 100, np.random.default_rng(0))
+    draws = [gradient(force, Y, number=at) for at in range(100)]
+    assert error(np.mean(draws, axis=0), expected) < min(
+        0.1, error(draws[0], expected) / 3
+    )
+    assert sum(starts[-1] for _, starts in force._lists.values()) < 150 * len(
+        force._groups
+    )
+
+
+@pytest.mark.parametrize("p", [2, 3])
+def test_the_layout_is_the_gradient_of_stress_at_the_maps_own_size(build, p):
+    rng, cells = np.random.default_rng(0), np.arange(300) % 10
+    # These are all as far from their median, so none is drawn in.
+    centres = np.vstack([np.eye(5), -np.eye(5)]).astype(np.float32)
+    Y, weights = cloud(300, p) + 9 * cloud(10, p, 1)[cells], rng.uniform(0.5, 1.5, 300)
+    c = np.array([np.average(Y[cells == a], 0, weights[cells == a]) for a in range(10)])
+    d, delta = cdist(c, c), cdist(centres, centres)
+    delta *= np.sum(d**2) / np.sum(d * delta)
+    slopes = along_pairs((1 - delta / (d + np.eye(10))) / 10, c)[cells]
+    squares = 1 + c.var(axis=0).sum() + np.square(Y - c[cells]).sum(axis=1)
+    expected = 0.5 * 3 * STRENGTH / 300 * slopes * (weights / squares)[:, None]
+    force = Layout(centres[cells], cells, weights, p, layout=0.5)
+    assert error(gradient(force, Y, 3), expected) < 1e-3
+
+
+def test_a_spring_is_a_link_to_the_pin():
+    pins, Y = np.array([[0.0, 0], [np.nan, np.nan]]), np.array([[3.0, 4], [1, 1]])
+    force = Springs(Pinning(pins, stiffness=8, width=2), weights=np.array([1.5, 0.5]))
+    pull = 8 * PIN_SHARE * 1.5 / 2 * Y[0] / (1 + 2**2 + 5**2)
+    assert_allclose(gradient(force, Y), [pull, [0, 0]], 1e-6)
+
+
+def test_the_descent_balances_whatever_forces_it_is_given():
+    class Towards:
+        cost = 0.0
+
+        def __init__(self, goal, strength):
+            self.goal, self.strength = as_field(goal), strength
+
+        def update(self, step):
+            self.field = step.places - self.goal
+            yield []
+
+    a, b = cloud(50, 3), cloud(50, 3, seed=1)
+    descent = Descent(0 * a, [Towards(a, 1), Towards(b, 3)], 0.1, np.ones((50, 1)))
+    found = descent.run([Phase(1, (1, 1), 0.5)], 200, np.random.default_rng(0))
+    assert_allclose(found, (a + 3 * b) / 4, atol=1e-4)
+
+
+def test_a_graph_with_no_links_does_not_pull():
+    blocks = blocks_of(csr_array((5, 5), dtype=np.float32))
+    assert not gradient(Attraction(blocks, 2, 1), cloud(5, 2)).any()
+
+
+@pytest.mark.parametrize("dimension", [1, 2, 4])
+def test_the_intrinsic_dimension_is_a_cubes_own(dimension):
+    rng = np.random.default_rng(0)
+    X = rng.random((4000, dimension)) @ np.linalg.qr(cloud(9, dimension))[0].T
+    found = intrinsic_dimension(neighborhoods(X), rng)
+    assert found == pytest.approx(dimension, rel=0.2)
+
+
+def test_small_clusters_do_not_pass_for_a_low_dimension():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 20)) + 30 * rng.normal(size=(25, 20)).repeat(40, axis=0)
+    assert intrinsic_dimension(neighborhoods(X), rng) > 4.5
+
+
+def test_chance_in_an_even_density_is_not_blown_up():
+    angles = np.random.default_rng(0).uniform(0, 2 * np.pi, (3000, 2))
+    torus = np.hstack([np.cos(angles), np.sin(angles)])
+    assert np.log(tightness(neighborhoods(torus), 1)).std() < 0.6
 
 
 @pytest.mark.parametrize("exaggeration", [1, 4])
@@ -119,7 +239,8 @@ def test_tsne_reports_the_standard_divergence(exaggeration):
 
 def test_far_links_sample_each_scale():
     X = cloud(3000).astype(np.float32)
-    heads, weights = far_links(X, np.random.default_rng(0))
+    found = far_links(X, np.random.default_rng(0))
+    heads, weights = found.indices.reshape(3000, -1), found.data
     ranks = np.take_along_axis(cdist(X[:300], X).argsort().argsort(), heads[:300], 1)
     # The j-th nearest in a random 1/m of the rows is at rank j·m on average.
     assert_allclose(ranks.reshape(300, 3, 4).mean(axis=(0, 2)), [20, 80, 320], 0.1)

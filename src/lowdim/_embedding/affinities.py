@@ -1,36 +1,44 @@
-"""How much each of a row's neighbours counts. Each row of weights sums to 1."""
+"""How much each of a row's neighbours counts.
+
+Each row of weights sums to 1, unless all of its neighbours are infinitely far.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from lowdim._embedding.false_links import TIED, without_idle_links
 from lowdim._kernels.embedding import perplexity as kernel
+from lowdim._neighbors.neighborhoods import Neighborhoods
+from lowdim._numerics.lists import as_matrix
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Floats
 
-# Distances within this share of each other are tied, even in float32.
-TIED = 1e-6
+Weigh = Callable[[Floats], Floats]
 
 
 def by_perplexity(distances: Floats, perplexity: float) -> Floats:
     """p(j|i) ∝ exp(−β·δ²), with β set to give an entropy of log(perplexity)."""
     squares = np.square(distances, dtype=np.float64)
-    gaps = squares - squares[:, :1]
-    gaps[gaps <= TIED * squares[:, :1]] = 0
-    known = np.where(np.isfinite(gaps), gaps, 0)
+    squares[alone := np.isinf(squares[:, 0])] = 0
+    costs = squares - squares[:, :1]
+    costs[costs <= TIED * squares[:, :1]] = 0
+    known = np.where(np.isfinite(costs), costs, 0)
     # In this unit β is near 1, whatever the row's density.
-    unit = known[:, min(int(perplexity), gaps.shape[1] - 1)]
+    unit = known[:, min(int(perplexity), costs.shape[1] - 1)]
     unit = np.where(unit > 0, unit, known.max(axis=1))
-    gaps /= np.where(unit > 0, unit, 1)[:, None]
-    weights = np.minimum(gaps, 1e20).astype(np.float32)
+    costs /= np.where(unit > 0, unit, 1)[:, None]
+    weights = np.minimum(costs, 1e20).astype(np.float32)
     kernel.calibrate(weights, perplexity)
+    weights[alone] = 0
     return weights
 
 
-def by_rank(distances: Floats) -> Floats:
-    """Weights ∝ 1 / rank, the same for each octave. Tied neighbours share theirs."""
+def by_rank(distances: Floats, offset: float = 0.0) -> Floats:
+    """Weights ∝ 1 / (rank + offset). Tied neighbours share theirs."""
     n, k = distances.shape
-    weights = np.tile(1 / np.arange(1, k + 1), (n, 1))
+    weights = np.tile(1 / (np.arange(1, k + 1) + offset), (n, 1))
     begins = np.ones((n, k), bool)
     begins[:, 1:] = distances[:, 1:] > distances[:, :-1] * (1 + TIED)
     if not begins.all():
@@ -38,16 +46,28 @@ def by_rank(distances: Floats) -> Floats:
         means = np.bincount(ties, weights.ravel()) / np.bincount(ties)
         weights = means[ties].reshape(n, k)
     weights *= np.isfinite(distances)
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    totals = np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
+    return (weights / totals).astype(np.float32)
 
 
-def weigh_all(weigh: Callable[[Floats], Floats], distances: Floats) -> Floats:
-    """On all workers. Distances in float32 are overwritten, to save their memory."""
+def near_links(near: Neighborhoods, weigh: Weigh) -> csr_array:
+    """p(j|i), on all workers. To save memory, it takes over the lists of `near`."""
+    distances, heads = near.distances, near.indices
     single = distances.dtype == np.float32
     weights = distances if single else np.empty(distances.shape, np.float32)
 
     def fill(rows: slice) -> None:
+        if near.space.keeps_distances:
+            without_idle_links(
+                near.space,
+                lambda some: near.space.own_rows(rows.start + some),
+                distances[rows],
+            )
         weights[rows] = weigh(distances[rows])
 
-    each(fill, spans(len(distances), 20 * distances.shape[1]), "affinities")
-    return weights
+    each(fill, spans(len(near), 20 * distances.shape[1]), "affinities")
+    return as_matrix(heads, weights, len(near))
+
+
+def scale_rows(links: csr_array, factors: Floats) -> None:
+    links.data *= factors.astype(np.float32).repeat(np.diff(links.indptr))

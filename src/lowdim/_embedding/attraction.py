@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lowdim._embedding.force import Step, Tasks
+from lowdim._embedding.force import Step, Tasks, zero_field
 from lowdim._embedding.links import Block
-from lowdim._kernels.embedding import forces
+from lowdim._kernels.embedding import pulls as kernel
 from lowdim._runtime.threads import each
 from lowdim._runtime.types import Floats
 
@@ -18,54 +18,41 @@ STEPS_A_FAR_PULL = 4
 
 
 class Attraction:
-    """Σ P·q·(y − y′), where q = 1 / (tail + d²) and P mixes some kinds of link.
-
-    `links` has the blocks of each kind, near first, all cut at the same points.
-    """
-
-    strength = 1.0
+    """Σ P·q·(y − y′) over one kind of link, where q = 1 / (tail + d²)."""
 
     def __init__(
-        self, links: Sequence[list[Block]], shape: tuple[int, int], tail: float
+        self, blocks: Sequence[Block], p: int, tail: float, far: bool = False
     ) -> None:
-        self.tail, self._blocks = tail, list(zip(*links, strict=True))
-        self._pulls = np.zeros((len(links), *shape), np.float32)
-        self.field: Floats = np.zeros(shape, np.float32)
-        self.cost = 0.0
+        self.blocks, self.tail, self.far = blocks, tail, far
+        self.field = zero_field(sum(len(block.weights) for block in blocks), p)
+        self.strength = 0.0
+        self.cost = sum(block.size for block in blocks) * p / 8
 
     def update(self, step: Step) -> Iterator[Tasks]:
-        only_near = step.exaggeration <= 1 and step.number % STEPS_A_FAR_PULL
-        fresh = self._pulls[:1] if only_near else self._pulls
+        self.strength = step.exaggeration
+        if self.far and step.exaggeration <= 1 and step.number % STEPS_A_FAR_PULL:
+            return
+        attract = functools.partial(kernel.attract, step.places)
+        yield [
+            functools.partial(attract, *block, self.tail, self.field)
+            for block in self.blocks
+        ]
 
-        def attract(blocks: tuple[Block, ...]) -> None:
-            for block, pulls in zip(blocks, fresh, strict=False):
-                forces.attract(step.places, *block, self.tail, pulls)
 
-        yield [functools.partial(attract, blocks) for blocks in self._blocks]
-        weights = np.multiply(step.mixture, step.exaggeration, dtype=np.float32)
-        np.einsum("k,kij->ij", weights, self._pulls, out=self.field)
+def divergence(pulls: Sequence[Attraction], places: Floats, normaliser: float) -> float:
+    """KL(P ‖ Q) = Σ P·log(P / w) + log Z, where w = q^tail and Z = Σ w."""
+    n, tail, by_axis = len(places), pulls[0].tail, np.ascontiguousarray(places.T)
 
-    def divergence(
-        self, places: Floats, mixture: Sequence[float], normaliser: float
-    ) -> float:
-        """KL(P ‖ Q) = Σ P·log(P / w) + log Z, where w = q^tail and Z = Σ w."""
-        n, by_axis = len(places), np.ascontiguousarray(places.T)
-
-        def of_rows(blocks: tuple[Block, ...]) -> float:
-            P = functools.reduce(
-                operator.add,
-                (
-                    weight * block.matrix(n)
-                    for weight, block in zip(mixture, blocks, strict=True)
-                ),
+    def of_rows(blocks: tuple[Block, ...]) -> float:
+        P = functools.reduce(operator.add, (block.matrix(n) for block in blocks))
+        own = slice(blocks[0].first, blocks[0].first + P.shape[0])
+        squares = np.full(P.nnz, tail, np.float32)
+        for axis in by_axis:
+            squares += np.square(
+                axis[own].repeat(np.diff(P.indptr)) - axis.take(P.indices)
             )
-            own = slice(blocks[0].first, blocks[0].first + P.shape[0])
-            squares = np.full(P.nnz, self.tail, np.float32)
-            for axis in by_axis:
-                squares += np.square(
-                    axis[own].repeat(np.diff(P.indptr)) - axis.take(P.indices)
-                )
-            logs = np.log(np.maximum(P.data, 1e-30)) + self.tail * np.log(squares)
-            return float(np.sum(P.data * logs, dtype=np.float64))
+        logs = np.log(np.maximum(P.data, 1e-30)) + tail * np.log(squares)
+        return float(np.sum(P.data * (logs + np.log(normaliser)), dtype=np.float64))
 
-        return max(sum(each(of_rows, self._blocks)) + float(np.log(normaliser)), 0.0)
+    strips = list(zip(*(pull.blocks for pull in pulls), strict=True))
+    return max(sum(each(of_rows, strips)), 0.0)

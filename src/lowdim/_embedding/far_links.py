@@ -4,14 +4,18 @@ A row's nearest in a random 1/m of the data is about its m-th nearest in all of 
 """
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from lowdim._input.table import Table
 from lowdim._kernels.distances import pairwise
 from lowdim._neighbors.shortlists import nearest_in_own_cell
 from lowdim._neighbors.winners import Winners
+from lowdim._numerics.lists import as_matrix
 from lowdim._runtime.threads import tick
 from lowdim._runtime.types import Floats, Ints
 
+# Four links in an eighth of the rows reach about as far as the near links do. Each next
+# scale begins where the last one ended, until the groups are too small to choose from.
 FIRST_SPLIT, NEXT_SPLIT, SMALLEST_GROUP = 8, 4, 12
 LINKS_A_SCALE = 4
 
@@ -20,8 +24,8 @@ LINKS_A_SCALE = 4
 REGION = 600
 
 
-def far_links(points: Floats, rng: np.random.Generator) -> tuple[Ints, Floats] | None:
-    """Each point's far links and their weights, or None if there are too few points."""
+def far_links(points: Floats, rng: np.random.Generator) -> csr_array | None:
+    """Links whose weights sum to 1 for each point, or None if the points are few."""
     n, splits = len(points), [FIRST_SPLIT]
     while n // splits[-1] >= SMALLEST_GROUP:
         splits.append(NEXT_SPLIT * splits[-1])
@@ -36,7 +40,8 @@ def far_links(points: Floats, rng: np.random.Generator) -> tuple[Ints, Floats] |
         return None
     heads = np.hstack(scales)
     linked = (heads != own[:, None]).astype(np.float32)
-    return heads, linked / np.maximum(linked.sum(axis=1, keepdims=True), 1)
+    linked /= np.maximum(linked.sum(axis=1, keepdims=True), 1)
+    return as_matrix(heads, linked, n)
 
 
 def _others(own: Ints, nearest: Ints) -> Ints:
@@ -50,9 +55,9 @@ def _regions(points: Floats, count: int, rng: np.random.Generator) -> Ints | int
     """The Voronoi cells of random points."""
     if count < 2:
         return 0
-    leaders = Winners(
+    centres = Winners(
         points[rng.choice(len(points), count, False)], 1.0, pairwise.EUCLIDEAN
     )
     return Table(points).map(
-        lambda rows: leaders.find(rows)[1][:, 0], cost=leaders.cost
+        lambda rows: centres.find(rows)[1][:, 0], cost=centres.cost
     )

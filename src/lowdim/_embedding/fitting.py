@@ -1,115 +1,128 @@
-"""From affinities to a result: the steps that both embeddings share."""
+"""From neighbours to a result: the steps that both embeddings share."""
 
-import dataclasses
 from collections.abc import Sequence
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from lowdim._embedding.attraction import Attraction
-from lowdim._embedding.descent import Descent, padded, update
-from lowdim._embedding.force import Phase, Step
-from lowdim._embedding.links import local_numbering, symmetrized
-from lowdim._embedding.placer import Attracted
-from lowdim._embedding.repulsion import FINE_ANGLE, Repulsion
+from lowdim._embedding import supervision
+from lowdim._embedding.affinities import Weigh, near_links, scale_rows
+from lowdim._embedding.descent import Phase
+from lowdim._embedding.engine import Dynamics, Engine, Graph
+from lowdim._embedding.far_links import far_links
+from lowdim._embedding.options import Options
+from lowdim._embedding.pinned import around_pins
+from lowdim._embedding.placer import NEIGHBOURS, attracted
 from lowdim._embedding.result import SNEResult
-from lowdim._input.options import check_positive
-from lowdim._neighbors.neighborhoods import Neighborhoods
+from lowdim._embedding.scales import tightness
+from lowdim._embedding.start import starting_map
+from lowdim._input.classes import read_partial_classes
+from lowdim._input.pins import Pins, read_pins
+from lowdim._landmarks.coordinates import landmark_coordinates
 from lowdim._pipeline.linking import Linked
 from lowdim._runtime.types import Floats, Ints
+from lowdim._spaces.metrics import AFFINITY
 
-FIRST_SPREAD = 1e-4
-PLACING_NEIGHBOURS = 15
-
-# On a map that needs no sorting out, a row's nearest neighbour is usually within this
-# many times the spacing of evenly spread points.
-SETTLED = 5.0
+# So many axes stand for the data in the far links, the layout and among pins.
+DATA_AXES = 64
 
 
-@dataclasses.dataclass(frozen=True)
-class Start:
-    """A `settled` start skips the early phases, and a `given` one keeps its frame.
+class Recipe(NamedTuple):
+    """What sets one embedding apart from another.
 
-    Vertex i will share the place of vertex twins[i], from which it is at distance 0.
+    `weigh` turns each row's distances into p(j|i), and far links carry `far_share` of
+    P. The map's kernel is (tail + d²)^−tail.
     """
 
-    places: Floats
-    twins: Ints
-    given: bool = False
-    settled: bool = False
+    method: str
+    weigh: Weigh
+    far_share: float
+    tail: float
+    phases: Sequence[Phase]
 
 
-def check_exaggeration(exaggeration: float) -> float:
-    if not 0.01 <= check_positive("exaggeration", exaggeration) <= 1000:
+def embed(linked: Linked, recipe: Recipe, options: Options) -> SNEResult:
+    near, table, p, rng = linked.near, linked.table, linked.p, linked.rng
+    init = linked.start(options.init)
+    pins = read_pins(options.pin, options.stiffness, table, p)
+    classes = None if options.y is None else read_partial_classes(options.y, table)
+
+    # Strengths hold no true distances, and a layout by their paths lowers all scores.
+    layout = 0.0 if linked.metric == AFFINITY else options.layout
+    only_start = not (recipe.far_share or layout or pins)
+    axes = p if only_start else max(p, DATA_AXES)
+    points = landmark_coordinates(near, axes, rng)
+    nearest = near.indices[:, :NEIGHBOURS].copy()
+    start = starting_map(init, points, nearest[:, 0], p, rng)
+    graph = Graph(_links(linked, recipe, options.density, points), points)
+    trust = (
+        None if classes is None else _supervise(graph, linked, classes.codes, options)
+    )
+
+    dynamics = Dynamics(recipe.tail, layout, recipe.phases, options.epochs)
+    pinned = None
+    if pins is None:
+        engine = Engine(graph, p, dynamics, rng)
+        places = engine.descend(start)
+    else:
+        held = _of_vertices(pins, linked), pins.stiffness
+        engine, places, frame = around_pins(graph, nearest, *held, start, dynamics, rng)
+        pinned = pins, frame
+
+    placer, free = attracted(near.index, places, nearest), not start.given
+    fields = linked.fields(
+        recipe.method, placer, places, pinned=pinned, rotate=free, signed=free
+    )
+    divergence = engine.divergence(places)
+    return SNEResult(**fields, kl_divergence=divergence, supervision=trust)
+
+
+def _links(
+    linked: Linked, recipe: Recipe, density: float, points: Floats
+) -> list[csr_array]:
+    """Near links that sum to 1 a row on average, and any far ones.
+
+    Given strengths are taken as they are.
+    """
+    if (given := linked.strengths) is not None:
+        strengths = given / given.max()
+        return [(strengths * (len(points) / strengths.sum())).astype(np.float32)]
+    if density:
+        factors = tightness(linked.near, density)
+        scale_rows(near := near_links(linked.near, recipe.weigh), factors)
+    else:
+        near = near_links(linked.near, recipe.weigh)
+    far = far_links(points, linked.rng) if recipe.far_share else None
+    if far is None:
+        return [near]
+    # A row that is like no other has no true place among `points` either.
+    has_links = near.sum(axis=1) > 0
+    far.data *= has_links[far.indices]
+    scale_rows(far, has_links * (recipe.far_share / (1 - recipe.far_share)))
+    return [near, far]
+
+
+def _supervise(graph: Graph, linked: Linked, codes: Ints, options: Options) -> float:
+    """Weaken the links between classes, and return how far those are trusted."""
+    classes = supervision.classes_of_vertices(codes[linked.rows], linked.near.vertex_of)
+    near, trust = graph.links[0], options.supervision
+    trust = supervision.earned_trust(near, classes) if trust == "auto" else float(trust)
+    if trust:
+        classes = supervision.spread_classes(near, classes)
+        supervision.weaken_between_classes(graph.links, classes, trust)
+    return trust
+
+
+def _of_vertices(pins: Pins, linked: Linked) -> Floats:
+    """Equal rows take the first pin among them."""
+    rows = np.flatnonzero(pins.pinned[linked.rows])
+    if not len(rows):
         raise ValueError(
-            f"exaggeration must be from 0.01 to 1000, not {exaggeration}. 1 is "
-            "standard, and 4 gives compact clusters."
+            "X is mapped from a sample of its rows, and none of those is pinned. Pin "
+            "more rows, or pass X in memory."
         )
-    return float(exaggeration)
-
-
-def starting_map(
-    linked: Linked, init: Literal["auto", "random"] | Floats, axes: Floats | None
-) -> Start:
-    """`axes` are the outline, from which "auto" starts."""
-    near, shape = linked.near, (len(linked.near), linked.p)
-    noise, twins = linked.rng.standard_normal(shape), _twins(near)
-    if isinstance(init, str):
-        places: Floats = np.zeros(shape)
-        if init == "auto" and axes is not None:
-            places[:, : axes.shape[1]] = axes[:, : linked.p]
-        return Start(FIRST_SPREAD * (_standardized(places) + 0.01 * noise), twins)
-    places, spacing = _standardized(init), len(near) ** (-1 / max(linked.p, 2))
-    links = np.linalg.norm(places - places[near.indices[:, 0]], axis=1)
-    if places.any() and np.median(links) < min(SETTLED * spacing, 0.5):
-        # An earlier map keeps its size, and one in other units gets a usual one.
-        size, usual = _spread(init), np.sqrt(len(near)) / 3
-        size = size if usual / 30 < size < 30 * usual else usual
-        return Start(size * places + FIRST_SPREAD * noise, twins, True, True)
-    return Start(FIRST_SPREAD * (places + 0.01 * noise), twins, True)
-
-
-def embed(
-    method: str,
-    linked: Linked,
-    affinities: Sequence[tuple[Ints, Floats]],
-    start: Start,
-    phases: Sequence[Phase],
-    epochs: int,
-    tail: float,
-) -> SNEResult:
-    """`affinities` has the heads and the weights of each kind of link, near first."""
-    numbering = local_numbering(affinities[0][0])
-    links = [symmetrized(heads, weights, numbering) for heads, weights in affinities]
-    n, p = start.places.shape
-    repulsion = Repulsion(n, p, tail)
-    attraction = Attraction(links, (n, p + p % 2), tail)
-    descent = Descent(start.places[numbering.order], [repulsion, attraction], tail * n)
-    descent.run(phases[-1:] if start.settled else phases, epochs, linked.rng)
-    fine, mixture = Repulsion(n, p, tail, FINE_ANGLE), phases[-1].mixture
-    update([fine], Step(padded(descent.places), 0, 1.0, mixture))
-    divergence = attraction.divergence(descent.places, mixture, fine.normaliser)
-
-    places = descent.places[numbering.rank[start.twins]]
-    k = min(PLACING_NEIGHBOURS, len(places))
-    placer = Attracted(index=linked.near.index.detached(), places=places, k=k)
-    free = not start.given
-    fields = linked.fields(method, placer, places, rotate=free, signed=free)
-    return SNEResult(**fields, kl_divergence=divergence)
-
-
-def _twins(near: Neighborhoods) -> Ints:
-    """Distinct rows can be at distance 0, as multiples are under the cosine metric."""
-    own = np.arange(len(near))
-    return np.where(near.distances[:, 0] == 0, np.minimum(own, near.indices[:, 0]), own)
-
-
-def _spread(places: Floats) -> float:
-    """The standard deviation of the widest axis, which outliers do not inflate."""
-    offsets = np.abs(places - np.median(places, axis=0))
-    return float(np.quantile(offsets, 0.68, axis=0).max() or offsets.max())
-
-
-def _standardized(places: Floats) -> Floats:
-    offsets = places - np.median(places, axis=0)
-    return np.clip(offsets / (_spread(places) or 1), -30, 30)
+    vertices, firsts = np.unique(linked.near.vertex_of[rows], return_index=True)
+    places = np.full((len(linked.near), linked.p), np.nan)
+    places[vertices] = pins.places[linked.rows[rows[firsts]]]
+    return places

@@ -3,39 +3,28 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from lowdim._runtime.types import Floats
 
 Tasks = Sequence[Callable[[], object]]
 
 
-class Phase(NamedTuple):
-    """A share of the steps, over which the exaggeration moves geometrically.
-
-    `mixture` has the weight of each kind of link.
-    """
-
-    share: float
-    exaggerations: tuple[float, float]
-    momentum: float
-    mixture: tuple[float, ...] = (1.0,)
-
-
 class Step(NamedTuple):
-    """One step of a phase, numbered from 0.
+    """A step of the descent, numbered from 0 in each phase.
 
-    `places` are float32, and padded with zeros to an even number of columns.
+    `places` are laid out as by `zero_field`.
     """
 
     places: Floats
     number: int
     exaggeration: float
-    mixture: tuple[float, ...]
 
 
 class Force(Protocol):
     """One term of the gradient, which is `strength` times `field`.
 
-    `field` is shaped like the places, and `cost` is the nanoseconds of one update.
+    `cost` is the nanoseconds of an update, as far as threads can share it.
     """
 
     field: Floats
@@ -49,3 +38,14 @@ class Force(Protocol):
         step then wakes the threads twice, however many forces there are.
         """
         ...
+
+
+def zero_field(n: int, p: int) -> Floats:
+    """A float32 vector for each point, padded to the kernels' even width."""
+    return np.zeros((n, p + p % 2), np.float32)
+
+
+def as_field(places: Floats) -> Floats:
+    field = zero_field(*places.shape)
+    field[:, : places.shape[1]] = places
+    return field

@@ -12,6 +12,7 @@ from lowdim._numerics.lists import as_matrix
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Floats, Ints
 
+# So many rows' links are worth a task.
 BLOCK_ROWS = 4096
 
 # The links into each strip of points take a pass over all the links.
@@ -19,6 +20,9 @@ MOST_STRIPS = 16
 
 # Below this many rows, all places fit in the cache in any order.
 CACHED_ROWS = 30_000
+
+# So many of each row's links are enough to order the rows by.
+ORDERING_LINKS = 4
 
 # The kernel reads this far past the last link.
 PADDING = 16
@@ -38,6 +42,10 @@ class Block(NamedTuple):
     tails: Ints
     theirs: Floats
 
+    @property
+    def size(self) -> int:
+        return self.weights.size + int(self.starts[-1] - self.starts[0])
+
     def matrix(self, n: int) -> csr_array:
         own = slice(self.starts[0], self.starts[-1])
         parts = self.theirs[own], self.tails[own], self.starts - self.starts[0]
@@ -56,24 +64,30 @@ class Numbering:
     rank: Ints
 
 
-def local_numbering(nearest: Ints) -> Numbering:
+def local_numbering(links: csr_array) -> Numbering:
     """One that gives neighbours close numbers, so that their places share the cache."""
-    order = np.arange(len(nearest), dtype=np.int32)
-    if len(nearest) > CACHED_ROWS:
+    n = links.shape[0]
+    order = np.arange(n, dtype=np.int32)
+    if n > CACHED_ROWS and links.nnz:
         from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-        few = np.ascontiguousarray(nearest[:, :4])
-        graph = as_matrix(few, np.ones(few.shape, np.int8), len(few))
-        order = reverse_cuthill_mckee(graph)
+        firsts = links.indptr[:-1, None] + np.arange(ORDERING_LINKS)
+        few = links.indices.take(firsts, mode="clip")
+        order = reverse_cuthill_mckee(as_matrix(few, np.ones(few.shape, np.int8), n))
     return Numbering(order, np.argsort(order).astype(np.int32))
 
 
-def symmetrized(heads: Ints, weights: Floats, numbering: Numbering) -> list[Block]:
-    """P = (p(j|i) + p(i|j)) / 2N, in blocks that are each worth a task.
+def symmetrized(links: csr_array, total: float, numbering: Numbering) -> list[Block]:
+    """P = (p(j|i) + p(i|j)) / (2·total), in blocks that are each worth a task.
 
-    The int32 `heads` and float32 `weights` are overwritten, and become most of it.
+    If all rows have as many float32 links, those are overwritten, and become most of P.
     """
-    n, k = heads.shape
+    n, counts = links.shape[0], np.diff(links.indptr)
+    links.data /= 2 * total
+    if not counts.min() == (k := int(counts.max())) > 0:
+        return _uneven_blocks((links + links.T)[numbering.order][:, numbering.order])
+    heads = links.indices.astype(np.int32, copy=False).reshape(n, k)
+    weights = links.data.reshape(n, k)
     _renumber(heads, weights, numbering)
 
     def block(first: int, *one_way: Any) -> Block:
@@ -100,13 +114,27 @@ def symmetrized(heads: Ints, weights: Floats, numbering: Numbering) -> list[Bloc
     return list(itertools.chain(*each(strip, strips, "affinities")))
 
 
+def _uneven_blocks(P: csr_array) -> list[Block]:
+    """With no links of the points' own."""
+    starts, n = P.indptr.astype(np.int32), P.shape[0]
+    tails = np.pad(P.indices.astype(np.int32), (0, PADDING))
+    theirs = np.pad(P.data, (0, PADDING))
+
+    def block(first: int) -> Block:
+        own = starts[first : first + BLOCK_ROWS + 1]
+        weights = np.empty((len(own) - 1, 0), np.float32)
+        return Block(first, np.zeros(PADDING, np.int32), weights, own, tails, theirs)
+
+    return [block(first) for first in range(0, n, BLOCK_ROWS)]
+
+
 def _renumber(heads: Ints, weights: Floats, numbering: Numbering) -> None:
     """Also sort each row by head, so the order of tied neighbours changes no bit."""
     n, k = heads.shape
 
     def sort(rows: slice) -> None:
         keys = numbering.rank[heads[rows]].astype(np.int64) << 32
-        keys |= (weights[rows] / np.float32(2 * n)).view(np.int32)
+        keys |= weights[rows].view(np.int32)
         keys.sort()
         heads[rows], weights[rows] = keys >> 32, keys.astype(np.int32).view(np.float32)
 

@@ -1,7 +1,8 @@
 """The large scale of the data, as plain coordinates under any metric.
 
 They are classical scaling of the distances to some landmarks, which under the
-Euclidean metric is PCA. They give the starting map, and the far links.
+Euclidean metric is PCA. They give the starting map, the far links and the
+layout.
 """
 
 from collections.abc import Callable
@@ -29,8 +30,13 @@ FEW_ROWS = 2000
 FARTHEST = 10
 
 
-def outline(near: Neighborhoods, most: int, rng: np.random.Generator) -> Floats:
-    """Up to `most` float32 coordinates of order 1 for each vertex, widest first."""
+def landmark_coordinates(
+    near: Neighborhoods, most: int, rng: np.random.Generator
+) -> Floats:
+    """Up to `most` float32 coordinates of order 1 for each vertex, widest first.
+
+    A graph alone is measured along its paths.
+    """
     n, space = len(near), near.space
     if not space.keeps_distances:
         chosen = rng.permutation(n)[:GRAPH_LANDMARKS]
@@ -71,6 +77,7 @@ def _path_lengths(near: Neighborhoods, sources: Ints) -> Floats:
 
     tails = np.arange(len(near)).repeat(near.indices.shape[1])
     edges = tails, near.indices.ravel(), near.distances.ravel()
-    lengths = dijkstra(symmetric_graph(len(near), edges), indices=sources).T.copy()
+    graph = symmetric_graph(len(near), edges)
+    lengths = dijkstra(graph, indices=sources).T.copy()
     lengths[np.isinf(lengths)] = 1.5 * lengths[np.isfinite(lengths)].max()
     return lengths

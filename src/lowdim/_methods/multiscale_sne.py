@@ -1,22 +1,35 @@
 """A neighbour embedding of all scales at once."""
 
+import bisect
+import functools
+import math
 from typing import Any
 
-from lowdim._embedding.affinities import by_rank, weigh_all
-from lowdim._embedding.far_links import far_links
-from lowdim._embedding.fitting import check_exaggeration, embed, starting_map
-from lowdim._embedding.force import Phase
+from lowdim._embedding.affinities import by_rank
+from lowdim._embedding.descent import Phase
+from lowdim._embedding.fitting import Recipe, embed
+from lowdim._embedding.options import Options, Supervision
 from lowdim._embedding.result import SNEResult
-from lowdim._input.options import check_epochs
-from lowdim._landmarks.coordinates import outline
-from lowdim._pipeline.linking import link
+from lowdim._embedding.scales import intrinsic_dimension
+from lowdim._pipeline.linking import Linked, link
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Init, Progress, Seed
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import AFFINITY, Metric
 
-NEAR_LINKS, FEWEST_NEAR_LINKS = 20, 10
-OUTLINE_AXES = 64
-TAIL = 0.875
+# These match t-SNE at 10 and at 100 neighbours. Fewer or steeper links keep more of the
+# nearest two or three, and more or flatter ones more of the nearest hundred.
+NEAR_LINKS, RANK_OFFSET, FAR_SHARE = 24, 0.85, 0.2
+
+# The kernel's tail, by the data's intrinsic dimension. A heavy tail makes room for the
+# many neighbours of high dimensions, and opens gaps between clusters. Where there is
+# room enough, it would crack a sheet into islands.
+TAILS, DIMENSIONS = (1.25, 1.0, 0.875), (2.6, 4.2)
+
+# A map of more axes has room enough for any data.
+MOST_CROWDED_AXES = 3
+
+# The exaggeration at the start, and after the first phase.
+EARLY_EXAGGERATIONS = 6.0, 2.5
 
 
 def multiscale_sne(
@@ -24,6 +37,12 @@ def multiscale_sne(
     p: int = 2,
     *,
     exaggeration: float = 1.0,
+    layout: float = 1.0,
+    density: float = 0.6,
+    y: Data = None,
+    supervision: Supervision = "auto",
+    pin: Data = None,
+    stiffness: float = math.inf,
     metric: Metric | None = None,
     neighbors: Any = None,
     init: Init = "auto",
@@ -32,12 +51,13 @@ def multiscale_sne(
     workers: int | None = None,
     progress: Progress = "auto",
 ) -> SNEResult:
-    """Map rows so as to keep their neighbourhoods of every size.
+    """Map rows so as to keep their neighbours, the layout of groups, and density.
 
-    Each row is linked to its 20 nearest, with weights that fall with the rank, and to
-    a few rows at each larger scale. The map minimises KL(P ‖ Q) as in `tsne`, from
-    coarse to fine, under a kernel whose heavier tail keeps gaps between the clusters.
-    It has no units. Equal rows count as one.
+    Each row is linked to its 24 nearest, with weights that fall with the rank, and to
+    a few rows at each larger scale. The map minimises KL(P ‖ Q) as in `tsne`, under a
+    kernel whose tail suits the data's dimension. Rows of dense regions pull harder,
+    and a further force holds groups at their true distances. The map has no units.
+    Equal rows count as one.
 
     The recipe is this library's own. It takes the idea of many scales from Lee et al.,
     that of sampling them from de Bodt et al., and the tail from Kobak et al.
@@ -48,10 +68,19 @@ def multiscale_sne(
     $p
     exaggeration : float, default 1
         Multiplies the attraction. More gives tighter clusters, with wider gaps.
+    layout : float, default 1
+        How strongly groups of rows are held at their true distances. 0 is off, and
+        from about 2 clusters begin to touch.
+    density : float, default 0.6
+        From 0 to 1: how far a region's size on the map follows its size in the data.
+        At 0, tight and loose groups look alike. Given affinities hold no distances,
+        so neither this nor `layout` acts on them.
+    $supervision
+    $pin
     $neighbors_metric
     neighbors : Neighbors or sparse matrix, optional
         An earlier search of the same rows under the same metric, or another library's
-        graph of their distances. It needs 10 neighbours a row, and up to 20 are used.
+        graph of their distances. Up to 24 neighbours a row are used.
     $embedding_init
     epochs : int, default 300
         How many steps the descent takes.
@@ -84,29 +113,41 @@ def multiscale_sne(
     (100, 2)
     """
     with running(workers, progress):
-        # A little less than 1 offsets the heavy tail's tendency to clump.
-        e, epochs = 0.94 * check_exaggeration(exaggeration), check_epochs(epochs)
+        options = Options(
+            exaggeration=exaggeration,
+            layout=layout,
+            density=density,
+            y=y,
+            supervision=supervision,
+            pin=pin,
+            stiffness=stiffness,
+            init=init,
+            epochs=epochs,
+        )
         linked = link(
             X,
             p,
             NEAR_LINKS,
-            least=FEWEST_NEAR_LINKS,
+            least=1,
             metric=metric,
             neighbors=neighbors,
             rng=rng,
             single=True,
         )
-        near, init = linked.near, linked.start(init)
-        axes = outline(near, max(OUTLINE_AXES, linked.p), linked.rng)
-        start = starting_map(linked, init, axes)
-        affinities = [(near.indices, weigh_all(by_rank, near.distances))]
-        if far := far_links(axes, linked.rng):
-            affinities.append(far)
-        coarse, fine = ((0.3, 0.7), (0.7, 0.3)) if far else ((1.0,), (1.0,))
-        first, middle = max(6.0, e), max(2.5, e)
+        ranks = functools.partial(by_rank, offset=RANK_OFFSET)
+        first, second = (max(early, exaggeration) for early in EARLY_EXAGGERATIONS)
         phases = [
-            Phase(0.15, (first, middle), 0.8, coarse),
-            Phase(0.2, (middle, e), 0.9, fine),
-            Phase(0.65, (e, e), 0.9, fine),
+            Phase(share=0.15, exaggerations=(first, second), momentum=0.8),
+            Phase(share=0.2, exaggerations=(second, exaggeration), momentum=0.9),
+            Phase(share=0.65, exaggerations=(exaggeration, exaggeration), momentum=0.9),
         ]
-        return embed("multiscale_sne", linked, affinities, start, phases, epochs, TAIL)
+        recipe = Recipe("multiscale_sne", ranks, FAR_SHARE, _tail(linked), phases)
+        return embed(linked, recipe, options)
+
+
+def _tail(linked: Linked) -> float:
+    if linked.metric == AFFINITY:
+        return 1.0
+    dimension = intrinsic_dimension(linked.near, linked.rng)
+    tail = TAILS[bisect.bisect(DIMENSIONS, dimension)]
+    return max(tail, 1.0) if linked.p > MOST_CROWDED_AXES else tail

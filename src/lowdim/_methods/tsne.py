@@ -4,18 +4,21 @@ import functools
 import math
 from typing import Any
 
-from lowdim._embedding.affinities import by_perplexity, weigh_all
-from lowdim._embedding.fitting import check_exaggeration, embed, starting_map
-from lowdim._embedding.force import Phase
+from scipy.sparse import issparse
+
+from lowdim._embedding.affinities import by_perplexity
+from lowdim._embedding.descent import Phase
+from lowdim._embedding.fitting import Recipe, embed
+from lowdim._embedding.options import Options, Supervision
 from lowdim._embedding.result import SNEResult
-from lowdim._input.options import check_epochs, check_positive
-from lowdim._landmarks.coordinates import outline
+from lowdim._input.options import check_positive
 from lowdim._pipeline.linking import link
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Init, Progress, Seed
-from lowdim._spaces.metrics import Metric
+from lowdim._spaces.metrics import AFFINITY, Metric
 
-DEFAULT_PERPLEXITY = 30.0
+# The customary values.
+DEFAULT_PERPLEXITY, EARLY_EXAGGERATION = 30.0, 12.0
 
 
 def tsne(
@@ -24,6 +27,12 @@ def tsne(
     *,
     perplexity: float | None = None,
     exaggeration: float = 1.0,
+    layout: float = 0.0,
+    density: float = 0.0,
+    y: Data = None,
+    supervision: Supervision = "auto",
+    pin: Data = None,
+    stiffness: float = math.inf,
     metric: Metric | None = None,
     neighbors: Any = None,
     init: Init = "auto",
@@ -36,8 +45,8 @@ def tsne(
 
     This is standard t-SNE. Each row spreads a Gaussian over its 3 × `perplexity`
     nearest, and P is the symmetric mean of those. The map minimises KL(P ‖ Q), where
-    Q ∝ 1 / (1 + d²). It has no units, and the sizes of clusters and of the gaps
-    between them mean little. Equal rows count as one.
+    Q ∝ 1 / (1 + d²). It has no units, and by default the sizes of clusters and the
+    distances between them mean little. Equal rows count as one.
 
     Parameters
     ----------
@@ -45,9 +54,18 @@ def tsne(
     $p
     perplexity : float, optional
         About how many neighbours count for each row. The default is 30, or a third
-        of the others if there are few rows, or few edges in a precomputed graph.
+        of the others if there are few rows, or few edges in a given graph.
     exaggeration : float, default 1
         Multiplies the attraction. 4 gives compact clusters, like UMAP's.
+    layout : float, default 0
+        How strongly groups of rows are held at their true distances. 0 is off, and
+        from about 2 clusters begin to touch.
+    density : float, default 0
+        From 0 to 1: how far a region's size on the map follows its size in the data.
+        At 0, tight and loose groups look alike. Given affinities hold no distances,
+        so neither this nor `layout` acts on them.
+    $supervision
+    $pin
     $neighbors_metric
     $neighbors
     $embedding_init
@@ -82,24 +100,44 @@ def tsne(
     True
     """
     with running(workers, progress):
-        e, epochs = check_exaggeration(exaggeration), check_epochs(epochs)
+        options = Options(
+            exaggeration=exaggeration,
+            layout=layout,
+            density=density,
+            y=y,
+            supervision=supervision,
+            pin=pin,
+            stiffness=stiffness,
+            init=init,
+            epochs=epochs,
+        )
         wanted = DEFAULT_PERPLEXITY if perplexity is None else perplexity
         k = math.ceil(3 * min(check_positive("perplexity", wanted), 2**31))
-        linked = link(X, p, k, metric=metric, neighbors=neighbors, rng=rng, single=True)
-        near, init = linked.near, linked.start(init)
-        perplexity = _reachable(perplexity, near.indices.shape[1])
+        # Another library's graph cannot be searched again, so the default suits it.
+        least = 1 if perplexity is None and issparse(neighbors) else k
+        linked = link(
+            X,
+            p,
+            k,
+            least=least,
+            metric=metric,
+            neighbors=neighbors,
+            rng=rng,
+            single=True,
+        )
+        if linked.metric == AFFINITY and perplexity is not None:
+            raise ValueError("Affinities are taken as they are. Leave perplexity out.")
+        perplexity = _reachable(perplexity, linked.near.indices.shape[1])
 
-        axes = outline(near, linked.p, linked.rng) if isinstance(init, str) else None
-        start = starting_map(linked, init, axes)
         gaussians = functools.partial(by_perplexity, perplexity=perplexity)
-        affinities = [(near.indices, weigh_all(gaussians, near.distances))]
-        early = max(12.0, e)
+        early, late = max(EARLY_EXAGGERATION, exaggeration), exaggeration
         phases = [
-            Phase(0.15, (early, early), 0.8),
-            Phase(0.2, (early, e), 0.8),
-            Phase(0.65, (e, e), 0.9),
+            Phase(share=0.15, exaggerations=(early, early), momentum=0.8),
+            Phase(share=0.2, exaggerations=(early, late), momentum=0.8),
+            Phase(share=0.65, exaggerations=(late, late), momentum=0.9),
         ]
-        return embed("tsne", linked, affinities, start, phases, epochs, tail=1.0)
+        recipe = Recipe("tsne", gaussians, far_share=0.0, tail=1.0, phases=phases)
+        return embed(linked, recipe, options)
 
 
 def _reachable(perplexity: float | None, k: int) -> float:

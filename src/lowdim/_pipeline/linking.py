@@ -11,6 +11,7 @@ from lowdim._geodesic.source import Source, read_source
 from lowdim._input.graphs import reciprocals
 from lowdim._input.matching import match_rows
 from lowdim._input.options import check_init, check_rng
+from lowdim._input.pins import Pins
 from lowdim._input.table import Table
 from lowdim._landmarks.sampling import (
     check_dimension,
@@ -23,7 +24,7 @@ from lowdim._neighbors.given import graph_neighborhoods
 from lowdim._neighbors.neighborhoods import Neighborhoods, find_neighborhoods
 from lowdim._neighbors.reuse import metric_of, reused_neighborhoods
 from lowdim._neighbors.tuning import EXACT_SEARCH_ROWS
-from lowdim._pipeline.framed import oriented
+from lowdim._pipeline.framed import Frame, oriented
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.types import Data, Floats, Init, Ints, Seed
 from lowdim._spaces.metrics import AFFINITY, Metric
@@ -67,11 +68,17 @@ class Linked:
         return start if isinstance(start, str) else start[self.rows[self.near.firsts]]
 
     def fields(
-        self, method: str, placer: Placer, places: Floats, **frame: bool
+        self,
+        method: str,
+        placer: Placer,
+        places: Floats,
+        *,
+        pinned: tuple[Pins, Frame] | None = None,
+        **frame: bool,
     ) -> dict[str, Any]:
         """The fields of a `GraphResult`, given the places of the vertices.
 
-        `frame` holds the options of `oriented`.
+        `frame` holds the options of `oriented`, unless the map is in its pins' frame.
         """
         whole = len(self.rows) == self.table.n
         embedding = (
@@ -81,8 +88,15 @@ class Linked:
         if anchors is not None and len(places) > MOST_ANCHORS:
             chosen = random_rows(len(places), MOST_ANCHORS, self.rng)
             anchors, places = anchors[chosen], places[chosen]
-        framed, embedding = oriented(placer, anchors, places, embedding, **frame)
-        fields = common_fields(method, self.table, framed, embedding)
+        if pinned is None:
+            framed, embedding = oriented(placer, anchors, places, embedding, **frame)
+            fields = common_fields(method, self.table, framed, embedding)
+        else:
+            pins, own_frame = pinned
+            framed = own_frame.around(placer, anchors, places)
+            embedding = pins.imposed_on(framed.moved(embedding), self.table.dtype)
+            fields = common_fields(method, self.table, framed, embedding)
+            fields["embedding"] = embedding
         return fields | {"_metric": self.metric}
 
 

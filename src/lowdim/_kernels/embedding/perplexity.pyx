@@ -10,10 +10,10 @@ cdef enum:
     MOST_STEPS = 60
 
 
-cdef real _log_sharpness(const real* gaps, Py_ssize_t k, real entropy) noexcept nogil:
+cdef real _log_sharpness(const real* costs, Py_ssize_t k, real entropy) noexcept nogil:
     """Solve for log β by Newton's method, kept within a bracket.
 
-    With t = β·gap and weights exp(−t), the entropy is log Σ exp(−t) + mean(t), and it
+    With t = β·cost and weights exp(−t), the entropy is log Σ exp(−t) + mean(t), and it
     falls with log β at the rate of t's variance. Ties may leave it out of reach.
     """
     cdef real low = -20, high = 20, guess = 1, mean, excess, mass, beta
@@ -24,7 +24,7 @@ cdef real _log_sharpness(const real* gaps, Py_ssize_t k, real entropy) noexcept 
         beta = exp(guess)
         for step in range(n_steps(k, LANES)):
             at = step * LANES
-            t = vmin(splat(beta) * load_some(gaps + at, k - at, INFINITY), splat(40))
+            t = vmin(splat(beta) * load_some(costs + at, k - at, INFINITY), splat(40))
             weight = vdecay(t)
             weights += weight
             firsts += weight * t
@@ -44,19 +44,19 @@ cdef real _log_sharpness(const real* gaps, Py_ssize_t k, real entropy) noexcept 
     return guess
 
 
-def calibrate(real[:, ::1] gaps, real perplexity):
-    """Turn each row into weights ∝ exp(−β·gap) that sum to 1 and have this perplexity.
+def calibrate(real[:, ::1] costs, real perplexity):
+    """Turn each row into weights ∝ exp(−β·cost) that sum to 1 and have this perplexity.
 
-    A row starts with 0, and its gaps are of order 1. An infinite one gets no weight.
+    A row starts with 0, and its costs are of order 1. An infinite one gets no weight.
     """
-    cdef Py_ssize_t k = gaps.shape[1], i, step, at
+    cdef Py_ssize_t k = costs.shape[1], i, step, at
     cdef real* row
     cdef real beta, mass
     cdef vec t, weights
     require(k > 0 and perplexity > 0)
     with nogil:
-        for i in range(gaps.shape[0]):
-            row, weights = &gaps[i, 0], splat(0)
+        for i in range(costs.shape[0]):
+            row, weights = &costs[i, 0], splat(0)
             beta = exp(_log_sharpness(row, k, log(perplexity)))
             for step in range(n_steps(k, LANES)):
                 at = step * LANES

@@ -21,3 +21,6 @@ def list_bodies(
     lists: Ints,
     starts: Ints,
 ) -> bool: ...
+def sample(
+    places: Floats, order: Ints, nodes: Ints, draws: Floats, bodies: Floats
+) -> None: ...

@@ -35,7 +35,7 @@ cdef struct Builder:
 cdef void _split(
     Builder* tree, int32_t start, int32_t stop, int depth, bint grouped
 ) noexcept nogil:
-    """Cut through the middle of the widest side, which falls into gaps."""
+    """Cut through the middle of the widest side, which tends to fall between clusters."""
     cdef Py_ssize_t node = tree.n_nodes, stride = tree.stride, axis, at
     cdef Py_ssize_t n_left = start, n_right = 0
     cdef int32_t* order = tree.order
@@ -140,6 +140,26 @@ def weigh(
             _weigh(2, places, order, <const Node*>&nodes[0, 0], n_nodes, &bodies[0, 0])
         else:
             _weigh(p, places, order, <const Node*>&nodes[0, 0], n_nodes, &bodies[0, 0])
+
+
+def sample(
+    const real[:, ::1] places, const int32_t[::1] order, const int32_t[:, ::1] nodes,
+    const real[::1] draws, real[:, ::1] bodies,
+):
+    """As `weigh`, but put each node at the point that its draw from [0, 1) picks."""
+    cdef Py_ssize_t n = order.shape[0], p = bodies.shape[1] - 1, i, mass, picked
+    require(0 < p <= places.shape[1] and places.shape[0] == n and nodes.shape[1] == 3)
+    require(0 < nodes.shape[0] == draws.shape[0] <= bodies.shape[0] - n)
+    require(nodes[0, 1] == n)
+    with nogil:
+        for i in range(n):
+            memcpy(&bodies[i, 0], &places[order[i], 0], p * sizeof(real))
+            bodies[i, p] = 1
+        for i in range(nodes.shape[0]):
+            mass = nodes[i, 1] - nodes[i, 0]
+            picked = nodes[i, 0] + min(<Py_ssize_t>(draws[i] * mass), mass - 1)
+            memcpy(&bodies[n + i, 0], &bodies[picked, 0], p * sizeof(real))
+            bodies[n + i, p] = mass
 
 
 cdef inline Py_ssize_t _walk(

@@ -1,0 +1,14 @@
+from lowdim._runtime.types import Floats, Ints
+
+def stress_slopes(
+    places: Floats,
+    cells: Ints,
+    weights: Floats,
+    totals: Floats,
+    masses: Floats,
+    distances: Floats,
+    centroids: Floats,
+    slopes: Floats,
+    ratios: Floats,
+    out: Floats,
+) -> None: ...

@@ -1,0 +1,13 @@
+from lowdim._runtime.types import Floats, Ints
+
+def attract(
+    places: Floats,
+    first: int,
+    heads: Ints,
+    weights: Floats,
+    starts: Ints,
+    tails: Ints,
+    theirs: Floats,
+    alpha: float,
+    out: Floats,
+) -> None: ...

@@ -1,0 +1,58 @@
+"""The sum of the forces, and a step along it. All arrays are flat."""
+
+from simd cimport (
+    LANES, if_less, load_some, n_steps, real, require, splat, store_some, total, vec,
+    vmax, vmin,
+)
+
+
+def add(
+    real[::1] slopes, real strength, const real[::1] field, const real[::1] places
+):
+    """Add strength · field to the slopes, and return its product with the places.
+
+    That is the force's virial. It is positive if the force would shrink the map.
+    """
+    cdef Py_ssize_t n = places.shape[0], step, at, left
+    cdef vec term, virial = splat(0)
+    require(n == slopes.shape[0] == field.shape[0])
+    with nogil:
+        for step in range(n_steps(n, LANES)):
+            at = step * LANES
+            left = n - at
+            term = splat(strength) * load_some(&field[at], left, 0)
+            virial += term * load_some(&places[at], left, 0)
+            store_some(&slopes[at], left, load_some(&slopes[at], left, 0) + term)
+    return total(virial)
+
+
+def move(
+    real[::1] places, real[::1] slopes, real[::1] velocities, real[::1] gains,
+    real rate, real momentum, real longest, real zoom,
+):
+    """Step down the slopes, zoom, and clear the slopes.
+
+    Each coordinate's gain rises while its direction holds, and falls when it turns,
+    by the amounts that are customary for t-SNE.
+    """
+    cdef Py_ssize_t n = places.shape[0], step, at, left
+    cdef vec place, slope, velocity, gain, zero = splat(0)
+    require(n == slopes.shape[0] == velocities.shape[0] == gains.shape[0])
+    with nogil:
+        for step in range(n_steps(n, LANES)):
+            at = step * LANES
+            left = n - at
+            place = load_some(&places[at], left, 0)
+            slope = load_some(&slopes[at], left, 0)
+            velocity = load_some(&velocities[at], left, 0)
+            gain = load_some(&gains[at], left, 0)
+            gain = splat(0.8) * gain + if_less(
+                slope * velocity, zero, splat(0.2) * gain + splat(0.2)
+            )
+            gain = vmax(gain, splat(0.01))
+            velocity = splat(momentum) * velocity - splat(rate) * gain * slope
+            velocity = vmax(vmin(velocity, splat(longest)), splat(-longest))
+            store_some(&gains[at], left, gain)
+            store_some(&slopes[at], left, zero)
+            store_some(&velocities[at], left, velocity)
+            store_some(&places[at], left, (place + velocity) * splat(zoom))
