@@ -76,6 +76,7 @@ def test_scikit_learns_own_checks(cls):
 @every
 def test_the_parameters_are_the_functions_options_with_its_defaults(cls):
     ours = {OWN_NAMES.get(name, name): v for name, v in cls().get_params().items()}
+    assert ours.pop("supervised", False) is False
     assert ours | {"workers": None} == {
         name: parameter.default
         for name, parameter in inspect.signature(cls._function).parameters.items()
@@ -88,6 +89,7 @@ def test_the_answers_are_the_functions(cls):
     takes = inspect.signature(cls._function).parameters
     target = y.astype(str) if "variables" in takes else y
     labels = [target] * ("y" in takes or "variables" in takes)
+    labels *= "supervision" not in takes
     fit, model = cls._function(X, *labels), cls()
     assert_array_equal(model.fit_transform(X, target), fit)
     model, Y = pickle.loads(pickle.dumps(model)), fit.transform(NEW)

@@ -35,6 +35,7 @@ _UNMEASURED = dict.fromkeys(["row_weights", "row_squares", "column_squares"])
 _UNHASHED: Fields = {"hashed": False}
 
 ADDED_IN_3: dict[str, Fields] = {
+    "attracted": {"widest": 0.0},
     "codebook": {"n_copied": None},
     "direct_space": _UNHASHED,
     "gap_space": _UNHASHED,
@@ -44,6 +45,7 @@ ADDED_IN_3: dict[str, Fields] = {
     "metric_cells": {"widening": 0.0},
     "norm_cells": {"widening": 0.0, "assurance": 0.0},
     "norm_space": _UNHASHED,
+    "sne_result": {"supervision": None},
     "sparse_space": _UNHASHED,
     "correspondence_result": _UNMEASURED,
     "novelty": {"centre": None, "stretch": None},

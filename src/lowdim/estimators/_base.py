@@ -96,7 +96,7 @@ class Reducer(Transformer):
         options = {
             RENAMED.get(name, name): value
             for name, value in self.get_params(deep=False).items()
-            if name != "n_jobs"
+            if name not in ("n_jobs", "supervised")
         }
         if "rng" in options:
             options["rng"] = seed_of(options["rng"])

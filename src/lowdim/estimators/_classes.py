@@ -9,6 +9,8 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import check_is_fitted
 
 import lowdim
+from lowdim._embedding.options import Supervision
+from lowdim._input.options import check_flag
 from lowdim._methods.kernel_pca import Kernel
 from lowdim._quantization.voronoi import has_sparse_centres, skips_missing
 from lowdim._runtime.types import Data, Floats, Init, Landmarks
@@ -60,14 +62,18 @@ class _OfStress(_OfDistances):
         return super()._input_tags() | {*["allow_nan"] * is_matrix}
 
 
+def _require_classes(estimator: Reducer, y: Data) -> None:
+    if y is None and estimator.__sklearn_tags__().target_tags.required:
+        raise ValueError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is "
+            "None. Give a class label for each row."
+        )
+
+
 class _Supervised(Reducer):
     def fit(self, X: Data, y: Data = None) -> Self:
         """Make the map of the rows X, whose classes are y."""
-        if y is None and self.__sklearn_tags__().target_tags.required:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is "
-                "None. Give a class label for each row."
-            )
+        _require_classes(self, y)
         return self._fit(X, y=y)
 
     def __sklearn_tags__(self) -> Any:
@@ -391,10 +397,28 @@ class _OfAffinities(_Seeded):
     n_components: int = 2
     _: KW_ONLY
     exaggeration: float = 1.0
+    layout: float = 0.0
+    density: float = 0.0
+    supervised: bool = False
+    supervision: Supervision = "auto"
+    pin: Data = None
+    stiffness: float = math.inf
     metric: Metric | None = None
     neighbors: Any = None
     init: Init = "auto"
     epochs: int = 300
+
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Make the map of the rows X. Their classes y count only if `supervised`."""
+        if not check_flag("supervised", self.supervised):
+            return self._fit(X)
+        _require_classes(self, y)
+        return self._fit(X, y=y)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = bool(self.supervised)
+        return tags
 
 
 @parameters
@@ -412,6 +436,10 @@ class MultiscaleSNE(_OfAffinities):
     """`lowdim.multiscale_sne` as a transformer."""
 
     _function = lowdim.multiscale_sne
+
+    _: KW_ONLY
+    layout: float = 1.0
+    density: float = 0.6
 
 
 @parameters
