@@ -177,3 +177,8 @@ def test_a_model_without_the_distances_asks_for_a_refit():
     assert old.summary().shape == (2, 3)
     with pytest.raises(ValueError, match="Refit"):
         old.to_frame("row_cos2")
+
+
+def test_a_wrong_field_is_told_all_the_right_ones():
+    with pytest.raises(ValueError, match=r"'components'.*'row_cos2'.*'loadings'"):
+        lowdim.pca(SWISS).to_frame("cos2")

@@ -12,9 +12,10 @@ import numpy as np
 
 from lowdim._input.table import Table
 from lowdim._linear.placer import Linear
-from lowdim._linear.validation import validated_share
+from lowdim._linear.validation import NO_SPREAD, validated_share
 from lowdim._numerics.eigen import of_matrix, signs
 from lowdim._numerics.moments import Moments, moments
+from lowdim._numerics.principal_axes import ROUNDING
 from lowdim._numerics.rounding import without_rounding
 from lowdim._numerics.scatter import of_wide
 from lowdim._runtime.machine import require_memory
@@ -24,6 +25,9 @@ Shrinkage = Literal["auto"] | float
 
 # A column with less than this share of its spread unexplained by others is theirs.
 SINGULAR = 1e-10
+
+# A general solver wastes little on a triangle of this side, and the rest is a product.
+STRIP_ROWS = 48
 
 
 class Discriminants(NamedTuple):
@@ -105,7 +109,7 @@ def _of_wide(table: Table, codes: Ints, p: int, shrinkage: Shrinkage) -> Discrim
     gram = scatter.gram(weights)
     assert isinstance(gram, np.ndarray)
     values, vectors = of_matrix(gram, table.n)
-    kept = values > 1e-13 * values[0]
+    kept = values > ROUNDING * values[0]
     if not kept.any():
         nothing = np.empty((0, table.d))
         return Discriminants(scatter.mean, nothing, nothing, np.empty(0))
@@ -168,8 +172,8 @@ def _substitute(lower: Floats, right: Floats) -> Floats:
     NumPy's to fall idle. On a small table that takes longer than the whole fit.
     """
     solution = np.empty(right.shape)
-    for at in range(0, len(lower), 48):
-        rows = slice(at, at + 48)
+    for at in range(0, len(lower), STRIP_ROWS):
+        rows = slice(at, at + STRIP_ROWS)
         rest = right[rows] - np.ascontiguousarray(lower[rows, :at]) @ solution[:at]
         solution[rows] = np.linalg.solve(lower[rows, rows], rest)
     return solution
@@ -188,7 +192,7 @@ def _regular_factor(within: _Within, shrinkage: Shrinkage) -> Floats:
     level = np.trace(matrix) / d
     shrunk = (1 - share) * matrix
     # If each class is a single point, the spread of the columns stands in.
-    shrunk.flat[:: len(matrix) + 1] += share * (level if level > 1e-20 else 1)
+    shrunk.flat[:: len(matrix) + 1] += share * (level if level > NO_SPREAD else 1)
     lower = _cholesky(shrunk) if share else None
     if lower is None:
         raise ValueError(

@@ -73,10 +73,8 @@ class FactorResult(Factorial):
     def _column_projections(self) -> Floats:
         return self.column_embedding
 
-    def _labelled(self, field: str) -> tuple[Floats, Any] | None:
-        if field == "column_embedding":
-            return self.column_embedding, self._column_names
-        return super()._labelled(field)
+    def _other_tables(self) -> dict[str, Any]:
+        return super()._other_tables() | {"column_embedding": self._column_names}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -38,15 +38,22 @@ class Ordination(Projection):
         )
 
     def to_frame(self, field: str = "embedding") -> Frame:
-        if isinstance(field, str) and (labelled := self._labelled(field)):
-            return as_frame(*labelled, axis_names(self.shape[1]))
-        return super().to_frame(field)
+        tables = self._other_tables()
+        if isinstance(field, str) and field in tables:
+            values = getattr(self, field)
+            values = values.T if field == "loadings" else values
+            return as_frame(values, tables[field], axis_names(self.shape[1]))
+        try:
+            return super().to_frame(field)
+        except ValueError as error:
+            others = ", ".join(map(repr, tables))
+            raise ValueError(f"{error} It may also be {others}.") from None
 
     to_frame.__doc__ = Projection.to_frame.__doc__
 
-    def _labelled(self, field: str) -> tuple[Floats, Any] | None:
-        """A table with a column for each axis and its index, if no plain field."""
-        return None
+    def _other_tables(self) -> dict[str, Any]:
+        """What `to_frame` takes beside the plain fields, each with its rows' labels."""
+        raise NotImplementedError
 
     @property
     def _eigenvalues(self) -> Floats:
@@ -90,11 +97,9 @@ class Factorial(Ordination):
         squares = np.square(self._column_projections, dtype=np.float64)
         return self._shares(squares, self._known(self._column_squares)[:, None])
 
-    def _labelled(self, field: str) -> tuple[Floats, Any] | None:
-        if field not in OF_ROWS + OF_COLUMNS:
-            return None
-        return getattr(self, field), (
-            self._index if field in OF_ROWS else self._column_names
+    def _other_tables(self) -> dict[str, Any]:
+        return dict.fromkeys(OF_ROWS, self._index) | dict.fromkeys(
+            OF_COLUMNS, self._column_names
         )
 
     @property

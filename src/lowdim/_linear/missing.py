@@ -153,8 +153,10 @@ def _require_linked_columns(known: Bools, names: tuple[str, ...] | None) -> None
         raise ValueError(
             f"Column {named(used.argmin())} of X is all NaN, or nearly so. Drop it."
         )
-    rows, columns = np.nonzero(known)
-    links = np.ones(len(rows), bool), (known.argmax(axis=1)[rows], columns)
+    # It is enough to link each row's first known column to its others.
+    firsts, own = np.unique(known.argmax(axis=1), return_inverse=True)
+    at, columns = np.nonzero([known[own == k].any(axis=0) for k in range(len(firsts))])
+    links = np.ones(len(at), bool), (firsts[at], columns)
     graph = csr_array(links, shape=(known.shape[1],) * 2)
     count, parts = connected_components(graph, directed=False)
     if count > 1:

@@ -47,10 +47,8 @@ class PCAResult(Factorial):
         """
         return self.components * np.sqrt(self.explained_variance)[:, None]
 
-    def _labelled(self, field: str) -> tuple[Floats, Any] | None:
-        if field == "loadings":
-            return self.loadings.T, self._columns
-        return super()._labelled(field)
+    def _other_tables(self) -> dict[str, Any]:
+        return super()._other_tables() | {"loadings": self._columns}
 
     @property
     def _eigenvalues(self) -> Floats:

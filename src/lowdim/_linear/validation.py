@@ -10,10 +10,14 @@ import numpy as np
 
 from lowdim._runtime.types import Bools, Floats, Ints
 
+# The shares to try. They crowd towards 1, where a small step changes the map most.
 SHARES = (0.1, 0.3, 0.6, 0.8, 0.9, 0.95, 0.98, 0.99, 1.0)
 
-# A rival must lead by this many standard errors.
+# Another share must lead Ledoit and Wolf's by this many standard errors.
 CLEAR_LEAD = 1.5
+
+# Columns have unit length, so classes with less spread than this are single points.
+NO_SPREAD = 1e-20
 
 
 def validated_share(
@@ -25,11 +29,11 @@ def validated_share(
     """
     values, axes = np.linalg.eigh(within)
     level, sizes = values.sum() / d, np.bincount(codes)
-    judged = sizes[codes] > 1
-    if level <= 1e-20 or not judged.any():
+    testable = sizes[codes] > 1  # A class of one row is gone once that is left out.
+    if level <= NO_SPREAD or not testable.any():
         return share
-    own, values = codes[judged], np.maximum(values, 0)
-    deviations, centres = (rows[judged] - means[own]) @ axes, means @ axes
+    own, values = codes[testable], np.maximum(values, 0)
+    deviations, centres = (rows[testable] - means[own]) @ axes, means @ axes
     # Leaving a row out takes growth · t·tᵀ from S_w, and moves its mean away from it.
     growth, at = sizes[own] / (sizes[own] - 1), np.arange(len(own))
 
@@ -47,11 +51,11 @@ def validated_share(
         gain = removed / np.maximum(1 - removed * squares, 1e-12)
         return (lengths + gain[:, None] * along**2).argmin(axis=1) != own
 
-    plain, rivals = misplaced(share), [misplaced(other) for other in SHARES]
-    best = int(np.argmin([rival.sum() for rival in rivals]))
-    lead = int(plain.sum()) - int(rivals[best].sum())
+    plain, others = misplaced(share), [misplaced(other) for other in SHARES]
+    best = int(np.argmin([other.sum() for other in others]))
+    lead = int(plain.sum()) - int(others[best].sum())
     return (
         SHARES[best]
-        if lead > CLEAR_LEAD * np.sum(plain != rivals[best]) ** 0.5
+        if lead > CLEAR_LEAD * np.sum(plain != others[best]) ** 0.5
         else share
     )

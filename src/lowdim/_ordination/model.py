@@ -146,7 +146,7 @@ class Model:
             count,
         )
         real = shares > ROUNDING
-        return shares * total * real, vectors * real[:, None]
+        return np.where(real, shares * total, 0), vectors * real[:, None]
 
     def _check(self) -> None:
         n, (_, *added) = len(self.design), self.term_bases

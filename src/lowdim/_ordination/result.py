@@ -251,10 +251,8 @@ class ConstrainedResult(Ordination):
     def _column_is_place(self) -> bool:
         return self._method == "canonical_correspondence"
 
-    def _labelled(self, field: str) -> tuple[Floats, Any] | None:
-        if field != "variable_embedding":
-            return None
-        return self.variable_embedding, self._variable_names
+    def _other_tables(self) -> dict[str, Any]:
+        return {"variable_embedding": self._variable_names}
 
     def _is_consistent(self) -> bool:
         kept, (k, p) = self._training, self._removal.effects.shape
