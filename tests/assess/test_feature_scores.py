@@ -87,3 +87,8 @@ def test_species_averages_of_a_correspondence_analysis_are_its_columns():
         lowdim.feature_scores(DUNE, fit, kind="weighted"),
         fit.column_embedding * np.sqrt(fit.eigenvalues),
     )
+
+
+def test_a_sparse_constant_has_no_direction_however_its_sums_round():
+    X = csr_array(np.ones((1000, 1)) * np.linspace(0.1, 9, 40))
+    assert not lowdim.feature_scores(X, cloud(1000, 2)).any()

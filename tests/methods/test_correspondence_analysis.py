@@ -122,3 +122,9 @@ def test_too_many_columns_for_the_memory_are_refused_at_once(d, monkeypatch):
     X = sparse.csr_array(([1.0, 2, 3], ([0, 1, 2], [0, 5, d - 1])), shape=(3, d))
     with pytest.raises(MemoryError, match=r"needs [\d,.]+ GB.*Drop the columns"):
         lowdim.correspondence_analysis(X)
+
+
+def test_a_negative_count_is_refused_in_a_column_that_took_no_part():
+    fit = lowdim.correspondence_analysis(np.insert(DUNE, 4, 0, axis=1))
+    with pytest.raises(ValueError, match=r"Negative.*column 4"):
+        fit.transform(np.insert(DUNE, 4, -1, axis=1))

@@ -5,12 +5,14 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import eigh
+from sklearn.covariance import ledoit_wolf_shrinkage
 from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import NearestCentroid
 from support import assert_same_up_to_sign, cloud
 
 import lowdim
+from lowdim._linear.validation import validated_share
 
 X, y = load_iris(return_X_y=True)
 NAMES = np.array(["a", "bb", "c"])[y]
@@ -172,3 +174,22 @@ def test_wide_classes_under_shared_noise_keep_their_whitening():
     )
     X += rng.normal(0, 0.2, (4, 1000))[y]
     assert held_out_error(X, y, 150) < 0.3 * held_out_error(X, y, 150, shrinkage=1)
+
+
+def test_automatic_shrinkage_is_ledoit_and_wolfs_under_heavy_tails():
+    rng, labels = np.random.default_rng(0), np.arange(300) % 3
+    X = rng.standard_t(2.5, (300, 1)) * rng.normal(size=(300, 8)) + labels[:, None]
+    X = np.column_stack([X, X[:, 0]])  # A copy makes the scatter singular.
+    deviations = X - pd.DataFrame(X).groupby(labels).transform("mean").to_numpy()
+    share = ledoit_wolf_shrinkage(deviations / X.std(axis=0), assume_centered=True)
+    assert_allclose(lowdim.lda(X, labels), lowdim.lda(X, labels, shrinkage=share), 1e-6)
+
+
+def test_a_lead_that_chance_explains_does_not_change_the_shrinkage():
+    labels, kept = np.arange(60) % 2, 0
+    for seed in range(30):
+        rows = cloud(60, 40, seed)
+        means = pd.DataFrame(rows).groupby(labels).mean().to_numpy()
+        within = (rows - means[labels]).T @ (rows - means[labels])
+        kept += validated_share(rows, labels, means, within, 40, 0.5) == 0.5
+    assert kept >= 15

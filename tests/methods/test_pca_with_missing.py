@@ -95,3 +95,11 @@ def test_whole_weights_are_repeated_rows():
     expected = lowdim.pca(holed.repeat(counts, axis=0), 3, **options)
     assert_allclose(fit.explained_variance, expected.explained_variance, 1e-6)
     assert_allclose(fit, expected.transform(holed), atol=1e-6)
+
+
+def test_a_column_with_few_cells_does_not_fly_off():
+    for seed in range(8):
+        X = cloud(200, 12, seed) @ np.linalg.qr(cloud(12, 12))[0]
+        X[4:, 0] = np.nan
+        fit = lowdim.pca(X, 3, missing="fit")
+        assert fit.inverse_transform(fit)[:, 0].std() < 2 * np.nanstd(X)
