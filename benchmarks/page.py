@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from playwright.sync_api import sync_playwright
@@ -62,6 +63,8 @@ def use(browser, path):
     tab = browser.new_page(viewport={"width": 1366, "height": 768})
     ready = "body[aria-busy=false]"
     drawn = seconds(lambda: (tab.goto(path.as_uri()), tab.wait_for_selector(ready)))
+    assert "columns" not in tab.text_content("#notes"), "The page must hold all of X."
+    assert tab.text_content("#count") == "200,000 rows"
     box = tab.locator(".map").bounding_box()
 
     def pixel_of(row):
@@ -100,15 +103,9 @@ def describe_words(n=20_000, d=50_000, length=100, groups=20):
     starts = np.arange(n + 1) * length
     X = csr_array((np.ones(words.size), words.ravel(), starts), (n, d))
     X.sum_duplicates()
-    both = [
-        (
-            seconds(lambda: lowdim.describe(X, group, metric="cosine")),
-            seconds(lambda: lowdim.neighbors(X, 15, metric="cosine")),
-        )
-        for _ in range(2)
-    ]
-    whole, search = np.min(both, axis=0)
-    return whole - search
+    found = lowdim.neighbors(X, 15, metric="cosine")
+    with mock.patch("lowdim._assess.describe.neighbors", return_value=found):
+        return seconds(lambda: lowdim.describe(X, group, metric="cosine"))
 
 
 def main():

@@ -79,6 +79,12 @@ def test_a_mixed_table_has_a_feature_for_each_level(form):
     assert "2020-07-19" in repr(found)
 
 
+def test_a_duration_is_a_number_of_days():
+    found = lowdim.describe(pd.DataFrame({"wait": MIXED.day - MIXED.day.min()}), GROUPS)
+    assert found.names[2] == "high wait"
+    assert repr(found).split()[-2:] == ["200", "50"]
+
+
 def test_sparse_rows_give_only_positive_effects():
     counts = np.random.default_rng(0).poisson(0.2 + 2 * np.eye(6)[GROUPS])
     counts[:, 4] = 0

@@ -78,7 +78,7 @@ class Description:
         pandas.DataFrame
             With the columns ``group``, ``feature``, ``effect``, and the means
             ``inside`` and ``outside`` the group. That of a level is its share of the
-            rows, and that of a date is in days since 1970.
+            rows, that of a duration is in days, and that of a date in days since 1970.
         """
         rows = [(group, *x[:4]) for group, own in self._leads.items() for x in own]
         return as_frame(rows, None, ("group", "feature", "effect", "inside", "outside"))
@@ -154,7 +154,7 @@ def describe(
         if metric is None:
             _refuse_distances(table)
         members = _read_groups(groups, table)
-        features = Features(table, feature_names)
+        features = Features(X, table, feature_names)
         metric = features.default_metric if metric is None else check_metric(metric)
         space = read_source(X, straight(metric)).space()
 

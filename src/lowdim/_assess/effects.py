@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from lowdim._input import frames
+from lowdim._input.columns import read_column
 from lowdim._input.mixed import coding_of, read_mixed
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
@@ -46,7 +47,8 @@ class Features:
     Of sparse rows, only the columns that have an entry are features.
     """
 
-    def __init__(self, table: Table, names: Sequence[Any] | None = None) -> None:
+    def __init__(self, X: Data, table: Table, names: Sequence[Any] | None) -> None:
+        """`table` is what `read_features` made of X."""
         self.table, self.n, self.is_sparse = table, table.n, table.is_sparse
         self._names = _check_names(names, table)
         self.levels: dict[int, tuple[str, ...]] = {}
@@ -63,7 +65,7 @@ class Features:
             self.numbers = np.flatnonzero(~is_category)
             categories = np.flatnonzero(is_category).tolist()
             self.levels = {at: coding.levels[at] for at in categories}
-            self.dates = set(np.flatnonzero(coding.is_any("date")))
+            self.dates = _dates_among(X, np.flatnonzero(coding.is_any("date")).tolist())
             self.booleans = set(np.flatnonzero(coding.is_any("boolean")))
         widths = [1] * len(self.numbers) + [len(own) for own in self.levels.values()]
         self.column_of = np.repeat([*self.numbers, *self.levels], widths).astype(int)
@@ -71,7 +73,7 @@ class Features:
 
     @property
     def default_metric(self) -> Metric:
-        if self.levels or self.dates:
+        if not (self.is_sparse or coding_of(self.table).is_numeric):
             return "gower"
         return "nan_euclidean" if np.any(self.known < self.n) else UNSTATED
 
@@ -156,6 +158,14 @@ class Features:
 
         one_by_one(add, spans(len(rows), 5 * self.table.d))
         return totals[0], totals[1]
+
+
+def _dates_among(X: Data, columns: list[int]) -> set[int]:
+    """A table's coding calls durations dates too."""
+    if not (columns and frames.is_frame(X)):
+        return set(columns)
+    cells = frames.columns_of(X)
+    return {at for at in columns if read_column(cells[at], "X").kind == "date"}
 
 
 def _check_names(names: Any, table: Table) -> Sequence[Any] | None:

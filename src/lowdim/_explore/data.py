@@ -1,7 +1,6 @@
 """The X of `explore`, under its metric."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,6 @@ class Rows:
     X: Data
     table: Table | None
     metric: Metric | None
-    feature_names: Sequence[Any] | None = None
 
     def subset(self, rows: Ints) -> "Rows":
         if self.table is None:
@@ -56,7 +54,6 @@ def read_data(
     of: Data,
     n: int,
     metric: Metric | None,
-    feature_names: Sequence[Any] | None,
 ) -> Rows:
     """X in the order of the n rows `of` the maps, the `first` of which has a metric."""
     if metric is None:
@@ -77,7 +74,7 @@ def read_data(
         raise ValueError(
             f"X has {table.n} rows and the map has {n}. Pass the rows that were mapped."
         )
-    return Rows(X, table, metric, feature_names)
+    return Rows(X, table, metric)
 
 
 def _maps_metric(X: Data, maps: Any, first: Data, n: int) -> Metric | None:

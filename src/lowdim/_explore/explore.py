@@ -112,7 +112,7 @@ def explore(
         total = len(places[0])
         data = None
         if X is not None:
-            data = read_data(X, maps, first, of, total, metric, feature_names)
+            data = read_data(X, maps, first, of, total, metric)
         shown, colored_by = read_fields(fields, color, of, total)
         labels = read_labels(of)
         pictures = None if images is None else Images(images, X, of, total)
@@ -137,7 +137,7 @@ def explore(
         near, features, held = None, None, None
         if data is not None:
             if data.table is not None:
-                features = Features(data.table, feature_names)
+                features = Features(data.X, data.table, feature_names)
                 left = room - n * row_bytes
                 held, losses = feature_content(features, places, classes, left)
                 notes += losses

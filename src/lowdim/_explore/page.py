@@ -24,6 +24,7 @@ SCRIPTS = (
     "panel.js",
     "main.js",
 )
+STYLES = ("page.css", "panel.css", "narrow.css")
 BOKEH = ("bokeh.min.js", "bokeh-gl.min.js", "bokeh-api.min.js")
 
 # In a notebook. It fits the window of a laptop.
@@ -82,7 +83,7 @@ class Page:
         title = self._title.encode(errors="replace").decode()
         return Template(_asset("page.html")).substitute(
             title=html.escape(title),
-            style=_asset("page.css"),
+            style="\n".join(map(_asset, STYLES)),
             bokeh=bokeh_script(),
             data=self._data,
             script="\n".join(map(_asset, SCRIPTS)),

@@ -141,11 +141,12 @@ class Explorer {
 
   #caption({ name, auc, kept }) {
     if (!kept && this.data.maps.length === 1) return null;
+    const noun = element("span.noun", {}, " of neighbours");
     return element(
       "div.caption.line",
       {},
       element("b", {}, name === "map" ? "The map" : name),
-      kept && element("span.muted", {}, `keeps ${percent(meanOf(kept) || 0)} of neighbours`),
+      kept && element("span.muted", {}, `keeps ${percent(meanOf(kept) || 0)}`, noun),
       auc !== null && element("span.muted.auc", {}, `AUC ${auc.toFixed(3)}`),
     );
   }

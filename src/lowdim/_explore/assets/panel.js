@@ -146,13 +146,11 @@ function selectionPanel(data, { rows, source }, coloring, actions) {
 }
 
 function mixOf(title, classes, total) {
-  const parts = classes
-    .slice(0, MIXED_CLASSES)
-    .map(({ color, count }) =>
-      element("span", {
-        style: { width: `${(100 * count) / total}%`, background: cssColor(color) },
-      }),
-    );
+  const parts = classes.slice(0, MIXED_CLASSES).map(({ color, count }) =>
+    element("span", {
+      style: { width: `${(100 * count) / total}%`, background: cssColor(color) },
+    }),
+  );
   const largest = classes
     .slice(0, 3)
     .map(({ name, count }) => `${clipped(name, 40)} (${percent(count / total)})`);
