@@ -40,7 +40,7 @@ def pack(content: Any) -> str:
 def packed_size(content: Any) -> int:
     """About the bytes that an array or a list of texts takes, before base64."""
     if isinstance(content, np.ndarray):
-        return len(_deflated(b"".join(_planes(content).values())))
+        return sum(len(_deflated(plane)) for plane in _planes(content).values())
     return len(zlib.compress(json.dumps(content).encode()))
 
 
