@@ -168,7 +168,7 @@ def test_of_too_many_columns_those_that_mark_a_region_stay(monkeypatch, form):
     assert len(file_of(page)) - len(file_of(lowdim.explore(Y))) < 200_000 * 4 / 3
     for column in held.get("numbers", ()):
         values = column["origin"] + column["unit"] * column["values"]
-        assert_allclose(values, wide[:, int(column["name"][1:])], rtol=0.04, atol=0.01)
+        assert_allclose(values, wide[:, int(column["name"][1:])], rtol=0.032)
 
 
 def test_large_pictures_are_shrunk_and_share_one_scale():

@@ -15,6 +15,9 @@ from lowdim._runtime.types import Floats, Ints
 # 3% in a value, which mostly cancel in a mean.
 BITS = (23, 15, 7, 5, 4)
 
+# A column whose median is over this many deviations from 0 is rounded about that.
+FAR_FROM_ZERO = 3
+
 # About this many cells are packed on trial, to tell the size of the whole.
 TRIAL_CELLS = 200_000
 
@@ -95,12 +98,14 @@ def _sparse(features: Features, columns: Ints, bits: int) -> dict[str, Any]:
 def _rounded(cells: Floats, bits: int) -> tuple[Floats, float, float]:
     """Values, an origin and a unit, such that cells ≈ origin + unit × values.
 
-    The origin is a middle cell and the unit a power of 2. So an offset costs no digits,
-    an outlier blurs no other value, and small whole numbers stay exact.
+    The origin is 0, which keeps zeros and signs, unless that would blur the cells. The
+    unit is a power of 2, so that small whole numbers stay exact.
     """
     cells = cells.astype(np.float64)
     known = cells[~np.isnan(cells)]
     origin = float(np.quantile(known, 0.5, method="lower")) if len(known) else 0.0
+    if origin and abs(origin) <= FAR_FROM_ZERO * known.std():
+        origin = 0.0
     unit = float(_power_of_two(np.abs(known - origin).max(initial=0)))
     return _with_bits((cells - origin) / unit, bits), origin, unit
 

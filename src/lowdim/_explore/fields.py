@@ -123,7 +123,8 @@ def _field(name: str | None, cells: Any, of: Data, n: int, what: str) -> Field:
     is_text = any(isinstance(level, str) for level in variable.levels)
     if holds_classes(variable):
         variable = variable.as_category()
-    return Field(name or title or "colour", variable, is_text)
+    unnamed = "class" if variable.kind == "category" else "value"
+    return Field(name or title or unnamed, variable, is_text)
 
 
 def _as_text(cells: Any) -> Variable:
