@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import isotonic_regression
 from scipy.spatial.distance import pdist
 from support import cloud
 
@@ -24,6 +25,19 @@ def test_shepard_leaves_out_missing_pairs():
     fit = lowdim.metric_mds(delta, metric="precomputed", weights=weights)
     pairs = plot.shepard(delta, fit).collections[0].get_offsets()
     assert_allclose(pairs[:, 0], np.delete(delta, [3, 7]))
+
+
+def test_shepard_draws_the_line_that_the_method_aimed_for():
+    delta, fit = pdist(X), lowdim.nonmetric_mds(X)
+    expected = isotonic_regression(pdist(fit.embedding)[delta.argsort()]).x
+    assert_allclose(plot.shepard(X, fit).lines[0].get_ydata(), expected)
+
+    fit = lowdim.metric_mds(X, model="interval")
+    ends, heights = plot.shepard(X, fit).lines[0].get_data()
+    assert_allclose(
+        heights, np.polyval(np.polyfit(delta, pdist(fit.embedding), 1), ends)
+    )
+    assert_array_equal(*plot.shepard(X, X[:, :2]).lines[0].get_data())
 
 
 def test_shepard_samples_rows_and_notices_swapped_arguments():

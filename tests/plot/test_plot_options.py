@@ -187,6 +187,12 @@ def test_any_two_axes_can_be_drawn():
     )
 
 
+def test_links_follow_the_chosen_axes():
+    points = cloud(30, 3)
+    lines = plot.graph(points, [[0, 1]], axes=(2, 0)).collections[1]
+    assert_array_equal(lines.get_segments(), [points[:2, [2, 0]]])
+
+
 def test_each_class_of_style_has_a_marker_of_its_own_on_one_scale_of_colour():
     ax = plot.scatter(Y, Y[:, 0], style=CLASSES)
     for code, dots in enumerate(ax.collections):
@@ -197,7 +203,7 @@ def test_each_class_of_style_has_a_marker_of_its_own_on_one_scale_of_colour():
 
 
 def test_an_ellipse_holds_95_percent_of_a_normal_class():
-    points = cloud(5000, 2) @ [[1, 1], [0, 1]]
+    points = cloud(5000, 2) @ [[3, 1], [0, 0.1]]
     (ellipse,) = plot.scatter(points, ["a"] * 5000, outline="ellipse").patches
     on_unit_circle = ellipse.get_patch_transform().inverted().transform(points)
     assert np.mean(np.hypot(*on_unit_circle.T) < 1) == pytest.approx(0.95, abs=0.01)
