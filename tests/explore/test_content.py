@@ -193,9 +193,10 @@ def test_show_opens_a_file_or_displays_in_a_notebook(monkeypatch, tmp_path):
     assert Path(url2pathname(urlparse(seen[0]).path)).read_bytes() == file_of(page)
     notebook = types.SimpleNamespace(
         get_ipython=lambda: types.SimpleNamespace(kernel=None),
-        display=types.SimpleNamespace(display=seen.append),
+        display=seen.append,
     )
     monkeypatch.setitem(sys.modules, "IPython", notebook)
+    monkeypatch.setitem(sys.modules, "IPython.display", notebook)
     page.show()
     assert seen[1:] == [page]
 

@@ -5,7 +5,7 @@ import functools
 import html
 import sys
 import tempfile
-import webbrowser
+from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -54,12 +54,12 @@ class Page:
 
         The browser gets a file in the temporary folder, which only you can read.
         """
-        shell = (
-            sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-        )
-        if hasattr(shell, "kernel"):
-            sys.modules["IPython"].display.display(self)
+        ipython = sys.modules.get("IPython")
+        if ipython and hasattr(ipython.get_ipython(), "kernel"):
+            import_module("IPython.display").display(self)
             return
+        import webbrowser  # It is slow to import, and seldom needed.
+
         with tempfile.NamedTemporaryFile(
             prefix="lowdim-", suffix=".html", delete=False
         ) as file:

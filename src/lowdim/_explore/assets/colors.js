@@ -106,12 +106,12 @@ class ClassColors {
       },
       "Show all",
     );
-    const select = ({ name, codes }) => {
+    const select = ({ codes }) => {
       const isOwn = maskOf(codes, this.hidden.length);
       const own = this.field.codes;
       actions.select(
         rowsWhere(own.length, (row) => isOwn[own[row]]),
-        `${this.name}: ${name}`,
+        "Selected in the legend",
       );
     };
     const entries = this.entries.map((entry, at) =>
