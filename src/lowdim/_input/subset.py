@@ -1,17 +1,18 @@
 """Some rows of what a caller passed, in the same form."""
 
-import narwhals as nw
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
+from lowdim._input import frames
 from lowdim._runtime.types import Data, Ints
 
 
 def take_rows(X: Data, rows: Ints) -> Data:
     """A frame keeps its columns' names and types, which a metric may need."""
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    if isinstance(frame, nw.DataFrame):
-        return frame[rows.tolist()].to_native()
+    if frames.is_frame(X):
+        import narwhals as nw
+
+        return nw.from_native(X, eager_only=True)[rows.tolist()].to_native()
     if issparse(X):
         return csr_array(X)[rows]
     return (np.array(X, object) if isinstance(X, list | tuple) else X)[rows]

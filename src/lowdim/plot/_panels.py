@@ -53,8 +53,9 @@ def comparison(
     --------
     >>> import lowdim
     >>> box = lowdim.datasets.open_box()
-    >>> lowdim.plot.comparison(lowdim.compare(box.data), box.target).shape
-    (8,)
+    >>> ranking = lowdim.compare(box.data, ["pca", "isomap", "cda"])
+    >>> lowdim.plot.comparison(ranking, box.target).shape
+    (3,)
     """
     if not isinstance(maps, Mapping) or not maps:
         raise TypeError("maps must be a result of compare, or a dict of label to map.")
