@@ -261,18 +261,24 @@ def quality(
 
 
 def _tally(in_data: Keys, on_map: Keys, worth: Floats) -> tuple[Floats, Floats]:
-    """The kernel's counts by rank, and each row's sum of `worth` over its pairs."""
+    """The kernel's counts and steps, and each row's sum of `worth` over its pairs."""
     n, scores = len(worth), np.empty(len(in_data))
-    counts, steps = np.zeros((n, 4)), np.zeros((n + 1, 4))
-    before = np.append(0, np.cumsum(worth))
+    sums, before = np.zeros((2, n + 1, 4)), np.append(0, np.cumsum(worth))
     for own in spans(len(scores), 5 * n):
-        ranks.tally(in_data[own], on_map[own], before, counts, steps, scores[own])
-    if steps.any():
-        (up, down, at_r, at_rho), rank = np.cumsum(steps[:-1], axis=0).T, np.arange(n)
-        counts += np.transpose(
-            [up + down, up - down, at_r + rank * down, at_rho + rank * up]
+        ranks.tally(
+            in_data[own], on_map[own], before, sums[0, :n], sums[1], scores[own]
         )
-    return counts, scores
+    return sums, scores
+
+
+def _counts(sums: Floats) -> Floats:
+    """By rank, with the steps added up."""
+    (up, down, at_r, at_rho), rank = (
+        np.cumsum(sums[1], axis=0).T,
+        np.arange(len(sums[0])),
+    )
+    spread = [up + down, up - down, at_r + rank * down, at_rho + rank * up]
+    return (sums[0] + np.transpose(spread))[:-1]
 
 
 def _assess(rankings: _Rankings, n: int) -> Quality:
@@ -281,13 +287,14 @@ def _assess(rankings: _Rankings, n: int) -> Quality:
     # The area is linear in the counts, so each pair adds a known amount to it.
     per_kept_pair = (n - 1) / (k * k * (n - 1 - k)) / np.sum(1 / k)
     worth = np.pad(np.cumsum(per_kept_pair[::-1])[::-1], 1)
-    counts, areas = np.zeros((n, 4)), []
+    sums, areas = np.zeros((2, n + 1, 4)), []
 
     def keep(part: tuple[Floats, Floats]) -> None:
-        counts[:] += part[0]
+        sums[:] += part[0]
         areas.append(part[1])
 
     rankings.compare(lambda a, b: _tally(a, b, worth), keep)
+    counts = _counts(sums)
     kept, balance, map_side, data_side = np.cumsum(counts[1:], axis=0).T
     q_nx = kept / (K * size)
     r_nx = ((n - 1) * q_nx[:-1] - k) / (n - 1 - k)

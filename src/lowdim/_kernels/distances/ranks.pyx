@@ -44,23 +44,27 @@ cdef struct Tally:
     const double* worth
 
 
-cdef inline int32_t _end_of_tie(
-    const uint64_t* keys, int32_t first, int32_t n, uint64_t mask
+cdef void _find_ties(
+    const uint64_t* keys, int32_t n, uint64_t mask, Span* spans
 ) noexcept nogil:
-    cdef int32_t stop = first + 1
-    while stop < n and (keys[stop] ^ keys[first]) <= mask:
-        stop += 1
-    return stop
+    """The span of each rank. Ties come at random, so this has no branch on them."""
+    cdef int32_t rank, first = 0, stop = n
+    for rank in range(1, n):
+        first += (rank - first) * ((keys[rank] ^ keys[rank - 1]) > mask)
+        spans[rank].first = first
+    for rank in range(n - 1, 0, -1):
+        spans[rank].stop = stop
+        stop += (rank - stop) * (spans[rank].first == rank)
 
 
-cdef inline double _spread(
-    Tally t, Span high, Span low, bint data_is_high, double pairs
-) noexcept nogil:
-    """Add pairs whose rank on one side is sure to be the larger. Gives their worth."""
+cdef inline double _apart(Tally t, Span a, Span b, double pairs) noexcept nogil:
+    """Add pairs whose spans in the data and on the map are apart. Gives their worth."""
+    cdef int side = b.first > a.first
+    cdef Span high = Span(max(a.first, b.first), max(a.stop, b.stop))
+    cdef Span low = Span(min(a.first, b.first), min(a.stop, b.stop))
     cdef double density = pairs / (high.stop - high.first)
-    cdef double mean = (high.first + high.stop - 1) / 2.0
+    cdef double mean = (high.first + high.stop - 1) * 0.5
     cdef double larger = pairs * mean / (low.stop - low.first)
-    cdef int side = not data_is_high
     t.steps[4 * high.first + side] += density
     t.steps[4 * high.stop + side] -= density
     t.steps[4 * low.first + 2 + side] += larger
@@ -94,37 +98,36 @@ cdef double _overlapping(Tally t, Span a, Span b, double pairs) noexcept nogil:
         for j in range(3):
             x, y = Span(cuts_a[i], cuts_a[i + 1]), Span(cuts_b[j], cuts_b[j + 1])
             share = each * (x.stop - x.first) * (y.stop - y.first)
-            if share > 0 and i > j:
-                score += _spread(t, x, y, True, share)
-            elif share > 0 and i < j:
-                score += _spread(t, y, x, False, share)
+            if share > 0 and i != j:
+                score += _apart(t, x, y, share)
     return score
 
 
-cdef inline double _tied(
-    Tally t, Span a, const uint64_t* keys, const Span* span_of, int32_t* shared,
-    uint64_t mask, uint64_t last,
+cdef bint _has_ties(const uint64_t* keys, int32_t n, uint64_t mask) noexcept nogil:
+    cdef int32_t rank, count = 0
+    for rank in range(1, n):
+        count += (keys[rank] ^ keys[rank - 1]) <= mask
+    return count > 0
+
+
+cdef double _untied(
+    Tally t, const uint64_t* in_data, const uint64_t* on_map, int32_t n, uint64_t mask,
+    int32_t* map_rank,
 ) noexcept nogil:
-    """Add the pairs of one tie of the data. Gives their worth."""
+    """Add one row whose ranks are all certain. Gives its worth."""
+    cdef Py_ssize_t rho, r, larger
+    cdef uint64_t last = n - 1
     cdef double score = 0
-    cdef bint overlaps = False
-    cdef int32_t rank
-    cdef Span b
-    for rank in range(a.first, a.stop):
-        b = span_of[min(keys[rank] & mask, last)]
-        if b.stop <= a.first:
-            score += _spread(t, a, b, True, 1)
-        elif a.stop <= b.first:
-            score += _spread(t, b, a, False, 1)
-        else:
-            shared[b.first] += 1
-            overlaps = True
-    # Those in the same two ties are added at once, or a flat map would cost N² a row.
-    for rank in range(a.first, a.stop if overlaps else a.first):
-        b = span_of[min(keys[rank] & mask, last)]
-        if shared[b.first]:
-            score += _overlapping(t, a, b, shared[b.first])
-            shared[b.first] = 0
+    for r in range(n):
+        map_rank[min(on_map[r] & mask, last)] = <int32_t>r
+    for rho in range(1, n):
+        r = map_rank[min(in_data[rho] & mask, last)]
+        larger = max(rho, r)
+        t.counts[4 * larger] += 1
+        t.counts[4 * larger + 1] += (rho > r) - (rho < r)
+        t.counts[4 * r + 2] += larger
+        t.counts[4 * rho + 3] += larger
+        score += t.worth[larger + 1] - t.worth[larger]
     return score
 
 
@@ -138,44 +141,54 @@ def tally(
     counts[M, 0] gains 1, and counts[M, 1] the sign of ρ − r. counts[r, 2] and
     counts[ρ, 3] each gain M. A row's score is its sum of worth[M + 1] − worth[M].
 
-    A tied pair adds the mean over all the ranks that it could have on either side.
-    Most of that goes to `steps`, whose running sums are the pairs with ρ = M, those
-    with r = M, the M at r of the first, and the M at ρ of the second.
+    With ties, a pair adds the mean over all the ranks that it could have. Most of that
+    goes to `steps`, whose running sums are the pairs with ρ = M, those with r = M, the
+    M at r of the first, and the M at ρ of the second.
     """
     cdef Py_ssize_t n = in_data.shape[1], i
-    cdef int32_t rank, larger
+    cdef int32_t rank, n_waiting = 0
     cdef uint64_t mask = _column_mask(n), last = n - 1
     cdef double score
     cdef Span a, b
+    cdef const uint64_t* data_keys
+    cdef const uint64_t* map_keys
     require(on_map.shape[0] == in_data.shape[0] == scores.shape[0])
     require(on_map.shape[1] == counts.shape[0] == n > 0 and n < 2**29)
     require(worth.shape[0] == steps.shape[0] == n + 1)
     require(counts.shape[1] == steps.shape[1] == 4)
     cdef Tally t = Tally(&counts[0, 0], &steps[0, 0], &worth[0])
-    cdef Span* span_of = <Span*>calloc(n, sizeof(Span) + sizeof(int32_t))
-    if span_of == NULL:
+    cdef Span* by_rank = <Span*>calloc(n, 3 * sizeof(Span) + 2 * sizeof(int32_t))
+    if by_rank == NULL:
         raise MemoryError
-    # By its first rank, how many of a tie on the map are in the data's current tie.
-    cdef int32_t* shared = <int32_t*>(span_of + n)
+    cdef Span* by_column = by_rank + n
+    # Pairs that overlap in the same two ties are added at once, or a flat map would
+    # cost N² a row. These are the map's ties, and by first rank their counts.
+    cdef Span* waiting = by_column + n
+    cdef int32_t* shared = <int32_t*>(waiting + n)
+    cdef int32_t* map_rank = shared + n
     with nogil:
         for i in range(in_data.shape[0]):
-            b.stop = 0
+            data_keys, map_keys = &in_data[i, 0], &on_map[i, 0]
+            if not (_has_ties(data_keys, n, mask) or _has_ties(map_keys, n, mask)):
+                scores[i] = _untied(t, data_keys, map_keys, n, mask, map_rank)
+                continue
+            _find_ties(map_keys, n, mask, by_rank)
             for rank in range(n):
-                if rank == b.stop:
-                    b = Span(rank, _end_of_tie(&on_map[i, 0], rank, n, mask))
-                span_of[min(on_map[i, rank] & mask, last)] = b
-            score, a.stop = 0, 1
-            while a.stop < n:
-                a = Span(a.stop, _end_of_tie(&in_data[i, 0], a.stop, n, mask))
-                b = span_of[min(in_data[i, a.first] & mask, last)]
-                if a.stop - a.first == 1 and b.stop - b.first == 1:
-                    larger = max(a.first, b.first)
-                    counts[larger, 0] += 1
-                    counts[larger, 1] += (a.first > b.first) - (a.first < b.first)
-                    counts[b.first, 2] += larger
-                    counts[a.first, 3] += larger
-                    score += worth[larger + 1] - worth[larger]
+                by_column[min(map_keys[rank] & mask, last)] = by_rank[rank]
+            _find_ties(data_keys, n, mask, by_rank)
+            score = 0
+            for rank in range(1, n):
+                a, b = by_rank[rank], by_column[min(data_keys[rank] & mask, last)]
+                if max(a.first, b.first) >= min(a.stop, b.stop):
+                    score += _apart(t, a, b, 1)
                 else:
-                    score += _tied(t, a, &in_data[i, 0], span_of, shared, mask, last)
+                    waiting[n_waiting] = b
+                    n_waiting += shared[b.first] == 0
+                    shared[b.first] += 1
+                while n_waiting and rank + 1 == a.stop:
+                    n_waiting -= 1
+                    b = waiting[n_waiting]
+                    score += _overlapping(t, a, b, shared[b.first])
+                    shared[b.first] = 0
             scores[i] = score
-        free(span_of)
+        free(by_rank)
