@@ -48,7 +48,7 @@ def test_a_model_places_each_row_by_itself(fit, tmp_path):
     assert_allclose(fit.transform(X[:300]), fit[:300], atol=1e-4)
     expected = fit.transform(NEW)
     assert_allclose(fit.transform(NEW[7:8]), expected[7:8], atol=1e-6)
-    fit.save(tmp_path / "model.npz", rows=False)
+    fit.save(tmp_path / "model.npz")
     for copy in (lowdim.load(tmp_path / "model.npz"), pickle.loads(pickle.dumps(fit))):
         assert_array_equal(copy.transform(NEW), expected)
 

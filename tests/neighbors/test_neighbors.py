@@ -111,7 +111,8 @@ def test_equal_rows_are_each_others_neighbours():
     nn = lowdim.neighbors(np.ones((200_000, 3)), 4)
     assert not nn.distances.any()
     assert not (nn.indices == np.arange(200_000)[:, None]).any()
-    assert_array_equal(nn.query([[1, 1, 2]], 6), [[range(6)], [[1] * 6]])
+    indices, distances = nn.query([[1, 1, 2]], 6)
+    assert len(set(indices[0])) == 6 and (distances == 1).all()
 
 
 @pytest.mark.parametrize(("d", "metric"), [(160, "cosine"), (24, "braycurtis")])

@@ -68,7 +68,7 @@ def test_a_callable_must_give_a_distance(value):
         lowdim.sammon(cloud(15), metric=lambda a, b: value if a[0] > 1 else 1.0)
 
 
-@pytest.mark.parametrize("metric", ["braycurtis", "cosine"])
+@pytest.mark.parametrize("metric", ["braycurtis", "correlation", "hellinger"])
 def test_rows_of_zeros_are_named(metric):
     X = np.abs(cloud())
     X[[3, 17]] = 0

@@ -54,8 +54,7 @@ def test_stored_zeros_and_empty_rows_are_absences():
     expected = [[0, 1, 1, 0], [1, 0, 0, 1], [1, 0, 0, 1], [0, 1, 1, 0]]
     assert_array_equal(lowdim.distances(X, metric="jaccard"), expected)
     assert X.nnz == 4
-    with pytest.raises(ValueError, match="rows 1, 2"):
-        lowdim.distances(X, metric="cosine")
+    assert_allclose(lowdim.distances(X, metric="cosine"), expected, atol=1e-15)
 
 
 def test_a_table_without_entries_has_distances_of_zero():

@@ -20,9 +20,10 @@ from lowdim._geodesic.source import Source
 from lowdim._neighbors import graphs
 from lowdim._neighbors.given import EdgeIndex
 from lowdim._neighbors.index import Index
-from lowdim._neighbors.neighborhoods import Neighborhoods
+from lowdim._neighbors.neighborhoods import Neighborhoods, tuned_graph_index
+from lowdim._neighbors.partial_rows import graph_index
 from lowdim._neighbors.reuse import reused_neighborhoods
-from lowdim._neighbors.tuning import DEFAULT_RECALL, EXACT_SEARCH_ROWS, tuned_index
+from lowdim._neighbors.tuning import EXACT_SEARCH_ROWS
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Floats, Ints, Precision
@@ -33,6 +34,9 @@ from lowdim._storage.records import fields_of, record
 # In a large graph, a radius links a row to at most this many. More rows in the same
 # radius would otherwise make the links grow as N².
 MOST_IN_RADIUS = 32
+
+# Beside a link this many times longer, float32 keeps two digits of a usual one.
+FLOAT32_RANGE = 1e5
 
 
 @record("indexed_graph_space")
@@ -67,7 +71,7 @@ class IndexedGraphSpace(GraphSpace):
         """float32, unless a link is so long that it would swallow the others."""
         lengths = self.graph.data
         usual = np.median(lengths[:: max(1, len(lengths) // 1000)])
-        return np.float64 if lengths.max() > 1e5 * usual else np.float32
+        return np.float64 if lengths.max() > FLOAT32_RANGE * usual else np.float32
 
     def _entries(self, rows: Any) -> tuple[Floats, Ints]:
         lengths, entries = super()._entries(rows)
@@ -95,9 +99,8 @@ def link_all(source: Source, neighbors: Any = None) -> GraphSpace:
     rng = np.random.default_rng(0)
     straight = source.straight_space(np.arange(n))
     if neighbors is not None:
-        wanted = (
-            k if n > EXACT_SEARCH_ROWS else 2 * k
-        )  # The rest may be tied with the k-th.
+        # Those beyond the k-th may be tied with it.
+        wanted = k if n > EXACT_SEARCH_ROWS else 2 * k
         near = reused_neighborhoods(neighbors, straight, metric.base, wanted, k, rng)
         require_two(near.space)
         if len(near) <= EXACT_SEARCH_ROWS and source.table.dtype is np.float32:
@@ -106,12 +109,12 @@ def link_all(source: Source, neighbors: Any = None) -> GraphSpace:
     base, vertex_of = vertices(straight)
     if len(base) <= EXACT_SEARCH_ROWS:
         space = exact_graph_space(base, vertex_of, metric.k, metric.radius)
-        return _indexed(space, Index(space=base))
+        return _indexed(space, graph_index(base))
     radius = metric.radius and metric.radius / base.unit
     if radius:  # One too wide even for a sample is a mistake, which the cap would hide.
         sample = np.linspace(0, len(base) - 1, EXACT_SEARCH_ROWS).astype(np.intp)
         graphs.require_radius(base.subset(sample), radius)
-    index = tuned_index(base, k, DEFAULT_RECALL, rng).index
+    index = tuned_graph_index(base, k, rng)
     near = Neighborhoods(index, vertex_of, *index.among_own(min(k, len(base) - 1)))
     return _from_lists(near, k, radius)
 
@@ -123,7 +126,7 @@ def _indexed(space: GraphSpace, index: Index) -> GraphSpace:
 
 
 def _from_lists(near: Neighborhoods, k: int, radius: float | None) -> GraphSpace:
-    edges = graphs.listed_edges(near, k, radius)
+    edges = graphs.listed_edges(near.in_core(), k, radius)
     space = linked_space(near.space, edges, near.vertex_of, k, radius, near.index)
     return _indexed(space, near.index)
 

@@ -13,13 +13,17 @@ from lowdim._input.options import check_count
 from lowdim._input.table import Table
 from lowdim._kernels.graphs import paths
 from lowdim._neighbors import graphs
-from lowdim._neighbors.exact import ExactSearch, exact_search
+from lowdim._neighbors.exact import TIE
 from lowdim._neighbors.index import Index
+from lowdim._neighbors.informative import idle_links
+from lowdim._neighbors.partial_rows import graph_index
 from lowdim._numerics.norms import power_of_two
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.types import Data, Floats, Ints, Precision
+from lowdim._spaces.copies import first_of_each
 from lowdim._spaces.precomputed import MatrixSpace
-from lowdim._spaces.space import Space, first_of_each
+from lowdim._spaces.space import Space
+from lowdim._spaces.ties import Keys
 from lowdim._storage.records import record
 
 DEFAULT_K = 10
@@ -42,13 +46,15 @@ def check_k(k: int | None, n: int) -> None:
 def exact_graph_space(
     base: Space, vertex_of: Ints, k: int | None, radius: float | None
 ) -> "GraphSpace":
+    index = graph_index(base)
+    core = index.core[0].space
     if radius is None:
         k = k or DEFAULT_K
-        edges = graphs.nearest_edges(base, k)
+        edges = graphs.nearest_edges(core, k)
     else:
         k, radius = MAX_ENTRIES, radius / base.unit
-        edges = graphs.radius_edges(base, radius)
-    return linked_space(base, edges, vertex_of, k, radius)
+        edges = graphs.radius_edges(core, radius)
+    return linked_space(base, edges, vertex_of, k, radius, index)
 
 
 def vertices(space: Space) -> tuple[Space, Ints]:
@@ -71,11 +77,11 @@ def linked_space(
     radius: float | None = None,
     index: Index | None = None,
 ) -> "GraphSpace":
-    graph = graphs.symmetric_graph(len(base), edges)
+    """With an `index` of the base, the edges are numbered as its `core` is."""
     return GraphSpace(
         unit=base.unit,
         base=base,
-        graph=graphs.bridged(base, graph, targets, index),
+        graph=graphs.connected_graph(index or Index(space=base), edges, targets),
         targets=targets,
         k=min(k, len(base)),
         radius=radius,
@@ -173,6 +179,17 @@ class GraphSpace(Space):
     def twins(self) -> Ints:
         return first_of_each(self.targets)
 
+    def _near_twins(self) -> Ints:
+        return np.arange(len(self))  # Each vertex already stands for its copies.
+
+    def copied(self, rows: Any, distances: Floats, nearest: Ints) -> Ints:
+        if not self.base.keeps_distances:
+            return np.where(distances[:, 0] > 0, -1, nearest[:, 0])
+        return self._targeted.copied(rows, distances, nearest)
+
+    def _own_keys(self) -> Keys:
+        return self.base.own_keys[self.targets]
+
     def straight(self) -> Space:
         """The reference rows under the base metric, unless only the graph is known."""
         return self._targeted if self.base.keeps_distances else self
@@ -236,11 +253,11 @@ class GraphSpace(Space):
             lengths, entries = self.base.nearest_known(rows, np.diff(rows.indptr).max())
             return lengths, entries.astype(np.intp)
         lengths, entries = self._search.nearest(rows, self.k)
+        unused = idle_links(self.base, rows, lengths)
         if self.radius is not None:
-            too_far = lengths > self.radius * (1 + graphs.TIE)
-            lengths = np.where(too_far, lengths[:, :1], lengths)
-            entries = np.where(too_far, entries[:, :1], entries)
-        return lengths, entries
+            unused |= lengths > self.radius * (1 + TIE)
+        lengths = np.where(unused, lengths[:, :1], lengths)
+        return lengths, np.where(unused, entries[:, :1], entries)
 
     def _from_vertices(self, sources: Ints, targets: Ints, out: Floats) -> Floats:
         self._router.fill(sources[:, None], np.zeros((len(sources), 1)), targets, out)
@@ -252,8 +269,8 @@ class GraphSpace(Space):
         return self.base if everything else self.base.subset(self.targets)
 
     @functools.cached_property
-    def _search(self) -> ExactSearch:
-        return exact_search(self.base)
+    def _search(self) -> Index:
+        return graph_index(self.base)
 
     @functools.cached_property
     def _router(self) -> Router:

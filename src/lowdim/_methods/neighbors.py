@@ -6,7 +6,7 @@ from lowdim._geodesic.source import read_source
 from lowdim._input.graphs import degrees
 from lowdim._input.options import check_count, check_positive, check_rng
 from lowdim._neighbors.given import graph_neighborhoods
-from lowdim._neighbors.neighborhoods import find_neighborhoods
+from lowdim._neighbors.neighborhoods import true_neighborhoods
 from lowdim._neighbors.result import Neighbors, as_neighbors
 from lowdim._pipeline.linking import kept_space
 from lowdim._runtime.threads import running
@@ -73,11 +73,6 @@ def neighbors(
             k = check_count("k", k, most=most, why=f"A row of X has {most} edges")
             return as_neighbors(graph_neighborhoods(table.values, k), k, table, metric)
         k = check_count("k", k, most=table.n - 1, why=f"X has {table.n} rows")
-        near = find_neighborhoods(
-            kept_space(source, np.arange(table.n)),
-            k,
-            generator,
-            recall=recall,
-            dtype=table.dtype,
-        )
+        space = kept_space(source, np.arange(table.n))
+        near = true_neighborhoods(space, k, generator, recall, table.dtype)
         return as_neighbors(near, k, table, metric)

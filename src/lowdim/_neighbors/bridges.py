@@ -10,14 +10,18 @@ import functools
 
 import numpy as np
 
+from lowdim._neighbors.exact import ExactSearch
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.tuning import DEFAULT_RECALL, EXACT_SEARCH_ROWS, tuned_index
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
 
+# Up to this many members, a list that is long enough to leave the part is cheap.
 SMALL_PART = 32
+# All pairs of this many rows take some milliseconds.
 N_CANDIDATES = 2000
+# Each end moves once, and the first again. Between convex parts, more gain nothing.
 N_TURNS = 3
 
 # A part is measured in pieces of this many rows, which bounds the memory.
@@ -52,7 +56,7 @@ class Bridging:
         least = max(1, min(index.least_block, int(2**24 / index.cost)))
         blocks = [tails[some] for some in spans(len(tails), index.cost, least)]
         found = zip(*each(leave, blocks, "joining parts"), strict=True)
-        return _least_of_each(labels, tails, *map(np.concatenate, found))
+        return _least_of_each(self.space, labels, tails, *map(np.concatenate, found))
 
     def _by_candidates(self, labels: Ints, sizes: Ints) -> tuple[Ints, Ints, Floats]:
         shuffled = self.rng.permutation(len(labels))
@@ -78,10 +82,9 @@ class Bridging:
 
         def search(job: tuple[Ints, Ints]) -> tuple[Ints, Ints, Floats]:
             asking, piece = job
-            distances = self.space.subset(piece).distances(
-                self.space.own_rows(rows[asking]), np.float64
-            )
-            return asking, piece[distances.argmin(axis=1)], distances.min(axis=1)
+            within = ExactSearch(self.space.subset(piece))
+            lengths, at = within.nearest(self.space.own_rows(rows[asking]), 1)
+            return asking, piece[at[:, 0]], lengths[:, 0]
 
         jobs = [
             (np.flatnonzero(wanted == part), parts[part][at : at + PIECE_ROWS])
@@ -89,11 +92,12 @@ class Bridging:
             for at in range(0, len(parts[part]), PIECE_ROWS)
         ]
         found = zip(*each(search, jobs, "joining parts"), strict=True)
-        return _least_of_each(np.arange(len(rows)), *map(np.concatenate, found))[1:]
+        edges = map(np.concatenate, found)
+        return _least_of_each(self.space, np.arange(len(rows)), *edges)[1:]
 
     @functools.cached_property
     def _index(self) -> Index:
-        if self._given is not None:
+        if self._given is not None and type(self._given) is not Index:
             return self._given
         return tuned_index(self.space, SMALL_PART, DEFAULT_RECALL, self.rng).index
 
@@ -104,19 +108,20 @@ def _among_all(
     def leave(own: Ints) -> tuple[Ints, Floats]:
         distances = space.own_distances(own, np.float64)
         np.putmask(distances, labels[own, None] == labels, np.inf)
-        heads = distances.argmin(axis=1)
-        return heads, distances[np.arange(len(own)), heads]
+        lengths, heads = space.nearest_of(distances, 1, space.keys_of_own(own))
+        return heads[:, 0], lengths[:, 0]
 
     tails = np.flatnonzero(labels != spared)
     blocks = [tails[some] for some in spans(len(tails), 4 * space.cost, 12)]
     found = zip(*each(leave, blocks, "joining parts"), strict=True)
-    return _least_of_each(labels, tails, *map(np.concatenate, found))
+    return _least_of_each(space, labels, tails, *map(np.concatenate, found))
 
 
 def _least_of_each(
-    labels: Ints, tails: Ints, heads: Ints, lengths: Floats
+    space: Space, labels: Ints, tails: Ints, heads: Ints, lengths: Floats
 ) -> tuple[Ints, Ints, Floats]:
     """The shortest edge for each label that a tail has, in the labels' order."""
-    order = np.argsort(lengths, kind="stable")
+    # Lengths that only rounding parts are tied, and the heads' keys settle that.
+    order = np.lexsort((space.keys_of_own(heads), lengths.astype(np.float32)))
     best = order[np.unique(labels[tails[order]], return_index=True)[1]]
     return tails[best], heads[best], lengths[best]

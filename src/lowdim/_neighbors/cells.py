@@ -24,6 +24,7 @@ from lowdim._numerics.norms import smallest
 from lowdim._runtime.threads import each
 from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
+from lowdim._spaces.ties import row_keys
 from lowdim._storage.records import record
 
 FIRST_VISITS = 2
@@ -100,10 +101,13 @@ def visit_nearest(lists: Shortlists, to_centres: Floats) -> Floats:
     return least[:, 0]
 
 
-def visit_all(lists: Shortlists, to_centres: Floats, reach: float) -> None:
-    limits = visit_nearest(lists, to_centres) + reach * lists.radii()
+def visit_all(lists: Shortlists, to_centres: Floats, reach: float) -> Floats:
+    """Return each row's least distance to a centre."""
+    least = visit_nearest(lists, to_centres)
+    limits = least + reach * lists.radii()
     within = np.flatnonzero(to_centres <= limits[:, None])
     _visit_in_order(lists, *np.divmod(within, to_centres.shape[1]))
+    return least
 
 
 def reaches(lists: Shortlists, to_centres: Floats) -> Floats:
@@ -126,7 +130,8 @@ def metric_cells(space: Space, k: int, rng: np.random.Generator) -> "MetricCells
     centres = space.subset(leaders)
 
     def nearest_centre(own: Ints) -> Ints:
-        return centres.distances(space.own_rows(own), np.float64).argmin(axis=1)
+        distances = centres.distances(space.own_rows(own), np.float64)
+        return centres.nearest_of(distances, 1, space.keys_of_own(own))[1][:, 0]
 
     blocks = np.array_split(np.arange(len(space)), math.ceil(len(space) / BLOCK_ROWS))
     labels = np.concatenate(each(nearest_centre, blocks, "forming cells"))
@@ -156,14 +161,14 @@ class MetricCells(CellIndex):
         """Empty lists, and the rows' distances to the centres."""
         to_centres = self._centres.distances(rows, np.float64)
         if not self.space.skips_missing:
-            return _Merged.empty(self._cells, self._members, rows, k), to_centres
+            return _Merged(self, rows, k), to_centres
         # A neighbour that lacks a cell may lie anywhere along that column, whatever
         # the row's radius. So each row visits as many cells, its `reach` nearest.
         ranks = np.empty_like(to_centres)
         np.put_along_axis(
             ranks, to_centres.argsort(axis=1), np.arange(to_centres.shape[1]), axis=1
         )
-        return _ByRank.empty(self._cells, self._members, rows, k), ranks
+        return _ByRank(self, rows, k), ranks
 
     def _with_self(self, own: Ints, k: int) -> tuple[Floats, Ints]:
         return self.nearest(self.space.own_rows(own), k)
@@ -182,34 +187,24 @@ class MetricCells(CellIndex):
         return self._has_cells(len(self.leaders))
 
 
-@dataclasses.dataclass(frozen=True)
 class _Merged:
     """Shortlists as sorted arrays, into which each visit is merged."""
 
-    cells: list[Space]
-    members: list[Ints]
-    rows: Any
-    distances: Floats
-    indices: Ints
-
-    @classmethod
-    def empty(
-        cls, cells: list[Space], members: list[Ints], rows: Any, k: int
-    ) -> "_Merged":
-        shape = rows.shape[0], k
-        return cls(cells, members, rows, np.full(shape, np.inf), np.zeros(shape, int))
+    def __init__(self, index: MetricCells, rows: Any, k: int) -> None:
+        self.index, self.rows, self.keys = index, rows, row_keys(rows)
+        self.distances = np.full((rows.shape[0], k), np.inf)
+        self.indices: Ints = np.zeros(self.distances.shape, np.int32)
 
     def visit(self, visitors: Ints, cells: Ints) -> None:
-        k = self.indices.shape[1]
+        index, k = self.index, self.indices.shape[1]
         visited, firsts = np.unique(cells, return_index=True)
         for cell, some in zip(visited, np.split(visitors, firsts)[1:], strict=True):
-            found = self.cells[cell].distances(self.rows[some], np.float64)
-            self.distances[some], at = smallest(
-                np.hstack([self.distances[some], found]), k
+            found = index._cells[cell].distances(self.rows[some], np.float64)
+            numbers = np.empty((len(some), k + found.shape[1]), np.int32)
+            numbers[:, :k], numbers[:, k:] = self.indices[some], index._members[cell]
+            self.distances[some], self.indices[some] = index.space.nearest_of(
+                np.hstack([self.distances[some], found]), k, self.keys[some], numbers
             )
-            kept = self.indices[some[:, None], np.minimum(at, k - 1)]
-            new = self.members[cell][np.maximum(at - k, 0)]
-            self.indices[some] = np.where(at < k, kept, new)
 
     def radii(self) -> Floats:
         return self.distances[:, -1]

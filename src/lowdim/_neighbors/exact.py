@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from lowdim._kernels.distances import pairwise
-from lowdim._numerics.norms import smallest
 from lowdim._runtime.threads import spans
 from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
+from lowdim._spaces.ties import Keys, row_keys
 from lowdim._spaces.vector_space import NormSpace
 
 # The orders in which SciPy's k-d tree can search, and where it beats the kernel.
@@ -22,9 +22,18 @@ TREE_ORDERS = {
 }
 TREE_MAX_COLUMNS = 5
 TREE_MIN_ROWS = 1500
+# The tree lists up to this many rows that tie with the k-th. A grid has fewer.
+TREE_MOST_TIES = 512
 
 # Over more columns, float32's rounding would leave nearly every row in doubt.
 SCREEN_MAX_COLUMNS = 10_000
+# With fewer rows than this for each neighbour, ranking costs what screening saves.
+SCREEN_MIN_ROWS = 20
+# So many more are shortlisted, so that the last is seldom within rounding of the k-th.
+SCREEN_SPARE = 3
+
+# Distances within this share of each other are tied: rounding must not pick a link.
+TIE = 1e-9
 
 
 def exact_search(space: Space) -> "ExactSearch":
@@ -49,7 +58,8 @@ class ExactSearch:
 
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
         """Each row's k nearest: their distances, ascending, and their numbers."""
-        return smallest(self.space.distances(rows, np.float64), k)
+        distances = self.space.distances(rows, np.float64)
+        return self.space.nearest_of(distances, k, row_keys(rows))
 
     def own_blocks(self) -> Sequence[Ints]:
         """All the reference rows, in the groups that suit `from_own`."""
@@ -59,7 +69,8 @@ class ExactSearch:
         """As `nearest`, from some of the reference rows."""
         if self.space.has_formula:
             return self.nearest(self.space.own_rows(indices), k)
-        return smallest(self.space.own_distances(indices, np.float64), k)
+        distances = self.space.own_distances(indices, np.float64)
+        return self.space.nearest_of(distances, k, self.space.keys_of_own(indices))
 
 
 class NormSearch(ExactSearch):
@@ -69,30 +80,47 @@ class NormSearch(ExactSearch):
 
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
         space = self.space
-        exact = space.coordinates(rows, np.float64)
+        exact, keys = space.coordinates(rows, np.float64), row_keys(rows)
         if self._tree is not None:
-            order = TREE_ORDERS[space.norm.norm]
-            found = self._tree.query(exact, k, p=order)[1].reshape(len(rows), k)
-            # The tree gives m for a row too far away to measure.
-            raw, indices = self._ranked(exact, np.minimum(found, len(space) - 1))
+            raw, indices = self._by_tree(exact, keys, k, k + space.hashed)
         elif self._suits_screening(k):
-            raw, indices = self._by_screening(rows, exact, k)
+            raw, indices = self._by_screening(rows, exact, keys, k)
         else:
-            raw, indices = smallest(space.raw_distances(exact), k)
+            raw, indices = space.nearest_of(space.raw_distances(exact), k, keys)
         space.norm.finish(raw, space.scale)
+        return raw, indices
+
+    def _by_tree(
+        self, exact: Floats, keys: Keys, k: int, count: int
+    ) -> tuple[Floats, Ints]:
+        """The best k of `count`, or of more if the last of those is tied with them."""
+        m, order = len(self.space), TREE_ORDERS[self.space.norm.norm]
+        found = self._tree.query(exact, min(count, m), p=order)
+        lengths, candidates = (part.reshape(len(exact), -1) for part in found)
+        # The tree gives m for a row too far away to measure.
+        raw, indices = self._ranked(exact, keys, np.minimum(candidates, m - 1), k)
+        if k < count < min(m, k + TREE_MOST_TIES):
+            tied = np.flatnonzero(lengths[:, -1] <= lengths[:, k - 1] * (1 + TIE))
+            for some in (tied[block] for block in spans(len(tied), 100 * count)):
+                found = self._by_tree(exact[some], keys[some], k, 2 * count)
+                raw[some], indices[some] = found
         return raw, indices
 
     def _suits_screening(self, k: int) -> bool:
         (m, d), norm = self.space.shape, self.space.norm.norm
-        return m > 20 * k and d <= SCREEN_MAX_COLUMNS and norm != pairwise.ROOTS
+        pays = m > SCREEN_MIN_ROWS * k and d <= SCREEN_MAX_COLUMNS
+        return pays and norm in TREE_ORDERS
 
-    def _by_screening(self, rows: Floats, exact: Floats, k: int) -> tuple[Floats, Ints]:
+    def _by_screening(
+        self, rows: Floats, exact: Floats, keys: Keys, k: int
+    ) -> tuple[Floats, Ints]:
         """Shortlist in float32, rank in float64, and redo the rows left in doubt."""
         space = self.space
         coarse = space.coordinates(rows, np.float32)
-        screened, shortlist = smallest(space.raw_distances(coarse), k + 3)
-        raw, indices = self._ranked(exact, shortlist)
-        raw, indices = raw[:, :k].copy(), indices[:, :k].copy()
+        screened, shortlist = space.nearest_of(
+            space.raw_distances(coarse), k + SCREEN_SPARE, keys
+        )
+        raw, indices = self._ranked(exact, keys, shortlist, k)
 
         kth, cutoff = raw[:, -1], screened[:, -1].astype(np.float64)
         if space.norm.norm == pairwise.SQUARES:
@@ -101,18 +129,18 @@ class NormSearch(ExactSearch):
         size = np.linalg.norm(coarse, TREE_ORDERS[space.norm.norm], axis=1) + 1e-9
         slack = np.finfo(np.float32).eps * (4 * size + (4 + coarse.shape[1]) * kth)
         if (doubtful := ~(kth + slack < cutoff) | np.isinf(cutoff)).any():
-            raw[doubtful], indices[doubtful] = smallest(
-                space.raw_distances(exact[doubtful]), k
+            raw[doubtful], indices[doubtful] = space.nearest_of(
+                space.raw_distances(exact[doubtful]), k, keys[doubtful]
             )
         return raw, indices
 
-    def _ranked(self, exact: Floats, candidates: Ints) -> tuple[Floats, Ints]:
-        candidates = np.sort(candidates, axis=1).astype(np.intp, copy=False)
+    def _ranked(
+        self, exact: Floats, keys: Keys, candidates: Ints, k: int
+    ) -> tuple[Floats, Ints]:
         raw: Floats = np.empty(candidates.shape)
-        own = self.space.own_coordinates(np.float64)
-        pairwise.fill_chosen(exact, own, self.space.norm.norm, candidates, raw)
-        raw, order = smallest(raw, raw.shape[1])
-        return raw, np.take_along_axis(candidates, order, axis=1)
+        own, chosen = self.space.own_coordinates(np.float64), candidates.astype(np.intp)
+        pairwise.fill_chosen(exact, own, self.space.norm.norm, chosen, raw)
+        return self.space.nearest_of(raw, k, keys, candidates)
 
     @functools.cached_property
     def _tree(self) -> Any:

@@ -10,23 +10,30 @@ from lowdim._input.graphs import degrees, read_new_affinities
 from lowdim._input.table import Table
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.neighborhoods import Neighborhoods
-from lowdim._numerics.lists import shortest_edges
 from lowdim._numerics.norms import power_of_two
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Data, Floats, Ints
 from lowdim._spaces.precomputed import MatrixSpace
 from lowdim._spaces.space import Space
+from lowdim._spaces.ties import Keys, number_keys, shortest_edges
 from lowdim._storage.records import record
 
+# Other libraries work in float32, from products that cancel. So a given distance may be
+# out by this share, and all but this share of them by more.
+LEEWAY = 0.02
+LEAST_AGREEING = 0.9
 
-def lists_of(graph: csr_array, k: int) -> tuple[Floats, Ints]:
+
+def lists_of(graph: csr_array, k: int, keys: Keys) -> tuple[Floats, Ints]:
     """From each vertex of a square graph to its k nearest others."""
     n = graph.shape[0]
     distances, indices = np.empty((n, k)), np.empty((n, k), np.int32)
 
     def fill(rows: slice) -> None:
         own = np.arange(rows.start, rows.stop)
-        distances[rows], indices[rows] = shortest_edges(graph[rows], k, own)
+        distances[rows], indices[rows] = shortest_edges(
+            graph[rows], k, keys[rows], keys, own
+        )
 
     each(fill, spans(n, 20 * max(k, np.diff(graph.indptr).max())))
     return distances, indices
@@ -42,7 +49,9 @@ def graph_neighborhoods(
             f"Row {counts.argmin()} of X has no edge to another row, so nothing says "
             "where it lies. Give it one, or drop it."
         )
-    distances, indices = lists_of(graph, min(k, counts.max()))
+    distances, indices = lists_of(
+        graph, min(k, counts.max()), number_keys(np.arange(n))
+    )
     # The reciprocals of faint strengths are huge, and would dwarf the others.
     unit = power_of_two(
         float(np.median(distances[:, 0]) if affinities else graph.data.max())
@@ -89,9 +98,8 @@ def check_lengths(
         true.append(others.distances(space.own_rows(np.array([row])), np.float64)[0])
         given.append(distances[row, listed])
     stated, measured = np.concatenate(given), np.concatenate(true) * space.unit
-    # Other libraries work in float32, from products that cancel.
-    agree = np.abs(stated - measured) <= 0.02 * (measured + np.median(measured))
-    if agree.mean() < 0.9:
+    agree = np.abs(stated - measured) <= LEEWAY * (measured + np.median(measured))
+    if agree.mean() < LEAST_AGREEING:
         at = agree.argmin()
         raise ValueError(
             f"neighbors has a distance of {stated[at]:g} between two rows that are "

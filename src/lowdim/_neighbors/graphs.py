@@ -7,20 +7,27 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lowdim._neighbors.bridges import Bridging
-from lowdim._neighbors.exact import exact_search
+from lowdim._neighbors.exact import TIE, exact_search
 from lowdim._neighbors.index import Index
+from lowdim._neighbors.informative import own_idle_links
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import each, spans
-from lowdim._runtime.types import Floats, Ints
+from lowdim._runtime.types import Bools, Floats, Ints
 from lowdim._runtime.warnings import warn
-from lowdim._spaces.space import Space
+from lowdim._spaces.space import LEAST_BLOCK, Space
 
 # Tails, heads and lengths, in any order and direction, and perhaps repeated.
 Edges = tuple[Ints, Ints, Floats]
 
-# Distances within this share of each other are tied: rounding must not pick a link.
-TIE = 1e-9
+# What an edge takes while the graph is sorted and made symmetric.
+EDGE_BYTES = 100
+
+# So many rows show about how many others a radius holds.
+DEGREE_ROWS = 16
+
+# A row is remote if its links are this many times as long as those of nine in ten.
+REMOTE, REMOTE_QUANTILE = 5.0, 0.9
 
 
 def join(parts: list[Edges]) -> Edges:
@@ -59,12 +66,14 @@ def nearest_edges(space: Space, k: int) -> Edges:
     """From each row to its k nearest, and to up to k more that tie with the last."""
     m, search = len(space), exact_search(space)
     k = min(k, m - 1)
-    require_memory(100 * m * k, f"A graph with k={k}", "Lower k.")
+    require_memory(EDGE_BYTES * m * k, f"A graph with k={k}", "Lower k.")
 
     def link(own: Ints, count: int) -> Edges:
         lengths, heads = search.nearest(space.own_rows(own), min(count, m))
         # One of these is the row itself, so the k-th other is at place k.
         linked = lengths <= lengths[:, k, None] * (1 + TIE)
+        idle = own_idle_links(space, own, lengths)
+        linked[:, 2:] &= ~idle[:, 2:]  # One link ties a row on, and bridges nothing.
         parts = []
         if count < min(2 * k + 1, m) and (tied := linked[:, -1].copy()).any():
             parts.append(link(own[tied], 2 * k + 1))
@@ -73,7 +82,7 @@ def nearest_edges(space: Space, k: int) -> Edges:
         return join([(tails[linked], heads[linked], lengths[linked]), *parts])
 
     search.nearest(space.own_rows(np.arange(1)), 1)  # Builds its index on all workers.
-    blocks = spans(m, space.cost, 96)
+    blocks = spans(m, space.cost, LEAST_BLOCK)
     return join(
         each(lambda b: link(np.arange(b.start, b.stop), k + 2), blocks, "neighbours")
     )
@@ -84,11 +93,13 @@ def listed_edges(near: Neighborhoods, k: int, radius: float | None = None) -> Ed
 
     A list of just k shows no ties. A longer one that ends in them is searched again.
     """
+    near = near.informative(keep=1)  # One link ties a row on, and bridges nothing.
     lengths, heads = near.distances, near.indices
     m, width = heads.shape
     k, most = min(k, width), min(2 * k, m - 1)
     limits = np.partition(lengths, k - 1)[:, k - 1, None] if radius is None else radius
-    linked, own = lengths <= limits * (1 + TIE), np.arange(m, dtype=np.int32)
+    linked = (lengths <= limits * (1 + TIE)) & np.isfinite(lengths)
+    own = np.arange(m, dtype=np.int32)
     parts = []
     if k < width < most and len(tied := np.flatnonzero(linked[:, -1])):
         for some in spans(len(tied), near.index.cost, near.index.least_block):
@@ -109,15 +120,22 @@ def radius_edges(space: Space, radius: float) -> Edges:
 
 def require_radius(space: Space, radius: float) -> None:
     m = len(space)
-    some = _within(space, radius, np.arange(0, m, max(1, m // 16)))
-    degree = len(some[0]) / min(m, 16)
-    require_memory(100 * m * degree, "A graph of this radius", "Lower it, or use k.")
+    some = _within(space, radius, np.arange(0, m, max(1, m // DEGREE_ROWS)))
+    degree = len(some[0]) / min(m, DEGREE_ROWS)
+    require_memory(
+        EDGE_BYTES * m * degree, "A graph of this radius", "Lower it, or use k."
+    )
 
 
 def _within(space: Space, radius: float, own: Ints) -> Edges:
     distances = space.own_distances(own, np.float64)
     rows, heads = np.nonzero(distances <= radius * (1 + TIE))
     return own[rows], heads, distances[rows, heads]
+
+
+def are_remote(longest: Floats) -> Bools:
+    """Which rows are, given the longest link of each."""
+    return longest > REMOTE * (np.quantile(longest, REMOTE_QUANTILE) or np.inf)
 
 
 def components(graph: Any) -> tuple[int, Ints]:
@@ -130,6 +148,25 @@ def describe_parts(labels: Ints) -> str:
     sizes = np.sort(np.bincount(labels))[::-1].tolist()
     listed = ", ".join(map(str, sizes[:10])) + ", ..." * (len(sizes) > 10)
     return f"{len(sizes)} disconnected parts, of sizes {listed}"
+
+
+def connected_graph(index: Index, edges: Edges, members: Ints) -> csr_array:
+    """Edges among the index's `core`, bridged, with each other row as a leaf."""
+    (core, numbers), size = index.core, len(index.space)
+    if core is index:
+        return bridged(core.space, symmetric_graph(size, edges), members, core)
+    graph = symmetric_graph(len(numbers), edges)
+    others = np.setdiff1d(np.arange(size), numbers)
+    blocks = [
+        others[some] for some in spans(len(others), index.cost, index.least_block)
+    ]
+    found = zip(*each(lambda own: index.from_own(own, 1), blocks), strict=True)
+    lengths, stems = (np.concatenate(part)[:, 0] for part in found)
+    in_core = np.empty(size, np.intp)
+    in_core[numbers], in_core[others] = range(len(numbers)), numbers.searchsorted(stems)
+    tails, heads, within = edges_of(bridged(core.space, graph, in_core[members], core))
+    edges = join([(numbers[tails], numbers[heads], within), (others, stems, lengths)])
+    return symmetric_graph(size, edges)
 
 
 def bridged(

@@ -15,6 +15,9 @@ from lowdim._runtime.types import Data, Floats, Ints, Precision
 from lowdim._spaces.space import Space
 from lowdim._storage.records import Record, record
 
+# A k-d tree's time for one row barely depends on how many there are.
+TREE_NANOSECONDS = 3000
+
 
 @record("index")
 class Index(Record):
@@ -36,11 +39,16 @@ class Index(Record):
 
     @property
     def cost(self) -> float:
-        return 3000 if suits_tree(self.space) else self.space.cost
+        return TREE_NANOSECONDS if suits_tree(self.space) else self.space.cost
 
     @property
     def least_block(self) -> int:
         return self.space.least_block
+
+    @property
+    def core(self) -> "tuple[Index, Ints]":
+        """An index of the rows that can be neighbours, and their numbers."""
+        return self, np.arange(len(self.space))
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         """Check new rows by the same rules as the space's own."""
@@ -52,6 +60,10 @@ class Index(Record):
             return self
         return dataclasses.replace(self, space=self.space.detached())
 
+    def filled(self) -> "Index":
+        """Of the same rows, with their missing values filled in."""
+        return dataclasses.replace(self, space=self.space.filled())
+
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
         """Each new row's k nearest: their distances, ascending, and their numbers."""
         return self._search.nearest(rows, k)
@@ -61,7 +73,7 @@ class Index(Record):
     ) -> tuple[Floats, Ints]:
         """From each of the space's rows to the k nearest others, on all workers."""
         space, shape = self.space, (len(self.space), k)
-        if type(self) is Index and k and suits_halves(space):
+        if type(self) is Index and suits_halves(space, k):
             lengths, others = nearest_by_halves(space, k, stage)
             return lengths.astype(dtype, copy=False), others
         distances, indices = np.empty(shape, dtype), np.empty(shape, np.int32)

@@ -5,13 +5,19 @@ import dataclasses
 import numpy as np
 
 from lowdim._neighbors.index import Index
+from lowdim._neighbors.informative import own_idle_links
+from lowdim._neighbors.partial_rows import graph_index
 from lowdim._neighbors.tuning import DEFAULT_RECALL, tuned_index
 from lowdim._runtime.machine import require_memory
-from lowdim._runtime.types import Floats, Ints, Precision
+from lowdim._runtime.threads import each, spans
+from lowdim._runtime.types import Bools, Floats, Ints, Precision
 from lowdim._spaces.space import Space
 
 # Rows are numbered in 32 bits.
 MOST_ROWS = 2**31 - 1
+
+# Few lists end in a tie, and those that do are measured against a sample.
+IDLE_NANOSECONDS = 500
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,8 +25,8 @@ class Neighborhoods:
     """The vertices are the distinct rows, so that twins cannot crowd out neighbours.
 
     Row i is vertex vertex_of[i] of the index's space. Each vertex has a list of the
-    nearest others, ascending, in multiples of that space's unit. Only a caller's own
-    graph can leave a list short, and it then ends with the vertex itself at infinity.
+    nearest others, ascending, in multiples of that space's unit. A list that is short
+    ends with the vertex itself at infinity.
     """
 
     index: Index
@@ -41,18 +47,68 @@ class Neighborhoods:
     def __len__(self) -> int:
         return len(self.indices)
 
+    def without(self, links: Bools) -> "Neighborhoods":
+        """With these entries left out, so that their lists are short."""
+        if not links.any():
+            return self
+        order, own = (
+            np.argsort(links, axis=1, stable=True),
+            np.arange(len(self))[:, None],
+        )
+        distances = np.take_along_axis(
+            np.where(links, np.inf, self.distances), order, 1
+        )
+        indices = np.take_along_axis(np.where(links, own, self.indices), order, 1)
+        indices = indices.astype(np.int32)
+        return dataclasses.replace(self, distances=distances, indices=indices)
+
+    def in_core(self) -> "Neighborhoods":
+        """The lists of the index's `core`, in its own numbers."""
+        core, numbers = self.index.core
+        if core is self.index:
+            return self
+        k = self.indices.shape[1]
+        if k + 1 >= len(numbers):  # These lists were made among all rows.
+            lists = core.among_own(len(numbers) - 1)
+        else:
+            lists = self.distances[numbers], numbers.searchsorted(self.indices[numbers])
+        return Neighborhoods(core, np.arange(len(numbers)), *lists)
+
+    def informative(self, keep: int = 0) -> "Neighborhoods":
+        """Without the links that say nothing of where a vertex lies, past `keep`."""
+
+        def idle(some: slice) -> Bools:
+            own = np.arange(some.start, some.stop)
+            return own_idle_links(self.space, own, self.distances[some])
+
+        links = np.vstack(each(idle, spans(len(self), IDLE_NANOSECONDS)))
+        links[:, :keep] = False
+        return self.without(links)
+
 
 def find_neighborhoods(
-    space: Space,
-    k: int,
-    rng: np.random.Generator,
-    *,
-    recall: float = DEFAULT_RECALL,
-    dtype: Precision = np.float64,
+    space: Space, k: int, rng: np.random.Generator, *, dtype: Precision = np.float64
 ) -> Neighborhoods:
-    """With fewer than k other vertices, each list holds them all."""
+    """For a graph. With fewer than k other vertices, each list holds them all."""
     require_lists(len(space), k)
     space, vertex_of = space.distinct()
+    k = min(k, len(space) - 1)
+    index = tuned_graph_index(space, k, rng)
+    return Neighborhoods(index, vertex_of, *index.among_own(k, dtype))
+
+
+def tuned_graph_index(vertices: Space, k: int, rng: np.random.Generator) -> Index:
+    return graph_index(
+        vertices, lambda rows: tuned_index(rows, max(k, 1), DEFAULT_RECALL, rng).index
+    )
+
+
+def true_neighborhoods(
+    space: Space, k: int, rng: np.random.Generator, recall: float, dtype: Precision
+) -> Neighborhoods:
+    """As the metric has them: only equal rows are merged, and none is barred."""
+    require_lists(len(space), k)
+    space, vertex_of = space.distinct(exactly=True)
     k = min(k, len(space) - 1)
     tuned = tuned_index(space, max(k, 1), recall, rng)
     lists = tuned.index.among_own(k, dtype)

@@ -22,7 +22,8 @@ from lowdim._neighbors.sketch import Sketch, fit_sketch
 from lowdim._numerics import norms
 from lowdim._runtime.threads import spans
 from lowdim._runtime.types import Bools, Floats, Ints, Precision
-from lowdim._spaces.vector_space import NormSpace
+from lowdim._spaces.ties import Keys, row_keys
+from lowdim._spaces.vector_space import IN_RANGE, NormSpace
 from lowdim._storage.records import record
 
 # For each of the kernels' norms, the true metric that ranks rows in the same order.
@@ -33,8 +34,17 @@ METRIC_OF = {
     pairwise.CHEBYSHEV: pairwise.CHEBYSHEV,
 }
 
+# Cells only need to be compact, so k-means takes a few steps on a small sample.
 LLOYD_STEPS = 3
 ROWS_A_CENTRE = 24
+# A centre with fewer of the sample's rows is not worth a visit.
+FEWEST_ROWS_A_CENTRE = 4
+
+# A shortlist is blurred if its rounding is over this share of its radius.
+BLUR = 0.05
+
+# A list that leaves a doubt is made again, this many times longer.
+GROWTH = 3
 
 
 def suits_norm_cells(space: NormSpace) -> bool:
@@ -95,7 +105,7 @@ def _is_plain(space: NormSpace) -> bool:
 
 def _is_moderate(space: NormSpace) -> bool:
     """Whether float32 can square the differences."""
-    return 1e-8 < space.scale < 1e12
+    return IN_RANGE[0] < space.scale < IN_RANGE[1]
 
 
 def _sketched(sketch: Sketch, points: Floats, dtype: Precision) -> Floats:
@@ -127,7 +137,7 @@ def _cell_means(sample: Floats, labels: Ints) -> Floats:
     sizes = np.bincount(labels)
     shares = (1 / sizes[labels]).astype(sample.dtype)
     means = csr_array((shares, (labels, np.arange(len(labels))))) @ sample
-    return means[sizes >= min(ROWS_A_CENTRE // 6, sizes.max())]
+    return means[sizes >= min(FEWEST_ROWS_A_CENTRE, sizes.max())]
 
 
 @record("norm_cells")
@@ -137,11 +147,15 @@ class NormCells(CellIndex):
     At the full reach the search is exact. No distance in the sketch exceeds the true
     one, so a list holds all k nearest if its worst is farther in the sketch than the
     k-th is in truth. The lists that leave a doubt are made again, longer.
+
+    At a lower reach, a list must only span the share `assurance` of that distance, as
+    nearly all do. The others are of a group that the sketch or its rounding blurs.
     """
 
     sketch: Annotated[Sketch, "lifted w"]
     centres: Annotated[Floats, "c w"]
     surplus: float = 1.0
+    assurance: float = 0.0
 
     @property
     def exact(self) -> bool:
@@ -155,7 +169,9 @@ class NormCells(CellIndex):
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
         with np.errstate(over="ignore"):
             points = _points(self._space, rows)
-        distances, indices = self._find(points, self.sketch(points, self._dtype), k)
+        distances, indices = self._find(
+            points, self.sketch(points, self._dtype), row_keys(rows), k
+        )
         if (overflowed := ~np.isfinite(distances[:, -1])).any():
             exact = super().nearest(rows[overflowed], k)
             distances[overflowed], indices[overflowed] = exact
@@ -167,21 +183,28 @@ class NormCells(CellIndex):
 
     def ranks_in_sketch(self, own: Ints, others: Ints, most: int) -> Ints:
         """Where others[a] stand in the list of row own[a]: `most` if not before."""
-        lists = self._shortlisted(self._own_coarse(own), min(most, len(self.space)))
+        lists = self._shortlisted(self._own_coarse(own), min(most, len(self.space)))[0]
         listed = lists.candidates()[:, None, :] == others[:, :, None]
         return np.where(listed.any(axis=2), listed.argmax(axis=2), most)
 
     def blurred(self, own: Ints, k: int) -> Bools:
         """Whether rounding in the sketch is a large part of these rows' radii."""
-        coarse = self._own_coarse(own)
-        radii = self._shortlisted(coarse, k).radii()
-        return self._rounding(coarse, radii) > 0.05 * radii
+        lists, rounding = self._shortlisted(self._own_coarse(own), k)
+        return rounding > BLUR * lists.radii()
+
+    def spans_in_sketch(self, own: Ints, k: int) -> Floats:
+        """The share of each row's distance to its k-th that its shortlist spans."""
+        keys, coarse = self.space.keys_of_own(own), self._own_coarse(own)
+        return self._ranked(self._points[own], coarse, keys, k, self._length(k))[2]
 
     def _with_self(self, own: Ints, k: int) -> tuple[Floats, Ints]:
-        return self._find(self._points[own], self._own_coarse(own), k)
+        keys = self.space.keys_of_own(own)
+        return self._find(self._points[own], self._own_coarse(own), keys, k)
 
-    def _find(self, points: Floats, coarse: Floats, k: int) -> tuple[Floats, Ints]:
-        raw, indices = self._ranked(points, coarse, k, self._length(k))
+    def _find(
+        self, points: Floats, coarse: Floats, keys: Keys, k: int
+    ) -> tuple[Floats, Ints]:
+        raw, indices = self._assured(points, coarse, keys, k, self._length(k))
         space, distances = self._space, raw.astype(np.float64)
         if _is_plain(space):
             distances /= space.scale
@@ -190,41 +213,53 @@ class NormCells(CellIndex):
         space.norm.finish(distances, space.scale)
         return distances, indices
 
-    def _ranked(
-        self, points: Floats, coarse: Floats, k: int, length: int
+    def _assured(
+        self, points: Floats, coarse: Floats, keys: Keys, k: int, length: int
     ) -> tuple[Floats, Ints]:
-        lists = self._shortlisted(coarse, length)
-        raw = np.empty((len(points), k), points.dtype)
-        indices = np.empty(raw.shape, np.int32)
-        candidates = lists.candidates()
-        shortlists.rank(points, self._points, self._metric, candidates, raw, indices)
-        if self.exact and length < len(self.space):
-            radii = lists.radii()
-            sure = raw[:, -1] * self.sketch.zoom < radii - self._rounding(coarse, radii)
-            doubtful, longer = np.flatnonzero(~sure), min(3 * length, len(self.space))
+        raw, indices, spanned = self._ranked(points, coarse, keys, k, length)
+        needed, m = 1 if self.exact else self.assurance, len(self.space)
+        if needed and length < m:
+            doubtful, longer = np.flatnonzero(~(spanned > needed)), GROWTH * length
             for some in spans(len(doubtful), longer):
                 at = doubtful[some]
-                raw[at], indices[at] = self._ranked(points[at], coarse[at], k, longer)
+                raw[at], indices[at] = self._assured(
+                    points[at], coarse[at], keys[at], k, min(longer, m)
+                )
         return raw, indices
 
-    def _rounding(self, coarse: Floats, radii: Floats) -> Floats:
+    def _ranked(
+        self, points: Floats, coarse: Floats, keys: Keys, k: int, length: int
+    ) -> tuple[Floats, Ints, Floats]:
+        """The best k of each shortlist, and the share of their radius that it spans."""
+        lists, rounding = self._shortlisted(coarse, length)
+        candidates = lists.candidates()
+        raw = np.empty(candidates.shape, points.dtype)
+        shortlists.measure(points, self._points, self._metric, candidates, raw)
+        raw, indices = self.space.nearest_of(raw, k, keys, candidates)
+        with np.errstate(all="ignore"):
+            spanned = (lists.radii() - rounding) / (raw[:, -1] * self.sketch.zoom)
+        return raw, indices, spanned
+
+    def _rounding(self, coarse: Floats, to_centre: Floats, radii: Floats) -> Floats:
         """How far a distance near a row's radius may be out, with room to spare.
 
         Coordinates err in proportion to their size. A product errs in proportion to
-        the squared offsets from a centre, which is at most this far from the row.
+        the squared offsets from a centre, which is at most `far` from the row.
         """
         eps = np.finfo(coarse.dtype).eps * math.sqrt(self.sketch.shape[0] + 16)
-        far = self._to_centres(coarse).min(axis=1).astype(np.float64) + 3 * radii
+        far = to_centre.astype(np.float64) + (1 + FULL_REACH) * radii
         sizes = np.abs(coarse).sum(axis=1)
-        return eps * (sizes + 2 * far**2 / np.maximum(radii, 1e-30))
+        with np.errstate(invalid="ignore"):
+            return eps * (sizes + 2 * far**2 / np.maximum(radii, 1e-30))
 
     def _length(self, k: int) -> int:
         return min(math.ceil(self.surplus * k), len(self.space))
 
-    def _shortlisted(self, coarse: Floats, length: int) -> Lists:
+    def _shortlisted(self, coarse: Floats, length: int) -> tuple[Lists, Floats]:
+        """The lists, and how far rounding may have put their radii out."""
         lists = self._lists(coarse, length)
-        visit_all(lists, self._to_centres(coarse), self.reach)
-        return lists
+        to_centre = visit_all(lists, self._to_centres(coarse), self.reach)
+        return lists, self._rounding(coarse, to_centre, lists.radii())
 
     def _lists(self, coarse: Floats, length: int) -> Lists:
         if "layout" not in self._cache:
@@ -243,7 +278,7 @@ class NormCells(CellIndex):
     def _lay_out(self, coarse: Floats) -> Layout:
         squares = self._metric == pairwise.EUCLIDEAN
         norm = pairwise.SQUARES if squares else self._metric
-        return lay_out(coarse, self.cell_of, self.centres, norm)
+        return lay_out(coarse, self.cell_of, self.centres, norm, self.space.own_keys)
 
     @property
     def _space(self) -> NormSpace:
@@ -276,5 +311,6 @@ class NormCells(CellIndex):
             and self.sketch.shape[0] == len(self._space.centre)
             and (axes is None or axes.dtype == self.centres.dtype)
             and self.surplus >= 1
+            and 0 <= self.assurance <= 1
             and self._has_cells(len(self.centres))
         )

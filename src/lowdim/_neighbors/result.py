@@ -14,6 +14,7 @@ from lowdim._numerics.lists import as_matrix
 from lowdim._runtime.threads import each, running, spans
 from lowdim._runtime.types import Data, Floats, Ints, Progress
 from lowdim._spaces.metrics import Metric
+from lowdim._spaces.ties import Keys, number_keys, row_keys
 from lowdim._storage.archive import Saveable
 from lowdim._storage.records import record
 
@@ -76,7 +77,7 @@ class Neighbors(Saveable):
         def search(rows: Any) -> tuple[Floats, Ints]:
             with np.errstate(over="ignore", invalid="ignore"):
                 found = index.nearest(rows, min(k, len(index.space)))
-            return self._twins.spell_out(*found, k)
+            return self._twins.spell_out(*found, k, row_keys(rows))
 
         with running(workers, progress):
             table = index.read(X, self._columns)
@@ -128,7 +129,7 @@ class Neighbors(Saveable):
 
     @functools.cached_property
     def _twins(self) -> "_Twins":
-        return _Twins(self._vertex_of)
+        return _Twins(self._vertex_of, self._searcher.space.hashed)
 
     def _is_consistent(self) -> bool:
         return len(np.unique(self._vertex_of)) == len(self._searcher.space)
@@ -159,18 +160,18 @@ def as_neighbors(
 
 
 def _with_twins(near: Neighborhoods, k: int) -> tuple[Floats, Ints]:
-    n, twins = len(near.vertex_of), _Twins(near.vertex_of)
+    n, twins = len(near.vertex_of), _Twins(near.vertex_of, near.space.hashed)
     distances = np.empty((n, k), near.distances.dtype)
     indices = np.empty((n, k), np.int32)
 
     def fill(rows: slice) -> None:
-        vertices = near.vertex_of[rows]
+        own, vertices = np.arange(rows.start, rows.stop), near.vertex_of[rows]
         lists = twins.spell_out(
             np.pad(near.distances[vertices], ((0, 0), (1, 0))),
             np.column_stack([vertices, near.indices[vertices]]),
             k + 1,
+            number_keys(own),
         )
-        own = np.arange(rows.start, rows.stop)
         distances[rows], indices[rows] = without_self(own, *lists)
 
     each(fill, spans(n, 50 * k))
@@ -178,22 +179,30 @@ def _with_twins(near: Neighborhoods, k: int) -> tuple[Floats, Ints]:
 
 
 class _Twins:
-    """The rows that each vertex stands for."""
+    """The rows that each vertex stands for.
 
-    def __init__(self, vertex_of: Ints) -> None:
-        self.rows = np.argsort(vertex_of, kind="stable")
+    They are tied, so they are shuffled, and each list begins at a place of its own.
+    """
+
+    def __init__(self, vertex_of: Ints, shuffled: bool) -> None:
         self.counts = np.bincount(vertex_of)
         self.starts = np.cumsum(self.counts) - self.counts
+        self.shuffled, order = shuffled, np.arange(len(vertex_of))
+        if shuffled and len(self.counts) < len(order):
+            order = np.argsort(number_keys(order))
+        self.rows = order[np.argsort(vertex_of[order], kind="stable")]
 
     def spell_out(
-        self, distances: Floats, vertices: Ints, k: int
+        self, distances: Floats, vertices: Ints, k: int, keys: Keys
     ) -> tuple[Floats, Ints]:
-        """The first k rows of each list of vertices."""
+        """The first k rows of each list of vertices, for the rows with these keys."""
         if len(self.rows) == len(self.counts):
             return distances, self.rows[vertices]
         counts = self.counts[vertices]
         before = np.cumsum(counts, axis=1) - counts
         taken = np.clip(k - before, 0, counts).ravel()
-        firsts = (self.starts[vertices] - before).ravel().repeat(taken).reshape(-1, k)
-        lengths = distances.ravel().repeat(taken).reshape(-1, k)
-        return lengths, self.rows[firsts + np.arange(k)]
+        entries = np.arange(vertices.size).repeat(taken).reshape(-1, k)
+        vertices, before = vertices.take(entries), before.take(entries)
+        turns = self.shuffled * keys.astype(np.uint32)[:, None]
+        places = (np.arange(k) - before + turns) % self.counts[vertices]
+        return distances.take(entries), self.rows[self.starts[vertices] + places]

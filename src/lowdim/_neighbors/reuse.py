@@ -8,15 +8,19 @@ from scipy.sparse import issparse
 from lowdim._input.graphs import degrees, read_graph
 from lowdim._neighbors.given import check_lengths, lists_of
 from lowdim._neighbors.index import Index
-from lowdim._neighbors.neighborhoods import Neighborhoods
+from lowdim._neighbors.neighborhoods import Neighborhoods, tuned_graph_index
+from lowdim._neighbors.partial_rows import graph_index
 from lowdim._neighbors.result import Neighbors
-from lowdim._neighbors.tuning import DEFAULT_RECALL, tuned_index
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.metrics import PRECOMPUTED, UNSTATED, Metric, formula_of
 from lowdim._spaces.space import Space
 
+# A graph of other rows, or of another metric, shows in nearly every list.
 CHECKED_ROWS = 24
+
+# The same rows, in another precision, differ by less than this share.
+SAME_ROWS = 1e-6
 
 
 def metric_of(neighbors: Any, metric: Metric | None) -> Metric:
@@ -35,25 +39,35 @@ def reused_neighborhoods(
     rng: np.random.Generator,
 ) -> Neighborhoods:
     """Up to k neighbours of each vertex, if `least` were given for each row."""
-    distances, indices = _read(neighbors, len(space), k, min(least, len(space) - 1))
+    distances, indices = _read(neighbors, space, k, min(least, len(space) - 1))
     if isinstance(neighbors, Neighbors):
         _check_origin(neighbors, space, metric)
     checked = range(0, len(space), -(-len(space) // CHECKED_ROWS))
     check_lengths(space, distances, indices, checked)
 
-    k = indices.shape[1]
-    if isinstance(neighbors, Neighbors) and space.vectors is not None:
-        index, vertex_of = neighbors._searcher, neighbors._vertex_of
-    else:
-        distinct, vertex_of = space.distinct()
-        index = tuned_index(distinct, k, DEFAULT_RECALL, rng).index
+    index, vertex_of = _index_of(neighbors, space, indices.shape[1], rng)
     distances = np.divide(distances, index.space.unit, dtype=np.float64)
-    if len(index.space) < len(space):
+    if len(index.core[1]) < len(space):
         distances, indices = _between_vertices(index, vertex_of, distances, indices)
     return Neighborhoods(index, vertex_of, distances, indices)
 
 
-def _read(neighbors: Any, n: int, k: int, least: int) -> tuple[Floats, Ints]:
+def _index_of(
+    neighbors: Any, space: Space, k: int, rng: np.random.Generator
+) -> tuple[Index, Ints]:
+    """The earlier search's own, unless a graph treats some of its rows otherwise."""
+    vertices, vertex_of = space.distinct()
+    if isinstance(neighbors, Neighbors) and space.vectors is not None:
+        index, count = neighbors._searcher, len(graph_index(vertices).core[1])
+        if count == len(index.space) and np.array_equal(
+            vertex_of, neighbors._vertex_of
+        ):
+            return index, vertex_of
+    return tuned_graph_index(vertices, k, rng), vertex_of
+
+
+def _read(neighbors: Any, space: Space, k: int, least: int) -> tuple[Floats, Ints]:
+    n = len(space)
     if isinstance(neighbors, Neighbors):
         distances, indices = neighbors._lists()
         rows, count = indices.shape
@@ -76,7 +90,7 @@ def _read(neighbors: Any, n: int, k: int, least: int) -> tuple[Floats, Ints]:
         )
     if isinstance(neighbors, Neighbors):
         return distances[:, :k], indices[:, :k].copy()
-    return lists_of(graph, min(k, count))
+    return lists_of(graph, min(k, count), space.own_keys)
 
 
 def _check_origin(neighbors: Neighbors, space: Space, metric: Metric) -> None:
@@ -92,8 +106,10 @@ def _check_origin(neighbors: Neighbors, space: Space, metric: Metric) -> None:
     def differ(rows: slice) -> bool:
         a, b = theirs[neighbors._vertex_of[rows]], ours[rows]
         if issparse(a) or issparse(b):
-            return bool(abs(a - b).max() > 1e-6 * abs(b).max())
-        return not (np.array_equal(a, b) or np.allclose(a, b, 1e-6, 0, equal_nan=True))
+            return bool(abs(a - b).max() > SAME_ROWS * abs(b).max())
+        return not (
+            np.array_equal(a, b) or np.allclose(a, b, SAME_ROWS, 0, equal_nan=True)
+        )
 
     entries = ours.size / len(space)
     if theirs.shape[1] != ours.shape[1] or any(
@@ -117,12 +133,15 @@ def _meaning(metric: Any) -> Any:
 def _between_vertices(
     index: Index, vertex_of: Ints, distances: Floats, indices: Ints
 ) -> tuple[Floats, Ints]:
-    """Lists in which twins took places are searched again."""
+    """Lists that hold twins, or rows that can be no neighbours, are searched again."""
     firsts = np.unique(vertex_of, return_index=True)[1]
     k = min(indices.shape[1], len(firsts) - 1)
     distances, indices = distances[firsts, :k], vertex_of[indices[firsts, :k]]
     listed = np.sort(np.column_stack([np.arange(len(firsts)), indices]))
-    crowded = np.flatnonzero((listed[:, 1:] == listed[:, :-1]).any(axis=1))
+    is_barred = np.ones(len(firsts), bool)
+    is_barred[index.core[1]] = False
+    repeats = (listed[:, 1:] == listed[:, :-1]).any(axis=1)
+    crowded = np.flatnonzero(repeats | is_barred[listed].any(axis=1))
 
     def search(some: slice) -> None:
         own = crowded[some]

@@ -6,9 +6,11 @@ import numpy as np
 
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.search import shortlists
+from lowdim._numerics.lists import order_by_label
 from lowdim._runtime.alignment import aligned_zeros
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Floats, Ints
+from lowdim._spaces.ties import Keys, row_keys
 
 
 class Layout(NamedTuple):
@@ -21,11 +23,14 @@ class Layout(NamedTuple):
     starts: Ints
 
 
-def lay_out(points: Floats, cell_of: Ints, centres: Floats, norm: int) -> Layout:
-    """No cell may be empty."""
+def lay_out(
+    points: Floats, cell_of: Ints, centres: Floats, norm: int, keys: Keys
+) -> Layout:
+    """No cell may be empty. Early members win ties, so they go in order of `keys`."""
     width, sizes = pairwise.panel_width(points), np.bincount(cell_of)
     starts = np.concatenate([[0], np.cumsum(-(-sizes // width))]).astype(np.intp)
-    order = np.argsort(cell_of, kind="stable")
+    order = np.argsort(keys) if len(keys) else np.arange(len(cell_of))
+    order = order[order_by_label(cell_of[order])]
     slots = np.arange(len(order)) + (
         width * starts[:-1] - sizes.cumsum() + sizes
     ).repeat(sizes)
@@ -55,23 +60,28 @@ class Lists:
 
     def visit(self, visitors: Ints, cells: Ints) -> None:
         lists = self.length, self.keys, self.counts, self.limits
-        shortlists.scan(
-            self.points, visitors, cells, *self.layout, *lists, self.scratch
-        )
+        norm, centres, panels, _, starts = self.layout
+        layout = norm, centres, panels, starts
+        shortlists.scan(self.points, visitors, cells, *layout, *lists, self.scratch)
 
     def radii(self) -> Floats:
         squared = self.layout.norm == pairwise.SQUARES
         return np.sqrt(self.limits) if squared else self.limits
 
     def candidates(self) -> Ints:
-        """Each full list's points, best first. A key's lower half is the number."""
-        return np.sort(self.keys[:, : self.length]).astype(np.int32)
+        """Each full list's points, best first. A key's lower half is a slot."""
+        return self.members(np.sort(self.keys[:, : self.length]))
+
+    def members(self, keys: Keys) -> Ints:
+        return self.layout.members.take(keys.astype(np.uint32))
 
 
 def nearest_in_own_cell(points: Floats, cell_of: Ints, k: int) -> Ints:
     """Each point's k nearest in its cell, itself included, and again if too few."""
     _, firsts, cell_of = np.unique(cell_of, return_index=True, return_inverse=True)
-    layout = lay_out(points, cell_of, points[firsts], pairwise.SQUARES)
+    layout = lay_out(
+        points, cell_of, points[firsts], pairwise.SQUARES, row_keys(points)
+    )
     order, nearest = (
         layout.members[layout.members >= 0],
         np.empty((len(points), k), np.int32),
@@ -81,7 +91,7 @@ def nearest_in_own_cell(points: Floats, cell_of: Ints, k: int) -> Ints:
         own = order[some]
         lists = Lists(layout, points[own], k)
         lists.visit(np.arange(len(own)), cell_of[own])
-        found = lists.keys[:, :k].astype(np.int32)
+        found = lists.members(lists.keys[:, :k])
         nearest[own] = np.where(
             np.arange(k) < lists.counts[:, None], found, own[:, None]
         )

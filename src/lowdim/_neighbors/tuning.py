@@ -9,14 +9,15 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from lowdim._neighbors.cells import FULL_REACH, CellIndex, metric_cells
 from lowdim._neighbors.exact import suits_tree
 from lowdim._neighbors.index import Index
-from lowdim._neighbors.norm_cells import NormCells, norm_cells, suits_norm_cells
+from lowdim._neighbors.norm_cells import BLUR, NormCells, norm_cells, suits_norm_cells
+from lowdim._neighbors.sketch import LEAST_KEPT
 from lowdim._runtime.threads import each
 from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
@@ -44,6 +45,11 @@ MOST_SURPLUS = 8
 
 # Enough to judge a sketch by.
 NEARLY_FULL_REACH = 0.8
+
+# The shortlists that span the least are made again. This share of them costs little.
+DOUBTED_SHARE = 0.02
+
+Cells = TypeVar("Cells", bound=CellIndex)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,8 +100,12 @@ def _tuned_under_norm(
     def allowing(misses: float) -> CellIndex:
         length = max(k, np.quantile(ranks, 1 - misses / 3, method="higher")) + 1
         lost = float(np.mean(ranks >= length))
-        cells = exact.tuned(surplus=float(length / (k + 1)))
-        return samples.with_reach(cells, misses - lost)
+        cells = samples.with_reach(
+            exact.tuned(surplus=float(length / (k + 1))), misses - lost
+        )
+        spanned = samples.in_blocks(cells.spans_in_sketch, k=k + 1)
+        usual = np.quantile(np.nan_to_num(spanned), DOUBTED_SHARE)
+        return cells.tuned(assurance=float(np.clip(usual, LEAST_KEPT, 1 - BLUR)))
 
     return samples.reaching(recall, allowing) or Tuned(exact, 1.0)
 
@@ -147,8 +157,8 @@ class _Samples:
         return None
 
     def with_reach(
-        self, cells: CellIndex, misses: float, most: float = FULL_REACH - 0.01
-    ) -> CellIndex:
+        self, cells: Cells, misses: float, most: float = FULL_REACH - 0.01
+    ) -> Cells:
         """With the reach that leaves this share of true neighbours unvisited."""
         reaches = self.in_blocks(cells.reaches, k=self.k + 1)
         needed = np.take_along_axis(reaches, cells.cell_of[self.true_indices], axis=1)

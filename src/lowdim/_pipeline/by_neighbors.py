@@ -1,5 +1,6 @@
 """The base of the placers that put a row among its nearest training rows."""
 
+import functools
 from typing import Annotated, Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from lowdim._input.table import Table
 from lowdim._model.novelty import Gauge
 from lowdim._model.placer import Placer
 from lowdim._neighbors.index import Index
+from lowdim._neighbors.informative import idle_links
 from lowdim._pipeline.nearness import Nearness
 from lowdim._runtime.types import Data, Floats, Ints
 from lowdim._storage.records import record
@@ -15,7 +17,10 @@ from lowdim._storage.records import record
 
 @record()
 class ByNeighbors(Placer):
-    """A row at distance 0 from one of the index's rows gets that row's place."""
+    """A copy of one of the index's rows gets that row's place.
+
+    A row that is like none of them, such as an empty document, goes to the middle.
+    """
 
     index: Annotated[Index, "m d"]
     places: Annotated[Floats, "m p"]
@@ -41,15 +46,24 @@ class ByNeighbors(Placer):
 
     def place(self, rows: Any) -> Floats:
         distances, nearest = self.index.nearest(rows, self.k)
-        places = self.places[nearest[:, 0]].astype(np.float64)
-        if len(new := np.flatnonzero(distances[:, 0] > 0)):
+        copied = self.index.space.copied(rows, distances, nearest)
+        places = self.places[copied].astype(np.float64)
+        idle = idle_links(self.index.space, rows, distances)
+        distances[idle] = np.inf
+        if (unlinked := (copied < 0) & idle[:, 0]).any():
+            places[unlinked] = self._middle
+        if len(new := np.flatnonzero((copied < 0) & ~unlinked)):
             places[new] = self.place_among(rows[new], distances[new], nearest[new])
         return places
+
+    @functools.cached_property
+    def _middle(self) -> Floats:
+        return self.places.mean(axis=0, dtype=np.float64)
 
     def place_among(self, rows: Any, distances: Floats, nearest: Ints) -> Floats:
         """The places of rows that are new, given their k nearest.
 
-        A row of a graph may have fewer. Its list then ends at infinity.
+        A row may have fewer, and its list then ends at infinity.
         """
         raise NotImplementedError
 

@@ -1,6 +1,5 @@
 """The novelty of a row to a model that keeps rows or prototypes."""
 
-import dataclasses
 import functools
 from typing import Any
 
@@ -17,6 +16,12 @@ NEAREST = 3
 
 # A distance of this share of the others is from a row to itself.
 SAME = 1e-4
+
+# A prototype for each row would leave the others no share in it, and a division by 0.
+LEAST_SHARE = 1e-3
+
+# The usual distance if nearly every row has twins, so that any other row is novel.
+ALL_TWINS = 1e-6
 
 
 def nearness_in(space: Space) -> "Nearness":
@@ -36,10 +41,11 @@ class Nearness(Gauge):
         if not self.space.skips_missing:
             return self._given
         # A row's nearest would be just those that lack the cell in which it is odd.
-        return dataclasses.replace(self._given, space=self.space.filled())
+        return self._given.filled()
 
     def measure(self, table: Table) -> Floats:
-        return _mean_of_known(self._nearest_to(table, self.k))
+        unmeasured = table.map(self.space.unmeasured, cost=0)
+        return np.maximum(_mean_of_known(self._nearest_to(table, self.k)), unmeasured)
 
     def usual_at_fit(
         self, table: Table, places: Floats, averaged: bool
@@ -68,11 +74,11 @@ class Nearness(Gauge):
         others = np.where(is_kept, distances[:, -self.k :], distances[:, : self.k])
         if pull:
             others[:, 0] = np.minimum(
-                others[:, 0] / max(1 - pull, 1e-3), distances[:, -1]
+                others[:, 0] / max(1 - pull, LEAST_SHARE), distances[:, -1]
             )
         means = _mean_of_known(others)
         usual = percentile(np.where(means < np.inf, means, 0))
-        return usual or 1e-6  # If nearly every row has twins, any other row is novel.
+        return usual or ALL_TWINS
 
     def _nearest_to(self, table: Table, k: int) -> Floats:
         cost, least = self.index.cost, self.index.least_block

@@ -32,6 +32,10 @@ class Direct(Formula):
         """Of one pair."""
         return 5 + d / 10
 
+    def as_compared(self, rows: Floats) -> Floats:
+        """Points that coincide if the metric cannot tell these rows apart."""
+        return self.lift(rows) if self.hollow else rows
+
     def prepare(self, reference: Floats) -> Any:
         """Float64 reference rows, in the form that `between` takes."""
         return norms.pack(reference)
@@ -63,6 +67,9 @@ class BySciPy(Direct):
 class JensenShannon(BySciPy):
     def check(self, rows: Floats, first_row: int) -> None:
         require_amounts(rows, first_row, "Jensen-Shannon")
+
+    def as_compared(self, rows: Floats) -> Floats:
+        return rows / rows.sum(axis=1, keepdims=True)
 
     def between(self, rows: Floats, reference: Floats, m: int) -> Floats:
         # Between proportional rows, SciPy takes the root of a rounding error below 0.

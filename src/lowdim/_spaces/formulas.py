@@ -44,6 +44,8 @@ class Formula:
     standardizes: ClassVar[bool] = False
     # Whether cells are only counted, so that sparse rows must not be rescaled.
     counts_cells: ClassVar[bool] = False
+    # Whether `lift` keeps a row of zeros, which lies at a right angle to unit rows.
+    admits_empty: ClassVar[bool] = False
 
     @property
     def degree(self) -> int:

@@ -9,10 +9,13 @@ from scipy.sparse import csr_array
 from lowdim._input.sparse import reduce_rows
 from lowdim._kernels.distances import inverted
 from lowdim._runtime.alignment import aligned_zeros
-from lowdim._runtime.types import Floats
+from lowdim._runtime.types import Floats, Ints
 
 # A column that this share of the rows have is quicker as a dense one.
 COMMON = 1 / 8
+
+# An index of this many columns takes a millisecond to make, even if none is used.
+ALWAYS_LISTED = 2**17
 
 INDEXED_ORDERS = (0, 1, 2)
 
@@ -41,16 +44,33 @@ class InvertedIndex:
         out = np.empty((rows.shape[0], m))
         if self.order in INDEXED_ORDERS:
             pair = _arrays(rows), self.totals(rows), self._arrays, self.own_totals
-            inverted.fill(*pair, *self._columns, int(self.order), out)
+            columns = self._listed_as(rows.indices), *self._columns
+            inverted.fill(*pair, *columns, int(self.order), out)
         else:
             inverted.fill_by_merging(_arrays(rows), self._arrays, self.order, out)
         return out
 
+    def _listed_as(self, columns: Ints) -> Ints:
+        """The numbers of columns in the index. All the unused ones share the last."""
+        if (used := self._used) is None:
+            return columns.astype(np.int32, copy=False)
+        at = np.searchsorted(used[:-1], columns)
+        return np.where(used[at] == columns, at, len(used) - 1).astype(np.int32)
+
+    @functools.cached_property
+    def _used(self) -> Ints | None:
+        """The columns that have entries and then −1, if all would be too many."""
+        if self.reference.shape[1] <= max(self.reference.nnz, ALWAYS_LISTED):
+            return None
+        return np.append(np.unique(self.reference.indices), -1)
+
     @functools.cached_property
     def _columns(self) -> tuple[Any, Any, Floats]:
         """The rows that have each column, and the slots and panels of common ones."""
-        (m, d), width = self.reference.shape, inverted.panel_width()
-        by_column = self.reference.tocsc()
+        rows, width = self.reference, inverted.panel_width()
+        m, d = rows.shape[0], rows.shape[1] if self._used is None else len(self._used)
+        parts = rows.data, self._listed_as(rows.indices), rows.indptr
+        by_column = csr_array(parts, shape=(m, d)).tocsc()
         common = np.flatnonzero(np.diff(by_column.indptr) >= max(8, COMMON * m))
         slots = np.full(d, -1, np.int32)
         slots[common] = np.arange(len(common))

@@ -15,7 +15,6 @@ from lowdim._runtime.threads import spans
 from lowdim._runtime.types import Bools, Data, Floats, Ints, Precision
 from lowdim._spaces.metrics import Gower, StraightMetric, gower_of
 from lowdim._spaces.overlap import Suspects, known_cells, suspects_in
-from lowdim._spaces.space import first_equal
 from lowdim._spaces.vector_space import VectorSpace
 from lowdim._storage.records import HOLDS_NAN, record
 
@@ -99,8 +98,20 @@ class MissingSpace(VectorSpace):
             table = read_table(X, min_rows=0, missing=True, columns=columns, width=d)
         return table.checked(self.formula.check).checked(self._refuse_disjoint_rows)
 
-    def twins(self) -> Ints:
-        return first_equal(np.where(np.isnan(self.rows), -3e38, self.rows))
+    def as_compared(self, rows: Any) -> Floats:
+        """The known values, and then which those are."""
+        points = self._lift(rows, np.float64)[:, self._counted]
+        return np.hstack([np.nan_to_num(points), np.isnan(points)])
+
+    def known_shares(self, rows: Any) -> Floats:
+        return ~np.isnan(rows) @ (self.weights / self.weights.sum())
+
+    def unmeasured(self, rows: Any) -> Floats:
+        # A constant column has no range, so a change is measured against its value.
+        constant = (self.factors == 0) & self._counted & self._has_values
+        usual = self.origin[constant]
+        changes = np.abs(rows[:, constant] - usual) / np.where(usual, np.abs(usual), 1)
+        return np.fmax.reduce(changes, axis=1, initial=0)
 
     def distances(self, rows: Any, dtype: Precision) -> Floats:
         out = np.empty((len(rows), len(self)), dtype)
@@ -175,7 +186,7 @@ class MissingSpace(VectorSpace):
     def _refuse_disjoint_rows(self, rows: Floats, first_row: int) -> None:
         known = known_cells(rows, self._counted)
         if self.missing:
-            lost = ~(known & self._known_anywhere).any(axis=1)
+            lost = ~(known & self._has_values[self._counted]).any(axis=1)
             row, others = int(lost.argmax()) if lost.any() else None, "any"
         else:
             pair = self._suspects.disjoint_from(known)
@@ -195,8 +206,8 @@ class MissingSpace(VectorSpace):
         return self.weights > 0
 
     @functools.cached_property
-    def _known_anywhere(self) -> Any:
-        return known_cells(self.rows, self._counted).any(axis=0)
+    def _has_values(self) -> Any:
+        return ~np.isnan(self.rows).all(axis=0)
 
     @functools.cached_property
     def _fewest_known(self) -> int:

@@ -11,18 +11,18 @@ from lowdim._input.sparse import by_entry, reduce_rows, stored, with_entries
 from lowdim._input.table import Table
 from lowdim._kernels.distances import pairwise
 from lowdim._numerics.rounding import is_rounding
+from lowdim._runtime.machine import require_memory
 from lowdim._runtime.types import Floats
 from lowdim._runtime.warnings import warn
+from lowdim._spaces.copies import first_equal
 from lowdim._spaces.formulas import (
     TELLING_ROWS,
     Averaging,
-    all_zero,
     column_masses,
     inverse_roots,
     refuse,
     require_amounts,
 )
-from lowdim._spaces.space import first_equal
 
 EARTH_RADIUS_KM = 6371.0088
 
@@ -33,9 +33,7 @@ class Cosine(Averaging):
 
     norm: int = pairwise.SQUARES
     on_sphere: ClassVar[bool] = True
-
-    def check(self, rows: Any, first_row: int) -> None:
-        refuse(all_zero(rows), first_row, "cosine", "all zero")
+    admits_empty: ClassVar[bool] = True
 
     def review(self, table: Table) -> None:
         if table.d == 1:
@@ -43,8 +41,9 @@ class Cosine(Averaging):
 
     def lift(self, rows: Any) -> Any:
         values = stored(rows)
-        values = values / by_entry(rows, reduce_rows(np.maximum, rows, np.abs(values)))
-        lengths = np.sqrt(reduce_rows(np.add, rows, values * values))
+        peaks = reduce_rows(np.maximum, rows, np.abs(values))
+        values = values / by_entry(rows, np.where(peaks > 0, peaks, 1))
+        lengths = np.sqrt(reduce_rows(np.add, rows, values * values).clip(min=1))
         return with_entries(rows, values / by_entry(rows, lengths))
 
     def unlift(self, lifted: Floats) -> Floats:
@@ -62,6 +61,7 @@ class Correlation(Cosine):
     """
 
     centres_rows = True
+    admits_empty = False
 
     def check(self, rows: Any, first_row: int) -> None:
         values = stored(rows)
@@ -145,6 +145,7 @@ class Standardized(Averaging):
 
     def whitening(self, rows: Any, table: Table) -> Floats:
         n, d = rows.shape
+        require_scales(d)
         if issparse(rows):
             first = np.bincount(rows.indices, rows.data, d) / n
             offsets = rows.data - first[rows.indices]
@@ -224,6 +225,7 @@ class ChiSquare(Averaging):
         return np.maximum(lifted, 0)
 
     def whitening(self, rows: Any, table: Table) -> Floats:
+        require_scales(table.d)
         return inverse_roots(column_masses(table))
 
 
@@ -249,6 +251,12 @@ def profiles(rows: Any) -> Any:
     """Each row, divided by its sum."""
     sums = reduce_rows(np.add, rows, stored(rows))
     return with_entries(rows, stored(rows) / by_entry(rows, sums))
+
+
+def require_scales(d: int) -> None:
+    """A fit holds several float64 numbers for each column, even of sparse rows."""
+    job = f"A scale for each of {d:,} columns"
+    require_memory(48 * d, job, "Drop the empty columns, or choose another metric.")
 
 
 def _warn_of_two_values(metric: str, columns: str) -> None:

@@ -10,13 +10,18 @@ from lowdim._input.graphs import read_edges
 from lowdim._input.matrices import FOR_MISSING_PAIRS, refuse_negative
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
-from lowdim._numerics.lists import shortest_edges
 from lowdim._numerics.norms import power_of_two
-from lowdim._runtime.types import Data, Floats, Ints, Precision
-from lowdim._spaces.space import Space, first_equal, first_of_each
+from lowdim._runtime.types import Bools, Data, Floats, Ints, Precision
+from lowdim._spaces.copies import ROUNDING, first_equal, first_of_each
+from lowdim._spaces.space import Space
+from lowdim._spaces.ties import Keys, number_keys, row_keys, shortest_edges
 from lowdim._storage.records import record
 
+# Among more distances than this, a sparse row that lacks just one has left out a 0.
 MANY_COLUMNS = 20
+
+# A row's fingerprint is the mean of about so many of its distances.
+FINGERPRINT_COLUMNS = 64
 
 
 def matrix_space(
@@ -39,7 +44,8 @@ class MatrixSpace(Space):
     """A new row is its distances to all N training rows, of which `columns` are used.
 
     `missing` admits NaN in new rows. `square`, the training matrix, is held only
-    during a fit, and `complete` says that it has no NaN.
+    during a fit, and `complete` says that it has no NaN. Afterwards, `fingerprints`
+    tell a training row from another that is at distance 0 from it.
     """
 
     columns: Annotated[Ints, "m < width"]
@@ -47,6 +53,7 @@ class MatrixSpace(Space):
     missing: bool = False
     complete: bool = True
     square: Annotated[Floats | None, "training training"] = None
+    fingerprints: Annotated[Floats | None, "m"] = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -66,7 +73,6 @@ class MatrixSpace(Space):
 
     def read_edges(self, X: Data) -> Table:
         edges = read_edges(X, self.width, self.columns)
-        # Of many distances, a row that lacks just one has left out a 0.
         least = self.width - (self.width > MANY_COLUMNS)
         is_complete = edges.n and np.diff(edges.values.indptr).min() >= least
         return Table(edges.values.toarray()) if is_complete else edges
@@ -74,7 +80,9 @@ class MatrixSpace(Space):
     def nearest_known(self, rows: Any, k: int) -> tuple[Floats, Ints]:
         if not issparse(rows):
             return super().nearest_known(rows, k)
-        lengths, heads = shortest_edges(rows[:, self.columns], k)
+        lengths, heads = shortest_edges(
+            rows[:, self.columns], k, row_keys(rows), self.own_keys
+        )
         return lengths / self.unit, heads
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
@@ -91,10 +99,13 @@ class MatrixSpace(Space):
         return table.checked(refuse_negative).checked(self._refuse_unknown_rows)
 
     def subset(self, indices: Ints) -> Self:
-        return dataclasses.replace(self, columns=self.columns[indices])
+        prints = None if self.fingerprints is None else self.fingerprints[indices]
+        return dataclasses.replace(
+            self, columns=self.columns[indices], fingerprints=prints
+        )
 
     def detached(self) -> Self:
-        return dataclasses.replace(self, square=None)
+        return dataclasses.replace(self, square=None, fingerprints=self._fingerprints())
 
     def own_rows(self, indices: Ints) -> Floats:
         assert self.square is not None
@@ -102,6 +113,43 @@ class MatrixSpace(Space):
 
     def twins(self) -> Ints:
         return first_of_each(first_equal(self.square)[self.columns])
+
+    def _own_keys(self) -> Keys:
+        return number_keys(self.columns)
+
+    def as_compared(self, rows: Any) -> Floats:
+        return np.nan_to_num(np.divide(rows, self.unit, dtype=np.float64), nan=-1)
+
+    def _near_twins(self) -> Ints:
+        return np.arange(len(self)) if self.square is None else super()._near_twins()
+
+    def copied(self, rows: Any, distances: Floats, nearest: Ints) -> Ints:
+        copied = super().copied(rows, distances, nearest)
+        # Its copy may be any of more rows at distance 0 than a list holds.
+        if len(crowded := np.flatnonzero((distances[:, -1] == 0) & (copied < 0))):
+            everything = self.nearest_known(rows[crowded], len(self))
+            copied[crowded] = super().copied(rows[crowded], *everything)
+        return copied
+
+    def _are_copies(self, rows: Any, others: Ints, distances: Floats) -> Bools:
+        if issparse(rows) or (known := self._fingerprints()) is None:
+            return distances == 0
+        own = self._fingerprints_of(rows[:, self._fingerprinted])
+        # By the triangle inequality, a copy's distances differ by at most its own.
+        agree = np.abs(own - known[others]) <= 2 * ROUNDING * own
+        return agree & (distances <= ROUNDING * own)
+
+    def _fingerprints(self) -> Floats | None:
+        if self.square is None:
+            return self.fingerprints
+        return self._fingerprints_of(self.square[self.columns, self._fingerprinted])
+
+    def _fingerprints_of(self, distances: Floats) -> Floats:
+        return np.abs(self.as_compared(distances)).mean(axis=1)
+
+    @property
+    def _fingerprinted(self) -> slice:
+        return slice(None, None, max(1, self.width // FINGERPRINT_COLUMNS))
 
     def distances(self, rows: Any, dtype: Precision) -> Floats:
         out = np.empty((len(rows), len(self)), dtype)

@@ -1,5 +1,6 @@
 """Reference rows under a fitted metric: all that a method knows of its data."""
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -7,10 +8,13 @@ import numpy as np
 
 from lowdim._input.table import Table
 from lowdim._kernels.distances import pairwise
-from lowdim._numerics.norms import smallest
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.threads import each, spans
-from lowdim._runtime.types import Data, Floats, Ints, Precision
+from lowdim._runtime.types import Bools, Data, Floats, Ints, Precision
+from lowdim._spaces import ties
+from lowdim._spaces.copies import Tolerance, first_copy, first_of_each
+from lowdim._spaces.copies import first_equal as first_equal
+from lowdim._spaces.ties import Keys
 from lowdim._storage.records import Record, record
 
 if TYPE_CHECKING:
@@ -18,6 +22,12 @@ if TYPE_CHECKING:
 
 # A whole number of the pairwise kernel's tiles and panels, in either precision.
 LEAST_BLOCK = 96
+
+# So many rows show which distances are usual, to within a few percent of all pairs.
+SAMPLE_ROWS = 64
+
+# A copy is at least this many times nearer than the space is wide, under any metric.
+COPY_CONTRAST = 100
 
 
 @record()
@@ -27,9 +37,13 @@ class Space(Record):
     Every distance is a multiple of `unit`, which makes them of order 1 whatever the
     data's own units are. A missing one is −1. Methods that take `rows` work on one
     block of a Table, on the calling thread.
+
+    Ties are broken as ties.py describes. A model that was saved without `hashed` gives
+    them to the lower number, and takes any row at distance 0 for a copy.
     """
 
     unit: float
+    hashed: bool = True
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -100,6 +114,14 @@ class Space(Record):
         """The same fitted metric, over other vectors, such as prototypes."""
         raise NotImplementedError
 
+    def unmeasured(self, rows: Any) -> Floats:
+        """How far new rows lie from the others in ways that the metric leaves out."""
+        return np.zeros(rows.shape[0])
+
+    def known_shares(self, rows: Any) -> Floats:
+        """The share of the columns' weight for which each row has a value."""
+        return np.ones(rows.shape[0])
+
     def filled(self) -> Self:
         """With each missing value set to its column's mean, or commonest level."""
         return self
@@ -132,10 +154,91 @@ class Space(Record):
         """For each reference row, the first that is identical to it."""
         raise NotImplementedError
 
-    def distinct(self) -> tuple[Self, Ints]:
-        """The space without twins, and where in it each reference row is."""
-        firsts, position = np.unique(self.twins(), return_inverse=True)
-        return self if len(firsts) == len(self) else self.subset(firsts), position
+    def distinct(self, *, exactly: bool = False) -> tuple[Self, Ints]:
+        """The space with one row for all its copies, and where in it each row is.
+
+        A copy looks the same to the metric, up to rounding, or else is `exactly` equal.
+        """
+        space, position = self._merged(self.twins())
+        if exactly or not self.hashed:
+            return space, position
+        space, merged = space._merged(space._near_twins())
+        return space, merged[position]
+
+    def _merged(self, leaders: Ints) -> tuple[Self, Ints]:
+        """In the order of each group's first row."""
+        if np.array_equal(leaders, own := np.arange(len(self))):
+            return self, own
+        firsts, position = np.unique(first_of_each(leaders), return_inverse=True)
+        return self.subset(leaders[firsts]), position
+
+    def _near_twins(self) -> Ints:
+        return first_copy(
+            lambda own: self.as_compared(self.own_rows(own)),
+            self.own_keys,
+            self._tolerance,
+        )
+
+    def as_compared(self, rows: Any) -> Any:
+        """Float64 points that coincide if the metric cannot tell the rows apart."""
+        return self.chart(rows)
+
+    def copied(self, rows: Any, distances: Floats, nearest: Ints) -> Ints:
+        """Of which of its nearest each new row is a copy, or else −1."""
+        if not self.hashed:
+            return np.where(distances[:, 0] > 0, -1, nearest[:, 0])
+        copied, limits = np.full(len(nearest), -1), distances[:, -1:] / COPY_CONTRAST
+        suspects = distances <= np.minimum(limits, 1 / COPY_CONTRAST)
+        suspects[:, 0] = distances[:, 0] <= 1 / COPY_CONTRAST
+        for at in np.flatnonzero(suspects.any(axis=0)):
+            if len(some := np.flatnonzero(suspects[:, at] & (copied < 0))):
+                others = nearest[some, at]
+                same = self._are_copies(rows[some], others, distances[some, at])
+                copied[some[same]] = others[same]
+        return copied
+
+    def _are_copies(self, rows: Any, others: Ints, distances: Floats) -> Bools:
+        points = self.as_compared(rows), self.as_compared(self.own_rows(others))
+        return self._tolerance.admits(*points)
+
+    @functools.cached_property
+    def _tolerance(self) -> Tolerance:
+        return Tolerance.among(self.as_compared(self.own_rows(self._sampled)))
+
+    @functools.cached_property
+    def sample(self) -> Self:
+        """A few reference rows: random, but the same however they are sorted."""
+        return self.subset(self._sampled)
+
+    @functools.cached_property
+    def breadth(self) -> float:
+        """A distance that nine pairs of rows in ten stay within, if that is known."""
+        if not self.keeps_distances:
+            return np.inf
+        return float(np.quantile(self.sample.matrix(np.float64), 0.9))
+
+    @property
+    def _sampled(self) -> Ints:
+        keys = self.own_keys if self.hashed else ties.number_keys(np.arange(len(self)))
+        lowest = np.argpartition(keys, min(SAMPLE_ROWS, len(self)) - 1)[:SAMPLE_ROWS]
+        return lowest[np.argsort(keys[lowest])]
+
+    @functools.cached_property
+    def own_keys(self) -> Keys:
+        """The keys by which ties among the reference rows are broken."""
+        return self._own_keys() if self.hashed else ties.NO_KEYS
+
+    def _own_keys(self) -> Keys:
+        raise NotImplementedError
+
+    def keys_of_own(self, indices: Ints) -> Keys:
+        return self.own_keys[indices] if self.hashed else ties.number_keys(indices)
+
+    def nearest_of(
+        self, distances: Floats, k: int, keys: Keys, numbers: Ints | None = None
+    ) -> tuple[Floats, Ints]:
+        """The k nearest to the rows with these keys, as `ties.nearest` gives them."""
+        return ties.nearest(distances, k, keys, self.own_keys, numbers)
 
     def chart(self, rows: Any) -> Floats:
         """Float64 coordinates of new rows, in which the metric is locally even.
@@ -163,7 +266,8 @@ class Space(Record):
     def nearest_known(self, rows: Any, k: int) -> tuple[Floats, Ints]:
         """By measuring all pairs: ascending, with infinity for any that is missing."""
         distances = self.distances(rows, np.float64)
-        return smallest(np.where(distances < 0, np.inf, distances), k)
+        known = np.where(distances < 0, np.inf, distances)
+        return self.nearest_of(known, k, ties.row_keys(rows))
 
     def distances(self, rows: Any, dtype: Precision) -> Floats:
         """(n, m), from new rows."""
@@ -225,30 +329,3 @@ def require_matrix(m: int, dtype: Precision = np.float32) -> None:
         f"The {m:,} × {m:,} matrix of distances",
         "Use fewer rows: in a method, landmarks='auto' or a count avoids it.",
     )
-
-
-def fingerprints(rows: Floats) -> Floats:
-    """A number for each row, which equal rows share and others seldom do."""
-    direction = np.random.default_rng(0).uniform(1, 2, rows.shape[1])
-    return np.einsum("ij,j->i", rows, direction)
-
-
-def first_equal(rows: Any) -> Ints:
-    """For each row of an array, the first that equals it."""
-    first = np.arange(len(rows))
-    # Sorting whole rows is slow, so a projection rules out nearly all of them first.
-    keys = fingerprints(rows)
-    _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    suspects = np.flatnonzero(counts[groups] > 1)
-    if len(suspects):
-        plain = np.ascontiguousarray(rows[suspects] + 0.0)  # −0.0 becomes 0.0.
-        as_bytes = plain.view(f"V{plain[0].nbytes}").ravel()
-        _, leaders, groups = np.unique(as_bytes, return_index=True, return_inverse=True)
-        first[suspects] = suspects[leaders[groups]]
-    return first
-
-
-def first_of_each(labels: Ints) -> Ints:
-    """For each label, the position at which it first occurs."""
-    _, first, groups = np.unique(labels, return_index=True, return_inverse=True)
-    return first[groups]

@@ -10,7 +10,8 @@ from scipy.sparse import csr_array
 from lowdim._input.sparse import reduce_rows, with_entries, without_zeros
 from lowdim._input.table import Table
 from lowdim._numerics.norms import power_of_two
-from lowdim._runtime.types import Floats, Ints, Precision
+from lowdim._runtime.types import Bools, Floats, Ints, Precision
+from lowdim._spaces.formulas import all_zero
 from lowdim._spaces.inverted_index import INDEXED_ORDERS, InvertedIndex
 from lowdim._spaces.metrics import StraightMetric, formula_of
 from lowdim._spaces.space import LEAST_BLOCK
@@ -68,17 +69,11 @@ class SparseSpace(VectorSpace):
     def over(self, rows: Any) -> Self:
         return dataclasses.replace(self, rows=without_zeros(rows))
 
-    def twins(self) -> Ints:
-        rows, first = self.rows, np.arange(len(self))
-        # As for dense rows, a projection rules out nearly all of them first.
-        keys = reduce_rows(np.add, rows, rows.data * (2 + np.sin(rows.indices)))
-        _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        leaders: dict[tuple[bytes, bytes], int] = {}
-        for row in np.flatnonzero(counts[groups] > 1).tolist():
-            own = slice(rows.indptr[row], rows.indptr[row + 1])
-            cells = rows.indices[own].tobytes(), rows.data[own].tobytes()
-            first[row] = leaders.setdefault(cells, row)
-        return first
+    @property
+    def _constant_columns(self) -> Ints:
+        if self.whitening is None:
+            return super()._constant_columns
+        return np.flatnonzero(self.whitening == 0)
 
     def chart(self, rows: Any) -> csr_array:
         lifted = self.formula.lift(without_zeros(rows))
@@ -137,6 +132,11 @@ class SparseSpace(VectorSpace):
             # Centring takes out the part of a difference that is equal in all columns.
             raw -= np.subtract.outer(_levels(lifted), self._own_levels[:m]) ** 2
             np.maximum(raw, 0, out=raw)
+        if self.formula.admits_empty:
+            # An empty row lacks the length that would put it at a right angle.
+            own, others = all_zero(lifted), self._own_empty[:m]
+            if own.any() or others.any():
+                raw[own[:, None] != others] += 1 / self.scale**2
         return raw
 
     @functools.cached_property
@@ -148,6 +148,10 @@ class SparseSpace(VectorSpace):
     def _euclidean(self) -> InvertedIndex:
         index = self._index
         return index if index.order == 2 else InvertedIndex(index.reference, 2)
+
+    @functools.cached_property
+    def _own_empty(self) -> Bools:
+        return all_zero(self.rows)
 
     @functools.cached_property
     def _own_levels(self) -> Floats:

@@ -6,21 +6,31 @@ from collections.abc import Callable
 from typing import Annotated, Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 
 from lowdim._input.matrices import ROUNDING
 from lowdim._input.rows import read_table
-from lowdim._input.sparse import in_dense_blocks
+from lowdim._input.sparse import dense, in_dense_blocks, reduce_rows, stored
 from lowdim._input.table import Table
 from lowdim._kernels.algebra import matrices
 from lowdim._kernels.distances import pairwise
 from lowdim._numerics import norms
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Data, Floats, Ints, Precision
+from lowdim._spaces.copies import Tolerance, first_equal
 from lowdim._spaces.direct import Direct, require_finite
-from lowdim._spaces.formulas import Formula, Norm
+from lowdim._spaces.formulas import Formula, Norm, all_zero, refuse
 from lowdim._spaces.metrics import StraightMetric, formula_of
-from lowdim._spaces.space import LEAST_BLOCK, Space, fingerprints, first_equal
+from lowdim._spaces.space import LEAST_BLOCK, Space
+from lowdim._spaces.ties import Keys, row_keys
 from lowdim._storage.records import record
+
+# Between these scales, float32 can square the differences of rows as they stand.
+IN_RANGE = (1e-8, 1e12)
+
+# With more columns than this, a pass over all the entries costs more than NumPy's
+# reduction of each column, and mirroring a distance less than computing it again.
+FEW_COLUMNS = 28
 
 
 def vector_space(
@@ -40,11 +50,13 @@ def vector_space(
         return dataclasses.replace(space, unit=norms.power_of_two(float(probe.max())))
     whitening = formula.whitening(rows, table or Table(rows))
     lifted = _whiten(formula.lift(rows), whitening)
+    if formula.admits_empty:
+        lifted = _with_mark_of_empty(lifted, rows)
     centre = np.median(lifted[:: max(1, len(rows) // 15)], axis=0).astype(np.float64)
 
     def reach(block: slice) -> float:
         own = lifted[block]
-        if own.shape[1] > 32:  # Only each column's ends matter.
+        if own.shape[1] > FEW_COLUMNS:  # Only each column's ends matter.
             own = np.vstack([own.min(axis=0), own.max(axis=0)])
         low, high, _ = matrices.extremes((own - centre).ravel())
         return max(high, -low)
@@ -104,7 +116,35 @@ class VectorSpace(Space):
         return self.rows[indices]
 
     def twins(self) -> Ints:
-        return first_equal(self.rows)
+        return first_equal(self.rows, self.own_keys if self.hashed else None)
+
+    def _own_keys(self) -> Keys:
+        return Table(self.rows).map(row_keys, cost=self.rows.size / len(self))
+
+    @functools.cached_property
+    def _tolerance(self) -> Tolerance:
+        # Codes that differ at all are different.
+        return Tolerance(0, 0) if self.formula.counts_cells else super()._tolerance
+
+    def unmeasured(self, rows: Any) -> Floats:
+        if self.formula.admits_empty:
+            return 2 * all_zero(rows) / self.unit  # As far as the cosine goes.
+        if not len(ignored := self._constant_columns):
+            return super().unmeasured(rows)
+        # Such a column has no spread, so a change is measured against its value.
+        usual = self.formula.lift(self.rows[:1])[:, ignored]
+        repeat = np.zeros(rows.shape[0], np.intp)
+        changes = abs(self.formula.lift(rows)[:, ignored] - usual[repeat])
+        sizes = np.abs(dense(usual)[0])
+        sizes = np.where(sizes > 0, sizes, 1)[
+            changes.indices if issparse(changes) else ...
+        ]
+        return reduce_rows(np.maximum, changes, stored(changes) / sizes) / self.unit
+
+    @property
+    def _constant_columns(self) -> Ints:
+        """Those that the metric ignores, because they did not vary in the fit."""
+        return np.empty(0, np.intp)
 
     def lower_distances(self, block: slice) -> Floats:
         out = np.empty((block.stop - block.start, block.stop))
@@ -164,6 +204,9 @@ class DirectSpace(VectorSpace):
     def chart(self, rows: Any) -> Floats:
         return np.ascontiguousarray(self.formula.lift(rows), np.float64)
 
+    def as_compared(self, rows: Any) -> Floats:
+        return self._direct.as_compared(rows.astype(np.float64, copy=False))
+
     def distances(self, rows: Any, dtype: Precision) -> Floats:
         return self._between(rows, len(self)).astype(dtype, "C", copy=False)
 
@@ -171,7 +214,7 @@ class DirectSpace(VectorSpace):
         out[:, : block.stop] = self._between(self._reference[block], block.stop)
 
     def check_function(self, function: Callable[..., Any]) -> None:
-        """Half of the matrix is never computed, so it could not show a lopsided one."""
+        """Half of the matrix is never computed, so it would hide an asymmetry."""
         few = self._reference[:: max(1, len(self) // 5)]
         if np.size(returned := function(few[0], few[-1])) != 1:
             raise TypeError(
@@ -197,13 +240,13 @@ class DirectSpace(VectorSpace):
         return np.multiply(distances, 1 / self.unit, out=distances)
 
     def _equal_pairs(self, rows: Floats, m: int) -> tuple[Ints, Ints]:
-        i, j = np.nonzero(fingerprints(rows)[:, None] == self._fingerprints[:m])
+        i, j = np.nonzero(row_keys(rows)[:, None] == self._row_keys[:m])
         equal = (rows[i] == self._reference[j]).all(axis=1)
         return i[equal], j[equal]
 
     @functools.cached_property
-    def _fingerprints(self) -> Floats:
-        return fingerprints(self._reference)
+    def _row_keys(self) -> Keys:
+        return row_keys(self._reference)
 
     def _is_consistent(self) -> bool:
         return super()._is_consistent() and isinstance(self.formula, Direct)
@@ -237,13 +280,35 @@ class NormSpace(VectorSpace):
         rounding, since the kernel works from differences.
         """
         lifted = _whiten(self.norm.lift(rows), self.whitening)
+        if self._marks_empty:
+            lifted = _with_mark_of_empty(lifted, rows)
         if dtype is np.float32:
             lifted = lifted - self.centre
         out = np.empty(lifted.shape, dtype)
         return np.multiply(lifted, 1 / self.scale, out=out, dtype=np.float64)
 
+    @property
+    def _constant_columns(self) -> Ints:
+        if self.whitening is None:
+            return super()._constant_columns
+        return np.flatnonzero(~np.atleast_2d(self.whitening).any(axis=0))
+
+    @property
+    def _marks_empty(self) -> bool:
+        return self.norm.admits_empty and len(self.centre) > self.shape[1]
+
+    def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        table = super().read(X, columns)
+        is_older = self.norm.admits_empty and not self._marks_empty
+        return table.checked(_refuse_empty) if is_older else table
+
     def chart(self, rows: Any) -> Floats:
         return self.coordinates(rows, np.float64)
+
+    def as_compared(self, rows: Any) -> Floats:
+        if self.norm.is_plain and IN_RANGE[0] < self.scale < IN_RANGE[1]:
+            return rows.astype(np.float64, copy=False)
+        return self.chart(rows)
 
     def own_chart(self) -> Floats:
         return self.own_coordinates(np.float64)
@@ -260,7 +325,7 @@ class NormSpace(VectorSpace):
         return out
 
     def matrix(self, dtype: Precision) -> Floats:
-        if self.shape[1] > 24:
+        if self.shape[1] > FEW_COLUMNS:
             self._panels(dtype)
             return super().matrix(dtype)
         # With few columns, computing a distance again is quicker than mirroring it.
@@ -308,11 +373,21 @@ class NormSpace(VectorSpace):
         if not (super()._is_consistent() and isinstance(self.formula, Norm)):
             return False
         self.formula.check(self.rows, 0)
-        width = self.formula.lift(self.rows[:1]).shape[1]
+        width = self.formula.lift(self.rows[:1]).shape[1] + self._marks_empty
         shapes = ((width,), (len(self.centre), width))
         whitens = self.whitening is None or self.whitening.shape in shapes
         turns = self.whitening is not None and self.whitening.ndim == 2
         return self.scale > 0 and (turns or len(self.centre) == width) and whitens
+
+
+def _with_mark_of_empty(lifted: Floats, rows: Floats) -> Floats:
+    """One more coordinate puts an empty row at a right angle to all the others."""
+    return np.column_stack([lifted, all_zero(rows)])
+
+
+def _refuse_empty(rows: Floats, first_row: int) -> None:
+    remedy = "This model is of an older release: refit it, or drop them."
+    refuse(all_zero(rows), first_row, "cosine", "all zero", remedy)
 
 
 def _whiten(rows: Floats, whitening: Floats | None) -> Floats:

@@ -11,6 +11,7 @@ def fill(
     own: Floats,
     reference: _CSR,
     totals: Floats,
+    listed_as: Ints,
     by_column: _CSR,
     slots: Ints,
     panels: Floats,

@@ -217,14 +217,15 @@ cdef inline void _fill(
 
 
 cdef Entry* _sort_entries(
-    Rows* a, Py_ssize_t i, const int32_t* slots, Rows* postings, Entry* entries
+    Rows* a, Py_ssize_t i, const int32_t* listed_as, const int32_t* slots,
+    Rows* postings, Entry* entries,
 ) noexcept nogil:
     """List a row's common columns and then its rare ones, whose start is returned."""
     cdef Entry* common = entries + a.starts[i]
     cdef Entry* rare = entries + a.starts[i + 1]
     cdef Py_ssize_t e, c
     for e in range(a.starts[i], a.starts[i + 1]):
-        c = a.columns[e]
+        c = listed_as[e]
         if slots[c] >= 0:
             common[0] = Entry(a.values[e], slots[c] * PANEL, 0)
             common += 1
@@ -236,13 +237,14 @@ cdef Entry* _sort_entries(
 
 def fill(
     tuple rows, const real[::1] own, tuple reference, const real[::1] totals,
-    tuple by_column, const int32_t[::1] slots, const real[:, :, ::1] panels, int order,
-    real[:, ::1] out,
+    const int32_t[::1] listed_as, tuple by_column, const int32_t[::1] slots,
+    const real[:, :, ::1] panels, int order, real[:, ::1] out,
 ):
     """Set out[i, j] to Σ|t|^order from row i to reference row j, for order 0, 1 or 2.
 
     Rows are as in `fill_by_merging`, with no stored zeros. `own` and `totals` are
-    their sums of |x|^order, and `by_column` is the reference's transpose. Where
+    their sums of |x|^order, and `by_column` is the reference's transpose. It may leave
+    columns out, so `listed_as` has the number there of each entry's column. Where
     slots[c] ≥ 0, panels[k, slots[c], r] is column c of row k · panel_width + r.
     """
     cdef Rows a = _rows(rows), b = _rows(reference), postings = _rows(by_column)
@@ -250,9 +252,10 @@ def fill(
     require(out.shape[0] == own.shape[0] == a.n and slots.shape[0] == postings.n > 0)
     require(out.shape[1] <= totals.shape[0] == b.n <= panels.shape[0] * PANEL)
     require(panels.shape[1] > 0 and panels.shape[2] == PANEL and 0 <= order <= 2)
+    require(listed_as.shape[0] == n_entries)
     for i in range(n_entries):
-        require(0 <= a.columns[i] < postings.n)
-        require(slots[a.columns[i]] < panels.shape[1])
+        require(0 <= listed_as[i] < postings.n and slots[listed_as[i]] < panels.shape[1])
+    cdef const int32_t* listed = &listed_as[0] if n_entries else NULL
     cdef Entry* entries = <Entry*>malloc((n_entries + 1) * sizeof(Entry))
     cdef Entry** splits = <Entry**>malloc((a.n + 1) * sizeof(Entry*))
     cdef real* sums = <real*>malloc((a.n + 1) * STRIDE * sizeof(real))
@@ -261,7 +264,7 @@ def fill(
             raise MemoryError
         with nogil:
             for i in range(a.n):
-                splits[i] = _sort_entries(&a, i, &slots[0], &postings, entries)
+                splits[i] = _sort_entries(&a, i, listed, &slots[0], &postings, entries)
             if order == 2:
                 _fill(2, &a, own, entries, splits, &b, totals, &postings, panels, sums,
                       out)

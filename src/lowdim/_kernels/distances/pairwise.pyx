@@ -10,10 +10,15 @@ from folds cimport (
     CHEBYSHEV, EUCLIDEAN, MANHATTAN, PRODUCTS, ROOTS, SQUARES, finish, fold, fold_pair,
 )
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
+from ranking cimport (
+    ROUNDING_BITS, Candidate, above_ties, candidate, precedes, select_first, sort_first,
+)
 from simd cimport (
-    LANES, any_less, lane, load, load_some, n_steps, real, require, splat,
-    store_some, vec, vsum,
+    LANES, any_less, lane, lanes_less, load, load_some, lowest_bit, n_steps, real,
+    require, splat, store_some, vec, vsum,
 )
 
 cdef enum:
@@ -134,7 +139,7 @@ def fill_chosen(
 def smallest(
     const real[:, ::1] distances, real[:, ::1] values, Py_ssize_t[:, ::1] indices
 ):
-    """Each row's smallest entries in ascending order, ties by column.
+    """Each row's few smallest entries in ascending order, ties by column.
 
     Once a few are known, nearly every vector of entries fails one comparison with
     the largest kept. NaN is never chosen: unfilled places hold infinity.
@@ -165,36 +170,108 @@ def smallest(
                         kept[at], indices[i, at] = row[j], j
 
 
-cdef inline void _insert(
-    real* values, int32_t* indices, Py_ssize_t k, real value, int32_t index
+def nearest(
+    const real[:, ::1] distances, const int32_t[:, ::1] numbers,
+    const uint64_t[::1] keys, const uint64_t[::1] reference_keys, real[:, ::1] values,
+    Py_ssize_t[:, ::1] indices,
+):
+    """As `smallest`, for any k, and in the order of ranking.pxd.
+
+    Entry (i, j) is of reference row numbers[i, j], or j if `numbers` is None. Entries
+    under a limit are gathered in a buffer, and a full one is cut back to its best k,
+    which lowers the limit. So the time grows as m + k log k.
+    """
+    cdef Py_ssize_t n = distances.shape[0], m = distances.shape[1], k = values.shape[1]
+    cdef Py_ssize_t i, j, step, count, number
+    cdef const uint64_t* hashes = _hashes(reference_keys)
+    cdef Py_ssize_t most = reference_keys.shape[0] if hashes else 1 << 31
+    cdef int bits = ROUNDING_BITS if hashes else 0
+    cdef bint numbered = numbers is not None, valid = True
+    cdef unsigned hits
+    cdef Candidate worst
+    cdef vec limit
+    require(values.shape[0] == indices.shape[0] == keys.shape[0] == n)
+    require(0 < k <= m and indices.shape[1] == k)
+    require(not numbered or numbers.shape[0] == n and numbers.shape[1] == m)
+    cdef Candidate* kept = <Candidate*>malloc((2 * k + 2 * LANES) * sizeof(Candidate))
+    if kept == NULL:
+        raise MemoryError
+    with nogil:
+        for i in range(n):
+            count, worst, limit = 0, Candidate(INFINITY, 0), splat(INFINITY)
+            for step in range(n_steps(m, LANES)):
+                j = step * LANES
+                hits = lanes_less(load_some(&distances[i, j], m - j, INFINITY), limit)
+                while hits:
+                    j, hits = step * LANES + lowest_bit(hits), hits & (hits - 1)
+                    number = numbers[i, j] if numbered else j
+                    valid &= 0 <= number < most
+                    if valid:
+                        kept[count] = candidate(distances[i, j], number, keys[i], hashes)
+                        count += precedes(kept[count], worst, bits)
+                if count >= 2 * k:
+                    select_first(kept, count, k, bits)
+                    count, worst = k, kept[k - 1]
+                    limit = splat(above_ties(worst.distance))
+            sort_first(kept, count, k, bits)
+            _write(kept, min(count, k), k, &values[i, 0], &indices[i, 0])
+        free(kept)
+    require(valid)
+
+
+cdef inline const uint64_t* _hashes(const uint64_t[::1] keys) noexcept:
+    return &keys[0] if keys.shape[0] else NULL
+
+
+cdef inline void _write(
+    const Candidate* kept, Py_ssize_t count, Py_ssize_t k, real* values,
+    Py_ssize_t* indices,
 ) noexcept nogil:
-    """Into a list that ascends by value and then by index, unless it would be last."""
+    """Tied distances that differ by rounding are raised, so that the list ascends."""
+    cdef Py_ssize_t at
+    cdef double distance = -INFINITY
+    for at in range(count):
+        distance = max(distance, kept[at].distance)
+        values[at], indices[at] = distance, <uint32_t>kept[at].tie
+    for at in range(count, k):
+        values[at], indices[at] = INFINITY, 0
+
+
+cdef inline void _insert(
+    real* values, int32_t* indices, Py_ssize_t k, Candidate new, uint64_t key,
+    const uint64_t* keys,
+) noexcept nogil:
+    """Into a list in the order of ranking.pxd, unless it would be last."""
     cdef Py_ssize_t at = k
-    while at > 0 and (
-        value < values[at - 1] or value == values[at - 1] and index < indices[at - 1]
+    cdef int bits = ROUNDING_BITS if keys else 0
+    while at > 0 and precedes(
+        new, candidate(values[at - 1], indices[at - 1], key, keys), bits
     ):
         if at < k:
             values[at], indices[at] = values[at - 1], indices[at - 1]
         at -= 1
     if at < k:
-        values[at], indices[at] = value, index
+        values[at], indices[at] = new.distance, <int32_t>new.tie
 
 
 def offer_columns(
     const real[:, ::1] distances, Py_ssize_t first_row, Py_ssize_t start,
-    Py_ssize_t stop, Py_ssize_t k, real[:, ::1] values, int32_t[:, ::1] indices,
-    real[::1] limits,
+    Py_ssize_t stop, Py_ssize_t k, const uint64_t[::1] keys, real[:, ::1] values,
+    int32_t[:, ::1] indices, real[::1] limits,
 ):
     """Keep the smallest entries of each column j from `start` to `stop`.
 
     They and their row numbers are the last k of values[j] and of indices[j], in the
-    order of `smallest`. Only an entry under limits[j] can be one of them.
+    order of `nearest`. Only an entry under limits[j] can be one of them.
     """
-    cdef Py_ssize_t skip = values.shape[1] - k, i, j, step, at
+    cdef Py_ssize_t skip = values.shape[1] - k, m = limits.shape[0], i, j, step, at
+    cdef const uint64_t* hashes = _hashes(keys)
     cdef const real* row
-    require(0 <= start < stop <= min(distances.shape[1], limits.shape[0]))
-    require(values.shape[0] == indices.shape[0] == limits.shape[0])
+    cdef uint64_t key
+    require(0 <= start < stop <= min(distances.shape[1], m))
+    require(values.shape[0] == indices.shape[0] == m and keys.shape[0] in (0, m))
     require(0 < k <= values.shape[1] == indices.shape[1])
+    require(0 <= first_row <= m - distances.shape[0])
     with nogil:
         for i in range(distances.shape[0]):
             row = &distances[i, 0]
@@ -207,7 +284,39 @@ def offer_columns(
                     continue
                 for j in range(at, min(at + LANES, stop)):
                     if row[j] < limits[j]:
-                        _insert(&values[j, skip], &indices[j, skip], k, row[j],
-                                first_row + i)
-                        # A little above the k-th, to let in its ties.
-                        limits[j] = values[j, skip + k - 1] * 1.000001 + 1e-30
+                        key = hashes[j] if hashes else 0
+                        _insert(&values[j, skip], &indices[j, skip], k,
+                                candidate(row[j], first_row + i, key, hashes), key, hashes)
+                        limits[j] = above_ties(values[j, skip + k - 1])
+
+
+cdef inline uint64_t _hash_of_cell(double value, uint64_t column) noexcept nogil:
+    """0 for a zero, so that a sparse row has the hash of its dense copy."""
+    cdef uint64_t bits
+    memcpy(&bits, &value, 8)
+    bits = 0 if value == 0 else bits if value == value else 1
+    bits = (bits ^ bits >> 32) * (0x9E3779B97F4A7C15ULL * (2 * column + 1))
+    bits = (bits ^ bits >> 32) * 0xD6E8FEB86659FD93ULL
+    return bits ^ bits >> 32
+
+
+def hash_rows(const real[:, ::1] rows, uint64_t[::1] out):
+    """A key for each row, which equal rows share in either precision."""
+    cdef Py_ssize_t i, c
+    cdef uint64_t total
+    require(out.shape[0] == rows.shape[0])
+    with nogil:
+        for i in range(rows.shape[0]):
+            total = 0
+            for c in range(rows.shape[1]):
+                total += _hash_of_cell(rows[i, c], c)
+            out[i] = total
+
+
+def hash_cells(const real[::1] values, const Py_ssize_t[::1] columns, uint64_t[::1] out):
+    """The terms whose sum is a key of `hash_rows`, for the cells of sparse rows."""
+    cdef Py_ssize_t at
+    require(out.shape[0] == values.shape[0] == columns.shape[0])
+    with nogil:
+        for at in range(values.shape[0]):
+            out[at] = _hash_of_cell(values[at], columns[at])

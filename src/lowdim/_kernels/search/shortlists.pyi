@@ -14,7 +14,6 @@ def scan(
     norm: int,
     centres: Floats,
     panels: Floats,
-    members: Ints,
     starts: Ints,
     length: int,
     keys: Any,
@@ -22,11 +21,6 @@ def scan(
     limits: Floats,
     scratch: Floats,
 ) -> None: ...
-def rank(
-    rows: Floats,
-    reference: Floats,
-    norm: int,
-    candidates: Ints,
-    values: Floats,
-    indices: Ints,
+def measure(
+    rows: Floats, reference: Floats, norm: int, candidates: Ints, out: Floats
 ) -> None: ...

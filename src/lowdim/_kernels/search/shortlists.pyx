@@ -1,19 +1,19 @@
-"""Each row's nearest among the members of some cells, and their true ranking.
+"""Each row's nearest among the members of some cells, and their true distances.
 
 A shortlist is an unsorted buffer of keys, with a limit. A candidate under the limit
 is appended, and a full buffer is cut back to its best, which lowers the limit. That
 costs a few nanoseconds a candidate, however long the list. A key is a score's
-float32 bits above a row's number, so keys sort as their scores do, and never tie.
+float32 bits above a member's slot in the panels, so keys sort as their scores do.
 """
 
 from folds cimport (
-    CHEBYSHEV, EUCLIDEAN, MANHATTAN, PRODUCTS, SQUARES, finish, fold, fold_pair,
+    CHEBYSHEV, EUCLIDEAN, MANHATTAN, PRODUCTS, SQUARES, fold, fold_pair,
 )
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 from simd cimport (
-    LANES, dot, lane, lanes_less, least, load, load_some, lowest_bit, n_steps, real,
+    LANES, dot, lanes_less, least, load, load_some, lowest_bit, n_steps, real,
     require, splat, store, store_some, total, vec,
 )
 
@@ -33,11 +33,11 @@ cdef struct Shortlists:
     Py_ssize_t length, capacity
 
 
-cdef inline uint64_t _key(float score, int32_t member) noexcept nogil:
+cdef inline uint64_t _key(float score, Py_ssize_t slot) noexcept nogil:
     cdef uint32_t bits
     score = score if score > 0 else 0
     memcpy(&bits, &score, 4)
-    return <uint64_t>bits << 32 | <uint32_t>member
+    return <uint64_t>bits << 32 | <uint32_t>slot
 
 
 cdef void _cut(const Shortlists* lists, Py_ssize_t row) noexcept nogil:
@@ -66,7 +66,7 @@ cdef void _cut(const Shortlists* lists, Py_ssize_t row) noexcept nogil:
 
 
 cdef inline void _offer(
-    const Shortlists* lists, Py_ssize_t row, const real* scores, const int32_t* members
+    const Shortlists* lists, Py_ssize_t row, const real* scores, Py_ssize_t first_slot
 ) noexcept nogil:
     cdef vec limit = splat(lists.limits[row])
     cdef unsigned hits = lanes_less(load(scores), limit)
@@ -78,7 +78,7 @@ cdef inline void _offer(
         count = lists.counts[row]
         while hits:
             at = lowest_bit(hits)
-            keys[count] = _key(scores[at], members[at])
+            keys[count] = _key(scores[at], first_slot + at)
             count, hits = count + 1, hits & (hits - 1)
         lists.counts[row] = count
         if count > lists.capacity - PANEL:
@@ -88,7 +88,7 @@ cdef inline void _offer(
 cdef inline void _scan_cell(
     int norm, int n_rows, const Shortlists* lists, const Py_ssize_t* visitors,
     const real* rows, Py_ssize_t d, const real* centre, const real* panel,
-    const int32_t* members, Py_ssize_t n_panels, real* offsets,
+    Py_ssize_t first, Py_ssize_t n_panels, real* offsets,
 ) noexcept nogil:
     cdef vec[ROWS] left, right
     cdef real[ROWS] own
@@ -116,7 +116,7 @@ cdef inline void _scan_cell(
             store(scores + r * PANEL, left[r] + splat(own[r]))
             store(scores + r * PANEL + LANES, right[r] + splat(own[r]))
         for r in range(n_rows):
-            _offer(lists, visitors[r], scores + r * PANEL, members + step * PANEL)
+            _offer(lists, visitors[r], scores + r * PANEL, (first + step) * PANEL)
         panel += (d + 1) * PANEL
 
 
@@ -124,7 +124,7 @@ cdef inline void _scan(
     int norm, const Shortlists* lists, const real[:, ::1] rows,
     const Py_ssize_t[::1] visitors, const Py_ssize_t[::1] cells,
     const real[:, ::1] centres, const real[:, :, ::1] panels,
-    const int32_t[:, ::1] members, const Py_ssize_t[::1] starts, real* offsets,
+    const Py_ssize_t[::1] starts, real* offsets,
 ) noexcept nogil:
     cdef Py_ssize_t at = 0, d = rows.shape[1], n, cell, first, count
     while at < cells.shape[0]:
@@ -135,16 +135,13 @@ cdef inline void _scan(
         n = ROWS if n == ROWS else 3 if n >= 3 else 1
         if n == ROWS:
             _scan_cell(norm, ROWS, lists, &visitors[at], &rows[0, 0], d,
-                       &centres[cell, 0], &panels[first, 0, 0], &members[first, 0],
-                       count, offsets)
+                       &centres[cell, 0], &panels[first, 0, 0], first, count, offsets)
         elif n == 3:
             _scan_cell(norm, 3, lists, &visitors[at], &rows[0, 0], d,
-                       &centres[cell, 0], &panels[first, 0, 0], &members[first, 0],
-                       count, offsets)
+                       &centres[cell, 0], &panels[first, 0, 0], first, count, offsets)
         else:
             _scan_cell(norm, 1, lists, &visitors[at], &rows[0, 0], d,
-                       &centres[cell, 0], &panels[first, 0, 0], &members[first, 0],
-                       count, offsets)
+                       &centres[cell, 0], &panels[first, 0, 0], first, count, offsets)
         at += n
 
 
@@ -184,9 +181,9 @@ def lay_out(
 def scan(
     const real[:, ::1] rows, const Py_ssize_t[::1] visitors,
     const Py_ssize_t[::1] cells, int norm, const real[:, ::1] centres,
-    const real[:, :, ::1] panels, const int32_t[:, ::1] members,
-    const Py_ssize_t[::1] starts, Py_ssize_t length, uint64_t[:, ::1] keys,
-    Py_ssize_t[::1] counts, float[::1] limits, real[:, ::1] scratch,
+    const real[:, :, ::1] panels, const Py_ssize_t[::1] starts, Py_ssize_t length,
+    uint64_t[:, ::1] keys, Py_ssize_t[::1] counts, float[::1] limits,
+    real[:, ::1] scratch,
 ):
     """Offer the members of cells[a] to the shortlist of row visitors[a].
 
@@ -198,8 +195,7 @@ def scan(
     require(n == keys.shape[0] == counts.shape[0] == limits.shape[0] > 0)
     require(0 < length <= keys.shape[1] - PANEL and scratch.shape[0] >= ROWS)
     require(d == centres.shape[1] == panels.shape[1] - 1 == scratch.shape[1] > 0)
-    require(panels.shape[2] == members.shape[1] == PANEL)
-    require(panels.shape[0] == members.shape[0] and cells.shape[0] == visitors.shape[0])
+    require(panels.shape[2] == PANEL and cells.shape[0] == visitors.shape[0])
     require(starts.shape[0] == centres.shape[0] + 1)
     for at in range(n):
         require(0 <= counts[at] <= length)
@@ -211,14 +207,14 @@ def scan(
     )
     with nogil:
         if norm == MANHATTAN:
-            _scan(MANHATTAN, &lists, rows, visitors, cells, centres, panels, members,
-                  starts, &scratch[0, 0])
+            _scan(MANHATTAN, &lists, rows, visitors, cells, centres, panels, starts,
+                  &scratch[0, 0])
         elif norm == CHEBYSHEV:
-            _scan(CHEBYSHEV, &lists, rows, visitors, cells, centres, panels, members,
-                  starts, &scratch[0, 0])
+            _scan(CHEBYSHEV, &lists, rows, visitors, cells, centres, panels, starts,
+                  &scratch[0, 0])
         else:
-            _scan(PRODUCTS, &lists, rows, visitors, cells, centres, panels, members,
-                  starts, &scratch[0, 0])
+            _scan(PRODUCTS, &lists, rows, visitors, cells, centres, panels, starts,
+                  &scratch[0, 0])
         for at in range(n):
             if counts[at] >= length:
                 _cut(&lists, at)
@@ -241,22 +237,17 @@ cdef inline void _measure(
         out[a] = -least(-totals[a]) if norm == CHEBYSHEV else total(totals[a])
 
 
-def rank(
+def measure(
     const real[:, ::1] rows, const real[:, ::1] reference, int norm,
-    const int32_t[:, ::1] candidates, real[:, ::1] values, int32_t[:, ::1] indices,
+    const int32_t[:, ::1] candidates, real[:, ::1] out,
 ):
-    """Each row's nearest among its candidates, in ascending order, ties by number.
-
-    It is quickest if the candidates come nearly in that order.
-    """
-    cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], k = values.shape[1]
-    cdef Py_ssize_t count = candidates.shape[1], i, a, step, first, at
+    """Set out[i, a] to the distance from row i to reference row candidates[i, a]."""
+    cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], count = candidates.shape[1]
+    cdef Py_ssize_t i, a, step, first
     cdef (const real*)[ABREAST] others
     cdef real[ABREAST] found
-    cdef real value
-    cdef int32_t index
-    require(n == candidates.shape[0] == values.shape[0] == indices.shape[0])
-    require(reference.shape[1] == d > 0 and 0 < k == indices.shape[1] <= count)
+    require(n == candidates.shape[0] == out.shape[0] and count == out.shape[1])
+    require(reference.shape[1] == d > 0)
     for i in range(n):
         for a in range(count):
             require(0 <= candidates[i, a] < reference.shape[0])
@@ -272,17 +263,5 @@ def rank(
                     _measure(CHEBYSHEV, &rows[i, 0], others, d, found)
                 else:
                     _measure(SQUARES, &rows[i, 0], others, d, found)
-                for a in range(first, min(first + ABREAST, count)):
-                    value, index, at = found[a - first], candidates[i, a], min(a, k)
-                    if norm == EUCLIDEAN:
-                        value = lane(finish(EUCLIDEAN, splat(value)), 0)
-                    while at > 0 and (
-                        value < values[i, at - 1]
-                        or value == values[i, at - 1] and index < indices[i, at - 1]
-                    ):
-                        if at < k:
-                            values[i, at] = values[i, at - 1]
-                            indices[i, at] = indices[i, at - 1]
-                        at -= 1
-                    if at < k:
-                        values[i, at], indices[i, at] = value, index
+                for a in range(min(<Py_ssize_t>ABREAST, count - first)):
+                    out[i, first + a] = sqrt(found[a]) if norm == EUCLIDEAN else found[a]
