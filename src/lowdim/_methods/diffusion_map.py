@@ -9,7 +9,7 @@ from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Progress, Seed
 from lowdim._runtime.warnings import warn
 from lowdim._spaces.metrics import Metric
-from lowdim._spectral.eigenmap import eigenmap, eigenmap_fields, link_rows, union_graph
+from lowdim._spectral.eigenmap import eigenmap, eigenmap_fields, link_rows
 from lowdim._spectral.eigenmap_results import EigenmapResult
 from lowdim._spectral.walks import Walk
 
@@ -74,18 +74,17 @@ def diffusion_map(
         if (alpha := check_positive("alpha", alpha, or_zero=True)) > 1:
             raise ValueError(f"alpha must be from 0 to 1, not {alpha:g}.")
         linked = link_rows(X, k, p, metric=metric, neighbors=neighbors, rng=rng)
-        near = linked.near
-        graph = union_graph(linked)
-        walk = Walk.on(linked, graph, adaptive=True).without_density(alpha)
-        axes = eigenmap(linked, graph, *walk.laplacian())
+        walk, axes = eigenmap(
+            linked, lambda links: Walk.on(links, adaptive=True).without_density(alpha)
+        )
         decays, volumes = 1 - axes.eigenvalues, np.bincount(axes.parts, walk.degrees)
         # A negative μ only flips its axis, and rounding must not take it past −1.
         scales = np.minimum(np.abs(decays), 1) ** time
         if time > 1 and scales[0].max() < 1e-30:
             warn(f"After time={time:g} steps nothing is left of the map. Lower time.")
         scales *= np.sqrt(volumes)[:, None]
-        placer = walk.placer(near, axes, axes.vectors * scales[axes.parts])
+        placer = walk.placer(linked.near, axes, axes.vectors * scales[axes.parts])
         return EigenmapResult(
-            **eigenmap_fields("diffusion_map", linked, graph, placer),
+            **eigenmap_fields("diffusion_map", linked, axes.graph, placer),
             eigenvalues=linked.table.cast(decays[0]),
         )

@@ -6,7 +6,7 @@ from lowdim._input.options import check_choice
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Progress, Seed
 from lowdim._spaces.metrics import Metric
-from lowdim._spectral.eigenmap import eigenmap, eigenmap_fields, link_rows, union_graph
+from lowdim._spectral.eigenmap import eigenmap, eigenmap_fields, link_rows
 from lowdim._spectral.eigenmap_results import EigenmapResult
 from lowdim._spectral.walks import Walk
 
@@ -64,12 +64,10 @@ def laplacian_eigenmaps(
     with running(workers, progress):
         check_choice("affinity", affinity, ("adaptive", "connectivity"))
         linked = link_rows(X, k, p, metric=metric, neighbors=neighbors, rng=rng)
-        near = linked.near
-        graph = union_graph(linked)
-        walk = Walk.on(linked, graph, adaptive=affinity == "adaptive")
-        axes = eigenmap(linked, graph, *walk.laplacian())
-        placer = walk.placer(near, axes, axes.vectors)
+        adaptive = affinity == "adaptive"
+        walk, axes = eigenmap(linked, lambda links: Walk.on(links, adaptive=adaptive))
+        placer = walk.placer(linked.near, axes, axes.vectors)
         return EigenmapResult(
-            **eigenmap_fields("laplacian_eigenmaps", linked, graph, placer),
+            **eigenmap_fields("laplacian_eigenmaps", linked, axes.graph, placer),
             eigenvalues=linked.table.cast(axes.eigenvalues[0]),
         )

@@ -2,19 +2,18 @@
 
 from typing import Any, Literal
 
-import numpy as np
-
 from lowdim._geodesic.graph_space import DEFAULT_K
 from lowdim._input.options import check_choice, check_count, check_positive
 from lowdim._neighbors.reuse import metric_of
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Progress, Seed
 from lowdim._spaces.metrics import Metric
-from lowdim._spectral.eigenmap import eigenmap, eigenmap_fields, link_rows, union_graph
+from lowdim._spectral.eigenmap import eigenmap, eigenmap_fields, link_rows
 from lowdim._spectral.eigenmap_results import LLEResult
 from lowdim._spectral.locally_linear import (
     COSTS,
     ByWeights,
+    Cost,
     check_neighborhoods,
     require_vectors,
 )
@@ -96,9 +95,9 @@ def lle(
         )
         near = linked.near
         check_neighborhoods(near, method, p, ridge)
-        graph = union_graph(linked)
-        cost = COSTS[method](near, p, ridge)
-        axes = eigenmap(linked, graph, cost, np.ones(len(near)))
+        _, axes = eigenmap(
+            linked, lambda links: Cost(links.near, method, p, ridge), sheet=True
+        )
         factors, offsets = axes.frames(axes.vectors)
         placer = ByWeights(
             index=near.index.detached(),
@@ -107,6 +106,6 @@ def lle(
             regularization=ridge,
         )
         return LLEResult(
-            **eigenmap_fields("lle", linked, graph, placer),
+            **eigenmap_fields("lle", linked, axes.graph, placer),
             reconstruction_error=float(axes.eigenvalues.sum()),
         )

@@ -1,11 +1,13 @@
 """The three kinds of LLE. Each sums a small cost matrix for every neighbourhood."""
 
+import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from lowdim._neighbors.informative import TIED
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._numerics.lists import as_matrix
 from lowdim._pipeline.by_neighbors import ByNeighbors
@@ -47,7 +49,7 @@ def modified_cost(near: Neighborhoods, p: int, regularization: float) -> csr_arr
     above = local[:, 0].sum(axis=1, keepdims=True) - below
     ratios = below / np.maximum(above, FLAT)
     # On a regular grid all rows tie with the median, and rounding must not part them.
-    usual = np.median(ratios[:, k - p - 1]) * (1 + 1e-6)
+    usual = np.median(ratios[:, k - p - 1]) * (1 + TIED)
     counts = np.maximum(1, np.sum(ratios <= usual, axis=1))[:, None]
     blocks = np.empty((len(near), k + 1, k + 1))
 
@@ -92,6 +94,28 @@ COSTS = {"standard": standard_cost, "modified": modified_cost, "ltsa": ltsa_cost
 SPARE_NEIGHBORS = {"modified": 1, "ltsa": 2}
 
 
+class Cost(NamedTuple):
+    near: Neighborhoods
+    method: str
+    p: int
+    regularization: float
+
+    def matrices(self) -> tuple[csr_array, Floats]:
+        near = self.near
+        near = dataclasses.replace(
+            near, indices=_refilled(near.distances, near.indices)
+        )
+        return COSTS[self.method](near, self.p, self.regularization), np.ones(len(near))
+
+
+def _refilled(distances: Floats, nearest: Ints) -> Ints:
+    """A short list repeats the neighbours that it has, and an empty one its vertex."""
+    if np.isfinite(distances[:, -1]).all():
+        return nearest
+    counts = np.isfinite(distances).sum(axis=1, keepdims=True).clip(min=1)
+    return np.take_along_axis(nearest, np.arange(nearest.shape[1]) % counts, axis=1)
+
+
 def require_vectors(metric: Metric) -> Metric:
     if isinstance(metric, Curvilinear) or metric in (PRECOMPUTED, AFFINITY):
         raise ValueError(
@@ -130,6 +154,7 @@ class ByWeights(ByNeighbors):
         return self.index.cost + gram_cost(self.index.space, self.k)
 
     def place_among(self, rows: Any, distances: Floats, nearest: Ints) -> Floats:
+        nearest = _refilled(distances, nearest)
         grams = local_grams(self.index.space, rows, nearest)
         weights = barycentric(grams, self.regularization)
         return np.einsum("ik,ikp->ip", weights, self.places[nearest])

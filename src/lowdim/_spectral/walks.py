@@ -8,22 +8,15 @@ from scipy.sparse import csr_array, eye_array
 
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._pipeline.by_neighbors import ByNeighbors
-from lowdim._pipeline.linking import Linked
 from lowdim._runtime.types import Floats, Ints
-from lowdim._spectral.eigenmap import Eigenmap
+from lowdim._spectral.eigenmap import Eigenmap, Links
+from lowdim._spectral.odd_rows import widths_of
 from lowdim._storage.records import record
 
 # No affinity falls below exp(−FAINTEST), so that an outlier stays in the graph.
 FAINTEST = 20.0
 # Dividing by an eigenvalue of the walk that is nearer to 0 would only magnify noise.
 LEAST_DECAY = 0.01
-
-
-def widths_of(distances: Floats) -> Floats:
-    """σ: the distance to the middle one of each row's neighbours that lie apart."""
-    apart = (distances > 0) & np.isfinite(distances)
-    middle = apart.argmax(axis=1) + apart.sum(axis=1) // 2
-    return np.maximum(distances[np.arange(len(distances)), middle], 1e-150)
 
 
 def gaussian(lengths: Floats, own_widths: Floats, other_widths: Floats) -> Floats:
@@ -46,19 +39,22 @@ class Walk:
     given: bool = False
 
     @classmethod
-    def on(cls, linked: Linked, graph: csr_array, *, adaptive: bool) -> "Walk":
-        if adaptive and linked.strengths is not None:
-            strengths = linked.strengths.astype(np.float64)
+    def on(cls, links: Links, *, adaptive: bool) -> "Walk":
+        graph = links.graph
+        if adaptive and links.strengths:
+            strengths = _like(graph, 1 / (graph.data * links.near.space.unit))
             return cls(strengths, None, np.ones(graph.shape[0]), given=True)
         affinities, widths = np.ones(graph.nnz), None
         if adaptive:
-            widths = widths_of(linked.near.distances)
+            widths = widths_of(links.near.distances)
             affinities = gaussian(graph.data, *_at_ends(graph, widths))
         return cls(_like(graph, affinities), widths, np.ones(graph.shape[0]))
 
     @property
     def degrees(self) -> Floats:
-        return self.weights.sum(axis=1)
+        """A walk stays on a vertex without links, as on a loop of weight 1."""
+        sums = self.weights.sum(axis=1)
+        return np.where(sums > 0, sums, 1)
 
     def without_density(self, alpha: float) -> "Walk":
         """W becomes D^−α·W·D^−α."""
@@ -66,7 +62,7 @@ class Walk:
         weights = _scaled(self.weights, biases)
         return dataclasses.replace(self, weights=weights, biases=self.biases * biases)
 
-    def laplacian(self) -> tuple[csr_array, Floats]:
+    def matrices(self) -> tuple[csr_array, Floats]:
         """I − D^−½·W·D^−½, and its null vector."""
         roots = np.sqrt(self.degrees)
         identity = eye_array(len(roots), format="csr")
@@ -77,7 +73,7 @@ class Walk:
         decays = 1 - axes.eigenvalues
         decays[np.abs(decays) < LEAST_DECAY] = 1
         factors, offsets = axes.frames(points)
-        most_links = int(np.diff(self.weights.indptr).max())
+        most_links = int(np.diff(axes.graph.indptr).max())
         return (ByGivenStep if self.given else ByStep)(
             index=near.index.detached(),
             places=points * factors + offsets,

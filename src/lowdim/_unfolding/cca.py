@@ -14,6 +14,7 @@ from lowdim._stress.placers import WEIGHTINGS
 from lowdim._unfolding.filling import filled_in
 from lowdim._unfolding.start import robust_start, typical_spacing
 
+# The first and the last step, as shares of a pair's misfit.
 RATES = (0.3, 0.02)
 
 # Distances are all alike if nearest rows lie this share of the diameter apart.

@@ -10,7 +10,7 @@ from lowdim._geodesic.paths import Arcs
 from lowdim._geodesic.source import Source
 from lowdim._kernels.mds import settling
 from lowdim._landmarks.sampling import EXACT_ROWS
-from lowdim._neighbors.graphs import edges_of
+from lowdim._neighbors.graphs import are_remote, edges_of
 from lowdim._pipeline.by_neighbors import ByNeighbors
 from lowdim._pipeline.distance_result import distance_fields
 from lowdim._pipeline.interpolation import Interpolation, blended, interpolation
@@ -21,8 +21,10 @@ from lowdim._spaces.metrics import Curvilinear
 from lowdim._spaces.space import Space
 from lowdim._storage.records import record
 
+# Without a graph of all rows: as many as the stress methods take.
 AUTO_LANDMARKS = 4000
 
+# Each pass takes a row this share of the way to where its links pull it.
 N_PASSES = 16
 RATE = 0.7
 
@@ -34,13 +36,16 @@ LEEWAYS = (4.0, 0.1)
 # of the first half, in which they still lie apart.
 EARLY_SHARE = 0.1
 
-# A patch at a tear can be steep. It takes no row this many usual stretches away.
-FARTHEST = 2.0
+# A patch at a tear can be steep. It takes no row this many usual stretches away,
+# where no stretch counts as more than this quantile of all.
+FARTHEST, STEEPEST_QUANTILE = 2.0, 0.9
 
 # Without vectors, a cell's rows start on one spot, and spread by a link a pass.
-MOST_PASSES = 200
+PASSES_A_ROW, MOST_PASSES = 4, 200
 
-N_BLENDED = 5
+# A new row blends the predictions of so many neighbours. One that misses the nearest's
+# by this many times the median is across a tear.
+N_BLENDED, TEAR = 5, 4
 
 
 def auto_landmarks(source: Source) -> int:
@@ -68,7 +73,7 @@ def filled_in(
     if whole.base.vectors is None:
         patches, patched, start = None, np.zeros(1), places[cells.labels]
         size = len(start) / len(places)
-        passes = int(np.clip(4 * size, N_PASSES, MOST_PASSES))
+        passes = int(np.clip(PASSES_A_ROW * size, N_PASSES, MOST_PASSES))
         leeways = np.geomspace(LEEWAYS[0] * np.sqrt(size), LEEWAYS[0] / 4, passes)
     else:
         patches = interpolation(space.base, places)
@@ -76,7 +81,7 @@ def filled_in(
         limits = (
             FARTHEST
             * cells.distances
-            * np.minimum(stretches, np.quantile(stretches, 0.9))
+            * np.minimum(stretches, np.quantile(stretches, STEEPEST_QUANTILE))
         )
         start = _within(patched, places[cells.labels], limits)
         leeways = np.geomspace(*LEEWAYS, N_PASSES)
@@ -127,6 +132,9 @@ def _settled(
     is_landmark = cells.distances[order] == 0
     # The larger their share of the rows, the less landmarks have to learn from others.
     rates = RATE * np.where(is_landmark, 1 - is_landmark.mean(), 1)
+    # A pull ignores a link's length, so it would draw remote rows into the others.
+    longest = np.maximum.reduceat(arcs.lengths, arcs.first_edge[:-1])
+    rates[are_remote(longest)] = 0
     places, moved, early = start, np.empty_like(start), np.zeros_like(start)
     n_early = len(leeways) // 2
     blocks = spans(n, 10 * len(arcs.heads) / n * start.shape[1])
@@ -169,10 +177,10 @@ class AmongNeighbors(ByNeighbors):
                 predictions[:, at] += self.patches.on_patch(rows, anchors)
         listed = np.isfinite(distances)
         farthest = distances.max(axis=1, where=listed, initial=0, keepdims=True)
-        lengths = np.where(listed, distances, 2 * farthest)
-        # Those that disagree with the nearest far more than most do are across a tear.
+        # A row with missing values may be at distance 0 from all of its nearest.
+        lengths = np.where(listed, distances, 2 * farthest) + (farthest == 0)
         misses = np.linalg.norm(predictions - predictions[:, :1], axis=2)
-        tolerances = 4 * np.median(misses, axis=1) / lengths[:, -1] + 1e-100
+        tolerances = TEAR * np.median(misses, axis=1) / lengths[:, -1] + 1e-100
         return blended(predictions, lengths, tolerances.repeat(nearest.shape[1]))
 
     def _is_consistent(self) -> bool:

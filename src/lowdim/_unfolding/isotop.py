@@ -8,7 +8,9 @@ from lowdim._runtime.threads import spans, tick
 from lowdim._runtime.types import Floats
 from lowdim._stress.pinning import geometric
 
+# The first and the last step toward a stimulus, as shares of the way.
 RATES = (0.8, 0.02)
+# In mean links. At the end, a stimulus moves little but the winner's neighbours.
 LAST_WIDTH = 0.6
 
 # No spacing counts as more than this many times the 90th percentile of all.

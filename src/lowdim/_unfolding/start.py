@@ -6,8 +6,20 @@ import numpy as np
 
 from lowdim._landmarks.outliers import N_CANDIDATES, middle_row, remote_rows
 from lowdim._landmarks.scaling import classical_scaling
-from lowdim._runtime.types import Floats, Ints
+from lowdim._neighbors.graphs import are_remote
+from lowdim._numerics.norms import smallest
+from lowdim._runtime.types import Bools, Floats, Ints
 from lowdim._stress.descent import starting_map
+
+# The axes of a start come from so many rows, and need be no more precise than this.
+CORE_ROWS, START_TOLERANCE = 2000, 0.02
+
+# Noise of this share of the start's size parts rows that it lays on one spot.
+JITTER = 1e-4
+
+# A row is isolated if fewer than this many rows of a sample are near it. A small group
+# seldom has so many in the sample.
+COMPANY = 4
 
 
 def typical_spacing(delta: Floats) -> float:
@@ -28,18 +40,29 @@ def robust_start(
 
     An outlier that is pinned among the other rows would fling them all away.
     """
-    middle, outlying = middle_row(delta), remote_rows(delta)
+    middle, outlying = middle_row(delta), remote_rows(delta) | _isolated(delta)
     if not outlying.any():
         return starting_map(delta, p, init, twins, rng)
-    core = np.flatnonzero(~outlying)[:2000]
+    core = np.flatnonzero(~outlying)[:CORE_ROWS]
     if isinstance(init, str) and init == "auto":
-        scaling = classical_scaling(delta[np.ix_(core, core)], p, tol=0.02)
+        scaling = classical_scaling(delta[np.ix_(core, core)], p, tol=START_TOLERANCE)
         init = scaling.place(delta.take(core, axis=1))
     offsets = (
         np.zeros((len(delta), p)) if isinstance(init, str) else init - init[middle]
     )
     size = np.sqrt(np.mean(offsets[core] ** 2))
-    offsets += (1e-4 * size or diameter / 4) * rng.standard_normal(offsets.shape)
-    lengths = np.linalg.norm(offsets[outlying], axis=1)
-    offsets[outlying] *= (delta[middle, outlying] / lengths)[:, None]
+    offsets += (JITTER * size or diameter / 4) * rng.standard_normal(offsets.shape)
+    # The rows of a group move out together, as the first of them does.
+    far, radii = np.flatnonzero(outlying), delta[middle, outlying]
+    leaders = far[(delta[np.ix_(far, far)] <= radii[:, None] / 2).argmax(axis=1)]
+    ways = offsets[leaders]
+    ways /= np.linalg.norm(ways, axis=1, keepdims=True)
+    within = offsets[far] - offsets[leaders]
+    offsets[far] = within + ways * radii[:, None]
     return offsets[twins]
+
+
+def _isolated(delta: Floats) -> Bools:
+    if len(delta) < N_CANDIDATES:
+        return np.zeros(len(delta), bool)
+    return are_remote(smallest(delta[:, :N_CANDIDATES].copy(), COMPANY)[0][:, -1])
