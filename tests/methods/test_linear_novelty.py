@@ -1,9 +1,11 @@
 """Novelty of the models that keep no rows: along their axes, and on wide tables."""
 
 import functools
+import pickle
 
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 from scipy.sparse import csr_array
 from support import DATA, cloud
 
@@ -78,3 +80,15 @@ def test_an_older_model_still_scores_by_its_residual():
     old = lowdim.load(DATA / "format_2" / "pca.npz")
     on, off = old.inverse_transform([[1, 1]]), old.mean + 99 * np.eye(1, 4, 3)
     assert old.novelty(on) < 1e-9 and old.novelty(off) > 10
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_calibration_does_not_depend_on_when_it_happens(name):
+    X, new = cloud(40, 12) + 15, cloud(9, 12, seed=1) + 15
+    expected, fit = FITS[name](X, 2).novelty(new), FITS[name](X, 2)
+    row = X[7].tobytes()
+    X[:] = fit.embedding[:] = 1
+    stored = pickle.dumps(fit)
+    assert row not in stored
+    for copy in (fit, pickle.loads(stored)):
+        assert_array_equal(copy.novelty(new), expected)

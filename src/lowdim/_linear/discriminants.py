@@ -31,12 +31,16 @@ STRIP_ROWS = 48
 
 
 class Discriminants(NamedTuple):
-    """Scores are (x − mean) @ directions.T, and `patterns` regress x on them."""
+    """Scores are (x − mean) @ directions.T, and `patterns` regress x on them.
+
+    `shrinkage` is the share that validation chose, or else what was asked for.
+    """
 
     mean: Floats
     directions: Floats
     patterns: Floats
     shares: Floats
+    shrinkage: Shrinkage = "auto"
 
     def placer(self) -> Linear:
         return Linear(mean=self.mean, encoder=self.directions, decoder=self.patterns)
@@ -67,13 +71,15 @@ def discriminants(
     require_memory(
         48 * side**2, f"A scatter matrix of side {side:,}", "Reduce X with pca first."
     )
-    mean, *parts = (_of_wide if wide else _of_tall)(table, codes, p, shrinkage)
+    found = (_of_wide if wide else _of_tall)(table, codes, p, shrinkage)
     directions, patterns, shares = (
         np.concatenate([part, np.zeros((p - len(part), *part.shape[1:]))])
-        for part in parts
+        for part in (found.directions, found.patterns, found.shares)
     )
     flips = signs(directions)[:, None]
-    return Discriminants(mean, directions * flips, patterns * flips, shares)
+    return found._replace(
+        directions=directions * flips, patterns=patterns * flips, shares=shares
+    )
 
 
 def _of_tall(table: Table, codes: Ints, p: int, shrinkage: Shrinkage) -> Discriminants:
@@ -96,7 +102,7 @@ def _of_tall(table: Table, codes: Ints, p: int, shrinkage: Shrinkage) -> Discrim
     )
     directions, patterns = np.zeros((2, len(found), table.d))
     directions[:, varied], patterns[:, varied] = found / sizes, regressions * sizes
-    return Discriminants(mean, directions, patterns, shares)
+    return Discriminants(mean, directions, patterns, shares, shrinkage)
 
 
 def _of_wide(table: Table, codes: Ints, p: int, shrinkage: Shrinkage) -> Discriminants:
@@ -132,7 +138,9 @@ def _of_wide(table: Table, codes: Ints, p: int, shrinkage: Shrinkage) -> Discrim
     found, regressions, shares = _solve(within, summary.between()[1], p, shrinkage)
     both = scatter.loadings(np.vstack([found, regressions]) @ (vectors / roots))
     directions, patterns = np.split(both, 2)
-    return Discriminants(scatter.mean, directions * weights * weights, patterns, shares)
+    return Discriminants(
+        scatter.mean, directions * weights * weights, patterns, shares, shrinkage
+    )
 
 
 def _fourths(

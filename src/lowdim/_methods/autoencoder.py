@@ -15,7 +15,7 @@ from lowdim._landmarks.sampling import (
     training_size,
 )
 from lowdim._linear.placer import Linear
-from lowdim._model.novelty import ROWS_A_PARAMETER, Refit
+from lowdim._model.calibration import ROWS_A_PARAMETER, Refit
 from lowdim._model.projection import common_fields
 from lowdim._numerics.eigen import signs
 from lowdim._numerics.principal_axes import Axes, check_axis_count, principal_axes
@@ -104,10 +104,10 @@ def autoencoder(
             scores = _sampled_scores(table, axes, rank, size, generator) / unit
             layers = trained_network(scores, p, hidden, epochs, generator)
 
-            def refit(rows: Ints) -> Network:
-                own = principal_axes(some := Table(table.take(rows)), rank)
-                kept = _sampled_scores(some, own, rank, some.n, generator) / unit
-                again = trained_network(kept, p, hidden, epochs, generator)
+            def refit(some: Table, _: Ints) -> Network:
+                own, fixed = principal_axes(some, rank), np.random.default_rng(0)
+                kept = _sampled_scores(some, own, rank, some.n, fixed) / unit
+                again = trained_network(kept, p, hidden, epochs, fixed)
                 return _on_rows(again, own, unit)
 
             overfits = table.n < ROWS_A_PARAMETER * hidden

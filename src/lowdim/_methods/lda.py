@@ -75,13 +75,12 @@ def lda(
         p = most if p is None else check_count("p", p, most=most, why=why)
         found = discriminants(table, codes, p, shrinkage)
 
-        def refit(rows: Ints) -> Linear:
+        def refit(some: Table, rows: Ints) -> Linear:
             kept = np.unique(codes[rows], return_inverse=True)[1]
-            some = Table(table.take(rows))
-            return discriminants(some, kept, p, shrinkage or "auto").placer()
+            return discriminants(some, kept, p, found.shrinkage or "auto").placer()
 
-        # With about as many rows as columns, new rows spread far wider than these.
-        overfits = max(table.d / 2, 2 * len(classes)) <= table.n < 8 * table.d
+        # With few rows for each column, new rows spread quite unlike these.
+        overfits = 2 * len(classes) <= table.n < 8 * table.d
         return LDAResult(
             **common_fields(
                 "lda", table, found.placer(), refit=refit if overfits else None

@@ -17,7 +17,7 @@ from lowdim._input.options import (
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
 from lowdim._landmarks.coverage import training_rows
-from lowdim._model.novelty import ROWS_A_PARAMETER
+from lowdim._model.calibration import ROWS_A_PARAMETER
 from lowdim._model.projection import common_fields
 from lowdim._numerics.principal_axes import check_axis_count
 from lowdim._numerics.runs import Run, best_of
@@ -135,10 +135,9 @@ def local_pca(
         cells, embedding, squares = mosaic.locate_all(table)
         warn_unless_converged(run.converged, max_iter)
 
-        def refit(kept: Ints) -> Mosaic:
-            planes = principal_planes(
-                table.take(kept), cells[kept], mosaic.means, p, mosaic.scale
-            )
+        def refit(some: Table, _: Ints) -> Mosaic:
+            own = mosaic.locate(some.values)[0]
+            planes = principal_planes(some.values, own, mosaic.means, p, mosaic.scale)
             return _mosaic(planes, mosaic.voronoi)
 
         overfits = table.n < ROWS_A_PARAMETER * m * (p + 1) and table.n <= size

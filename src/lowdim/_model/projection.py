@@ -12,7 +12,8 @@ from lowdim._input.matching import axis_names, match_axes, row_index
 from lowdim._input.options import check_choice
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
-from lowdim._model.novelty import Gauge, Novelty, Refit, scores
+from lowdim._model.calibration import Refit
+from lowdim._model.novelty import Gauge, Novelty, scores
 from lowdim._model.outliers import LED_BY_OUTLIERS, warn_of_taken_axes
 from lowdim._model.placer import Placer
 from lowdim._runtime.threads import running

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from lowdim._input.table import Table
-from lowdim._model.novelty import MOST_PROBES, Gauge, percentile, probes
+from lowdim._model.calibration import MOST_PROBES, percentile, probes
+from lowdim._model.novelty import Gauge
 from lowdim._neighbors.index import Index
 from lowdim._runtime.types import Floats
 from lowdim._spaces.space import Space
