@@ -1,5 +1,6 @@
 """A solver's map, moved into the frame that the caller sees."""
 
+import dataclasses
 import functools
 from typing import Annotated, Any, NamedTuple
 
@@ -126,5 +127,7 @@ class Framed(Placer):
         return (self.anchors is None) == (self.places is None)
 
     def _interpolate(self, places: Floats, anchors: Floats) -> Placer:
+        # Rows on nearly one spot are no copies, so the places count as they stand.
+        space = dataclasses.replace(vector_space(places, "euclidean"), hashed=False)
         # Neighbours on a map differ by all that it left out, which is no tear.
-        return interpolation(vector_space(places, "euclidean"), anchors, slack=6.0)
+        return interpolation(space, anchors, slack=6.0)

@@ -8,7 +8,8 @@ from scipy.sparse import csr_array, issparse
 
 from lowdim._input.sparse import dense
 from lowdim._kernels.algebra import blend
-from lowdim._neighbors.exact import ExactSearch, exact_search
+from lowdim._neighbors.index import Index
+from lowdim._neighbors.partial_rows import graph_index
 from lowdim._pipeline.by_distance import ByDistance
 from lowdim._pipeline.patches import Patches, fit_patches
 from lowdim._pipeline.span_patches import (
@@ -90,9 +91,13 @@ class Interpolation(ByDistance):
         m = len(self.space)
         k = min(m, 2 * min(*self.shape, 4) + 1)
         distances, nearest = self._search.nearest(rows, min(m, k + 1))
+        copied = self.space.copied(rows, distances, nearest)
         if k == m:  # No anchor is left out, so no weight needs to reach 0.
             distances = np.column_stack([distances, 2 * distances[:, -1]])
-        return self._blend(rows, distances, np.ascontiguousarray(nearest[:, :k]))
+        places = self._blend(rows, distances, np.ascontiguousarray(nearest[:, :k]))
+        # With missing values, other anchors may be at distance 0 as well.
+        places[copied >= 0] = dense(self.places[copied[copied >= 0]])
+        return places
 
     def on_patch(self, rows: Any, anchors: Ints) -> Floats:
         """Each row's place by the patch of one given anchor alone."""
@@ -114,8 +119,8 @@ class Interpolation(ByDistance):
         return out
 
     @functools.cached_property
-    def _search(self) -> ExactSearch:
-        return exact_search(self.space)
+    def _search(self) -> Index:
+        return graph_index(self.space)
 
     @functools.cached_property
     def _sources(self) -> Floats:

@@ -18,6 +18,7 @@ from lowdim._quantization.voronoi import Voronoi
 from lowdim._runtime.threads import spans, tick
 from lowdim._runtime.types import Floats, Init, Ints
 from lowdim._runtime.warnings import warn
+from lowdim._spaces.formulas import all_zero, refuse
 from lowdim._spaces.metrics import formula_of, straight
 
 # The limits of Lloyd's iteration, which are scikit-learn's.
@@ -72,7 +73,9 @@ def check_start(
     start = check_init(init, (m, source.table.d), "a row for each prototype")
     if not isinstance(start, str):
         try:
-            formula_of(straight(source.metric)).check(start, 0)
+            (formula := formula_of(straight(source.metric))).check(start, 0)
+            if formula.admits_empty:  # A row may be empty, but a prototype may not.
+                refuse(all_zero(start), 0, "cosine", "all zero")
         except ValueError as error:
             raise ValueError(f"init does not suit the metric. {error}") from None
     return start

@@ -16,7 +16,8 @@ from lowdim._kernels.search import cells
 from lowdim._neighbors.winners import Winners, offset_sums
 from lowdim._numerics import norms
 from lowdim._runtime.types import Floats, Ints
-from lowdim._spaces.space import LEAST_BLOCK, first_equal
+from lowdim._spaces.copies import first_equal
+from lowdim._spaces.space import LEAST_BLOCK
 
 # Up to this many multiply-adds a step, measuring every distance beats a search.
 LITTLE_WORK = 300_000

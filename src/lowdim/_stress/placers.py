@@ -9,15 +9,18 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from lowdim._kernels.mds import pinning, stress
-from lowdim._numerics.norms import smallest
 from lowdim._numerics.products import product
 from lowdim._pipeline.by_distance import ByDistance, precision_of
 from lowdim._runtime.types import Floats, Ints
+from lowdim._spaces.ties import row_keys
 from lowdim._spectral.corrections import TWINS
 from lowdim._storage.records import record
 
 # A row is far beyond the landmarks at this many times the radius of their map.
 FAR = 10
+
+# Rows with missing values may be nearer to a row than its copy is.
+N_SUSPECTS = 4
 
 Weighting = Literal["uniform", "inverse"]
 
@@ -46,12 +49,13 @@ class OwnStress(ByDistance):
 
     def place(self, rows: Any) -> Floats:
         delta = self.space.distances(rows, precision_of(self.places))
-        least, nearest = smallest(
-            np.where(delta < 0, np.inf, delta) if delta.min() < 0 else delta, 1
-        )
-        points = np.ascontiguousarray(self.places[:, nearest[:, 0]].T)
+        known = np.where(delta < 0, np.inf, delta) if delta.min() < 0 else delta
+        k = min(N_SUSPECTS, len(self.space))
+        least, nearest = self.space.nearest_of(known, k, row_keys(rows))
         # A training row keeps its place, which weights and ties also had a say in.
-        new = least[:, 0] > TWINS
+        copied = self.space.copied(rows, np.where(least > TWINS, least, 0), nearest)
+        starts = np.where(new := copied < 0, nearest[:, 0], copied)
+        points = np.ascontiguousarray(self.places[:, starts].T)
         moved, targets = points[new], self.targets(delta if new.all() else delta[new])
         tol = 1e-12 if delta.dtype == np.float32 else 1e-20
         stress.place(targets, None, WEIGHTINGS[self.weighting], self.places, moved, tol)
