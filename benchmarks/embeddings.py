@@ -8,6 +8,7 @@ Every library has its default options, and all cores.
 
 import argparse
 import math
+import os
 import time
 from functools import partial
 from typing import NamedTuple
@@ -16,6 +17,7 @@ import numpy as np
 import workloads
 from case import Timed
 from contest import enter, print_header, print_row, timing, verdict
+from measure import repeatedly
 from sklearn.cluster import HDBSCAN
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
@@ -57,9 +59,23 @@ def pacmap(X):
     return PaCMAP().fit_transform(X), math.nan
 
 
+def manifolds_umap(X):
+    from manifolds_rs import UMAP
+
+    return UMAP().fit_transform(X), math.nan
+
+
+def scranpy_umap(X):
+    from scranpy import run_umap
+
+    Y = run_umap(X.T, parallel_optimization=True, num_threads=os.cpu_count())
+    return Y.T if len(Y) == 2 else Y, math.nan
+
+
 OURS = {name: partial(ours, name) for name in ("tsne", "multiscale_sne")}
 T_SNES = {"openTSNE": open_tsne, "tsne-h2pack": h2pack}
 PEERS = T_SNES | {"umap-learn": umap_learn, "PaCMAP": pacmap}
+PEERS |= {"manifolds-rs": manifolds_umap, "scranpy": scranpy_umap}
 
 DATA = {
     "digits": partial(load_digits, return_X_y=True),
@@ -100,14 +116,19 @@ def contest(name, left_out, patience):
             marks[label] = scores(X, y, entry)
             figures = (f"{x:.3f}".replace("nan", "–") for x in marks[label])
             print_row(name, label, *timing(entry), *figures)
-    judge(name, {label: entry for label, entry in entries.items() if entry}, marks)
+    check_targets(
+        name, {label: entry for label, entry in entries.items() if entry}, marks
+    )
     return entries
 
 
-def judge(name, entries, marks):
+def check_targets(name, entries, marks):
     large = name.startswith("tissue")
-    for method, peers, target in [("tsne", T_SNES, 4), ("multiscale_sne", PEERS, 3)]:
-        peers, target = (PEERS, 3) if large else (peers, target)
+    targets = {
+        "tsne": (PEERS, 3) if large else (T_SNES, 4),
+        "multiscale_sne": (PEERS, 10 if large or name == "Fashion" else 5),
+    }
+    for method, (peers, target) in targets.items():
         if times := [entries[peer].seconds for peer in peers if peer in entries]:
             ratio = min(times) / entries[method].seconds
             verdict(
@@ -168,18 +189,36 @@ def new_rows(left_out, patience):
         verdict(f"{ratio:.1f}× openTSNE, for 5×", ratio >= 5)
 
 
+def cost_of_forces():
+    print_header("Data", "With layout and density, s", "Without, s")
+    bare = partial(lowdim.multiscale_sne, layout=0, density=0)
+    for name in ("digits", "MNIST", "tissue-100k"):
+        X = DATA[name]()[0]
+        full, plain = (
+            repeatedly(partial(call, X), 4)[1] for call in (lowdim.multiscale_sne, bare)
+        )
+        print_row(name, f"{full:.3g}", f"{plain:.3g}")
+        verdict(
+            f"they add {full / plain - 1:.0%}, for at most 15%", full <= 1.15 * plain
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", help=f"of {', '.join(DATA)}, transform")
+    parser.add_argument(
+        "names", nargs="*", help=f"of {', '.join(DATA)}, transform, forces"
+    )
     parser.add_argument("--without", nargs="*", default=[], help="peers to leave out")
     parser.add_argument("--patience", type=float, default=900, help="seconds a peer")
     options, done = parser.parse_args(), {}
     print_header(
         "Data", "Library", "Seconds", "MB", "AUC", "R_NX(10)", "Clusters", "KL"
     )
-    for name in options.names or [*DATA, "transform"]:
+    for name in options.names or [*DATA, "transform", "forces"]:
         if name == "transform":
             new_rows(options.without, options.patience)
+        elif name == "forces":
+            cost_of_forces()
         else:
             done[name] = contest(name, options.without, options.patience)
     for method in OURS if {"tissue-100k", "tissue-1m"} <= set(done) else ():

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 from sklearn.cluster import HDBSCAN
 from sklearn.datasets import load_digits
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier, kneighbors_graph
@@ -244,3 +245,15 @@ def test_more_axes_keep_more(method, p):
 def test_options_out_of_range_are_refused(method, options, message):
     with pytest.raises(ValueError, match=message):
         method(cloud(), **options)
+
+
+def test_the_recipe_for_clustering_text_finds_the_topics():
+    rng, topics = np.random.default_rng(0), np.arange(800) % 8
+    odds = np.where(rng.random((8, 2000)) < 0.1, 15, 1) / np.arange(10, 2010)
+    counts = rng.poisson(60 * (odds / odds.sum(axis=1, keepdims=True))[topics])
+    vectors = lowdim.truncated_svd(
+        TfidfTransformer().fit_transform(counts), 30
+    ).embedding
+    fit = lowdim.multiscale_sne(vectors, 5, metric="cosine", layout=0, density=0)
+    found = HDBSCAN(20, copy=True).fit_predict(fit.embedding)
+    assert adjusted_rand_score(topics, found) > 0.95

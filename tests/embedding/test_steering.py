@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
-from sklearn.metrics import silhouette_score
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsClassifier
 from support import cloud
 
@@ -23,6 +23,12 @@ both = every(among={"multiscale_sne", "tsne"})
 def vote(Y, labels):
     voters = KNeighborsClassifier(10).fit(np.asarray(Y), labels)
     return np.mean(voters.predict(None) == labels)
+
+
+def gap(Y, y):
+    """The width of the cut between two classes, past a few rows on the wrong side."""
+    along = LinearDiscriminantAnalysis().fit_transform(Y, y)[:, 0]
+    return np.ptp(np.quantile(along, [np.mean(y) - 0.06, np.mean(y) + 0.06]))
 
 
 def only_where(values, known):
@@ -63,10 +69,13 @@ def test_shuffled_labels_draw_no_clusters(method, share):
 
 
 @both
-def test_a_few_labels_part_the_classes(method):
-    y = np.where(np.random.default_rng(0).random(900) < 0.15, LABELS, -1)
-    plain, fit = method(DIGITS), method(DIGITS, y=y)
-    assert silhouette_score(fit, LABELS) > silhouette_score(plain, LABELS) + 0.02
+def test_a_few_labels_part_classes_that_touch(method):
+    rng = np.random.default_rng(0)
+    X = rng.random((1000, 2)) * [2, 1]
+    y = np.int8(X[:, 0] > 1)
+    some = np.where(rng.random(1000) < 0.1, y, -1)
+    plain, fit = (method(X, y=some, supervision=t).embedding for t in (0, 1))
+    assert gap(fit, y) > 1.4 * gap(plain, y)
 
 
 def test_labels_do_not_spread_into_a_group_that_has_none():

@@ -12,10 +12,6 @@ from lowdim._kernels.embedding import pulls as kernel
 from lowdim._runtime.threads import each
 from lowdim._runtime.types import Floats
 
-# Without exaggeration, far links are long, and their pull changes so slowly that one
-# sum serves several steps. On a compact map that would make the points swing.
-STEPS_A_FAR_PULL = 4
-
 
 class Attraction:
     """Σ P·q·(y − y′) over one kind of link, where q = 1 / (tail + d²)."""
@@ -30,7 +26,7 @@ class Attraction:
 
     def update(self, step: Step) -> Iterator[Tasks]:
         self.strength = step.exaggeration
-        if self.far and step.exaggeration <= 1 and step.number % STEPS_A_FAR_PULL:
+        if self.far and not step.renews_far_forces:
             return
         attract = functools.partial(kernel.attract, step.places)
         yield [

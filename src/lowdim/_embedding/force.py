@@ -9,6 +9,10 @@ from lowdim._runtime.types import Floats
 
 Tasks = Sequence[Callable[[], object]]
 
+# Without exaggeration the map is large, and forces between far points change so slowly
+# that one sum serves several steps. On a compact map that would make the points swing.
+STEPS_A_FAR_FORCE = 4
+
 
 class Step(NamedTuple):
     """A step of the descent, numbered from 0 in each phase.
@@ -19,6 +23,10 @@ class Step(NamedTuple):
     places: Floats
     number: int
     exaggeration: float
+
+    @property
+    def renews_far_forces(self) -> bool:
+        return self.exaggeration > 1 or self.number % STEPS_A_FAR_FORCE == 0
 
 
 class Force(Protocol):

@@ -9,13 +9,13 @@ import functools
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from lowdim._embedding.force import Step, Tasks, zero_field
 from lowdim._input.table import Table
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.embedding import centroids as kernel
 from lowdim._neighbors.winners import Winners
+from lowdim._numerics import norms
 from lowdim._numerics.lists import as_matrix
 from lowdim._runtime.types import Floats, Ints
 
@@ -64,6 +64,8 @@ class Layout:
 
     def update(self, step: Step) -> Iterator[Tasks]:
         self.strength = STRENGTH * self._layout * step.exaggeration / len(self.field)
+        if not step.renews_far_forces:
+            return
         cells = self._cells, self._weights, self._totals, self._masses, self._distances
         arrays = step.places, *cells, *self._scratch, self.field
         yield [functools.partial(kernel.stress_slopes, *arrays)]
@@ -75,7 +77,7 @@ def _wanted_distances(centres: Floats, masses: Floats) -> Floats:
     radii = np.linalg.norm(offsets, axis=1)
     inner = np.quantile(radii, INNER_SHARE, weights=masses, method="inverted_cdf")
     offsets *= np.minimum(1, (inner or radii.max()) / np.maximum(radii, 1e-30))[:, None]
-    distances: Floats = cdist(offsets, offsets)
+    distances: Floats = norms.between(offsets, offsets, pairwise.EUCLIDEAN)
     return distances / (distances.max() or 1)
 
 

@@ -5,8 +5,6 @@ mapped by itself, and put outside the old map, where its distances fit best.
 """
 
 import numpy as np
-from scipy.linalg import orthogonal_procrustes
-from scipy.spatial.distance import cdist
 
 from lowdim._embedding.engine import Dynamics, Engine, Graph
 from lowdim._embedding.placer import settled, widest_spacing
@@ -23,7 +21,7 @@ RARER = 0.3
 SMALLEST_KIND = 8
 
 # A cluster is this much narrower than a whole map of as many rows, which has voids.
-COMPACTNESS = 0.6
+COMPACTNESS = 0.85
 
 # So many places around the map are tried, against so many of its rows.
 DIRECTIONS, COMPARED_ROWS = 64, 500
@@ -58,6 +56,15 @@ def joined(
     lost = np.isnan(places[:, 0])
     places[lost] = rim.anywhere(int(lost.sum()))
     return places
+
+
+def turned_towards(
+    places: Floats, goals: Floats, among: Ints | slice = slice(None)
+) -> Floats:
+    """Turned or mirrored about 0, so that some of them best meet their goals."""
+    from scipy.linalg import orthogonal_procrustes
+
+    return places @ orthogonal_procrustes(places[among], goals)[0]
 
 
 def _new_kinds(pinned: Bools, nearest: Ints) -> list[Ints]:
@@ -116,11 +123,11 @@ class _Rim:
         # It is turned to continue the trend of the old map.
         old = self._points - self._points.mean(axis=0)
         trend = (points - points.mean(axis=0)) @ np.linalg.lstsq(old, self._places)[0]
-        places = places @ orthogonal_procrustes(places, trend)[0]
+        places = turned_towards(places, trend)
 
         centres = self._directions * (self._edges + self._extent(-places))[:, None]
         wanted = np.linalg.norm(self._points - points.mean(axis=0), axis=1)
-        found = cdist(centres, self._places)
+        found = np.linalg.norm(centres[:, None] - self._places, axis=2)
         places += centres[np.argmax(found @ wanted / np.linalg.norm(found, axis=1))]
         self._edges = np.maximum(self._edges, self._extent(places))
         return places

@@ -9,10 +9,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import orthogonal_procrustes
 
 from lowdim._embedding.engine import Dynamics, Engine, Graph
-from lowdim._embedding.newcomers import joined, pinned_share
+from lowdim._embedding.newcomers import joined, pinned_share, turned_towards
 from lowdim._embedding.placer import settled, widest_spacing
 from lowdim._embedding.springs import PIN_SHARE, STIFFEST, Pinning
 from lowdim._embedding.start import FIRST_SPREAD, SIZE_RANGE, Start, spread
@@ -119,7 +118,7 @@ def _brought_to_pins(
     n, own = len(places), np.flatnonzero(~np.isnan(pins[:, 0]))
     middle = pins[own].mean(axis=0)
     places = places - places[own].mean(axis=0)
-    places = places @ orthogonal_procrustes(places[own], pins[own] - middle)[0] + middle
+    places = middle + turned_towards(places, pins[own] - middle, own)
 
     # Each row moves as the pin that is nearest by short links, so clusters stay whole.
     costs = 1 + np.square(places[nearest] - places[:, None]).sum(axis=2)
