@@ -13,12 +13,16 @@ from lowdim._linear.placer import Linear
 from lowdim._model.novelty import Gauge, Residual
 from lowdim._model.placer import Blocking, Placer
 from lowdim._numerics.rounding import is_rounding
+from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Bools, Data, Floats, Ints
 from lowdim._runtime.warnings import warn
 from lowdim._storage.records import HOLDS_NAN, Record, record
 
 # The name of the level of a missing cell.
 MISSING = "NaN"
+
+# Each column takes a few NumPy calls, which shorter blocks would not repay.
+LEAST_BLOCK = 4096
 
 
 @record("indicators")
@@ -43,7 +47,7 @@ class Indicators(Record):
             _levels(column, masses) if categorical else _moments(column, masses)
             for column, categorical in zip(_by_column(table), is_category, strict=True)
         ]
-        levels, spreads = (np.concatenate(each) for each in zip(*parts, strict=True))
+        levels, spreads = (np.concatenate(own) for own in zip(*parts, strict=True))
         return cls(
             coding=coding_of(table),
             is_category=is_category,
@@ -71,17 +75,22 @@ class Indicators(Record):
     def recode(self, rows: Floats) -> csr_array:
         """A missing number is at the mean. A level that the fit never saw gives 0."""
         (n, d), starts = rows.shape, self.widths.cumsum() - self.widths
-        places, values = np.zeros((d, n), np.int32), np.empty((d, n))
-        for at, (column, levels) in enumerate(
-            zip(rows.T, self._own_levels, strict=True)
-        ):
-            if self.is_category[at]:
-                places[at], values[at] = _positions(column, levels)
-            else:
-                values[at] = np.nan_to_num(column - levels[0:1].astype(np.float64))
-            places[at] += starts[at]
-            values[at] *= self.factors.take(places[at])
-        parts = values.T.ravel(), places.T.ravel(), np.arange(n + 1) * d
+        index = np.int32 if n * d < 2**31 else np.int64
+        places, values = np.empty((n, d), index), np.empty((n, d))
+
+        def fill(block: slice) -> None:
+            for at, levels in enumerate(self._own_levels):
+                column = rows[block, at]
+                if self.is_category[at]:
+                    positions, entries = _positions(column, levels)
+                else:
+                    positions = np.zeros(1, np.intp)
+                    entries = np.nan_to_num(column - levels)
+                places[block, at] = positions = positions + starts[at]
+                values[block, at] = entries * self.factors.take(positions)
+
+        each(fill, spans(n, 30 * d, LEAST_BLOCK))
+        parts = values.ravel(), places.ravel(), np.arange(n + 1, dtype=index) * d
         return csr_array(parts, shape=(n, len(self.levels)))
 
     def unseen(self, rows: Floats) -> Bools:
@@ -132,8 +141,7 @@ class ByIndicators(Placer):
         return self.shape[0] * (30 + self.shape[1])
 
     def blocking(self, table: Table) -> Blocking:
-        # Each column takes a few NumPy calls, which short blocks would not repay.
-        return Blocking(self.cost, least=4096)
+        return Blocking(self.cost, least=LEAST_BLOCK)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         table = self.indicators.coding.read(X, columns)

@@ -108,8 +108,13 @@ class Weighted:
         total = self.weights.sum()
         if self.table.is_sparse:
             rows, rest = self._sparse
-            squares = with_entries(rows, rows.data**2)
-            variances = np.maximum(self.weights @ squares - total * rest**2, 0)
+            squares = Table(rows).reduce(
+                lambda z, at: self.weights[at] @ with_entries(z, z.data**2),
+                np.add,
+                cost=4 * rows.nnz / self.table.n,
+                least=self.table.d // 4 + 1,  # A block must outweigh its sums.
+            )
+            variances = np.maximum(squares - total * rest**2, 0)
             # That difference is only as precise as its terms.
             variances[variances <= 1e-13 * total * rest**2] = 0
         else:
@@ -173,9 +178,12 @@ class Weighted:
         # Only a column without zeros can have a mean that dwarfs its spread, and such
         # a column can be centred as it stands.
         rows = self._recoded
-        full = np.bincount(rows.indices, minlength=self.table.d) == self.table.n
+        counts = np.zeros(self.table.d, np.intp)
+        np.add.at(counts, rows.indices, 1)  # np.bincount would copy the indices.
+        full = counts == self.table.n
         if full.any():
-            rows = with_entries(rows, rows.data - (self.mean * full)[rows.indices])
+            shifts = (self.mean * full)[rows.indices]
+            rows = with_entries(rows, np.subtract(rows.data, shifts, out=shifts))
         return _Sparse(rows, self.mean * ~full)
 
 
