@@ -31,6 +31,13 @@ def near_copies(rng, size):
     return X
 
 
+def between_clusters(rng, size):
+    """The others find all their neighbours in their nearest cells."""
+    X = rng.normal(size=(N, 40)) + 6 * rng.normal(size=(N // 100, 40)).repeat(100, 0)
+    X[:size] = 6 * rng.normal(size=(size, 40))
+    return X
+
+
 @pytest.mark.parametrize(
     ("table", "size"),
     [
@@ -38,6 +45,7 @@ def near_copies(rng, size):
         (off_the_axes, 600),
         (sheet_off_the_axes, 150),
         (near_copies, 120),
+        (between_clusters, 100),
     ],
 )
 def test_a_small_group_is_found_as_well_as_the_rest(table, size):

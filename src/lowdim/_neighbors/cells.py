@@ -27,8 +27,14 @@ from lowdim._spaces.space import Space
 from lowdim._spaces.ties import row_keys
 from lowdim._storage.records import record
 
+# One cell alone gives a row at its border too wide a radius.
 FIRST_VISITS = 2
+# A little over 2, for rounding.
 FULL_REACH = 2.001
+
+# A cell holds about twice a list and this many more, or else it is seldom filled by
+# the first visits.
+SPARE_MEMBERS = 32
 
 # Enough rows to share their visits, and few enough for their lists to stay in cache.
 BLOCK_ROWS = 384
@@ -89,7 +95,7 @@ class CellIndex(Index):
 
 
 def cell_count(m: int, k: int) -> int:
-    return max(1, min(round(2 * math.sqrt(m)), m // (2 * k + 32)))
+    return max(1, min(round(2 * math.sqrt(m)), m // (2 * k + SPARE_MEMBERS)))
 
 
 def visit_nearest(lists: Shortlists, to_centres: Floats) -> Floats:

@@ -244,13 +244,15 @@ class NormCells(CellIndex):
         """How far a distance near a row's radius may be out, with room to spare.
 
         Coordinates err in proportion to their size. A product errs in proportion to
-        the squared offsets from a centre, which is at most `far` from the row.
+        the squared offsets from a centre, which is at most `far` from the row. A list
+        keeps its scores in float32, whatever the sketch's precision.
         """
         eps = np.finfo(coarse.dtype).eps * math.sqrt(self.sketch.shape[0] + 16)
         far = to_centre.astype(np.float64) + (1 + FULL_REACH) * radii
         sizes = np.abs(coarse).sum(axis=1)
         with np.errstate(invalid="ignore"):
-            return eps * (sizes + 2 * far**2 / np.maximum(radii, 1e-30))
+            rounding = eps * (sizes + 2 * far**2 / np.maximum(radii, 1e-30))
+        return rounding + 2 * np.finfo(np.float32).eps * radii
 
     def _length(self, k: int) -> int:
         return min(math.ceil(self.surplus * k), len(self.space))

@@ -13,9 +13,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lowdim._neighbors.cells import FULL_REACH, CellIndex, metric_cells
-from lowdim._neighbors.exact import suits_tree
+from lowdim._neighbors.cells import FULL_REACH, CellIndex, cell_count, metric_cells
+from lowdim._neighbors.exact import SCREEN_SPARE, suits_tree
 from lowdim._neighbors.index import Index
+from lowdim._neighbors.informative import TIED
 from lowdim._neighbors.norm_cells import BLUR, NormCells, norm_cells, suits_norm_cells
 from lowdim._neighbors.sketch import LEAST_KEPT
 from lowdim._runtime.threads import each
@@ -26,19 +27,43 @@ from lowdim._spaces.vector_space import NormSpace
 DEFAULT_RECALL = 0.95
 # Up to this many rows, an exact search costs little more than an approximate one.
 EXACT_SEARCH_ROWS = 10_000
+# In each sample: the recall's standard error is then about 0.005.
 SAMPLE_ROWS = 384
+# A sketch is judged by so many rows, and passes if its lists lose under this share.
+JUDGED_ROWS, MOST_LOST = 48, 0.02
+
+# The shares of near rows' squared distances that are tried for a sketch, in turn. With
+# fewer rows than this for each neighbour, ranking outweighs what the first would save.
+KEPT_SHARES, ROWS_FOR_NARROWEST = (0.6, 0.8, 1), 200
+
+# An exact search's shortlists hold at least this many times k, and may take this share
+# of the time of a scan to rank. That spares most rows a second scan.
+EXACT_SURPLUS, RANKING_SHARE = 2.5, 1 / 32
+
+# The misses that are allowed start at this share of those that the recall permits, and
+# shrink by it, down to the fewest that a sample can show.
+TIGHTENING, FEWEST_MISSES = 0.8, 3
+# The sketch may cause this share of the misses, and the reach the others.
+SKETCH_SHARE = 1 / 3
 
 # Below this many nanoseconds for all pairs, forming cells saves nothing.
 WORTH_CELLS = 4e7
+# With fewer cells, the first visits alone measure most of the rows.
+FEWEST_CELLS = 5
 
 # What a row's visits add in Python, under a metric that is no norm.
 VISIT_NANOSECONDS = 30_000
 
 # Under a metric that breaks the triangle inequality, no reach is sure to be enough.
 ANY_REACH = 1e6
+LEAST_REACH = 0.01
 
-# Distances within this share of each other are tied, even in float32.
-TIED = 1e-6
+# Where most rows need only a short reach, a group of another shape may need more. So
+# the first of these is taken that costs at most this many times as much.
+SAFER_REACHES, SAFETY_COST = (0.35, 0.3, 0.25, 0.2, 0.15, 0.1), 1.3
+
+# 64 MB of them.
+MOST_DISTANCES = 2**23
 
 # A sketch that needs shortlists this many times k keeps too little to pay.
 MOST_SURPLUS = 8
@@ -61,7 +86,7 @@ class Tuned:
 def tuned_index(space: Space, k: int, recall: float, rng: np.random.Generator) -> Tuned:
     """An index for the k nearest others of each row. No two rows may be equal."""
     m = len(space)
-    small = m * space.cost < WORTH_CELLS or m < 8 * (k + 32)
+    small = m * space.cost < WORTH_CELLS or cell_count(m, k) < FEWEST_CELLS
     if small or suits_tree(space) or not space.has_formula:
         return Tuned(Index(space=space), 1.0)
     recall = 1.0 if m <= EXACT_SEARCH_ROWS else recall
@@ -98,7 +123,9 @@ def _tuned_under_norm(
         )
 
     def allowing(misses: float) -> CellIndex:
-        length = max(k, np.quantile(ranks, 1 - misses / 3, method="higher")) + 1
+        length = (
+            max(k, np.quantile(ranks, 1 - SKETCH_SHARE * misses, method="higher")) + 1
+        )
         lost = float(np.mean(ranks >= length))
         cells = samples.with_reach(
             exact.tuned(surplus=float(length / (k + 1))), misses - lost
@@ -112,23 +139,24 @@ def _tuned_under_norm(
 
 def _exact_cells(space: NormSpace, k: int, rng: np.random.Generator) -> NormCells:
     """In the cheapest sketch that can tell a row's neighbours from the others."""
-    own, most = rng.choice(len(space), 48, replace=False), MOST_SURPLUS * (k + 1)
-    # Many neighbours among few rows take longer to rank than to shortlist.
-    for kept in (0.6, 0.8, 1)[len(space) < 200 * k :]:
+    own, most = (
+        rng.choice(len(space), JUDGED_ROWS, replace=False),
+        MOST_SURPLUS * (k + 1),
+    )
+    for kept in KEPT_SHARES[len(space) < ROWS_FOR_NARROWEST * k :]:
         cells = norm_cells(space, k, rng, kept)
         if cells.blurred(own, k + 1).sum() > 1:
             cells = norm_cells(space, k, rng, 1, np.float64)
         if cells.sketch.axes is None:
             break
-        # Lists that take a fraction of the time to rank spare most rows a second scan.
         d, width = cells.sketch.shape
-        length = max(2.5 * (k + 1), len(space) * width / (32 * d))
+        length = max(EXACT_SURPLUS * (k + 1), RANKING_SHARE * len(space) * width / d)
         cells = cells.tuned(surplus=length / (k + 1))
         near = cells.tuned(reach=NEARLY_FULL_REACH, surplus=2 * MOST_SURPLUS)
         ranks = near.ranks_in_sketch(own, near.from_own(own, k)[1], most)
-        if np.mean(ranks == most) < 0.02:
+        if np.mean(ranks == most) < MOST_LOST:
             return cells
-    return cells.tuned(surplus=1 + 3 / k)
+    return cells.tuned(surplus=1 + SCREEN_SPARE / k)
 
 
 class _Samples:
@@ -146,26 +174,35 @@ class _Samples:
         self, recall: float, allowing: Callable[[float], CellIndex]
     ) -> Tuned | None:
         """Allow fewer and fewer misses, until the recall is clearly reached."""
-        misses = 0.8 * (1 - recall)
-        while misses * self.true_indices.size > 3:
+        misses = TIGHTENING * (1 - recall)
+        while misses * self.true_indices.size > FEWEST_MISSES:
             index = allowing(misses)
             found = _neighbours_of(index, self.testing, self.k)[0]
             shares = np.mean(found <= self.true_radii * (1 + TIED), axis=1)
             if shares.mean() - 2 * shares.std() / math.sqrt(len(shares)) >= recall:
                 return Tuned(index, float(shares.mean()))
-            misses *= 0.8
+            misses *= TIGHTENING
         return None
 
     def with_reach(
-        self, cells: Cells, misses: float, most: float = FULL_REACH - 0.01
+        self, cells: Cells, misses: float, most: float = FULL_REACH - LEAST_REACH
     ) -> Cells:
         """With the reach that leaves this share of true neighbours unvisited."""
         reaches = self.in_blocks(cells.reaches, k=self.k + 1)
         needed = np.take_along_axis(reaches, cells.cell_of[self.true_indices], axis=1)
         reach = np.quantile(needed, min(1 - misses, 1), method="higher")
-        reach = float(np.clip(reach, 0.01, most))
-        visited = np.mean((reaches <= reach) @ np.bincount(cells.cell_of))
-        return cells.tuned(reach=reach, visited=float(visited / len(cells.space)))
+        reach, sizes = (
+            float(np.clip(reach, LEAST_REACH, most)),
+            np.bincount(cells.cell_of),
+        )
+
+        def reaching(reach: float) -> Cells:
+            visited = np.mean((reaches <= reach) @ sizes) / len(cells.space)
+            return cells.tuned(reach=reach, visited=float(visited))
+
+        enough = reaching(reach)
+        safer = (reaching(wider) for wider in SAFER_REACHES if wider > reach)
+        return next((c for c in safer if c.cost <= SAFETY_COST * enough.cost), enough)
 
     def in_blocks(self, task: Callable[..., Any], *more: Ints, **options: int) -> Any:
         blocks = np.split(np.arange(SAMPLE_ROWS), 2)
@@ -176,8 +213,9 @@ class _Samples:
 
 
 def _neighbours_of(index: Index, own: Ints, k: int) -> tuple[Floats, Ints]:
-    # An exact search holds a block's distances to all rows.
-    size = 192 if isinstance(index, CellIndex) else max(1, 2**23 // len(index.space))
+    size = SAMPLE_ROWS // 2
+    if not isinstance(index, CellIndex):  # It holds a block's distances to all rows.
+        size = max(1, MOST_DISTANCES // len(index.space))
     blocks = np.array_split(own, max(2, math.ceil(len(own) / size)))
     found = each(lambda some: index.from_own(some, k), blocks, "measuring recall")
     distances, indices = map(np.concatenate, zip(*found, strict=True))

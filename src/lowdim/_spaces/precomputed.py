@@ -177,6 +177,3 @@ class MatrixSpace(Space):
                 f"Row {first_row + unknown.argmax()} of X has no known distance to a "
                 "mapped row, so it cannot be placed. Drop it."
             )
-
-
-from lowdim._input.matrices import read_weights as read_weights  # noqa: E402
