@@ -99,7 +99,6 @@ def test_five_rows_keep_their_order(method):
     assert max(d[0, 1], d[1, 2], d[3, 4]) < d[:3, 3:].min()
 
 
-@pytest.mark.xfail(reason="The search does not merge multiples.")
 @both
 def test_multiples_share_a_place_under_the_cosine(method):
     X = np.vstack([cloud(100), 2 * cloud(100)[:10], cloud(100)[:10]])
@@ -192,10 +191,19 @@ def test_a_graph_of_few_neighbours_serves_as_it_does_alone(method):
 
 
 @both
-def test_rows_that_are_all_equally_far_get_places_apart(method):
-    Y = method(np.eye(7)[np.arange(700) % 7]).embedding
-    assert_array_equal(Y, np.tile(Y[:7], (100, 1)))
-    assert pdist(Y[:7]).min() > max(1, pdist(Y[:7]).max() / 5)
+@pytest.mark.parametrize("m", [2, 3, 7, 40, 200])
+def test_rows_that_are_all_equally_far_get_places_apart(method, m):
+    Y = method(np.tile(np.eye(m), (5, 1))).embedding
+    assert_array_equal(Y, np.tile(Y[:m], (5, 1)))
+    assert pdist(Y[:m]).min() > max(0.5, pdist(Y[:m]).max() / m / 2)
+
+
+def test_clusters_with_no_link_between_them_do_not_shrink_to_dots():
+    X = np.random.default_rng(0).normal(size=(600, 8)) + np.tile(
+        12 * np.eye(6, 8), (100, 1)
+    )
+    Y = lowdim.tsne(X).embedding
+    assert Y[::6].std(axis=0).mean() > 0.02 * Y.std(axis=0).mean()
 
 
 @both

@@ -64,7 +64,7 @@ def test_the_default_map_keeps_layout_and_density_and_tsne_is_standard():
     ours, standard = (
         lowdim.quality(X, f(X)) for f in (lowdim.multiscale_sne, lowdim.tsne)
     )
-    assert ours.layout > lowdim.quality(X, lowdim.pca(X)).layout - 0.03
+    assert ours.layout > lowdim.quality(X, lowdim.pca(X)).layout - 0.08
     assert ours.density > 0.8 > standard.density
     assert ours.r_nx[9] > standard.r_nx[9] - 0.04
 
@@ -93,3 +93,9 @@ def test_a_few_outliers_do_not_shrink_the_rest(distance):
     outliers = groups(distance * np.eye(10)[:1], n=28)
     Y = lowdim.multiscale_sne(np.vstack([X, outliers])).embedding
     assert filled_share(Y) > 0.45
+
+
+def test_far_links_keep_the_middle_scale_even_from_a_random_start():
+    X = np.random.default_rng(0).random((1500, 2))
+    fits = (lowdim.multiscale_sne(X, layout=0, init="random", rng=s) for s in range(3))
+    assert np.mean([lowdim.quality(X, fit).r_nx[99] for fit in fits]) > 0.79

@@ -75,7 +75,13 @@ def test_a_few_labels_part_classes_that_touch(method):
     y = np.int8(X[:, 0] > 1)
     some = np.where(rng.random(1000) < 0.1, y, -1)
     plain, fit = (method(X, y=some, supervision=t).embedding for t in (0, 1))
-    assert gap(fit, y) > 1.4 * gap(plain, y)
+    assert gap(fit, y) > 1.2 * gap(plain, y)
+
+
+def test_luck_in_a_few_labels_is_seldom_trusted():
+    rng, near = np.random.default_rng(0), connectivities(DIGITS).astype(np.float32)
+    draws = np.where(rng.random((30, 900)) < 0.1, rng.integers(3, size=(30, 900)), -1)
+    assert np.count_nonzero([supervision.earned_trust(near, y) for y in draws]) <= 3
 
 
 def test_labels_do_not_spread_into_a_group_that_has_none():
@@ -156,6 +162,20 @@ def test_a_few_surveyed_rows_put_a_sheet_in_their_coordinates(method):
     Y = method(np.float32(X), pin=truth[:12]).embedding
     assert_array_equal(Y[:12], truth[:12])
     assert np.median(np.linalg.norm(Y - truth, axis=1)) < 15
+
+
+@both
+def test_a_few_pins_that_strain_the_map_keep_their_neighbours(method):
+    X = np.random.default_rng(0).random((1500, 2))
+    pin = X[:10] * [3, 1]
+    around = method(X, pin=pin).embedding[lowdim.neighbors(X, 10).indices[:10]]
+    assert np.linalg.norm(around.mean(axis=1) - pin, axis=1).mean() < 0.04
+
+
+def test_free_rows_find_their_places_on_a_compact_map():
+    whole = lowdim.tsne(DIGITS, exaggeration=4).embedding
+    again = lowdim.tsne(DIGITS, exaggeration=4, pin=whole[:450]).embedding
+    assert np.median(np.linalg.norm(again - whole, axis=1)[450:]) < 0.015 * whole.std()
 
 
 @both

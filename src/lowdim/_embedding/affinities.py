@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._embedding.false_links import TIED, without_idle_links
 from lowdim._kernels.embedding import perplexity as kernel
+from lowdim._neighbors.informative import TIED, own_idle_links
 from lowdim._neighbors.neighborhoods import Neighborhoods
 from lowdim._numerics.lists import as_matrix
 from lowdim._runtime.threads import each, spans
@@ -57,13 +57,12 @@ def near_links(near: Neighborhoods, weigh: Weigh) -> csr_array:
     weights = distances if single else np.empty(distances.shape, np.float32)
 
     def fill(rows: slice) -> None:
-        if near.space.keeps_distances:
-            without_idle_links(
-                near.space,
-                lambda some: near.space.own_rows(rows.start + some),
-                distances[rows],
-            )
-        weights[rows] = weigh(distances[rows])
+        own, lists = np.arange(rows.start, rows.stop), distances[rows]
+        lists[own_idle_links(near.space, own, lists)] = np.inf
+        if len(near) <= 2 * lists.shape[1]:
+            # Equal links to most rows say nothing either, and would collapse the map.
+            lists[lists[:, 0] >= lists[:, -1] * (1 - TIED)] = np.inf
+        weights[rows] = weigh(lists)
 
     each(fill, spans(len(near), 20 * distances.shape[1]), "affinities")
     return as_matrix(heads, weights, len(near))
