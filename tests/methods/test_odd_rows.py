@@ -53,8 +53,19 @@ def test_a_group_lies_just_outside_and_by_the_rows_that_it_is_near(name):
 def test_a_thin_branch_keeps_its_axis():
     cloud = np.random.default_rng(0).normal(size=(1500, 3))
     branch = np.outer(np.linspace(2, 14, 60), [1, 0, 0])
-    axis = lowdim.laplacian_eigenmaps(np.vstack([cloud, branch]))[1510:-10, 0]
-    assert abs(np.corrcoef(axis, np.arange(40))[0, 1]) > 0.95
+    axis = lowdim.laplacian_eigenmaps(np.vstack([cloud, branch]))[:, 0]
+    assert abs(np.corrcoef(axis[1510:-10], np.arange(40))[0, 1]) > 0.95
+    assert np.ptp(axis[1500:]) > 0.9 * np.ptp(axis)
+
+
+@pytest.mark.parametrize("name", ["laplacian", "diffusion"])
+def test_a_lone_outlier_stays_on_the_walk_among_its_nearest_rows(name):
+    far, fit = [[1e4, 0, 0]], METHODS[name](np.vstack([CURVE, [0, 0, 1e4]]))
+    for row, place in [([[0, 0, 1e4]], fit[-1]), (far, fit.transform(far)[0])]:
+        nearest = fit[cdist(row, CURVE)[0].argsort()[:10]]
+        leeway = 0.02 * np.ptp(fit[:1500], axis=0)
+        assert (nearest.min(0) - leeway < place).all()
+        assert (place < nearest.max(0) + leeway).all()
 
 
 @pytest.mark.parametrize("seed", [0, 1])

@@ -124,3 +124,9 @@ def test_a_key_depends_on_the_values_alone():
     assert len(np.unique(keys)) == 500
     for same in (csr_array(X), X.astype(np.float32), np.asfortranarray(X), -(0 - X)):
         assert_array_equal(ties.row_keys(same), keys)
+
+
+def test_all_rows_tied_for_last_place_are_linked():
+    grid = np.indices((9, 9)).reshape(2, -1).T
+    links = lowdim.isomap(grid, 5).graph.toarray()[:, 40] > 0
+    assert_array_equal(links, np.abs(grid - grid[40]).max(axis=1) == 1)

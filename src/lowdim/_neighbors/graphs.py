@@ -27,7 +27,7 @@ EDGE_BYTES = 100
 DEGREE_ROWS = 16
 
 # A row is remote if its links are this many times as long as those of nine in ten.
-REMOTE, REMOTE_QUANTILE = 5.0, 0.9
+REMOTE, REMOTE_QUANTILE = 10.0, 0.9
 
 
 def join(parts: list[Edges]) -> Edges:

@@ -6,9 +6,7 @@ import numpy as np
 
 from lowdim._landmarks.outliers import N_CANDIDATES, middle_row, remote_rows
 from lowdim._landmarks.scaling import classical_scaling
-from lowdim._neighbors.graphs import are_remote
-from lowdim._numerics.norms import smallest
-from lowdim._runtime.types import Bools, Floats, Ints
+from lowdim._runtime.types import Floats, Ints
 from lowdim._stress.descent import starting_map
 
 # The axes of a start come from so many rows, and need be no more precise than this.
@@ -16,10 +14,6 @@ CORE_ROWS, START_TOLERANCE = 2000, 0.02
 
 # Noise of this share of the start's size parts rows that it lays on one spot.
 JITTER = 1e-4
-
-# A row is isolated if fewer than this many rows of a sample are near it. A small group
-# seldom has so many in the sample.
-COMPANY = 4
 
 
 def typical_spacing(delta: Floats) -> float:
@@ -40,7 +34,7 @@ def robust_start(
 
     An outlier that is pinned among the other rows would fling them all away.
     """
-    middle, outlying = middle_row(delta), remote_rows(delta) | _isolated(delta)
+    middle, outlying = middle_row(delta), remote_rows(delta)
     if not outlying.any():
         return starting_map(delta, p, init, twins, rng)
     core = np.flatnonzero(~outlying)[:CORE_ROWS]
@@ -60,9 +54,3 @@ def robust_start(
     within = offsets[far] - offsets[leaders]
     offsets[far] = within + ways * radii[:, None]
     return offsets[twins]
-
-
-def _isolated(delta: Floats) -> Bools:
-    if len(delta) < N_CANDIDATES:
-        return np.zeros(len(delta), bool)
-    return are_remote(smallest(delta[:, :N_CANDIDATES].copy(), COMPANY)[0][:, -1])
