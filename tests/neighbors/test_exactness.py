@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 import lowdim
-from lowdim._neighbors import tuning
+from lowdim._neighbors import centres, tuning
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "chebyshev"])
@@ -21,3 +21,20 @@ def test_clusters_below_float32s_resolution_are_searched_exactly(
     nn, true = lowdim.neighbors(X, 5, metric=metric), cdist(X, X, metric)
     for found in (nn.distances, np.take_along_axis(true, nn.indices, axis=1)):
         assert_allclose(found, np.sort(true)[:, 1:6], rtol=1e-11)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock"])
+@pytest.mark.parametrize("recall", [0.9, 1])
+def test_ruling_centres_out_changes_no_list(metric, recall, monkeypatch):
+    monkeypatch.setattr(tuning, "EXACT_SEARCH_ROWS", 1000)
+    monkeypatch.setattr(tuning, "WORTH_CELLS", 0)
+    monkeypatch.setattr(centres, "MANY_CENTRES", 30)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8000, 6)) + 4 * rng.normal(size=(10, 6)).repeat(800, axis=0)
+    X[::50] *= 3  # These reach beyond the centres around their blocks.
+    nn = lowdim.neighbors(X, 8, metric=metric, recall=recall)
+    index = nn._searcher
+    coarse = index.sketch(X, np.float32)
+    assert_array_equal(index.cell_of, index._centres.to_all(coarse).argmin(axis=1))
+    monkeypatch.setattr(centres, "MANY_CENTRES", np.inf)
+    assert_array_equal(nn.query(X, 9)[0][:, 1:], nn.indices)

@@ -1,6 +1,6 @@
 """A search that measures a row only against the cells around it.
 
-The space is cut into the Voronoi cells of about 2√m centres. A row first visits its
+The space is cut into the Voronoi cells of 2√m centres or more. A row first visits its
 nearest two, which gives it a radius r: the distance to its k-th nearest so far. It
 then visits each cell whose centre is at most `reach` · r farther than the nearest.
 So a row in a dense cluster visits few cells, and one in a void many. By the triangle
@@ -82,7 +82,7 @@ class CellIndex(Index):
 
     @functools.cached_property
     def _members(self) -> list[Ints]:
-        order = np.argsort(self.cell_of, kind="stable")
+        order = order_by_label(self.cell_of)
         return np.split(order, np.cumsum(np.bincount(self.cell_of))[:-1])
 
     @functools.cached_property
@@ -98,26 +98,35 @@ def cell_count(m: int, k: int) -> int:
     return max(1, min(round(2 * math.sqrt(m)), m // (2 * k + SPARE_MEMBERS)))
 
 
-def visit_nearest(lists: Shortlists, to_centres: Floats) -> Floats:
+def visit_all(
+    lists: Shortlists, to_centres: Floats, cells: Ints, reach: float
+) -> tuple[Floats, Floats]:
+    """Return each row's least distance to one of these centres, and its limit."""
+    least = _visit_nearest(lists, to_centres, cells)
+    limits = least + reach * lists.radii()
+    visit_within(lists, np.arange(len(least)), to_centres, cells, limits)
+    return least, limits
+
+
+def visit_within(
+    lists: Shortlists, rows: Ints, to_centres: Floats, cells: Ints, limits: Floats
+) -> None:
+    within = np.flatnonzero(to_centres <= limits[:, None])
+    visitors, visited = np.divmod(within, len(cells))
+    _visit_in_order(lists, rows[visitors], cells[visited])
+
+
+def _visit_nearest(lists: Shortlists, to_centres: Floats, cells: Ints) -> Floats:
     """Return each row's least distance to a centre, and set the visited ones to NaN."""
-    least, cells = smallest(to_centres, min(FIRST_VISITS, to_centres.shape[1]))
-    visitors = np.arange(len(to_centres)).repeat(cells.shape[1])
-    _visit_in_order(lists, visitors, cells.ravel())
-    to_centres[visitors, cells.ravel()] = np.nan
+    least, nearest = smallest(to_centres, min(FIRST_VISITS, len(cells)))
+    visitors = np.arange(len(to_centres)).repeat(nearest.shape[1])
+    _visit_in_order(lists, visitors, cells[nearest.ravel()])
+    to_centres[visitors, nearest.ravel()] = np.nan
     return least[:, 0]
 
 
-def visit_all(lists: Shortlists, to_centres: Floats, reach: float) -> Floats:
-    """Return each row's least distance to a centre."""
-    least = visit_nearest(lists, to_centres)
-    limits = least + reach * lists.radii()
-    within = np.flatnonzero(to_centres <= limits[:, None])
-    _visit_in_order(lists, *np.divmod(within, to_centres.shape[1]))
-    return least
-
-
 def reaches(lists: Shortlists, to_centres: Floats) -> Floats:
-    least = visit_nearest(lists, to_centres)[:, None]
+    least = _visit_nearest(lists, to_centres, np.arange(to_centres.shape[1]))[:, None]
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.nan_to_num(
             (to_centres - least) / lists.radii()[:, None], posinf=np.inf
@@ -157,7 +166,7 @@ class MetricCells(CellIndex):
 
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
         lists, to_centres = self._start(rows, k)
-        visit_all(lists, to_centres, self.reach)
+        visit_all(lists, to_centres, np.arange(len(self.leaders)), self.reach)
         return lists.distances, lists.indices
 
     def reaches(self, own: Ints, k: int) -> Floats:

@@ -5,7 +5,6 @@ import math
 from typing import Annotated, Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from lowdim._input.table import Table
 from lowdim._kernels.distances import pairwise
@@ -13,15 +12,16 @@ from lowdim._kernels.search import shortlists
 from lowdim._neighbors.cells import (
     FULL_REACH,
     CellIndex,
-    cell_count,
     reaches,
     visit_all,
+    visit_within,
 )
+from lowdim._neighbors.centres import Centres, fit_centres
 from lowdim._neighbors.shortlists import Layout, Lists, lay_out
 from lowdim._neighbors.sketch import Sketch, fit_sketch
-from lowdim._numerics import norms
 from lowdim._runtime.threads import spans
 from lowdim._runtime.types import Bools, Floats, Ints, Precision
+from lowdim._spaces.space import LEAST_BLOCK
 from lowdim._spaces.ties import Keys, row_keys
 from lowdim._spaces.vector_space import IN_RANGE, NormSpace
 from lowdim._storage.records import record
@@ -33,12 +33,6 @@ METRIC_OF = {
     pairwise.MANHATTAN: pairwise.MANHATTAN,
     pairwise.CHEBYSHEV: pairwise.CHEBYSHEV,
 }
-
-# Cells only need to be compact, so k-means takes a few steps on a small sample.
-LLOYD_STEPS = 3
-ROWS_A_CENTRE = 24
-# A centre with fewer of the sample's rows is not worth a visit.
-FEWEST_ROWS_A_CENTRE = 4
 
 # A shortlist is blurred if its rounding is over this share of its radius.
 BLUR = 0.05
@@ -58,25 +52,18 @@ def norm_cells(
     kept: float,
     dtype: Precision = np.float32,
 ) -> "NormCells":
-    """Cells of k-means, which are rounder than those around random rows.
-
-    `kept` is the share of near rows' squared distances that the sketch should keep.
-    """
+    """The sketch should keep the share `kept` of near rows' squared distances."""
     metric, points = METRIC_OF[space.norm.norm], own_points(space)
     sketch = fit_sketch(points, kept if metric == pairwise.EUCLIDEAN else 1, rng)
     coarse = _sketched(sketch, points, dtype)
-    count = cell_count(len(space), k)
-    sample = coarse[rng.permutation(len(space))[: ROWS_A_CENTRE * count]]
-    centres = sample[:count]
-    for _ in range(LLOYD_STEPS):
-        centres = _cell_means(sample, _nearest_centre(sample, centres, metric))
-    labels = _nearest_centre(coarse, centres, metric, "forming cells")
-    used, cell_of = np.unique(labels, return_inverse=True)
+    centres = fit_centres(coarse, k, metric, rng)
+    labels = centres.nearest_to(coarse, "forming cells")
+    used = np.bincount(labels, minlength=len(centres)) > 0
     index = NormCells(
         space=space,
-        cell_of=cell_of.astype(np.int32),
+        cell_of=(np.cumsum(used, dtype=np.int32) - 1)[labels],
         sketch=sketch,
-        centres=centres[used],
+        centres=centres.points[used],
     )
     index._cache.update(points=points, layout=index._lay_out(coarse))
     if sketch.axes is not None:
@@ -111,33 +98,9 @@ def _is_moderate(space: NormSpace) -> bool:
 def _sketched(sketch: Sketch, points: Floats, dtype: Precision) -> Floats:
     d, width = sketch.shape
     cost = 2 * d + (d > width) * d * width / 40
-    return Table(points).map(lambda rows: sketch(rows, dtype), cost=cost, least=96)
-
-
-def _nearest_centre(
-    coarse: Floats, centres: Floats, metric: int, stage: str = ""
-) -> Ints:
-    panels, count = norms.pack(centres), len(centres)
-    return Table(coarse).map(
-        lambda rows: _to_centres(rows, panels, metric, count).argmin(axis=1),
-        cost=count + centres.size / 40,
-        least=96,
-        stage=stage,
+    return Table(points).map(
+        lambda rows: sketch(rows, dtype), cost=cost, least=LEAST_BLOCK
     )
-
-
-def _to_centres(coarse: Floats, panels: Floats, metric: int, count: int) -> Floats:
-    out = np.empty((len(coarse), count), coarse.dtype)
-    pairwise.fill(coarse, panels, metric, out, count)
-    return out
-
-
-def _cell_means(sample: Floats, labels: Ints) -> Floats:
-    """The means of the cells, less those too small to be worth a visit."""
-    sizes = np.bincount(labels)
-    shares = (1 / sizes[labels]).astype(sample.dtype)
-    means = csr_array((shares, (labels, np.arange(len(labels))))) @ sample
-    return means[sizes >= min(FEWEST_ROWS_A_CENTRE, sizes.max())]
 
 
 @record("norm_cells")
@@ -179,7 +142,9 @@ class NormCells(CellIndex):
 
     def reaches(self, own: Ints, k: int) -> Floats:
         coarse = self._own_coarse(own)
-        return reaches(self._lists(coarse, self._length(k)), self._to_centres(coarse))
+        return reaches(
+            self._lists(coarse, self._length(k)), self._centres.to_all(coarse)
+        )
 
     def ranks_in_sketch(self, own: Ints, others: Ints, most: int) -> Ints:
         """Where others[a] stand in the list of row own[a]: `most` if not before."""
@@ -260,7 +225,16 @@ class NormCells(CellIndex):
     def _shortlisted(self, coarse: Floats, length: int) -> tuple[Lists, Floats]:
         """The lists, and how far rounding may have put their radii out."""
         lists = self._lists(coarse, length)
-        to_centre = visit_all(lists, self._to_centres(coarse), self.reach)
+        distances, cells, bounds = self._centres.around(coarse)
+        to_centre, limits = visit_all(lists, distances, cells, self.reach)
+        if len(cells) < len(self.centres) and len(
+            rows := np.flatnonzero(limits >= bounds)
+        ):
+            others = self._centres.to_all(coarse[rows])
+            others[:, cells] = np.nan
+            visit_within(
+                lists, rows, others, np.arange(len(self.centres)), limits[rows]
+            )
         return lists, self._rounding(coarse, to_centre, lists.radii())
 
     def _lists(self, coarse: Floats, length: int) -> Lists:
@@ -268,9 +242,6 @@ class NormCells(CellIndex):
             own = _sketched(self.sketch, self._points, self._dtype)
             self._cache["layout"] = self._lay_out(own)
         return Lists(self._cache["layout"], coarse, length)
-
-    def _to_centres(self, coarse: Floats) -> Floats:
-        return _to_centres(coarse, self._centre_panels, self._metric, len(self.centres))
 
     def _own_coarse(self, own: Ints) -> Floats:
         if "coarse" in self._cache:
@@ -302,8 +273,8 @@ class NormCells(CellIndex):
         return self._cache["points"]
 
     @functools.cached_property
-    def _centre_panels(self) -> Floats:
-        return norms.pack(self.centres)
+    def _centres(self) -> Centres:
+        return Centres(self.centres, self._metric)
 
     def _is_consistent(self) -> bool:
         axes = self.sketch.axes

@@ -10,8 +10,17 @@ from lowdim._numerics import norms
 from lowdim._runtime.types import Floats, Precision
 from lowdim._storage.records import Record, record
 
+# Enough rows for rough axes, and the numbers of axes that are tried: whole vectors.
 SAMPLE_ROWS = 2000
 WIDTHS = (32, 48, 64, 96, 128, 192, 256)
+# Most data needs no more axes than this, so they are found first. If they keep less
+# than this share, even all of them will not keep enough.
+USUAL_WIDTH, HOPELESS = 128, 1 / 3
+
+# So many rows are held out, to judge the axes by.
+VALIDATION_ROWS = 32
+# A rough median needs few rows: the first for the origin, the second for the zoom.
+MEDIAN_ROWS = (31, 255)
 
 # Axes are of no use if they keep less than this share of the squared distance between
 # near rows.
@@ -56,8 +65,8 @@ def fit_sketch(points: Floats, kept: float, rng: np.random.Generator) -> Sketch:
     """Wide rows get axes that keep about this share of near rows' squared distances."""
     sample = points[rng.choice(len(points), min(len(points), SAMPLE_ROWS), False)]
     # Medians, so that an outlier moves neither the origin nor the zoom.
-    origin = np.median(sample[:31], axis=0)
-    size = np.median(np.abs(sample[:255] - origin).max(axis=1))
+    origin = np.median(sample[: MEDIAN_ROWS[0]], axis=0)
+    size = np.median(np.abs(sample[: MEDIAN_ROWS[1]] - origin).max(axis=1))
     plain = Sketch(origin=origin, zoom=1 / norms.power_of_two(float(size)), axes=None)
     widths = [width for width in WIDTHS if 2 * width <= min(sample.shape)]
     if kept == 1 or not widths:
@@ -70,16 +79,16 @@ def _axes_for_neighbours(
     sample: Floats, widths: list[int], kept: float, rng: np.random.Generator
 ) -> Floats | None:
     """Principal axes, judged by the steps from held-out rows to their nearest."""
-    probes, rest = sample[:32], sample[32:]
-    steps = _directions(probes - rest[norms.between(probes, rest).argmin(axis=1)])
+    held, rest = sample[:VALIDATION_ROWS], sample[VALIDATION_ROWS:]
+    steps = _directions(held - rest[norms.between(held, rest).argmin(axis=1)])
     directions = _directions(rest)
-    for most in sorted({min(128, widths[-1]), widths[-1]}):
+    for most in sorted({min(USUAL_WIDTH, widths[-1]), widths[-1]}):
         axes = _leading_axes(directions, most, rng)
         shares = np.cumsum(np.square(steps @ axes.T).mean(axis=0))
         for width in widths:
             if width <= most and shares[width - 1] >= kept:
                 return np.ascontiguousarray(axes[:width])
-        if shares[-1] < LEAST_KEPT / 1.5:
+        if shares[-1] < HOPELESS:
             break
     return np.ascontiguousarray(axes) if shares[-1] >= LEAST_KEPT else None
 

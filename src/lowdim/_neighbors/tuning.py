@@ -30,7 +30,7 @@ EXACT_SEARCH_ROWS = 10_000
 # In each sample: the recall's standard error is then about 0.005.
 SAMPLE_ROWS = 384
 # A sketch is judged by so many rows, and passes if its lists lose under this share.
-JUDGED_ROWS, MOST_LOST = 48, 0.02
+VALIDATION_ROWS, MOST_LOST = 48, 0.02
 
 # The shares of near rows' squared distances that are tried for a sketch, in turn. With
 # fewer rows than this for each neighbour, ranking outweighs what the first would save.
@@ -140,7 +140,7 @@ def _tuned_under_norm(
 def _exact_cells(space: NormSpace, k: int, rng: np.random.Generator) -> NormCells:
     """In the cheapest sketch that can tell a row's neighbours from the others."""
     own, most = (
-        rng.choice(len(space), JUDGED_ROWS, replace=False),
+        rng.choice(len(space), VALIDATION_ROWS, replace=False),
         MOST_SURPLUS * (k + 1),
     )
     for kept in KEPT_SHARES[len(space) < ROWS_FOR_NARROWEST * k :]:

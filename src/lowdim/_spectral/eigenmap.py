@@ -19,7 +19,7 @@ from lowdim._runtime.types import Bools, Data, Floats, Ints, Seed
 from lowdim._runtime.warnings import argument, warn
 from lowdim._spaces.metrics import AFFINITY, Metric
 from lowdim._spectral.arrangement import arranged
-from lowdim._spectral.odd_rows import JUDGED_AXES, odd_rows, widths_of
+from lowdim._spectral.odd_rows import SHOWN_AXES, odd_rows, widths_of
 
 # How many of each row's edges a caller's own graph keeps, unless k says otherwise.
 GIVEN_K = 100
@@ -228,7 +228,7 @@ def _parts(links: Links) -> Ints:
 
 def _warn_if_collapsed(vectors: Floats) -> None:
     """A few weak links act almost as none: the axes then only tell the groups apart."""
-    axes = vectors[:, :JUDGED_AXES]
+    axes = vectors[:, :SHOWN_AXES]
     extents = np.maximum(np.ptp(axes, axis=0), np.finfo(float).tiny)
     cells = ((axes - axes.min(axis=0)) / extents * RESOLUTION).astype(int)
     keys = np.ravel_multi_index(tuple(cells.T), (RESOLUTION + 1,) * axes.shape[1])

@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 from lowdim._neighbors.graphs import edges_of
 from lowdim._runtime.types import Bools, Floats, Ints
 
-# Only the axes that a plot shows are judged. Later ones often belong to rare groups.
-JUDGED_AXES = 3
+# Only the axes that a plot shows are checked. Later ones often belong to rare groups.
+SHOWN_AXES = 3
 
 # The bulk of an axis leaves out this share of the rows at either end. A part with too
 # few rows to leave out two has no bulk.
@@ -38,10 +38,10 @@ def odd_rows(graph: csr_array, widths: Floats, parts: Ints, vectors: Floats) -> 
     odd = np.zeros(len(parts), bool)
     for part in np.flatnonzero(np.bincount(parts) >= FEWEST_ROWS):
         own = np.flatnonzero(parts == part)
-        for axis in vectors[:, :JUDGED_AXES].T:
+        for axis in vectors[:, :SHOWN_AXES].T:
             low, middle, high = np.quantile(axis[own], [TAIL, 0.5, 1 - TAIL])
             offsets = np.abs(axis[own] - middle)
-            outside = np.abs(axis[own] - (low + high) / 2) > 1.5 * (high - low)
+            outside = np.maximum(low - axis[own], axis[own] - high) > high - low
             squares = np.square(offsets)
             if squares[outside].sum() > MOST_SQUARES * squares.sum() and _hang(
                 graph, widths, own[outside], axis, offsets.max() / 2

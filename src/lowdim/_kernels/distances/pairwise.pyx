@@ -244,8 +244,10 @@ cdef inline void _insert(
     """Into a list in the order of ranking.pxd, unless it would be last."""
     cdef Py_ssize_t at = k
     cdef int bits = ROUNDING_BITS if keys else 0
-    while at > 0 and precedes(
-        new, candidate(values[at - 1], indices[at - 1], key, keys), bits
+    cdef double farther = above_ties(new.distance)
+    while at > 0 and (
+        values[at - 1] > farther
+        or precedes(new, candidate(values[at - 1], indices[at - 1], key, keys), bits)
     ):
         if at < k:
             values[at], indices[at] = values[at - 1], indices[at - 1]
