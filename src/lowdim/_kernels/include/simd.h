@@ -48,6 +48,16 @@ typedef double real;
 #define CYTHON_INLINE __forceinline
 #endif
 
+/* For code that runs once an import or once a call. See tools/translate.py. */
+#if defined(__clang__)
+#define UNOPTIMIZED __attribute__((optnone))
+#elif defined(__GNUC__)
+#define UNOPTIMIZED __attribute__((optimize("O0")))
+#else
+#define UNOPTIMIZED
+#endif
+#define CYTHON_SMALL_CODE UNOPTIMIZED
+
 #ifdef VECTOR_BYTES
 
 typedef real vec __attribute__((vector_size(VECTOR_BYTES)));
@@ -59,14 +69,15 @@ INLINE real lane(vec v, ptrdiff_t i) { return v[i]; }
 INLINE vec vabs(vec v) { return (vec)((bits)v & ~(bits)splat(-0.0f)); }
 
 #ifdef X86
-#include <immintrin.h>
+#include "intrinsics.h"
 INLINE vec vmin(vec a, vec b) { return X86(min)(a, b); }
 INLINE vec vmax(vec a, vec b) { return X86(max)(a, b); }
 INLINE vec vsqrt(vec v) { return X86(sqrt)(v); }
 #else
 #include <arm_neon.h>
-INLINE vec vmin(vec a, vec b) { return NEON(min)(a, b); }
-INLINE vec vmax(vec a, vec b) { return NEON(max)(a, b); }
+/* NEON's own min and max would return a NaN in a, where those of x86 return b. */
+INLINE vec vmin(vec a, vec b) { return NEON(bsl)(NEON(clt)(a, b), a, b); }
+INLINE vec vmax(vec a, vec b) { return NEON(bsl)(NEON(cgt)(a, b), a, b); }
 INLINE vec vsqrt(vec v) { return NEON(sqrt)(v); }
 #endif
 

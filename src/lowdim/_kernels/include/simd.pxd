@@ -22,7 +22,7 @@ cdef extern from "simd.h" nogil:
     void store_some(real* target, Py_ssize_t count, vec v)
 
     vec vabs(vec v)
-    vec vmin(vec a, vec b)
+    vec vmin(vec a, vec b)  # These two give b where either is NaN.
     vec vmax(vec a, vec b)
     vec vsqrt(vec v)
     vec vrsqrt(vec v)  # 1 / √v, for v > 0
