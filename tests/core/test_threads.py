@@ -82,6 +82,7 @@ def test_the_limits_of_ancestor_groups_hold(files, tmp_path, monkeypatch):
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(machine, "MEMBERSHIPS", tmp_path / "self")
     monkeypatch.setattr(machine, "CONTROL_GROUPS", tmp_path)
+    monkeypatch.setattr(machine, "_cpu_quotas", machine._cpu_quotas.__wrapped__)
     monkeypatch.setattr(machine.os, "cpu_count", lambda: 64)
     monkeypatch.setattr(machine.os, "sched_getaffinity", lambda _: range(8))
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)

@@ -1,5 +1,6 @@
 """How many processors and how much memory this process may use."""
 
+import functools
 import math
 import os
 import sys
@@ -20,14 +21,7 @@ def available_cpus() -> int:
     requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if requested.isdecimal() and int(requested) > 0:
         limits.append(int(requested))
-    for group in _control_groups("cpu"):
-        quota = _numbers(group / "cpu.max") or [
-            *_numbers(group / "cpu.cfs_quota_us"),
-            *_numbers(group / "cpu.cfs_period_us"),
-        ]
-        if len(quota) == 2:
-            limits.append(math.ceil(quota[0] / quota[1]))
-    return min(limits)
+    return min(limits + _cpu_quotas())
 
 
 def available_memory() -> int:
@@ -54,6 +48,20 @@ def require_memory(n_bytes: float, job: str, remedy: str) -> None:
             f"{job} needs {n_bytes / 1e9:,.1f} GB of memory, and "
             f"{available / 1e9:,.1f} GB is available. {remedy}"
         )
+
+
+@functools.cache
+def _cpu_quotas() -> list[int]:
+    """Read once, since a short call would feel the time that it takes."""
+    cpus = []
+    for group in _control_groups("cpu"):
+        quota = _numbers(group / "cpu.max") or [
+            *_numbers(group / "cpu.cfs_quota_us"),
+            *_numbers(group / "cpu.cfs_period_us"),
+        ]
+        if len(quota) == 2:
+            cpus.append(math.ceil(quota[0] / quota[1]))
+    return cpus
 
 
 def _control_groups(controller: str) -> list[Path]:
