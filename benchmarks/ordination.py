@@ -69,6 +69,10 @@ def p_values(rng):
             "Whole model": lowdim.dispersion(X, **options, **shuffles).p_value,
             "`strata`": lowdim.dispersion(Xb, **options, **within).p_value,
         }
+        options["groups"] = np.arange(N) < 6
+        found[f"`dispersion`, {center}, 6 and {N - 6} rows"] = {
+            "Whole model": lowdim.dispersion(X, **options, **shuffles).p_value
+        }
     return found
 
 

@@ -124,7 +124,6 @@ def test_dispersion_has_vegans_figures():
     dune, uses = read_csv("dune"), read_csv("dune_env").Management
     found = lowdim.dispersion(dune, uses[::-1], metric="braycurtis")
     assert found.f == pytest.approx(1.9506, abs=1e-4)
-    assert found.p_value == pytest.approx(0.17, abs=0.05)
     table = found.to_frame()
     assert table.index.equals(dune.index) and table.group.tolist() == uses.tolist()
     assert found.means == pytest.approx(
@@ -151,13 +150,23 @@ def test_dispersion_is_an_anova_of_the_distances_to_the_spatial_medians(metric):
     )
 
 
-def test_dispersion_shuffles_residuals_within_strata():
+def test_dispersion_deals_offsets_out_within_strata():
+    def offsets(rows):
+        return rows.reshape(2, 3, -1) - rows.reshape(2, 3, -1).mean(
+            axis=1, keepdims=True
+        )
+
     groups, strata = np.arange(6) // 3, np.array([0, 1, 0, 1, 0, 0])
-    found = lowdim.dispersion(Y, groups, strata=strata, permutations=19999)
-    residuals = found.distances - np.array(list(found.means.values()))[groups]
-    orders = [at for at in ORDERS if np.all(strata[at] == strata)]
-    every = np.array([f_oneway(*residuals[at].reshape(2, 3))[0] for at in orders])
-    assert found.p_value == pytest.approx(np.mean(every >= found.f), abs=0.015)
+    rows = Y * (1 + 2 * groups[:, None])
+    found = lowdim.dispersion(
+        rows, groups, center="centroid", strata=strata, permutations=9999
+    )
+    dealt = (
+        offsets(rows).reshape(6, -1)[at] for at in ORDERS if all(strata[at] == strata)
+    )
+    every = [f_oneway(*np.linalg.norm(offsets(each), axis=2))[0] for each in dealt]
+    expected = np.mean(np.array(every) >= found.f - 1e-9)
+    assert 0 < expected < 1 and found.p_value == pytest.approx(expected, abs=0.02)
 
 
 def test_dispersion_of_equal_rows_and_of_bad_groups():
@@ -166,3 +175,18 @@ def test_dispersion_of_equal_rows_and_of_bad_groups():
     for groups, cause in (("aaaaaa", "only one group"), ("aabbcd", "over two rows")):
         with pytest.raises(ValueError, match=cause):
             lowdim.dispersion(Y, list(groups))
+
+
+@pytest.mark.parametrize("center", ["median", "centroid"])
+@pytest.mark.parametrize(("sizes", "d"), [((5, 25), 30), ((60, 80), 2)])
+def test_a_small_group_is_not_found_tight_for_lying_near_its_own_centre(
+    center, sizes, d
+):
+    groups, rng = np.repeat([0, 1], sizes), np.random.default_rng(0)
+
+    def p_value(spread):
+        X = rng.normal(size=(len(groups), d)) * (1 + spread * groups[:, None])
+        return lowdim.dispersion(X, groups, center=center, permutations=59).p_value
+
+    assert np.mean([p_value(0) <= 0.05 for _ in range(150)]) < 0.11
+    assert p_value(3) <= 0.05

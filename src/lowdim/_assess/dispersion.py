@@ -10,8 +10,8 @@ from lowdim._geodesic.source import Source, read_source
 from lowdim._input.covariates import read_groups, read_strata
 from lowdim._input.labelled import as_frame
 from lowdim._input.options import check_choice, check_count, check_rng
-from lowdim._numerics.permutations import TIE, shuffles
 from lowdim._ordination.response import centred_products
+from lowdim._ordination.spread import SpreadTest
 from lowdim._runtime.printing import as_text
 from lowdim._runtime.threads import running
 from lowdim._runtime.types import Data, Floats, Frame, Ints, Progress, Seed
@@ -92,10 +92,10 @@ def dispersion(
     $metric
     center : "median" or "centroid", default "median"
         The spatial median has the least sum of distances to the group's rows, and an
-        outlier hardly moves it. With centroids, small groups are too often found to
-        differ.
+        outlier hardly moves it.
     permutations : int, default 999
-        How many times to shuffle the distances' residuals from their groups' means.
+        How many times to deal the rows' offsets from their centres out to the groups.
+        The centres are then found again, since a small group lies nearer to its own.
     $strata
     $rng
     $workers
@@ -131,17 +131,18 @@ def dispersion(
         codes = classes.values.astype(np.intp)
         _require_spread_within(codes)
 
+        parts = [_less_means(part, codes) for part in _coordinates(source)]
         squares = np.zeros(table.n)
-        for sign, coordinates in zip((1, -1), _coordinates(source), strict=False):
+        for sign, part in zip((1, -1), parts, strict=False):
             for group in range(len(classes.levels)):
-                rows = coordinates[codes == group]
-                rows = rows - rows.mean(axis=0)
+                rows = part[codes == group]
                 rows -= _spatial_median(rows) if center == "median" else 0
                 squares[codes == group] += sign * np.einsum("ij,ij->i", rows, rows)
         distances = np.sqrt(np.where(squares > ROUNDING * squares.max(), squares, 0))
 
         means = np.bincount(codes, distances) / np.bincount(codes)
-        f, p_value = _anova(distances, means, codes, permutations, blocks, generator)
+        test = SpreadTest(parts, codes, center == "median")
+        f, p_value = test.run(distances, permutations, blocks, generator)
         return Dispersion(
             table.cast(distances),
             dict(zip(classes.levels, means.tolist(), strict=True)),
@@ -172,6 +173,11 @@ def _coordinates(source: Source) -> list[Floats]:
     return [places[:, real & (values > 0)], places[:, real & (values < 0)]]
 
 
+def _less_means(rows: Floats, codes: Ints) -> Floats:
+    shares = 1 / np.bincount(codes)[codes]
+    return rows - (csr_array((shares, (codes, np.arange(len(codes))))) @ rows)[codes]
+
+
 def _spatial_median(rows: Floats) -> Floats:
     """Weiszfeld's iteration, from the origin."""
     median = np.zeros(rows.shape[1])
@@ -197,26 +203,3 @@ def _excess_pull(rows: Floats, point: Floats) -> float:
     apart = lengths > np.sqrt(ROUNDING) * lengths.max()
     pull = (1 / lengths[apart]) @ offsets[apart]
     return float(np.linalg.norm(pull) - np.count_nonzero(~apart))
-
-
-def _anova(
-    distances: Floats,
-    means: Floats,
-    codes: Ints,
-    permutations: int,
-    strata: Ints | None,
-    rng: np.random.Generator,
-) -> tuple[float, float]:
-    """F, and how often the shuffled residuals reach it."""
-    n, sizes, residuals = len(codes), np.bincount(codes), distances - means[codes]
-    between, within = sizes @ (means - distances.mean()) ** 2, residuals @ residuals
-    if between <= ROUNDING * (distances @ distances):
-        return 0.0, 1.0
-    within = max(within, ROUNDING * between)
-    members = csr_array((1 / np.sqrt(sizes[codes]), (codes, np.arange(n))))
-    as_high = 1
-    for batch in shuffles(residuals[:, None], permutations, rng, strata):
-        shares = np.sum((members @ batch[0].T) ** 2, axis=0) / within
-        as_high += int(np.sum(shares >= between / (between + within) - TIE))
-    f = between / (len(sizes) - 1) / within * (n - len(sizes))
-    return float(f), as_high / (permutations + 1)

@@ -102,19 +102,12 @@ class Table:
     def whole(self) -> Any:
         return self.take(slice(0, self.n))
 
-    def sample(self, size: int, rng: np.random.Generator) -> Ints:
-        """The sorted numbers of `size` random rows, or of all if there are no more."""
-        if size >= self.n:
-            return np.arange(self.n)
-        return np.sort(rng.choice(self.n, size, replace=False))
-
     def map(
         self,
         task: Callable[[Any], Any],
         *,
         cost: float,
         least: int = 1,
-        threaded: bool = True,
         stage: str = "",
     ) -> Any:
         """Stack `task(block)`: an array with an entry a row, or a tuple of such."""
@@ -147,7 +140,6 @@ class Table:
         *,
         cost: float,
         least: int = 1,
-        threaded: bool = True,
         stage: str = "",
     ) -> Summary:
         """Merge `summarize(block, rows)` over all blocks, in order."""

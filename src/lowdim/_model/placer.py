@@ -18,7 +18,6 @@ class Blocking(NamedTuple):
 
     cost: float
     least: int
-    threaded: bool = True
 
 
 class Placer(Record):

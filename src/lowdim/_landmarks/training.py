@@ -1,3 +1,0 @@
-"""Moved."""
-
-from lowdim._landmarks.sampling import training_size as training_size
