@@ -15,6 +15,7 @@ from catalogue import METHODS, assert_close, every, rows, taking
 from numpy.testing import assert_array_equal
 
 import lowdim
+from lowdim._runtime.threads import each, running, tick
 
 X, LARGE = rows(120), rows(2500)
 
@@ -92,3 +93,25 @@ def test_ctrl_c_does_not_wait_for_the_other_threads_queues(press):
     with pytest.raises(KeyboardInterrupt):
         lowdim.distances(rows(400), metric=slow_metric, workers=3)
     assert len(calls) < 6000  # Of 80,000.
+
+
+def test_ctrl_c_is_heard_while_waiting_for_another_thread(press):
+    """Like Ctrl-C on Windows, `press` does not wake a thread that waits on a lock."""
+    started, cancelled = threading.Event(), []
+
+    def task(_):
+        if threading.current_thread() is threading.main_thread():
+            return started.wait(30)
+        started.set()
+        time.sleep(0.05)
+        press()
+        try:
+            for _ in range(3000):
+                time.sleep(0.01)
+                tick("", 0)
+        except BaseException:
+            cancelled.append(True)
+
+    with pytest.raises(KeyboardInterrupt), running(workers=2):
+        each(task, range(2))
+    assert cancelled

@@ -143,7 +143,9 @@ def each(
     call.sharing = True
     helpers = [pool.submit(work) for _ in range(n_helpers)]
     work()
-    for helper in wait(helpers).done:
+    while wait(helpers, timeout=0.1).not_done:
+        pass  # On Windows, Ctrl-C does not end a wait.
+    for helper in helpers:
         helper.result()
     call.sharing = False
     if errors:
