@@ -1,6 +1,5 @@
 """Data and plain NumPy measures that several test files use."""
 
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +12,6 @@ from sklearn.datasets import load_iris
 import lowdim
 
 DATA = Path(__file__).parent / "data"
-
-# Without this mark, a test would go on to allocate what it expects to be refused.
-refuses_memory = pytest.mark.skipif(
-    sys.platform == "win32", reason="Windows has no check of the available memory"
-)
 
 
 def read_csv(name):

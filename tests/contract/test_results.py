@@ -217,5 +217,6 @@ def test_a_fit_on_landmarks_says_so_and_is_nearly_as_good(method):
     assert (exact.exact, exact.landmarks) == (True, None)
     assert (rough.exact, len(set(rough.landmarks))) == (False, count)
     assert "landmarks" in repr(rough)
+    assert repr(rough).isascii()  # Or print fails on Windows, into a file or a pipe.
     assert lowdim.quality(X, rough).auc > share * lowdim.quality(X, exact).auc
     assert_close(rough.transform(X), rough, 1e-3)

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
-from support import assert_same_up_to_sign, cloud, refuses_memory
+from support import assert_same_up_to_sign, cloud
 
 import lowdim
 from lowdim._landmarks import sampling
@@ -104,7 +104,7 @@ def test_a_tall_table_is_learnt_from_a_sample_and_measured_in_full(form, monkeyp
     [
         (1, ValueError, "hidden must be at least 2"),
         ((8, 8), TypeError, "hidden must be a whole number"),
-        pytest.param(10**9, MemoryError, "Lower hidden", marks=refuses_memory),
+        (10**9, MemoryError, "Lower hidden"),
     ],
 )
 def test_a_bad_hidden_is_refused(hidden, error, message):

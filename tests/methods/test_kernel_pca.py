@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits
 from sklearn.decomposition import KernelPCA
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import KNeighborsRegressor
-from support import assert_same_up_to_sign, cloud, refuses_memory
+from support import assert_same_up_to_sign, cloud
 
 import lowdim
 
@@ -107,7 +107,7 @@ def test_landmarks_estimate_the_exact_map():
     X = cloud(2000)
     exact, fit = lowdim.kernel_pca(X), lowdim.kernel_pca(X, landmarks=500)
     assert exact.exact and exact.landmarks is None
-    assert not fit.exact and len(fit.landmarks) == 500 and "≈" in repr(fit)
+    assert not fit.exact and len(fit.landmarks) == 500 and "~" in repr(fit)
     assert_allclose(fit.eigenvalues, exact.eigenvalues, rtol=0.1)
     assert abs(np.corrcoef(fit[:, 0], exact[:, 0])[0, 1]) > 0.99
     assert_allclose(fit.transform(X), fit, atol=1e-10)
@@ -156,7 +156,6 @@ def test_bad_kernels_are_refused(options, message):
         lowdim.kernel_pca(cloud(), **options)
 
 
-@refuses_memory
 def test_an_exact_fit_beyond_memory_is_refused():
     with pytest.raises(MemoryError, match="landmarks"):
         lowdim.kernel_pca(cloud(1_000_000, 1), landmarks=None)

@@ -125,7 +125,7 @@ def test_landmarks_estimate_the_figures_of_all_rows():
     assert (fit.exact, len(fit.landmarks)) == (False, 600)
     assert_allclose(fit.eigenvalues, exact.eigenvalues, rtol=0.1)
     assert unexplained(roll.flat, fit) < 0.001
-    assert "≈" in repr(fit)
+    assert "~" in repr(fit)
 
 
 def test_k_must_leave_a_row_out():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
-from support import cloud, refuses_memory
+from support import cloud
 
 import lowdim
 
@@ -168,7 +168,7 @@ def test_units_without_rows_stay_finite(algorithm, metric):
         ({"grid_shape": 5}, "tuple"),
         ({"grid_shape": (1, 1)}, "at least 2 units"),
         ({"grid_shape": (3, 0)}, "side of grid_shape"),
-        pytest.param({"grid_shape": (10**6, 10**6)}, "units", marks=refuses_memory),
+        ({"grid_shape": (10**6, 10**6)}, "units"),
         ({"grid_shape": (9,), "grid": "hexagonal"}, "two sides"),
         ({"algorithm": "fast"}, "algorithm"),
         ({"sigma": (1, 2)}, "falling pair"),

@@ -191,7 +191,7 @@ class Quality:
         if self.sample is None:
             return f"<Quality: auc={self.auc:.4f}>"
         return (
-            f"<Quality: auc≈{self.auc:.4f} ± {self.standard_error:.4f}, "
+            f"<Quality: auc~{self.auc:.4f} ± {self.standard_error:.4f}, "
             f"estimated from {len(self.sample):,} rows>"
         )
 

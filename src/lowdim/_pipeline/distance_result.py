@@ -48,7 +48,7 @@ class DistanceResult(Projection):
             return [*super()._summary(), f"on {len(self.codebook):,} prototypes"]
         if self.landmarks is None:
             return super()._summary()
-        estimates = [part.replace("=", "≈") for part in super()._summary()]
+        estimates = [part.replace("=", "~") for part in super()._summary()]
         return [*estimates, f"estimated from {len(self.landmarks):,} landmarks"]
 
 

@@ -51,7 +51,7 @@ class SOMResult(Projection):
     _figures: ClassVar[tuple[str, ...]] = ("quantization_error", "topographic_error")
 
     def _summary(self) -> list[str]:
-        sides = "×".join(map(str, self.grid_shape))
+        sides = "x".join(map(str, self.grid_shape))
         return [f"{sides} {self.grid} grid", *super()._summary()]
 
     def _is_consistent(self) -> bool:
