@@ -16,6 +16,7 @@ import numpy as np
 import workloads
 from case import Timed
 from contest import enter, print_header, print_row, timing, verdict
+from measure import repeatedly
 from scipy.sparse import issparse
 from sklearn.metrics import pairwise_distances
 
@@ -29,7 +30,7 @@ def metric_for(X):
 
 
 class Truth:
-    """The distances from a sample of rows, to judge lists that may hold their row."""
+    """The distances from a sample of rows, to score lists that may hold their row."""
 
     def __init__(self, X):
         self.rows = np.linspace(0, X.shape[0] - 1, SAMPLE).astype(int)
@@ -199,16 +200,53 @@ def queries(patience):
     verdict("as fast as the peer", seconds["lowdim"] <= seconds.get("pynndescent", 0))
 
 
+def long_lists(patience):
+    from sklearn.neighbors import NearestNeighbors
+
+    X, k = np.random.default_rng(0).normal(size=(5000, 20)), 1500
+    search = NearestNeighbors(n_neighbors=k, n_jobs=-1)
+    own = repeatedly(lambda: lowdim.neighbors(X, k), budget=2)[1]
+    peer = repeatedly(lambda: search.fit(X).kneighbors(), budget=2)[1]
+    print_header("Library", "5,000 × 20 at k=1500, s")
+    print_row("lowdim", f"{own:.3g}")
+    print_row("scikit-learn", f"{peer:.3g}")
+    verdict(f"{peer / own:.1f}× scikit-learn, for 1×", own <= peer)
+
+
+def growth(patience):
+    print_header("Rows of tissue", "Seconds", "Lowest recall in a cluster")
+    seconds = []
+    for n in (100_000, 1_000_000):
+        X, labels = workloads.labelled_tissue(n)
+        nn, taken = repeatedly(partial(lowdim.neighbors, X, K), budget=2)
+        lowest = min(_recall_within(X, labels == own, nn) for own in np.unique(labels))
+        seconds.append(taken)
+        print_row(f"{n:,}", f"{taken:.3g}", f"{lowest:.3f}")
+    ratio = seconds[1] / seconds[0]
+    verdict(f"ten times the rows in {ratio:.1f} times the time, for 14", ratio <= 14)
+
+
+def _recall_within(X, cluster, nn):
+    """Of some rows of a cluster, whose true neighbours all lie within it."""
+    own = np.flatnonzero(cluster)[: SAMPLE // 5]
+    true = pairwise_distances(X[own].astype(float), X[cluster].astype(float))
+    radii = np.partition(true, K)[:, K, None]
+    return np.mean(nn.distances[own] <= radii * (1 + 1e-5))
+
+
+OTHERS = {"query": queries, "k": long_lists, "growth": growth}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", help=f"of {', '.join(CONTESTS)}, query")
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(CONTESTS | OTHERS)}")
     parser.add_argument("--without", nargs="*", default=[], help="peers to leave out")
     parser.add_argument("--patience", type=float, default=900, help="seconds a peer")
     options = parser.parse_args()
     print_header("Data", "Library", "Seconds", "MB", "Recall")
-    for name in options.names or [*CONTESTS, "query"]:
-        if name == "query":
-            queries(options.patience)
+    for name in options.names or CONTESTS | OTHERS:
+        if name in OTHERS:
+            OTHERS[name](options.patience)
         else:
             contest(name, options.without, options.patience)
 

@@ -71,9 +71,9 @@ def test_a_radius_links_all_rows_within_it():
 def test_neighbours_are_exact_when_float32_cannot_tell(m, d):
     X = cloud(m, d) + 1e6 * (np.arange(m) % 2)[:, None]
     space = vector_space(X, "euclidean")
-    gaps, nearest = exact_search(space).nearest(X[:50], 5)
+    distances, nearest = exact_search(space).nearest(X[:50], 5)
     assert_array_equal(nearest, np.argsort(cdist(X[:50], X))[:, :5])
-    assert_allclose(gaps * space.unit, np.sort(cdist(X[:50], X))[:, :5])
+    assert_allclose(distances * space.unit, np.sort(cdist(X[:50], X))[:, :5])
 
 
 def test_parts_are_bridged_with_a_warning():

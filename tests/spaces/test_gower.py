@@ -1,4 +1,4 @@
-"""Gower's metric and the Euclidean one over gaps. Fixed values are from R's daisy."""
+"""Gower's metric and the Euclidean one on known cells. Values are from R's daisy."""
 
 import datetime
 import pickle

@@ -26,6 +26,7 @@ from lowdim._spaces.space import Space
 from lowdim._spaces.ties import Keys
 from lowdim._storage.records import record
 
+# Enough to connect a randomly sampled sheet, and few enough not to cross its folds.
 DEFAULT_K = 10
 
 # Under a radius, a new row enters the graph through at most this many vertices.

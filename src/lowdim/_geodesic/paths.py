@@ -10,7 +10,11 @@ from lowdim._kernels.graphs import dijkstra, paths
 from lowdim._runtime.threads import each, spans, tick
 from lowdim._runtime.types import Floats, Ints
 
+# The paths from so many vertices tell the regions of a sheet apart.
 N_PIVOTS = 5
+
+# In a larger graph, sources are too sparse to need the finest halvings.
+FINELY_ORDERED = 50_000
 
 # Past this many visits a vertex, one Dijkstra search a source is quicker.
 MAX_VISITS = 100
@@ -127,8 +131,7 @@ def _from_pivots(graph: Arcs) -> Floats:
 def _locality_order(reach: Floats) -> Ints:
     """Halve the vertices again and again, by their distances to the pivots."""
     order = np.arange(reach.shape[1])
-    # In a large graph, sources are too sparse to need the finest halvings.
-    leaf = paths.GROUP * max(1, len(order) // 50_000)
+    leaf = paths.GROUP * max(1, len(order) // FINELY_ORDERED)
     pending = [order] if len(reach) else []
     while pending:
         part = pending.pop()

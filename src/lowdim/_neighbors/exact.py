@@ -13,13 +13,14 @@ from lowdim._spaces.space import Space
 from lowdim._spaces.ties import Keys, row_keys
 from lowdim._spaces.vector_space import NormSpace
 
-# The orders in which SciPy's k-d tree can search, and where it beats the kernel.
+# The orders in which SciPy's k-d tree can search.
 TREE_ORDERS = {
     pairwise.EUCLIDEAN: 2,
     pairwise.SQUARES: 2,
     pairwise.MANHATTAN: 1,
     pairwise.CHEBYSHEV: np.inf,
 }
+# Within these limits it beats the kernel.
 TREE_MAX_COLUMNS = 5
 TREE_MIN_ROWS = 1500
 # The tree lists up to this many rows that tie with the k-th. A grid has fewer.

@@ -15,6 +15,7 @@ from lowdim._runtime.threads import each, running, spans
 from lowdim._runtime.types import Data, Floats, Ints, Progress
 from lowdim._spaces.metrics import Metric
 from lowdim._spaces.ties import Keys, number_keys, row_keys
+from lowdim._spaces.vector_space import IN_RANGE
 from lowdim._storage.archive import Saveable
 from lowdim._storage.records import record
 
@@ -143,7 +144,7 @@ def as_neighbors(
     if len(near) < table.n:
         distances, indices = _with_twins(near, k)
     unit = near.space.unit
-    if 1e-15 < unit < 1e15:
+    if IN_RANGE[0] < unit < IN_RANGE[1]:  # Otherwise float32 could overflow.
         distances *= unit
     else:
         distances = np.multiply(distances, unit, dtype=np.float64)

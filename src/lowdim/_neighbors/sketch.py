@@ -17,7 +17,7 @@ WIDTHS = (32, 48, 64, 96, 128, 192, 256)
 # than this share, even all of them will not keep enough.
 USUAL_WIDTH, HOPELESS = 128, 1 / 3
 
-# So many rows are held out, to judge the axes by.
+# So many rows are held out, to choose the number of axes by.
 VALIDATION_ROWS = 32
 # A rough median needs few rows: the first for the origin, the second for the zoom.
 MEDIAN_ROWS = (31, 255)
@@ -28,6 +28,9 @@ LEAST_KEPT = 0.5
 
 # Far beyond any row that matters, and small enough to square in float32.
 FARTHEST = 1e15
+
+# A direction with less than this share of the largest variance is only rounding.
+FLAT = 1e-9
 
 
 @record("sketch")
@@ -78,7 +81,7 @@ def fit_sketch(points: Floats, kept: float, rng: np.random.Generator) -> Sketch:
 def _axes_for_neighbours(
     sample: Floats, widths: list[int], kept: float, rng: np.random.Generator
 ) -> Floats | None:
-    """Principal axes, judged by the steps from held-out rows to their nearest."""
+    """Principal axes, as many as keep the steps from held-out rows to their nearest."""
     held, rest = sample[:VALIDATION_ROWS], sample[VALIDATION_ROWS:]
     steps = _directions(held - rest[norms.between(held, rest).argmin(axis=1)])
     directions = _directions(rest)
@@ -105,6 +108,6 @@ def _leading_axes(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
         images = ((axes @ rows.T) @ rows).astype(np.float64)
         values, turn = np.linalg.eigh(images @ images.T)
         # A direction that only rounding gives becomes a row of zeros.
-        values[values <= 1e-9 * values[-1]] = np.inf
+        values[values <= FLAT * values[-1]] = np.inf
         axes = ((turn / np.sqrt(values)).T @ images)[::-1].astype(np.float32)
     return axes

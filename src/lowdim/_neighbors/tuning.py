@@ -24,12 +24,13 @@ from lowdim._runtime.types import Floats, Ints
 from lowdim._spaces.space import Space
 from lowdim._spaces.vector_space import NormSpace
 
+# The default of `neighbors`. A missed neighbour is replaced by one barely farther.
 DEFAULT_RECALL = 0.95
 # Up to this many rows, an exact search costs little more than an approximate one.
 EXACT_SEARCH_ROWS = 10_000
 # In each sample: the recall's standard error is then about 0.005.
 SAMPLE_ROWS = 384
-# A sketch is judged by so many rows, and passes if its lists lose under this share.
+# A sketch is tried on so many rows, and passes if its lists lose under this share.
 VALIDATION_ROWS, MOST_LOST = 48, 0.02
 
 # The shares of near rows' squared distances that are tried for a sketch, in turn. With
@@ -68,7 +69,7 @@ MOST_DISTANCES = 2**23
 # A sketch that needs shortlists this many times k keeps too little to pay.
 MOST_SURPLUS = 8
 
-# Enough to judge a sketch by.
+# At this reach, nearly all that a list misses is the fault of the sketch.
 NEARLY_FULL_REACH = 0.8
 
 # The shortlists that span the least are made again. This share of them costs little.

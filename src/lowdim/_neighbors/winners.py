@@ -10,6 +10,10 @@ from lowdim._kernels.search import cells, competition
 from lowdim._numerics import norms
 from lowdim._runtime.alignment import aligned_zeros
 from lowdim._runtime.types import Floats, Ints
+from lowdim._spaces.space import LEAST_BLOCK
+
+# A guess that needs more of its neighbours measured is no better than a full search.
+MOST_HINTED = 64
 
 
 class Winners:
@@ -30,14 +34,14 @@ class Winners:
     def expect_hints(self) -> None:
         """List each prototype's neighbours, as far as they beat a full search."""
         m, d = self.prototypes.shape
-        k = min(m, 64, int(self.cost / (4 + d / 8)))
+        k = min(m, MOST_HINTED, int(self.cost / (4 + d / 8)))
         zoomed = (self.prototypes - self._centre.astype(np.float64)) * self._zoom
         separations, neighbours = Table(zoomed).map(
             lambda some: norms.smallest(
                 norms.between(some, zoomed, pairwise.SQUARES), k
             ),
             cost=2 * self.cost,
-            least=192,
+            least=2 * LEAST_BLOCK,
         )
         self._neighbours = neighbours, separations.astype(self.prototypes.dtype)
 

@@ -142,7 +142,7 @@ def _projected(points: Any) -> Floats:
 def _directions(columns: Ints) -> Floats:
     """For each column, numbers from −1 to 1 that depend on its position alone."""
     parts = number_keys(columns).view(np.int16).reshape(-1, 4)
-    return parts[:, :N_PROJECTIONS] / 2**15
+    return parts[:, :N_PROJECTIONS] / np.iinfo(np.int16).max
 
 
 def _lengths(points: Any) -> Floats:

@@ -22,6 +22,9 @@ from lowdim._spaces.formulas import (
 )
 from lowdim._spaces.inverted_index import InvertedIndex
 
+# Codes repeat among so many rows, and measurements do not.
+REVIEWED_ROWS = 200
+
 
 @dataclasses.dataclass(frozen=True)
 class Direct(Formula):
@@ -241,7 +244,7 @@ def _manhattan(rows: Floats, panels: Floats, m: int) -> Floats:
 
 
 def _some_rows(table: Table) -> Any:
-    return table.take(slice(0, table.n, max(1, table.n // 200)))
+    return table.take(slice(0, table.n, max(1, table.n // REVIEWED_ROWS)))
 
 
 def require_finite(distances: Floats, rows: Any, reference: Any) -> Floats:

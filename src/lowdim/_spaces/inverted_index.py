@@ -17,6 +17,7 @@ COMMON = 1 / 8
 # An index of this many columns takes a millisecond to make, even if none is used.
 ALWAYS_LISTED = 2**17
 
+# Under these, a distance follows from the columns that two rows share.
 INDEXED_ORDERS = (0, 1, 2)
 
 

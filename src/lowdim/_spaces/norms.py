@@ -24,7 +24,15 @@ from lowdim._spaces.formulas import (
     require_amounts,
 )
 
+# The mean radius.
 EARTH_RADIUS_KM = 6371.0088
+
+# A covariance from a sample takes so many rows for each column.
+ROWS_A_COLUMN = 10
+# A direction with less than this share of the largest variance is only rounding.
+FLAT = 1e-12
+# With more directions than this share of the rows, whitening evens out all distances.
+MOST_DIRECTIONS = 0.8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -167,7 +175,7 @@ class Mahalanobis(Standardized):
     def whitening(self, rows: Floats, table: Table) -> Floats:
         d = rows.shape[1]
         if len(rows) < min(2 * d, table.n):  # Too few landmarks to show a covariance.
-            rows = table.take(slice(0, table.n, max(1, table.n // (10 * d))))
+            rows = table.take(slice(0, table.n, max(1, table.n // (ROWS_A_COLUMN * d))))
         # Standardising first keeps a column in small units from passing for noise.
         standardize = super().whitening(rows, table)
         shifted = (rows - rows[0].astype(np.float64)) * standardize
@@ -176,14 +184,14 @@ class Mahalanobis(Standardized):
         else:
             axes, lengths, _ = np.linalg.svd((shifted - shifted.mean(axis=0)).T, False)
             variances = lengths**2 / max(1, len(rows) - 1)
-        varies = variances > 1e-12 * variances.max()
+        varies = variances > FLAT * variances.max()
         if 1 < varies.sum() >= len(np.unique(first_equal(rows))) - 1:
             raise ValueError(
                 f"X has too few rows for the Mahalanobis distance: {len(rows):,} rows "
                 f"of {d:,} columns would all be equally far apart. Use 'seuclidean', "
                 "or first reduce X to a few columns with pca."
             )
-        if TELLING_ROWS <= varies.sum() > 0.8 * len(rows):
+        if TELLING_ROWS <= varies.sum() > MOST_DIRECTIONS * len(rows):
             warn(
                 f"{len(rows):,} rows are few for the Mahalanobis distance in {d:,} "
                 "columns, so all are nearly equally far apart. Use 'seuclidean', or "

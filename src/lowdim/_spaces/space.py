@@ -29,6 +29,10 @@ SAMPLE_ROWS = 64
 # A copy is at least this many times nearer than the space is wide, under any metric.
 COPY_CONTRAST = 100
 
+# A descent of up to so many rows is quick in float64 too. It needs float64 where the
+# longest distance is this many times the shortest twentieth.
+FEW_ROWS, FLOAT32_SPAN = 200, 1e4
+
 
 @record()
 class Space(Record):
@@ -305,14 +309,14 @@ class Space(Record):
 
     def descent_precision(self) -> Precision:
         """float32 where it is worth its speed, and resolves the small distances."""
-        if len(self) <= 200:
+        if len(self) <= FEW_ROWS:
             return np.float64
         some = np.arange(0, len(self), len(self) // 4)
         probe = self.own_distances(some, np.float32)  # Its caches serve the descent.
         if np.count_nonzero(probe == 0) > len(some):  # These may be rounding.
             probe = self.own_distances(some, np.float64)
         apart = np.sort(probe[probe > 0])
-        too_wide = apart.size and apart[-1] > 1e4 * apart[len(apart) // 20]
+        too_wide = apart.size and apart[-1] > FLOAT32_SPAN * apart[len(apart) // 20]
         return np.float64 if too_wide else np.float32
 
     def _allocate(self, dtype: Precision) -> Floats:

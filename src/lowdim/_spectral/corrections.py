@@ -14,6 +14,13 @@ Correction: TypeAlias = Literal["lingoes", "cailliez"] | None
 # Distances below this many units are between twins, which no correction separates.
 TWINS = 1e-8
 
+# An eigenvalue under so many roundings of the mean squared distance is noise.
+NOISE_ULPS = 16
+# The constant depends on the square of an eigenvector's error, so a rough one will do.
+EIGEN_TOLERANCE = 1e-6
+# Cailliez's constant gains less than this share within a few steps.
+CONVERGED, MOST_STEPS = 1e-10, 100
+
 
 def correction_constant(delta: Floats, correction: Correction) -> float:
     """The least constant with which the correction makes the distances Euclidean."""
@@ -22,7 +29,7 @@ def correction_constant(delta: Floats, correction: Correction) -> float:
     m, of_squares = len(delta), inner_products(strips_of(delta))
     of_distances = inner_products(strips_of(delta), squared=False)
     noise = (
-        16
+        NOISE_ULPS
         * np.finfo(delta.dtype).eps
         * product(delta, np.ones((1, m)), squared=True).mean()
     )
@@ -34,7 +41,7 @@ def correction_constant(delta: Floats, correction: Correction) -> float:
             lambda v: c * of_distances(v) - of_squares(v) if c else -of_squares(v),
             m,
             1,
-            1e-6,
+            EIGEN_TOLERANCE,
         )
         return c * c / 2 - values[0], vectors
 
@@ -46,12 +53,12 @@ def correction_constant(delta: Floats, correction: Correction) -> float:
     # Along the lowest eigenvector, the eigenvalue is a quadratic in c. Its larger
     # root never passes Cailliez's constant, and repeating converges quadratically.
     constant = 0.0
-    for _ in range(100):
+    for _ in range(MOST_STEPS):
         linear, fixed = (
             np.vdot(vector, term(vector)) for term in (of_distances, of_squares)
         )
         root = float(linear + np.sqrt(max(linear**2 - 2 * fixed, 0)))
-        if root <= constant * (1 + 1e-10):
+        if root <= constant * (1 + CONVERGED):
             break
         constant = root
         vector = lowest(constant)[1]

@@ -15,6 +15,7 @@ from lowdim._runtime.warnings import warn
 from lowdim._spectral.corrections import Correction, corrected
 from lowdim._storage.records import record
 
+# The leading axes of so many rows are those of all, to within a few percent.
 AUTO_LANDMARKS = 2000
 
 

@@ -22,6 +22,13 @@ from lowdim._storage.records import Record, record
 # From this many columns, products save enough over differences to be worth checking.
 PRODUCT_COLUMNS = 48
 
+# float32 loses a nearly flat kernel, and the distances among far-out rows. It serves if
+# γ·|x|² is over the first of these for the median row, and under the second for all.
+FLATTEST, FARTHEST = 0.02, 1e3
+
+# The largest γ·|x|² at which products keep enough digits, in float32 and in float64.
+LONGEST_SINGLE, LONGEST_DOUBLE = 16, 1e4
+
 
 @record()
 class Similarity(Record):
@@ -145,15 +152,16 @@ class Gaussian(OfVectors):
         centre = first + shift / len(rows)  # Exact in a column that is constant.
         squares = table.map(lambda block: _squares(block - centre), cost=cost)
         gamma = gamma or 1 / float(2 * squares.mean() or 1)
-        # float32 loses a nearly flat kernel, and the distances among far-out rows.
-        resolved = gamma * np.median(squares) > 0.02 and gamma * squares.max() < 1e3
+        resolved = (
+            gamma * np.median(squares) > FLATTEST and gamma * squares.max() < FARTHEST
+        )
         single = bool(rows.dtype == np.float32 and resolved)
         return cls(rows=rows, centre=centre, gamma=gamma, single=single)
 
     @functools.cached_property
     def _by_products(self) -> bool:
         """|a|² + |b|² − 2ab errs with the lengths, so none may be long."""
-        longest = 16 if self.single else 1e4
+        longest = LONGEST_SINGLE if self.single else LONGEST_DOUBLE
         return self.shape[1] >= PRODUCT_COLUMNS and self._squares.max() <= longest
 
     @functools.cached_property

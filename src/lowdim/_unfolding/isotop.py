@@ -13,8 +13,8 @@ RATES = (0.8, 0.02)
 # In mean links. At the end, a stimulus moves little but the winner's neighbours.
 LAST_WIDTH = 0.6
 
-# No spacing counts as more than this many times the 90th percentile of all.
-SPARSEST = 2.0
+# No spacing counts as more than this many times this quantile of all.
+SPARSEST, QUANTILE = 2.0, 0.9
 
 # A small graph needs as many steps to settle as one of this size does.
 LEAST_STEPS_AN_EPOCH = 300
@@ -47,7 +47,7 @@ def _capped(spacings: Floats, delta: Floats) -> Floats:
 
     Those at the other end of the links have their means raised too.
     """
-    return np.minimum(spacings, SPARSEST * np.quantile(spacings, 0.9)).astype(
+    return np.minimum(spacings, SPARSEST * np.quantile(spacings, QUANTILE)).astype(
         delta.dtype
     )
 
