@@ -36,8 +36,8 @@ def test_paths_equal_scipys_on_any_graph(build, n, extra, spread, dtype, seed):
     lengths = np.zeros((n, n))
     lengths[np.arange(1, n), rng.integers(np.arange(n - 1) // 2, np.arange(1, n))] = 1
     lengths[*rng.integers(n, size=(2, int(extra * n)))] = 1
-    if n <= 3:  # With every pair, it would be distances, whose diagonal must be 0.
-        np.fill_diagonal(lengths, 0)
+    if n <= 3:  # With every pair, it would be distances: symmetric and hollow.
+        lengths = np.tril(lengths, -1)
     lengths *= np.exp(spread * rng.random((n, n)))
     graph = csr_array(lengths.astype(dtype))
     expected = dijkstra(graph, directed=False)
