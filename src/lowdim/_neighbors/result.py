@@ -116,7 +116,7 @@ class Neighbors(Saveable):
         return as_matrix(indices.copy(), distances.copy(), len(indices))
 
     def __repr__(self) -> str:
-        how = "exact" if self.exact else f"recall≈{self.recall:.3f}"
+        how = "exact" if self.exact else f"recall~{self.recall:.3f}"
         n, k = len(self._vertex_of), self.indices.shape[1]
         return f"<neighbors: {n:,} rows, k={k}, metric={self._metric!r}, {how}>"
 

@@ -81,5 +81,5 @@ class KernelPCAResult(Projection):
     def _summary(self) -> list[str]:
         if self.landmarks is None:
             return super()._summary()
-        estimate = super()._summary()[0].replace("=", "≈")
+        estimate = super()._summary()[0].replace("=", "~")
         return [estimate, f"estimated from {len(self.landmarks):,} landmarks"]
