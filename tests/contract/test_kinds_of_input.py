@@ -147,3 +147,8 @@ def test_bad_affinities_are_refused(W, options, message):
 def test_other_methods_name_those_that_take_affinities(method):
     with pytest.raises(ValueError, match="laplacian_eigenmaps"):
         method(STRENGTHS, metric="affinity")
+
+
+def test_a_full_graph_with_two_lengths_for_a_pair_is_still_a_graph():
+    paths = lowdim.Curvilinear(base="precomputed")
+    assert lowdim.distances(csr_array([[0, 2.5], [1.5, 0]]), metric=paths)[0, 1] == 1.5

@@ -46,8 +46,11 @@ def as_dense_if_complete(graph: Table) -> Floats | None:
         return None
     matrix = stored.toarray()
     matrix = np.where(matrix == 0, matrix.T, matrix)
+    allowed = tolerance(matrix.max())
+    if max(np.abs(matrix - matrix.T).max(), matrix.diagonal().max()) > allowed:
+        return None  # Only a graph may have loops, or two lengths for a pair.
     twins = np.argmax(matrix == 0, axis=1)
-    is_complete = np.abs(matrix - matrix[twins]).max() <= tolerance(matrix.max())
+    is_complete = np.abs(matrix - matrix[twins]).max() <= allowed
     # In a star, the leaves have equal rows too, but no two of them are joined.
     return matrix if is_complete and np.mean(matrix > 0) >= 0.5 else None
 
