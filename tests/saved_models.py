@@ -40,6 +40,7 @@ def fit_all():
     labelled = pd.DataFrame(X, [f"site {at}" for at in range(30)], list("abcd"))
     dated = labelled.set_axis(pd.date_range("2001-02-03", periods=30))
     gappy = np.where(np.eye(30, 4), np.nan, X)
+    nearly_blank = np.vstack([[X[0, 0], *[np.nan] * 3], rows(59, 4)])
     curved = lowdim.Curvilinear(5, base=lowdim.Minkowski(0.5))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", lowdim.LowdimWarning)
@@ -64,10 +65,14 @@ def fit_all():
                 X, 5, affinity="connectivity"
             ),
             "som_manhattan": lowdim.som(X, (3, 3), metric="manhattan"),
+            "laplacian_eigenmaps_nearly_blank": lowdim.laplacian_eigenmaps(
+                nearly_blank, metric="gower"
+            ),
+            "pca_weighted": lowdim.pca(X, sample_weight=X[:, 0], rotate="varimax"),
+            "tsne_steered": lowdim.tsne(X, y=X[:, 0] > 15, pin=X[:5, :2]),
         }
-        with mock.patch.object(
-            all_rows, "EXACT_SEARCH_ROWS", 10
-        ):  # As if they were many.
+        # As if the rows were many.
+        with mock.patch.object(all_rows, "EXACT_SEARCH_ROWS", 10):
             from_rows["isomap_large"] = lowdim.isomap(X, landmarks=12)
             from_rows["cda_large"] = lowdim.cda(X, landmarks=12)
         from_matrices = {
@@ -78,14 +83,22 @@ def fit_all():
             "isomap_precomputed": lowdim.isomap(D[:30, :30], metric="precomputed"),
         }
         K = np.exp(-D / D.mean())
-        from_kernel = lowdim.kernel_pca(K[:30, :30], kernel="precomputed")
+        from_kernels = {
+            "kernel_pca_precomputed": lowdim.kernel_pca(
+                K[:30, :30], kernel="precomputed"
+            ),
+            "diffusion_map_affinity": lowdim.diffusion_map(
+                K[:30, :30], metric="affinity"
+            ),
+        }
     graph = lowdim.neighbors(X, 9).graph()
     from_matrices["tsne_graph"] = lowdim.tsne(graph, metric="precomputed")
     from_rows |= {"neighbors": lowdim.neighbors(X, 4)} | searches_by_cells()
     return (
         {name: (fit, NEW) for name, fit in from_rows.items()}
         | {name: (fit, D[30:, :30]) for name, fit in from_matrices.items()}
-        | {"kernel_pca_precomputed": (from_kernel, K[30:, :30])}
+        | {name: (fit, K[30:, :30]) for name, fit in from_kernels.items()}
+        | {"mca": (lowdim.mca(X[:, :3] > 15), NEW[:, :3] > 15)}
     )
 
 

@@ -24,7 +24,8 @@ def searched(transformer):
 @pytest.mark.parametrize("k", [4, 15])
 def test_scanpy_builds_the_same_graph_on_our_search(k):
     ours = searched(lowdim.estimators.KNeighborsTransformer(k))
-    theirs = searched(KNeighborsTransformer(n_neighbors=k))
+    # By brute force, a row's distance to itself is rounding, and misleads scanpy.
+    theirs = searched(KNeighborsTransformer(n_neighbors=k, algorithm="kd_tree"))
     for name in ("distances", "connectivities"):
         assert_allclose(ours[name].toarray(), theirs[name].toarray(), atol=1e-4)
     with pytest.raises(ValueError, match="metric='affinity'"):

@@ -79,7 +79,7 @@ def test_a_sparse_graph_goes_to_the_graph_methods():
     [
         (["isomap", "cda", "pca"], {"k": 7}, [8]),
         (["isotop", "tsne", "multiscale_sne"], {"metric": "cosine"}, [90]),
-        (["tsne", "multiscale_sne"], {"perplexity": 4}, [20]),
+        (["tsne", "multiscale_sne"], {"perplexity": 4}, [24]),
         (["lle", "diffusion_map", "laplacian_eigenmaps"], {"p": 6}, [12]),
         (["isomap", "pca"], {}, []),
         (["isomap", "cda"], {"prototypes": 40}, []),

@@ -224,7 +224,7 @@ def test_a_matrix_may_be_off_by_rounding_but_no_more(method):
 
 
 @every(taking("metric"))
-@pytest.mark.parametrize("metric", ["braycurtis", "cosine"])
+@pytest.mark.parametrize("metric", ["braycurtis", "correlation"])
 def test_rows_on_which_a_metric_is_undefined_are_named(method, metric):
     X = rows(40)
     X[[5, 11]] = 0

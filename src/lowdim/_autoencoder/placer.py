@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 
 from lowdim._autoencoder.training import through_half
-from lowdim._model.novelty import Gauge, Residual
+from lowdim._model.novelty import Residual, Scorer
 from lowdim._model.placer import Placer
 from lowdim._runtime.types import Floats
 from lowdim._storage.records import record
@@ -39,7 +39,7 @@ class Network(Placer):
     def restore(self, points: Floats) -> Floats:
         return through_half(self.third, self.fourth, points) + self.mean
 
-    def gauge(self, units: Floats | None) -> Gauge:
+    def scorer(self, units: Floats | None) -> Scorer:
         return Residual(self, units, rank=len(self.fourth))
 
     def place_and_measure(self, rows: Any) -> tuple[Floats, Floats]:

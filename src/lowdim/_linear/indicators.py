@@ -10,7 +10,7 @@ from lowdim._input.columns import label_of
 from lowdim._input.mixed import CATEGORIES, Coding, coding_of
 from lowdim._input.table import Table
 from lowdim._linear.placer import Linear
-from lowdim._model.novelty import Gauge, Residual
+from lowdim._model.novelty import Residual, Scorer
 from lowdim._model.placer import Blocking, Placer
 from lowdim._numerics.rounding import is_rounding
 from lowdim._runtime.threads import each, spans
@@ -181,7 +181,7 @@ class ByIndicators(Placer):
         offsets = super().restore_all(table) / np.where(factors, factors, np.inf)
         return table.cast(self.indicators.levels + offsets)
 
-    def gauge(self, units: Floats | None) -> Gauge:
+    def scorer(self, units: Floats | None) -> Scorer:
         return _OfIndicators(self, None, self.shape[1] + 1, self.linear.decoder)
 
 

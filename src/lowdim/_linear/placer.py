@@ -10,7 +10,7 @@ from lowdim._input.rows import read_table
 from lowdim._input.sparse import reduce_rows, stored, with_entries
 from lowdim._input.table import Table
 from lowdim._kernels.algebra import moments
-from lowdim._model.novelty import Gauge, Residual
+from lowdim._model.novelty import Residual, Scorer
 from lowdim._model.placer import Blocking, Placer
 from lowdim._runtime.types import Data, Floats
 from lowdim._storage.records import record
@@ -91,7 +91,7 @@ class Linear(Placer):
             return Blocking(self.encoder.size / 20, least=8)
         return super().blocking(table)
 
-    def gauge(self, units: Floats | None) -> Gauge:
+    def scorer(self, units: Floats | None) -> Scorer:
         rank = self.shape[1] + int(self.mean.any())
         return Residual(self, units, rank, self.decoder)
 

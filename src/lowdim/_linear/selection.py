@@ -7,7 +7,7 @@ from scipy.sparse import issparse
 
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
-from lowdim._model.novelty import Gauge, Residual
+from lowdim._model.novelty import Residual, Scorer
 from lowdim._model.placer import Placer
 from lowdim._runtime.types import Data, Floats, Ints
 from lowdim._storage.records import record
@@ -33,7 +33,7 @@ class Selection(Placer):
             X, min_rows=0, sparse=True, columns=columns, width=self.shape[0]
         )
 
-    def gauge(self, units: Floats | None) -> Gauge:
+    def scorer(self, units: Floats | None) -> Scorer:
         return Residual(self, units, rank=1)  # The other columns get only their means.
 
     def place(self, rows: Any) -> Floats:

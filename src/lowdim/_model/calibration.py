@@ -40,6 +40,9 @@ LEAST_LEFT = 0.01
 # Holding rows out needs a copy of the table. A larger one hardly bends the axes.
 MOST_COPIED = 2**25
 
+# Nor does one with this many rows for each column, even if its axes are pure noise.
+ROWS_A_COLUMN = 200
+
 # Calibration is left until it is needed if a copy of the rows costs less: always for
 # the first number of cells, and up to the second if rows are to be held out.
 ALWAYS_DEFERRED, MOST_DEFERRED = 2**15, 3 * 2**20
@@ -86,8 +89,8 @@ class _Summary(NamedTuple):
 
 
 class Calibration:
-    def __init__(self, gauge: "Residual") -> None:
-        self.gauge = gauge
+    def __init__(self, scorer: "Residual") -> None:
+        self.scorer = scorer
 
     def thorough(
         self, table: Table, places: Floats, refit: Refit | None = None
@@ -108,7 +111,7 @@ class Calibration:
         return None if lengths is None else self._scales(fit, lengths, fit.along)
 
     def _summarize(self, table: Table, places: Floats) -> _Summary:
-        few = self.gauge.scaled(self.gauge.placer.as_seen(table.take(slice(0, 4))))
+        few = self.scorer.scaled(self.scorer.placer.as_seen(table.take(slice(0, 4))))
         rounding = 1e-12 if table.dtype is np.float64 and not issparse(few) else 1e-6
         size = float(np.fmax.reduce(np.abs(stored(few)), None, initial=0))
         sample = places if table.n <= MOST_PROBES else places[probes(table.n)]
@@ -122,7 +125,7 @@ class Calibration:
         self, fit: _Summary, lengths: Floats, along: Floats
     ) -> tuple[float, Reach]:
         # Each column's unit is one more parameter.
-        usual = percentile(lengths) * (1 + (self.gauge.units is not None) / fit.n)
+        usual = percentile(lengths) * (1 + (self.scorer.units is not None) / fit.n)
         # A subspace that holds all the rows leaves only rounding, which is no scale.
         usual = max(usual, fit.size * math.sqrt(fit.d) * fit.rounding) or 1e-30
         centre, stretch = fit.reach
@@ -141,7 +144,7 @@ class Calibration:
         if self._may_be_optimistic(table, lengths, fit.reach, fit.d):
             return None
         # Leaving a row out divides its residual by 1 less its leverage, as in PRESS.
-        return lengths / max(1 - self.gauge.rank / table.n, 1 / table.n)
+        return lengths / max(1 - self.scorer.rank / table.n, 1 / table.n)
 
     def _after_refits(
         self, table: Table, refit: Refit, rounding: float
@@ -152,14 +155,10 @@ class Calibration:
             kept = np.delete(np.arange(table.n), held_out)
             placer, rows = refit(Table(table.take(kept)), kept), table.take(held_out)
             sample = table.take(kept[probes(len(kept))])
-            reach, places = (
-                _standardized(placer.place(sample), rounding),
-                placer.place(rows),
-            )
-            lengths = type(self.gauge)(
-                placer, self.gauge.units, self.gauge.rank
-            ).lengths(rows, places)
-            found.append([lengths, reach.lengths(places)])
+            reach = _standardized(placer.place(sample), rounding)
+            scorer = type(self.scorer)(placer, self.scorer.units, self.scorer.rank)
+            places = placer.place(rows)
+            found.append([scorer.lengths(rows, places), reach.lengths(places)])
         lengths, along = np.hstack(found)
         return lengths, along
 
@@ -167,7 +166,7 @@ class Calibration:
         if not table.in_memory:  # One read is far quicker than one for each block.
             table, chosen = Table(table.take(chosen)), np.arange(len(chosen))
         blocks = spans(len(chosen), 0 if table.is_sparse else 50 * table.d, least=2)
-        parts = [self.gauge.lengths(table.take(chosen[b]), places[b]) for b in blocks]
+        parts = [self.scorer.lengths(table.take(chosen[b]), places[b]) for b in blocks]
         return np.concatenate(parts)
 
     def _may_be_optimistic(
@@ -175,16 +174,18 @@ class Calibration:
     ) -> bool:
         """Whether PRESS may fail, as it does for axes that hardly stand above noise."""
         n, cells = table.n, cell_count(table)
-        if not (1 < self.gauge.rank <= d and n > 4 and table.in_memory):
+        if not (1 < self.scorer.rank <= d and n > 4 and table.in_memory):
             return False
-        if cells <= MOST_DEFERRED and n < 2 * ROWS_A_PARAMETER * (self.gauge.rank - 1):
+        if cells <= MOST_DEFERRED and n < 2 * ROWS_A_PARAMETER * (self.scorer.rank - 1):
             return True  # The fit does not wait for it, so it is done even in doubt.
+        if cells > MOST_DEFERRED and n > ROWS_A_COLUMN * d:
+            return False
         low, middle, high = np.sort(lengths)[len(lengths) * QUARTILES // 4].tolist()
-        weak = float(self.gauge.rank - 1)
-        if self.gauge.axes is not None:
+        weak = float(self.scorer.rank - 1)
+        if self.scorer.axes is not None:
             # Marchenko and Pastur's edge: the spread of the first axis of pure noise.
-            edge = middle * (1 + math.sqrt(d / n)) / math.sqrt(d - self.gauge.rank + 1)
-            axes = self.gauge.scaled(self.gauge.axes)
+            edge = middle * (1 + math.sqrt(d / n)) / math.sqrt(d - self.scorer.rank + 1)
+            axes = self.scorer.scaled(self.scorer.axes)
             sizes = np.sqrt(np.einsum("ij,ij->i", axes, axes))
             pairs = zip((edge * reach.stretch).tolist(), sizes.tolist(), strict=True)
             weak = sum(min(noise / size, 1) for noise, size in pairs if size)
@@ -195,13 +196,13 @@ class Calibration:
 
     def _held_out(self, table: Table, places: Floats, chosen: Ints) -> Floats:
         squares = self._lengths_of(table, chosen, places[chosen]) ** 2
-        rows = self.gauge.scaled(self.gauge.placer.as_seen(table.whole()))
+        rows = self.scorer.scaled(self.scorer.placer.as_seen(table.whole()))
         rows = rows.astype(np.float64, copy=False)
         if np.isnan(stored(rows).min(initial=0)):
-            restored = self.gauge.scaled(self.gauge.placer.restore(places))
+            restored = self.scorer.scaled(self.scorer.placer.restore(places))
             rows = np.where(np.isnan(rows), restored, rows)
         return np.sqrt(
-            held_out_squares(rows, places, chosen, squares, self.gauge.rank - 1)
+            held_out_squares(rows, places, chosen, squares, self.scorer.rank - 1)
         )
 
 

@@ -1,8 +1,8 @@
 """How far a row lies from what a model has seen, and how far is usual.
 
-A placer's `Gauge` measures rows, and the fit keeps the 95th percentile of its
+A placer's `Scorer` measures rows, and the fit keeps the 95th percentile of its
 training rows' measures. A training row helped to make the model and so lies too near
-it, which each gauge corrects in its own way.
+it, which each scorer corrects in its own way.
 """
 
 import functools
@@ -57,7 +57,7 @@ class Novelty(Record):
         averaged: bool,
         refit: Refit | None,
     ) -> "Novelty":
-        gauge, width = placer.gauge(units), placer.shape[0]
+        scorer, width = placer.scorer(units), placer.shape[0]
 
         def of(usual: float | None, reach: Reach | None) -> "Novelty":
             centre, stretch = reach or (None, None)
@@ -65,9 +65,9 @@ class Novelty(Record):
                 usual=usual, units=units, width=width, centre=centre, stretch=stretch
             )
 
-        if not isinstance(gauge, Residual):
-            return of(gauge.usual_at_fit(table, places, averaged), None)
-        calibration = Calibration(gauge)
+        if not isinstance(scorer, Residual):
+            return of(scorer.usual_at_fit(table, places, averaged), None)
+        calibration = Calibration(scorer)
         if not table.in_memory or cell_count(table) > MOST_DEFERRED:
             return of(*calibration.thorough(table, places))
         is_due = not refit and cell_count(table) > ALWAYS_DEFERRED
@@ -85,12 +85,12 @@ class Novelty(Record):
             vars(self).pop("_finish", None)
         return object.__getattribute__(self, name)
 
-    def gauge(self, placer: "Placer") -> "Gauge":
-        gauge = placer.gauge(self.units)
+    def scorer(self, placer: "Placer") -> "Scorer":
+        scorer = placer.scorer(self.units)
         centre, stretch = self.centre, self.stretch
-        if isinstance(gauge, Residual) and centre is not None and stretch is not None:
-            gauge.reach = Reach(centre, stretch)
-        return gauge
+        if isinstance(scorer, Residual) and centre is not None and stretch is not None:
+            scorer.reach = Reach(centre, stretch)
+        return scorer
 
     @property
     def shape(self) -> tuple[int]:
@@ -101,7 +101,7 @@ class Novelty(Record):
         return fits and (self.usual is None or self.usual > 0)
 
 
-class Gauge:
+class Scorer:
     """Measures a block of rows, in float64 and in any unit of its own."""
 
     def measure(self, table: Table) -> Floats:
@@ -120,7 +120,7 @@ class Gauge:
         )
 
 
-class Residual(Gauge):
+class Residual(Scorer):
     """The distance from a row to its reconstruction, over the cells that it has.
 
     That is blind along the map's own axes, so the row's `reach` counts if it is larger.
@@ -196,10 +196,10 @@ class Residual(Gauge):
         return with_entries(rows, stored(rows) / units)
 
 
-def scores(gauge: Gauge, usual: float, table: Table) -> Floats:
+def scores(scorer: Scorer, usual: float, table: Table) -> Floats:
     """As one column. A row too far away to measure gets the largest number there is."""
     if table.n == 0:
         return np.empty((0, 1), table.dtype)
     with np.errstate(over="ignore", invalid="ignore"):
-        ratios = np.fmin(gauge.measure(table) / usual, np.finfo(table.dtype).max)
+        ratios = np.fmin(scorer.measure(table) / usual, np.finfo(table.dtype).max)
     return ratios.astype(table.dtype)[:, None]

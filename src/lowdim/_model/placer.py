@@ -7,7 +7,7 @@ import numpy as np
 
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
-from lowdim._model.novelty import Gauge, Residual
+from lowdim._model.novelty import Residual, Scorer
 from lowdim._runtime.machine import require_memory
 from lowdim._runtime.types import Data, Floats
 from lowdim._storage.records import Record
@@ -51,7 +51,7 @@ class Placer(Record):
     def restore(self, points: Floats) -> Floats:
         raise NotImplementedError
 
-    def gauge(self, units: Floats | None) -> Gauge:
+    def scorer(self, units: Floats | None) -> Scorer:
         """What measures a row's novelty. A placer that keeps rows has a better one."""
         return Residual(self, units, rank=self.shape[1] + 1)
 

@@ -13,7 +13,7 @@ from lowdim._input.options import check_choice
 from lowdim._input.rows import read_table
 from lowdim._input.table import Table
 from lowdim._model.calibration import Refit
-from lowdim._model.novelty import Gauge, Novelty, scores
+from lowdim._model.novelty import Novelty, Scorer, scores
 from lowdim._model.outliers import LED_BY_OUTLIERS, warn_of_taken_axes
 from lowdim._model.placer import Placer
 from lowdim._runtime.threads import running
@@ -189,14 +189,14 @@ class Projection(Saveable):
                 "it to have one."
             )
         with running(workers, progress):
-            gauge, table = self._gauge, self._placer.read(X, self._columns)
-            usual = self._novelty.usual or gauge.usual_among_own()
-            return table.map_lazily(functools.partial(scores, gauge, usual), 1)[:, 0]
+            scorer, table = self._scorer, self._placer.read(X, self._columns)
+            usual = self._novelty.usual or scorer.usual_among_own()
+            return table.map_lazily(functools.partial(scores, scorer, usual), 1)[:, 0]
 
     @functools.cached_property
-    def _gauge(self) -> Gauge:
+    def _scorer(self) -> Scorer:
         assert self._novelty is not None
-        return self._novelty.gauge(self._placer)
+        return self._novelty.scorer(self._placer)
 
     def to_frame(self, field: str = "embedding") -> Frame:
         """A field as a pandas DataFrame, labelled as the input was.

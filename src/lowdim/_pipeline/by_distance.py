@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from lowdim._input.table import Table
-from lowdim._model.novelty import Gauge
+from lowdim._model.novelty import Scorer
 from lowdim._model.placer import Placer
 from lowdim._pipeline.nearness import nearness_in
 from lowdim._runtime.types import Data, Floats, Precision
@@ -25,7 +25,7 @@ class ByDistance(Placer):
     def least_block(self) -> int:
         return self.space.least_block
 
-    def gauge(self, units: Floats | None) -> Gauge:
+    def scorer(self, units: Floats | None) -> Scorer:
         return nearness_in(self.space)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from lowdim._input.table import Table
-from lowdim._model.novelty import Gauge
+from lowdim._model.novelty import Scorer
 from lowdim._model.placer import Placer
 from lowdim._neighbors.index import Index
 from lowdim._neighbors.informative import idle_links
@@ -38,7 +38,7 @@ class ByNeighbors(Placer):
     def least_block(self) -> int:
         return self.index.least_block
 
-    def gauge(self, units: Floats | None) -> Gauge:
+    def scorer(self, units: Floats | None) -> Scorer:
         return Nearness(self.index)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:

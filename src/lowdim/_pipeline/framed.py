@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lowdim._input.table import Table
-from lowdim._model.novelty import Gauge
+from lowdim._model.novelty import Scorer
 from lowdim._model.placer import Blocking, Placer
 from lowdim._numerics.centring import resolving_centre
 from lowdim._numerics.eigen import signs
@@ -94,8 +94,8 @@ class Framed(Placer):
     def blocking(self, table: Table) -> Blocking:
         return self.inner.blocking(table)
 
-    def gauge(self, units: Floats | None) -> Gauge:
-        return self.inner.gauge(units)
+    def scorer(self, units: Floats | None) -> Scorer:
+        return self.inner.scorer(units)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return self.inner.read(X, columns)

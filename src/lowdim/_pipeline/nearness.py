@@ -7,7 +7,7 @@ import numpy as np
 
 from lowdim._input.table import Table
 from lowdim._model.calibration import MOST_PROBES, percentile, probes
-from lowdim._model.novelty import Gauge
+from lowdim._model.novelty import Scorer
 from lowdim._neighbors.index import Index
 from lowdim._runtime.types import Floats
 from lowdim._spaces.space import Space
@@ -30,7 +30,7 @@ def nearness_in(space: Space) -> "Nearness":
     return Nearness(space.search_index() or Index(space=space.vertices()))
 
 
-class Nearness(Gauge):
+class Nearness(Scorer):
     """The mean distance to the nearest few, in the unit of their space."""
 
     def __init__(self, index: Index, k: int = NEAREST) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from lowdim._input.table import Table
-from lowdim._model.novelty import Gauge, Residual
+from lowdim._model.novelty import Residual, Scorer
 from lowdim._model.placer import Placer
 from lowdim._quantization.planes import Planes
 from lowdim._quantization.voronoi import Voronoi
@@ -51,7 +51,7 @@ class Mosaic(Placer):
     def place(self, rows: Floats) -> Floats:
         return self.locate(rows)[1]
 
-    def gauge(self, units: Floats | None) -> Gauge:
+    def scorer(self, units: Floats | None) -> Scorer:
         return _OwnPlane(self, None, rank=len(self.means) * (self.shape[1] + 1))
 
     def restore(self, points: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from lowdim._input.table import Table
-from lowdim._model.novelty import Gauge
+from lowdim._model.novelty import Scorer
 from lowdim._model.placer import Placer
 from lowdim._neighbors.index import Index
 from lowdim._pipeline.nearness import Nearness
@@ -29,7 +29,7 @@ class Nearest(Placer):
     def least_block(self) -> int:
         return self.cells.space.least_block
 
-    def gauge(self, units: Floats | None) -> Gauge:
+    def scorer(self, units: Floats | None) -> Scorer:
         if self.cells.missing:
             return NearestUnit(self.cells)
         return Nearness(Index(space=self.cells.space), k=1)

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from lowdim._input.table import Table
-from lowdim._model.novelty import Gauge
+from lowdim._model.novelty import Scorer
 from lowdim._model.placer import Placer
 from lowdim._numerics.products import product
 from lowdim._runtime.types import Data, Floats
@@ -32,7 +32,7 @@ class ByKernel(Placer):
     def least_block(self) -> int:
         return self.similarity.least_block
 
-    def gauge(self, units: Floats | None) -> Gauge:
+    def scorer(self, units: Floats | None) -> Scorer:
         return KernelRows(self.similarity)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:

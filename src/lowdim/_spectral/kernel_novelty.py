@@ -3,7 +3,7 @@
 import functools
 
 from lowdim._input.table import Table
-from lowdim._model.novelty import Gauge
+from lowdim._model.novelty import Scorer
 from lowdim._pipeline.nearness import Nearness, nearness_in
 from lowdim._runtime.types import Floats
 from lowdim._spaces.rows import fit_space
@@ -11,7 +11,7 @@ from lowdim._spectral.similarity import Given, OfVectors, Similarity
 from lowdim._spectral.sparse_similarity import SparseSimilarity
 
 
-class KernelRows(Gauge):
+class KernelRows(Scorer):
     """Euclidean, since a kernel levels off, and far rows would all score alike."""
 
     def __init__(self, similarity: Similarity) -> None:
