@@ -32,7 +32,7 @@ def p_values(
 
 
 def shuffles(
-    columns: Floats,
+    columns: np.ndarray,
     count: int,
     rng: np.random.Generator,
     strata: Ints | None = None,
