@@ -49,6 +49,7 @@ class Sweep:
     """A case on `sizes` rows of each kind in `workloads.KINDS`, in place of its data.
 
     `prepare` turns the rows into what the case's `data` would have returned.
+    `again(data, seed)` runs the peer from another start, where quality is an error.
     """
 
     name: str
@@ -56,3 +57,4 @@ class Sweep:
     sizes: tuple[int, ...]
     kinds: tuple[str, ...] = ("digits", "abalone", "MNIST", "roll", "mixture")
     prepare: Callable[[Any], Any] = lambda X: X
+    again: Callable[[Any, int], Any] | None = None

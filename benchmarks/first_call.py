@@ -25,6 +25,8 @@ CALLS = {
     "multiscale_sne": {
         "umap-learn": "import umap; umap.UMAP().fit_transform(X)",
         "PaCMAP": "import pacmap; pacmap.PaCMAP().fit_transform(X)",
+        "manifolds-rs": "import manifolds_rs; manifolds_rs.UMAP().fit_transform(X)",
+        "scranpy": "import scranpy; scranpy.run_umap(X.T)",
     },
     "tsne": {"openTSNE": "import openTSNE; openTSNE.TSNE(n_jobs=-1).fit(X)"},
     "sammon": {

@@ -3,7 +3,8 @@
     python benchmarks/sweep.py                   # every sweep, in about ten minutes
     python benchmarks/sweep.py sammon --points   # one, with a line for each point
 
-On an AVX-512 machine, lowdim's side also runs on its AVX2 kernels.
+Where the peer is quicker and its result worse, it is also run from new starts until it
+is as good. On an AVX-512 machine, lowdim's side also runs on its AVX2 kernels.
 A file in cases/ adds a sweep by listing it in its SWEEPS.
 """
 
@@ -23,11 +24,13 @@ from measure import in_new_process
 from lowdim import _kernels
 
 HEADER = (
-    "| Method | Kernels | Peer | Rows | Median ratio | Worst ratio | Best | Quality "
-    "| Its gap | Too poor at | Time falls at |\n" + "|---" * 11 + "|"
+    "| Method | Kernels | Peer | Rows | Median ratio | Worst ratio | Worst, as good "
+    "| Best | Quality | Its gap | Too poor at | Time falls at |\n" + "|---" * 12 + "|"
 )
 # A larger table that takes under this share of a smaller one's time is not noise.
 FALLEN = 0.85
+# A peer's error is as good within this share. It may try for this many times our time.
+AS_GOOD, PATIENCE = 0.001, 5
 
 
 class Point(NamedTuple):
@@ -41,9 +44,9 @@ def all_sweeps():
     return {s.name: s for module in modules for s in getattr(module, "SWEEPS", [])}
 
 
-def timed(call, data):
+def timed(call, *arguments):
     start = time.perf_counter()
-    output = call(data)
+    output = call(*arguments)
     seconds = time.perf_counter() - start
     return output if isinstance(output, Timed) else Timed(output, seconds)
 
@@ -69,14 +72,38 @@ def run_side(name, side, budget, build=_kernels.build):
     return points
 
 
+def until_as_good(name, ours, theirs):
+    """The peer's points, with the time of the further starts that each needs."""
+    sweep, points = all_sweeps()[name], dict(theirs)
+    warnings.simplefilter("ignore")
+    for at, goal in ours.items():
+        if (point := theirs[at]).seconds >= goal.seconds:
+            continue
+        data, seed = sweep.prepare(workloads.some(*at)), 0
+        sweep.again(data, seed)  # Pays for imports.
+        while (
+            point.quality > (1 + AS_GOOD) * goal.quality
+            and point.seconds < PATIENCE * goal.seconds
+        ):
+            run = timed(sweep.again, data, seed := seed + 1)
+            quality = float(sweep.case.quality(data, run.output))
+            point = Point(point.seconds + run.seconds, min(point.quality, quality))
+        points[at] = point
+    return points
+
+
 def named(places):
     return "; ".join(f"{kind} {n:,}" for kind, n in places) or "–"
 
 
-def summary(sweep, build, ours, theirs):
+def worst_ratio(ours, theirs):
+    ratio, at = min((theirs[at].seconds / ours[at].seconds, at) for at in ours)
+    return f"{ratio:.1f}× ({named([at])})"
+
+
+def summary(sweep, build, ours, theirs, restarted):
     case = sweep.case
     ratios = {at: theirs[at].seconds / ours[at].seconds for at in ours}
-    worst = min(ratios, key=ratios.get)
     gaps = [ours[at].quality / theirs[at].quality - 1 for at in ours]
     poor = (
         at for at in ours if not case.good_enough(ours[at].quality, theirs[at].quality)
@@ -93,7 +120,8 @@ def summary(sweep, build, ours, theirs):
         case.peer_name,
         f"{min(sweep.sizes):,} to {max(sweep.sizes):,}",
         f"{statistics.median(ratios.values()):.1f}×",
-        f"{ratios[worst]:.1f}× ({named([worst])})",
+        worst_ratio(ours, theirs),
+        worst_ratio(ours, restarted),
         f"{max(ratios.values()):.1f}×",
         case.quality_name,
         f"{min(gaps):+.2%} to {max(gaps):+.2%}",
@@ -133,9 +161,12 @@ def main():
             continue
         for build in builds:
             ours = in_new_process(run_side, name, "ours", options.budget, build)
-            print(summary(sweeps[name], build, ours, theirs), flush=True)
+            restarted = theirs
+            if sweeps[name].again:
+                restarted = in_new_process(until_as_good, name, ours, theirs)
+            print(summary(sweeps[name], build, ours, theirs, restarted), flush=True)
             if options.points:
-                print_points(ours, theirs)
+                print_points(ours, restarted)
 
 
 if __name__ == "__main__":

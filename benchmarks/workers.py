@@ -4,7 +4,6 @@ from functools import partial
 
 import workloads
 from measure import repeatedly
-from threadpoolctl import threadpool_limits
 
 import lowdim
 
@@ -22,8 +21,7 @@ JOBS = {
 
 
 def seconds(method, X, workers):
-    with threadpool_limits(workers):  # `workers` itself leaves BLAS alone.
-        return repeatedly(partial(method, X, workers=workers), budget=20)[1]
+    return repeatedly(partial(method, X, workers=workers), budget=5)[1]
 
 
 if __name__ == "__main__":

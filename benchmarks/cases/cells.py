@@ -236,5 +236,6 @@ SWEEPS = [
         large("", None, 10, *KMEANS, 1, good_enough=within(0.02)),
         (50, 150, 500, 1500, 4000),
         prepare=lambda X: X.astype(np.float32),
+        again=lambda X, seed: faiss_kmeans(X, 10, seed),
     )
 ]

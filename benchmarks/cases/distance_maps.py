@@ -84,7 +84,7 @@ CASES = [
         target=2,
         good_enough=same(),
     ),
-    *(isomap_case(f"roll {n}", partial(workloads.roll, n), 12) for n in (5000, 10000)),
+    *(isomap_case(f"roll {n}", partial(workloads.roll, n), 25) for n in (5000, 10000)),
     isomap_case("S-curve 5000", partial(s_curve, 5000), 25),
     QUALITY,
 ]

@@ -75,10 +75,10 @@ def factors(X, p, **options):
     return fit.embedding, fit.components
 
 
-def sklearn_factors(X, p, **options):
+def sklearn_factors(X, p, seed=0, **options):
     from sklearn.decomposition import NMF
 
-    model = NMF(p, random_state=0, **options)
+    model = NMF(p, random_state=seed, **options)
     return model.fit_transform(X), model.components_
 
 
@@ -200,5 +200,6 @@ SWEEPS = [
         (300, 1000, 3000),
         ("digits", "MNIST", "Fashion", "mixture"),
         prepare=lambda X: X.astype(float) - X.min(),
+        again=lambda X, seed: sklearn_factors(X, 10, seed, init="random"),
     ),
 ]

@@ -16,15 +16,15 @@ import lowdim
 
 N_JUDGED = 5000
 
-# The first start is PCA and the others are random.
+# With the seed 0, the first start is PCA. All others are random.
 MONO_MDS = """
 suppressMessages(library(vegan))
 given <- commandArgs(TRUE)
 X <- as.matrix(read.table(given[1]))
 began <- Sys.time()
-set.seed(0)
+set.seed(seed <- as.integer(given[4]))
 delta <- vegdist(X, given[2])
-best <- monoMDS(delta, prcomp(X, rank. = 2)$x)
+best <- if (seed) monoMDS(delta) else monoMDS(delta, prcomp(X, rank. = 2)$x)
 for (again in seq_len(as.integer(given[3]) - 1)) {
     other <- monoMDS(delta)
     if (other$stress < best$stress) best <- other
@@ -54,14 +54,14 @@ STRESSES = {
 }
 
 
-def s_gd2_map(X, method, p=2, metric="euclidean", starts=1):
+def s_gd2_map(X, method, p=2, metric="euclidean", starts=1, seed=0):
     import s_gd2
 
     delta = pdist(X, metric)
     weights = 1 / np.maximum(delta, 1e-12) if method == "sammon" else None
     maps = [
-        s_gd2.mds_direct(len(X), delta, weights, num_dimensions=p, random_seed=seed)
-        for seed in range(starts)
+        s_gd2.mds_direct(len(X), delta, weights, num_dimensions=p, random_seed=each)
+        for each in range(seed, seed + starts)
     ]
     if len(maps) == 1:
         return maps[0]
@@ -74,13 +74,13 @@ def smacof_map(X, method, p, metric, starts):
     return MDS(p, metric=metric, init="classical_mds", n_init=starts).fit_transform(X)
 
 
-def vegan_map(X, method, p, metric, starts):
+def vegan_map(X, method, p, metric, starts, seed=0):
     with tempfile.TemporaryDirectory() as folder:
         script, table = Path(folder, "map.R"), Path(folder, "rows.txt")
         script.write_text(MONO_MDS)
         np.savetxt(table, X)
         metric = metric.removesuffix("curtis")
-        command = ["Rscript", script, table, metric, str(starts)]
+        command = ["Rscript", script, table, metric, str(starts), str(seed)]
         seconds, *points = map(float, subprocess.check_output(command).split())
     return Timed(np.reshape(points, (-1, p)), seconds)
 
@@ -183,10 +183,10 @@ CASES = [
             target=target,
         )
         for method, name, n, target in [
-            ("sammon", "digits", 300, 15),
-            ("sammon", "abalone", 500, 15),
-            ("sammon", "Fashion", 500, 15),
-            ("sammon", "digits", 1000, 40),
+            ("sammon", "digits", 300, 1),
+            ("sammon", "abalone", 500, 1),
+            ("sammon", "Fashion", 500, 1),
+            ("sammon", "digits", 1000, 30),
             ("sammon", "abalone", 1500, 50),
             ("sammon", "Fashion", 1500, 50),
             ("sammon", "MNIST", 2500, 50),
@@ -215,11 +215,14 @@ CASES = [
     one_row_case(),
 ]
 
+
+def sweep(method, peer, sizes):
+    case = map_case(method, None, peer)
+    return Sweep(method, case, sizes, again=lambda X, seed: case.peer(X, seed=seed))
+
+
 SWEEPS = [
-    Sweep(method, map_case(method, None, peer), sizes)
-    for method, peer, sizes in [
-        ("sammon", "s_gd2", (100, 300, 600, 1000, 1700, 2500)),
-        ("metric_mds", "s_gd2", (100, 300, 1000, 1700)),
-        ("nonmetric_mds", "vegan", (100, 300, 700)),
-    ]
+    sweep("sammon", "s_gd2", (100, 300, 600, 1000, 1700, 2500)),
+    sweep("metric_mds", "s_gd2", (100, 300, 1000, 1700)),
+    sweep("nonmetric_mds", "vegan", (100, 300, 700)),
 ]

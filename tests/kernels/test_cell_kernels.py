@@ -87,14 +87,12 @@ def test_sums_by_cell(dtype, n, m, d, rng):
 
 @quick
 @given(sizes, sizes, sizes, generators)
-def test_sums_by_nearest_prototype(dtype, n, m, d, rng):
+def test_all_rows_are_labelled_by_the_first_nearest(dtype, n, m, d, rng):
     X, C = (rng.integers(4, size=(count, d)).astype(dtype) for count in (n, m))
-    exact, (found, expected) = cdist(X, C, "sqeuclidean"), np.zeros((2, m, d + 1))
-    labels = exact.argmin(axis=1)
-    np.add.at(expected, labels, np.column_stack([X - C[labels], np.ones(n)]))
-    squares = cells.add_to_nearest(norms.pack(X), n, C, 0.5, found)
+    exact, labels = cdist(X, C, "sqeuclidean"), np.empty(n, np.intp)
+    squares = cells.label_all(norms.pack(X), C, 0.5, labels)
     assert squares == exact.min(axis=1).sum() / 4
-    assert_array_equal(found, expected)
+    assert_array_equal(labels, exact.argmin(axis=1))
 
 
 @quick

@@ -45,7 +45,7 @@ ROWS_A_COLUMN = 200
 
 # Calibration is left until it is needed if a copy of the rows costs less: always for
 # the first number of cells, and up to the second if rows are to be held out.
-ALWAYS_DEFERRED, MOST_DEFERRED = 2**15, 3 * 2**20
+ALWAYS_DEFERRED, MOST_DEFERRED = 2**17, 3 * 2**20
 
 # A model that fits itself again does so this often, each time without a sixth of its
 # rows, since that is dear.

@@ -27,14 +27,15 @@ LED_BY_OUTLIERS = {
 LEAST_ROWS = 20
 
 
-def warn_of_lone_rows(values: Floats, what: str) -> bool:
+def warn_of_lone_rows(values: Floats, what: str) -> None:
     """Warn if a few outliers, up to five or one in 200, make up most of a variance."""
-    n, few = len(values), int(np.clip(len(values) // 200, 1, MOST_LONE))
-    if n < LEAST_ROWS:
-        return False
-    squares = np.square(values - values.mean(dtype=np.float64), dtype=np.float64)
-    half = squares.sum() / 2
-    if few * squares.max() <= half:
+    offsets = values - values.mean(dtype=np.float64)
+    _warn_of_lone_squares(np.square(offsets, dtype=np.float64), what)
+
+
+def _warn_of_lone_squares(squares: Floats, what: str) -> bool:
+    few, half = min(max(len(squares) // 200, 1), MOST_LONE), squares.sum() / 2
+    if len(squares) < LEAST_ROWS or few * squares.max() <= half:
         return False
     rows = np.sort(lone_outliers(np.sqrt(squares), few))
     if squares[rows].sum() <= half:
@@ -54,21 +55,19 @@ def warn_of_taken_axes(embedding: Floats, table: Table) -> None:
         table.is_sparse and _are_even(table.values.data)
     ):
         return
-    axes = [
-        axis
-        for at, axis in enumerate(embedding.T[:2])
-        if not (at and np.ptp(axis) <= 1e-5 * np.ptp(embedding[:, 0]))  # Mere rounding.
-    ]
-    for at, axis in enumerate(axes, 1):
-        if warn_of_lone_rows(axis, f"the variance of axis {at}"):
-            return
-    if len(axes) == 2 and np.ptp(axes[0]) > 0:
+    axes = np.array(embedding.T[:2], np.float64, order="C")
+    axes -= axes.sum(axis=1, keepdims=True) / len(embedding)
+    lengths = np.sqrt(np.einsum("ij,ij->i", axes, axes))
+    is_real = lengths > 1e-5 * lengths[0]  # The second may be mere rounding.
+    axes = axes[is_real] / lengths[is_real, None]
+    directions = {f"of axis {at}": axis for at, axis in enumerate(axes, 1)}
+    if len(axes) == 2:
         # An outlier may instead take half of each axis, and lie between the two.
-        offsets = [axis - axis.mean(dtype=np.float64) for axis in axes]
-        x, y = (np.divide(o, np.ptp(o), dtype=np.float64) for o in offsets)
-        x, y = x / x.std(), y / y.std()
-        row = np.argmax(x * x + y * y)
-        warn_of_lone_rows(x[row] * x + y[row] * y, "the variance along a diagonal")
+        row = np.einsum("ij,ij->j", axes, axes).argmax()
+        directions["along a diagonal"] = axes[:, row] @ axes
+    for name, offsets in directions.items():
+        if _warn_of_lone_squares(offsets * offsets, f"the variance {name}"):
+            return
 
 
 def _are_even(stored: Floats) -> bool:

@@ -16,6 +16,9 @@ Operator = Callable[[Floats], Floats]
 MAX_STEPS = 500
 # Up to this many vectors at once, BLAS gains nothing over plain loops.
 FEW = 4
+# On a matrix this small, testing for convergence costs more than a product. So every
+# other test is left out while a residual is this many times too large.
+SMALL, FAR = 600, 100
 
 
 def leading_eigenpairs(
@@ -35,7 +38,7 @@ def leading_eigenpairs(
     basis, images = np.empty((2, min(max(64, 6 * width), n - width), n))
     block: Floats = rng.standard_normal((width, n))
     projected = np.empty((len(basis), len(basis)))
-    size = 0
+    size, is_far = 0, False
     for step in range(MAX_STEPS):
         tick("eigenvectors", step)
         new = slice(size, size + width)
@@ -45,12 +48,17 @@ def leading_eigenpairs(
         size += width
         projected[new, :size] = basis[new] @ images[:size].T
         projected[:size, new] = projected[new, :size].T
+        if is_far and size + width <= len(basis) and step < MAX_STEPS - 1:
+            block, is_far = _without(images[new], basis[:size]), False
+            continue
         values, mixes = _descending(projected[:size, :size], size)
 
         # What an image has outside the basis is its Ritz vector's residual.
         block = _without(mixes[:width] @ images[:size], basis[:size])
         allowed = tol * np.maximum(np.abs(values[:p]), 1e-4 * np.abs(values).max())
-        converged = np.all(np.linalg.norm(block[:p], axis=1) <= allowed)
+        residuals = np.linalg.norm(block[:p], axis=1)
+        converged = np.all(residuals <= allowed)
+        is_far = n <= SMALL and bool(np.any(residuals > FAR * allowed))
         if converged or step == MAX_STEPS - 1:
             break
         if size + width > len(basis):
@@ -79,8 +87,8 @@ def of_matrix(matrix: Floats, p: int, tol: float = 1e-9) -> tuple[Floats, Floats
 
 def signs(rows: Floats) -> Floats:
     """±1 for each row, to make its entry of largest magnitude positive."""
-    largest = np.take_along_axis(rows, np.abs(rows).argmax(axis=1)[:, None], axis=1)
-    return np.where(largest[:, 0] < 0, -1.0, 1.0)
+    largest = rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)]
+    return np.where(largest < 0, -1.0, 1.0)
 
 
 def _descending(matrix: Floats, p: int) -> tuple[Floats, Floats]:

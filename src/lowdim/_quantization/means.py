@@ -20,7 +20,7 @@ from lowdim._spaces.copies import first_equal
 from lowdim._spaces.space import LEAST_BLOCK
 
 # Up to this many multiply-adds a step, measuring every distance beats a search.
-LITTLE_WORK = 300_000
+LITTLE_WORK = 2_000_000
 
 
 class Neighbourhood(Protocol):
@@ -108,20 +108,24 @@ class Means:
         return points * (self.radius / np.where(lengths > 0, lengths, 1))
 
     def _few_sums(self, prototypes: Floats) -> Sums | None:
-        """`_sums` in one call, if there is so little work that calls are most of it."""
+        """`_sums` in two calls, if there is so little work that calls are most of it."""
         (m, d), n = prototypes.shape, self.table.n
         if n * m * d > LITTLE_WORK or self.norm != pairwise.EUCLIDEAN:
             return None
         if not self.table.in_memory:
             return None
-        sums = np.zeros((m, d + 1))
-        total = cells.add_to_nearest(self._panels, n, prototypes, 1 / self.scale, sums)
-        # Missing values and overflow show in the total.
-        return Sums(total, sums[:, :d], sums[:, d:]) if math.isfinite(total) else None
+        (rows, panels), labels = self._lifted, np.empty(n, np.intp)
+        total = cells.label_all(panels, prototypes, 1 / self.scale, labels)
+        if not math.isfinite(total):  # Missing values, or overflow.
+            return None
+        counts: Any = np.bincount(labels, minlength=m)[:, None]
+        return Sums(total, offset_sums(rows, labels, prototypes), counts)
 
     @functools.cached_property
-    def _panels(self) -> Floats:
-        return norms.pack(self.lift(self.table.take(slice(None))))
+    def _lifted(self) -> tuple[Floats, Floats]:
+        """All the rows, plain and packed."""
+        rows = self.lift(self.table.take(slice(None)))
+        return rows, norms.pack(rows)
 
     def _sums(self, prototypes: Floats) -> Sums:
         table, lift, missing = self.table, self.lift, self.missing

@@ -19,6 +19,9 @@ from simd cimport (
 # For the callers, who allocate the scratch. A seed also has this many candidates.
 TILE_ROWS = TILE
 
+cdef enum:
+    AT_ONCE = 4  # So many prototypes' sums do not wait for each other.
+
 cdef struct Search:
     const real* prototypes
     Py_ssize_t m, d
@@ -256,40 +259,42 @@ def add_offsets(
                 tally[at] += <double>row[at] - origin[at]
 
 
-def add_to_nearest(
-    const real[:, :, ::1] panels, Py_ssize_t n, const real[:, ::1] prototypes,
-    real zoom, double[:, ::1] sums,
+def label_all(
+    const real[:, :, ::1] panels, const real[:, ::1] prototypes, real zoom,
+    Py_ssize_t[::1] labels,
 ):
-    """Add (x − c, 1) to the sums of c, for each of n packed rows x and its nearest c.
+    """Find each packed row's nearest, and return the total of the zoomed squares.
 
-    The result is the total of the zoomed squared distances. These are all measured,
-    a vector of rows at a time, which on a small table is quicker than any search.
+    All distances are measured, a vector of rows at a time, which on a small table is
+    quicker than any search.
     """
-    cdef Py_ssize_t m = prototypes.shape[0], d = prototypes.shape[1]
-    require(0 <= n <= panels.shape[0] * PANEL and panels.shape[2] == PANEL)
-    require(panels.shape[1] == sums.shape[1] - 1 == d > 0 and sums.shape[0] == m)
-    require(0 < m <= 1 << 22)
-    cdef Py_ssize_t step, i, j, c
+    cdef Py_ssize_t n = labels.shape[0], m = prototypes.shape[0], d = panels.shape[1]
+    require(n <= panels.shape[0] * PANEL and panels.shape[2] == PANEL)
+    require(prototypes.shape[1] == d > 0 and 0 < m <= 1 << 22)
+    cdef Py_ssize_t step, group, i, j, c
     cdef const real* rows
-    cdef vec t, tally, best, labels
+    cdef (const real*)[AT_ONCE] tried
+    cdef vec[AT_ONCE] tallies
+    cdef vec t, best, found
     cdef double squares = 0
     with nogil:
         for step in range(n_steps(n, LANES)):
             rows = &panels[step // 2, 0, step % 2 * LANES]
-            best, labels = splat(INFINITY), splat(0)
-            for j in range(m):
-                tally = splat(0)
+            best, found = splat(INFINITY), splat(0)
+            for group in range(n_steps(m, AT_ONCE)):
+                for j in range(AT_ONCE):
+                    tried[j] = &prototypes[min(group * AT_ONCE + j, m - 1), 0]
+                    tallies[j] = splat(0)
                 for c in range(d):
-                    t = (load(rows + c * PANEL) - splat(prototypes[j, c])) * splat(zoom)
-                    tally += t * t
-                labels = unless_less(tally, best, labels)
-                labels += if_less(tally, best, splat(j))
-                best = vmin(tally, best)
+                    for j in range(AT_ONCE):
+                        t = (load(rows + c * PANEL) - splat(tried[j][c])) * splat(zoom)
+                        tallies[j] += t * t
+                for j in range(AT_ONCE):
+                    found = unless_less(tallies[j], best, found)
+                    found += if_less(tallies[j], best, splat(group * AT_ONCE + j))
+                    best = vmin(tallies[j], best)
             for i in range(min(<Py_ssize_t>LANES, n - step * LANES)):
-                j = <Py_ssize_t>lane(labels, i)
-                for c in range(d):
-                    sums[j, c] += <double>rows[c * PANEL + i] - prototypes[j, c]
-                sums[j, d] += 1
+                labels[step * LANES + i] = <Py_ssize_t>lane(found, i)
                 squares += lane(best, i)
     return squares
 
