@@ -108,7 +108,7 @@ class Means:
         return points * (self.radius / np.where(lengths > 0, lengths, 1))
 
     def _few_sums(self, prototypes: Floats) -> Sums | None:
-        """`_sums` in two calls, if there is so little work that calls are most of it."""
+        """`_sums` in two calls, where the work is so little that calls outweigh it."""
         (m, d), n = prototypes.shape, self.table.n
         if n * m * d > LITTLE_WORK or self.norm != pairwise.EUCLIDEAN:
             return None
