@@ -9,7 +9,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from catalogue import assert_close
+from catalogue import assert_close, restore
 from numpy.testing import assert_array_equal
 from saved_models import X, outputs, public_arrays
 from support import DATA
@@ -22,12 +22,21 @@ from lowdim._storage.records import KINDS
 RELEASED = sorted(DATA.glob("format_*/*.npz"))
 
 
+def outputs_again(model, new, before):
+    """The way back starts from the saved places, since where two rows share a place,
+    its last bits choose between them, and those differ between processors."""
+    found = outputs(model, new)
+    if "back" in found and not isinstance(model, lowdim.Codebook):
+        found["back"] = restore(model, before["there"], new)
+    return found
+
+
 @pytest.mark.parametrize("path", RELEASED, ids=lambda p: f"{p.parent.name}/{p.stem}")
 def test_a_released_file_opens_whole_and_works_as_it_did(path):
     with np.load(path.parent / "expected" / path.name) as archive:
         expected = dict(archive)
     model = lowdim.load(path)
-    found = outputs(model, expected.pop("new")) | public_arrays(model)
+    found = outputs_again(model, expected.pop("new"), expected) | public_arrays(model)
     for name, value in expected.items():
         if name.startswith("field_"):
             assert_array_equal(found[name], value, name)
@@ -42,7 +51,7 @@ def test_a_released_file_opens_whole_and_works_as_it_did(path):
 def test_released_pickles_work_as_they_did(path):
     models, others = pickle.loads(lzma.decompress(path.read_bytes()))
     for model, new, expected in models.values():
-        for name, value in outputs(model, new).items():
+        for name, value in outputs_again(model, new, expected).items():
             assert_close(value, expected[name], 1e-4)
     pipeline, places = others["pipeline"]
     assert_close(pipeline.transform(X), places, 1e-4)
