@@ -74,3 +74,27 @@ def test_a_draft_is_never_more_readable_than_its_target(mode, tmp_path, monkeypa
     FIT.save(target)
     assert seen[0] & ~mode == 0
     assert stat.S_IMODE(target.stat().st_mode) == mode
+
+
+def test_a_loaded_model_can_be_saved_over_its_file(tmp_path):
+    path = tmp_path / "мапа 地図.v1"
+    FIT.save(path)
+    lowdim.load(path).save(str(path))
+    assert list(tmp_path.iterdir()) == [path]
+    assert_array_equal(lowdim.load(path), FIT)
+
+
+@pytest.mark.parametrize("mode", [0o644, 0o444])
+def test_a_file_that_is_open_is_replaced_or_on_windows_left_whole(mode, tmp_path):
+    path, other = tmp_path / "fit", lowdim.pca(cloud(seed=1))
+    FIT.save(path)
+    path.chmod(mode)
+    with path.open("rb") as reader:
+        if sys.platform == "win32":
+            with pytest.raises(PermissionError, match=r"fit'$"):
+                other.save(path)
+        else:
+            other.save(path)
+        assert_array_equal(lowdim.load(reader), FIT)
+    assert list(tmp_path.iterdir()) == [path]
+    assert_array_equal(lowdim.load(path), FIT if sys.platform == "win32" else other)

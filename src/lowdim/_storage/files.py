@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -82,6 +83,8 @@ def _replacing(target: Path) -> Iterator[IO[bytes]]:
             _inherit_access(draft, old)
         draft.replace(target)
     finally:
+        if sys.platform == "win32" and draft.exists():
+            draft.chmod(stat.S_IWRITE)  # Windows deletes no read-only file.
         draft.unlink(missing_ok=True)
 
 
