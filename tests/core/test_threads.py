@@ -156,8 +156,10 @@ def test_blas_has_one_thread_during_a_call_and_its_own_count_after():
             seen.append(counts())
         return abs(a - b).sum()
 
+    if not counts():
+        pytest.skip("threadpoolctl sees no BLAS here, as with Apple's Accelerate")
     seen = []
     with threadpool_limits(2):
         before = counts()
         lowdim.distances(cloud(4), metric=metric, workers=1)
-        assert seen[0] | seen[1] <= {1} and counts() == before
+        assert seen == [{1}, {1}] and counts() == before
