@@ -46,6 +46,10 @@ if cc.get_id() == 'clang-cl'
 elif cc.get_id() != 'msvc'
   c_args += ['-ffp-contract=fast']
 endif
+# Clang would name each of Cython's helpers that a kernel does not use.
+if cc.get_id().contains('clang')
+  c_args += ['-Wno-unused-function']
+endif
 
 builds = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
