@@ -41,11 +41,17 @@ build_wheel() {
   "c_api": {"headers": "$headers"}
 }
 END
+  options="python.build_config = '$folder/python.json'"
+  if [ "$system" = darwin ]; then
+    # For macOS, Meson takes no such file. Putting the right headers first is enough.
+    options=
+    set -- "$@" "-I$prefix/$headers"
+  fi
   cat >"$folder/cross.ini" <<END
 [binaries]
 c = [$(printf "'%s', " "$@")]
 [built-in options]
-python.build_config = '$folder/python.json'
+$options
 [host_machine]
 system = '$system'
 cpu_family = '$cpu'
