@@ -13,6 +13,7 @@ from lowdim._neighbors.winners import Winners
 from lowdim._numerics.lists import as_matrix
 from lowdim._runtime.threads import tick
 from lowdim._runtime.types import Floats, Ints
+from lowdim._spaces.ties import row_keys
 
 # Four links in an eighth of the rows reach about as far as the near links do. Each next
 # scale begins where the last one ended, until the groups are too small to choose from.
@@ -29,11 +30,11 @@ def far_links(points: Floats, rng: np.random.Generator) -> csr_array | None:
     n, splits = len(points), [FIRST_SPLIT]
     while n // splits[-1] >= SMALLEST_GROUP:
         splits.append(NEXT_SPLIT * splits[-1])
-    own, scales = np.arange(n), []
+    own, keys, scales = np.arange(n), row_keys(points), []
     for count in splits[:-1]:
         cell_of = rng.permutation(n) % count
         cell_of += count * _regions(points, n // count // REGION, rng)
-        nearest = nearest_in_own_cell(points, cell_of, LINKS_A_SCALE + 1)
+        nearest = nearest_in_own_cell(points, cell_of, keys, LINKS_A_SCALE + 1)
         scales.append(_others(own, nearest))
         tick("far links", len(scales), len(splits) - 1)
     if not scales:

@@ -10,7 +10,7 @@ from lowdim._numerics.lists import order_by_label
 from lowdim._runtime.alignment import aligned_zeros
 from lowdim._runtime.threads import each, spans
 from lowdim._runtime.types import Floats, Ints
-from lowdim._spaces.ties import Keys, row_keys
+from lowdim._spaces.ties import Keys
 
 
 class Layout(NamedTuple):
@@ -76,16 +76,14 @@ class Lists:
         return self.layout.members.take(keys.astype(np.uint32))
 
 
-def nearest_in_own_cell(points: Floats, cell_of: Ints, k: int) -> Ints:
+def nearest_in_own_cell(points: Floats, cell_of: Ints, keys: Keys, k: int) -> Ints:
     """Each point's k nearest in its cell, itself included, and again if too few."""
-    _, firsts, cell_of = np.unique(cell_of, return_index=True, return_inverse=True)
-    layout = lay_out(
-        points, cell_of, points[firsts], pairwise.SQUARES, row_keys(points)
-    )
-    order, nearest = (
-        layout.members[layout.members >= 0],
-        np.empty((len(points), k), np.int32),
-    )
+    cell_of = (np.cumsum(np.bincount(cell_of) > 0) - 1)[cell_of]
+    lasts = np.zeros(cell_of.max() + 1, np.intp)
+    np.maximum.at(lasts, cell_of, np.arange(len(points)))
+    layout = lay_out(points, cell_of, points[lasts], pairwise.SQUARES, keys)
+    order = layout.members[layout.members >= 0]
+    nearest = np.empty((len(points), k), np.int32)
 
     def search(some: slice) -> None:
         own = order[some]
@@ -96,5 +94,5 @@ def nearest_in_own_cell(points: Floats, cell_of: Ints, k: int) -> Ints:
             np.arange(k) < lists.counts[:, None], found, own[:, None]
         )
 
-    each(search, spans(len(points), 200 + points.size / len(firsts) / 20))
+    each(search, spans(len(points), 200 + points.size / len(lasts) / 20))
     return nearest
