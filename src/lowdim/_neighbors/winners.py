@@ -36,12 +36,16 @@ class Winners:
         m, d = self.prototypes.shape
         k = min(m, MOST_HINTED, int(self.cost / (4 + d / 8)))
         zoomed = (self.prototypes - self._centre.astype(np.float64)) * self._zoom
+
+        def nearest(some: Floats) -> tuple[Floats, Ints]:
+            # The lists are long, so NumPy's selection beats `smallest`, which inserts.
+            squares = norms.between(some, zoomed, pairwise.SQUARES)
+            rows, best = np.arange(len(some))[:, None], squares.argpartition(k - 1)
+            best = best[rows, squares[rows, best[:, :k]].argsort()]
+            return squares[rows, best], best
+
         separations, neighbours = Table(zoomed).map(
-            lambda some: norms.smallest(
-                norms.between(some, zoomed, pairwise.SQUARES), k
-            ),
-            cost=2 * self.cost,
-            least=2 * LEAST_BLOCK,
+            nearest, cost=2 * self.cost + 4 * m, least=2 * LEAST_BLOCK
         )
         self._neighbours = neighbours, separations.astype(self.prototypes.dtype)
 
