@@ -35,6 +35,29 @@ def test_the_error_is_the_one_that_a_single_thread_would_meet():
         each(fail, range(2))
 
 
+def test_each_of_many_short_tasks_runs_once_and_no_thread_is_left():
+    before, done = threading.active_count(), []
+    with running(workers=4):
+        for count in [2, 3, 9] * 300:
+            each(done.append, range(count))
+            assert sorted(done) == [*range(count)]
+            done.clear()
+        assert threading.active_count() == before + 3
+    assert threading.active_count() == before
+
+
+def test_an_exit_on_another_thread_reaches_the_caller():
+    meeting, caller = threading.Barrier(2, timeout=30), threading.get_ident()
+
+    def task(_):
+        meeting.wait()
+        if threading.get_ident() != caller:
+            sys.exit(7)
+
+    with pytest.raises(SystemExit, match="7"), running(workers=2):
+        each(task, range(2))
+
+
 def test_the_default_follows_the_environment(monkeypatch):
     monkeypatch.setattr(machine.os, "cpu_count", lambda: 64)
     monkeypatch.setattr(machine.os, "sched_getaffinity", lambda _: range(8), False)

@@ -29,7 +29,7 @@ STEPS_A_CENTRING = 8
 JITTER = 1e-5
 
 # A step of fewer nanoseconds than this gains nothing from a second thread.
-WORTH_SHARING = 250_000
+WORTH_SHARING = 100_000
 
 
 class Phase(NamedTuple):

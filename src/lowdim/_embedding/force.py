@@ -43,7 +43,7 @@ class Force(Protocol):
         """Bring the term up to date, in rounds of tasks that may run at once.
 
         The descent runs the first rounds of all its forces together, and so on. A
-        step then wakes the threads twice, however many forces there are.
+        step then wakes the threads at most twice, however many forces there are.
         """
         ...
 

@@ -32,6 +32,9 @@ USUAL_BODIES = {1: 300, 2: 300, 3: 900}
 # How many sampled bodies act on a group. Twice as many add under 0.01 to the AUC.
 SAMPLES, FINE_SAMPLES = 160, 2000
 
+# Below this many nanoseconds, one thread repels while another attracts.
+WORTH_SPLITTING = 500_000
+
 # The length of the lists is set by trying so many groups, so many times.
 TRIAL_GROUPS, TRIALS = 16, 3
 
@@ -70,8 +73,16 @@ class TreeRepulsion:
                 self._rebuild(step.places)
             self._follow(step.places)
 
-        yield [prepare]
-        yield self._tasks
+        def alone() -> None:
+            prepare()
+            for task in self._tasks:
+                task()
+
+        if self.cost < WORTH_SPLITTING:
+            yield [alone]
+        else:
+            yield [prepare]
+            yield self._tasks
         self.normaliser = max(float(self._normalisers.sum()), 1e-30)
         self.strength = -1 / self.normaliser
 

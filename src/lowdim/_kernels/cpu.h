@@ -36,3 +36,15 @@ static int cpu_vector_level(void) {
 #else
 static int cpu_vector_level(void) { return 0; }
 #endif
+
+/* A short rest in a busy wait, which leaves the core to its other thread. */
+#if defined(_MSC_VER) && defined(_M_X64)
+#include <emmintrin.h>
+#define cpu_pause() _mm_pause()
+#elif defined(__x86_64__)
+#define cpu_pause() __builtin_ia32_pause()
+#elif defined(__aarch64__)
+#define cpu_pause() __asm__ volatile("isb")
+#else
+#define cpu_pause() ((void)0)
+#endif

@@ -9,7 +9,6 @@ not compete with the pool, BLAS has one thread meanwhile.
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Integral
@@ -17,6 +16,7 @@ from typing import Any, TypeVar
 
 from lowdim._runtime import blas
 from lowdim._runtime.machine import TooLargeError, available_cpus
+from lowdim._runtime.pool import Pool
 from lowdim._runtime.progress import Reporter
 from lowdim._runtime.types import Progress
 
@@ -38,17 +38,17 @@ class _Call:
         self.workers = workers
         self.reporter = Reporter(progress)
         self.thread = threading.get_ident()
-        self.pool: ThreadPoolExecutor | None = None
+        self.pool: Pool | None = None
         self.sharing = False
         self.cancelled = False
 
-    def start_pool(self, n_tasks: int) -> tuple[ThreadPoolExecutor, int]:
-        """The pool, and how many of its threads should join the calling one."""
+    def share(self, work: Callable[[], None], n_tasks: int) -> None:
+        """Run `work` on as many threads as so many tasks can use."""
         self.workers = self.workers or available_cpus()
-        self.pool = self.pool or ThreadPoolExecutor(
-            max(1, self.workers - 1), "lowdim", _CALL.set, (self,)
-        )
-        return self.pool, min(self.workers, n_tasks) - 1
+        self.pool = self.pool or Pool(lambda: _CALL.set(self))
+        self.sharing = True
+        self.pool.run(work, min(self.workers, n_tasks) - 1)
+        self.sharing = False
 
 
 _CALL: ContextVar[_Call | None] = ContextVar("lowdim_call", default=None)
@@ -76,7 +76,8 @@ def running(workers: int | None = None, progress: Progress = False) -> Iterator[
         _CALL.reset(token)
         call.cancelled = True
         if call.pool:
-            call.pool.shutdown()
+            call.pool.close()
+            call.pool = None
         blas.release()
         call.reporter.close()
 
@@ -139,15 +140,7 @@ def each(
             if stage and threading.get_ident() == call.thread:
                 call.reporter.report(stage, at, len(items))
 
-    pool, n_helpers = call.start_pool(len(items))
-    call.sharing = True
-    helpers = [pool.submit(work) for _ in range(n_helpers)]
-    work()
-    while wait(helpers, timeout=0.1).not_done:
-        pass  # On Windows, Ctrl-C does not end a wait.
-    for helper in helpers:
-        helper.result()
-    call.sharing = False
+    call.share(work, len(items))
     if errors:
         raise errors[min(errors)]  # The one that a single thread would have met.
     tick(stage, len(items), len(items))

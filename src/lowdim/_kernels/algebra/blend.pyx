@@ -71,7 +71,7 @@ def interpolate(
     const real[:, ::1] targets, const real[:, :, ::1] slopes,
     const real[::1] tolerances, real[:, ::1] out,
 ):
-    """`distances` ascend along a row, and end with R. `tolerances` are per unit of R."""
+    """`distances` ascend along a row up to R. `tolerances` are per unit of R."""
     cdef Py_ssize_t n = points.shape[0], d = points.shape[1], k = nearest.shape[1]
     cdef Py_ssize_t m = sources.shape[0], width = targets.shape[1], i, a, c, at
     cdef double[MAX_ANCHORS] weights
@@ -96,7 +96,8 @@ def interpolate(
                     predictions[a * width + c] = targets[at, c] + _along(
                         &slopes[at, c, 0], &points[i, 0], &sources[at, 0], d
                     )
-                weights[a] = (radius - distances[i, a]) / (distances[i, a] + 1e-30 * radius)
+                weights[a] = radius - distances[i, a]
+                weights[a] /= distances[i, a] + 1e-30 * radius
                 weights[a] *= weights[a]
                 total += weights[a]
                 tolerance += weights[a] * tolerances[at]

@@ -254,7 +254,8 @@ def fill(
     require(panels.shape[1] > 0 and panels.shape[2] == PANEL and 0 <= order <= 2)
     require(listed_as.shape[0] == n_entries)
     for i in range(n_entries):
-        require(0 <= listed_as[i] < postings.n and slots[listed_as[i]] < panels.shape[1])
+        require(0 <= listed_as[i] < postings.n)
+        require(slots[listed_as[i]] < panels.shape[1])
     cdef const int32_t* listed = &listed_as[0] if n_entries else NULL
     cdef Entry* entries = <Entry*>malloc((n_entries + 1) * sizeof(Entry))
     cdef Entry** splits = <Entry**>malloc((a.n + 1) * sizeof(Entry*))

@@ -207,7 +207,9 @@ def nearest(
                     number = numbers[i, j] if numbered else j
                     valid &= 0 <= number < most
                     if valid:
-                        kept[count] = candidate(distances[i, j], number, keys[i], hashes)
+                        kept[count] = candidate(
+                            distances[i, j], number, keys[i], hashes
+                        )
                         count += precedes(kept[count], worst, bits)
                 if count >= 2 * k:
                     select_first(kept, count, k, bits)
@@ -288,7 +290,8 @@ def offer_columns(
                     if row[j] < limits[j]:
                         key = hashes[j] if hashes else 0
                         _insert(&values[j, skip], &indices[j, skip], k,
-                                candidate(row[j], first_row + i, key, hashes), key, hashes)
+                                candidate(row[j], first_row + i, key, hashes), key,
+                                hashes)
                         limits[j] = above_ties(values[j, skip + k - 1])
 
 
@@ -315,7 +318,9 @@ def hash_rows(const real[:, ::1] rows, uint64_t[::1] out):
             out[i] = total
 
 
-def hash_cells(const real[::1] values, const Py_ssize_t[::1] columns, uint64_t[::1] out):
+def hash_cells(
+    const real[::1] values, const Py_ssize_t[::1] columns, uint64_t[::1] out
+):
     """The terms whose sum is a key of `hash_rows`, for the cells of sparse rows."""
     cdef Py_ssize_t at
     require(out.shape[0] == values.shape[0] == columns.shape[0])

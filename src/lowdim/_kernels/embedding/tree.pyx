@@ -35,7 +35,7 @@ cdef struct Builder:
 cdef void _split(
     Builder* tree, int32_t start, int32_t stop, int depth, bint grouped
 ) noexcept nogil:
-    """Cut through the middle of the widest side, which tends to fall between clusters."""
+    """Cut through the middle of the widest side, which is often between clusters."""
     cdef Py_ssize_t node = tree.n_nodes, stride = tree.stride, axis, at
     cdef Py_ssize_t n_left = start, n_right = 0
     cdef int32_t* order = tree.order

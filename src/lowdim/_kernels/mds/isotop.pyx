@@ -35,7 +35,7 @@ cdef struct Nearest:
 cdef inline vec _drag(
     Py_ssize_t p, Step step, real* Y, Py_ssize_t stride, Py_ssize_t j, Py_ssize_t count
 ) noexcept nogil:
-    """Move a vector of points, and give their squared distances to the next stimulus."""
+    """Move a vector of points. Gives their squared distances to the next stimulus."""
     cdef vec y, pull, delta = load_some(step.delta + j, count, INFINITY)
     cdef vec reach = splat(REACH * step.width)
     cdef Py_ssize_t axis
@@ -74,7 +74,8 @@ cdef inline Py_ssize_t _pass(
 
 
 cdef inline void _keep(Nearest* nearest, vec squares) noexcept nogil:
-    nearest.starts = vmax(nearest.starts, if_less(squares, nearest.squares, nearest.next))
+    cdef vec nearer = if_less(squares, nearest.squares, nearest.next)
+    nearest.starts = vmax(nearest.starts, nearer)
     nearest.squares = vmin(squares, nearest.squares)
     nearest.next += splat(LANES)
 
@@ -84,7 +85,8 @@ cdef inline Py_ssize_t _first_of(Nearest nearest) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(LANES):
         lanes[j] = j
-    cdef vec beaten = if_less(splat(least(nearest.squares)), nearest.squares, splat(INFINITY))
+    cdef vec best = splat(least(nearest.squares))
+    cdef vec beaten = if_less(best, nearest.squares, splat(INFINITY))
     return <Py_ssize_t>least(nearest.starts + load(lanes) + beaten)
 
 

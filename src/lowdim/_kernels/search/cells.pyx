@@ -209,13 +209,14 @@ def nearest_from_hints(
     """Turn a guess at each row's label into the true one, or into −1 if that is dear.
 
     By the triangle inequality, a prototype that beats the guess g lies within
-    2|x − g| of g. So only g's first few `neighbours` need measuring: `separations` has their
-    zoomed squared distances from g, ascending.
+    2|x − g| of g. So only g's first few `neighbours` need measuring: `separations` has
+    their zoomed squared distances from g, ascending.
     """
     cdef Py_ssize_t n = rows.shape[0], m = prototypes.shape[0], k = separations.shape[1]
     cdef Py_ssize_t i, at, guess
     require(prototypes.shape[1] == rows.shape[1] > 0 and m > 0)
-    require(neighbours.shape[0] == separations.shape[0] == m and neighbours.shape[1] == k > 0)
+    require(neighbours.shape[0] == separations.shape[0] == m)
+    require(neighbours.shape[1] == k > 0)
     require(labels.shape[0] == squares.shape[0] == n)
     require(labels.shape[1] == squares.shape[1] == 1)
     cdef Search s = _search(prototypes, zoom)

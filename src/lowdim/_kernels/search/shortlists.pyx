@@ -264,4 +264,6 @@ def measure(
                 else:
                     _measure(SQUARES, &rows[i, 0], others, d, found)
                 for a in range(min(<Py_ssize_t>ABREAST, count - first)):
-                    out[i, first + a] = sqrt(found[a]) if norm == EUCLIDEAN else found[a]
+                    if norm == EUCLIDEAN:
+                        found[a] = sqrt(found[a])
+                    out[i, first + a] = found[a]
