@@ -78,6 +78,7 @@ def damage_array(array, rng):
     return pick(rng, reshaped + changed)
 
 
+@pytest.mark.filterwarnings("ignore:X has a level that the fit never saw")
 @each_file
 def test_a_sound_archive_of_unsound_parts_is_refused_or_works(path, tmp_path):
     rng, new, refused = np.random.default_rng(0), new_rows(path), 0
