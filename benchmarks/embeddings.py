@@ -129,6 +129,8 @@ def check_targets(name, entries, marks):
         "multiscale_sne": (PEERS, 10 if large or name == "Fashion" else 5),
     }
     for method, (peers, target) in targets.items():
+        if method not in entries:
+            continue
         if times := [entries[peer].seconds for peer in peers if peer in entries]:
             ratio = min(times) / entries[method].seconds
             verdict(

@@ -216,14 +216,15 @@ def long_lists(patience):
 def growth(patience):
     print_header("Rows of tissue", "Seconds", "Lowest recall in a cluster")
     seconds = []
-    for n in (100_000, 1_000_000):
+    for n in (100_000, 1_000_000, 4_000_000):
         X, labels = workloads.labelled_tissue(n)
-        nn, taken = repeatedly(partial(lowdim.neighbors, X, K), budget=2)
+        nn, taken, _ = repeatedly(partial(lowdim.neighbors, X, K), budget=2)
         lowest = min(_recall_within(X, labels == own, nn) for own in np.unique(labels))
         seconds.append(taken)
         print_row(f"{n:,}", f"{taken:.3g}", f"{lowest:.3f}")
-    ratio = seconds[1] / seconds[0]
-    verdict(f"ten times the rows in {ratio:.1f} times the time, for 14", ratio <= 14)
+    for step, ratio in ((10, seconds[1] / seconds[0]), (4, seconds[2] / seconds[1])):
+        ratio **= 1 / math.log10(step)
+        verdict(f"{ratio:.1f} times the time for ten times the rows", ratio <= 14)
 
 
 def _recall_within(X, cluster, nn):
