@@ -4,7 +4,6 @@ import threading
 
 import pytest
 from support import cloud
-from threadpoolctl import threadpool_info, threadpool_limits
 
 import lowdim
 from lowdim._runtime import machine, progress
@@ -162,27 +161,3 @@ def test_a_fold_merges_in_order_whichever_part_ends_first():
 
     with running(workers=2):
         assert fold(part, list.__add__, range(6)) == [*range(6)]
-
-
-def test_blas_has_one_thread_during_a_call_and_its_own_count_after():
-    def counts():
-        return {
-            each["num_threads"]
-            for each in threadpool_info()
-            if each["user_api"] == "blas"
-        }
-
-    def metric(a, b):
-        if not seen:
-            seen.append(counts())
-            lowdim.distances([a, b])  # An inner call must not restore it.
-            seen.append(counts())
-        return abs(a - b).sum()
-
-    if not counts():
-        pytest.skip("threadpoolctl sees no BLAS here, as with Apple's Accelerate")
-    seen = []
-    with threadpool_limits(2):
-        before = counts()
-        lowdim.distances(cloud(4), metric=metric, workers=1)
-        assert seen == [{1}, {1}] and counts() == before

@@ -1,39 +1,48 @@
 """Holding BLAS to one thread while any call runs.
 
-Its setting belongs to the whole process, so calls from several threads share a count,
-and the last to end restores it.
+Its own threads would compete with ours and change how it rounds. On Windows, OpenBLAS
+also hangs if several callers use its threads at once.
+
+Usually the count belongs to the process, so calls from several threads share one hold,
+and the last to end restores it. MKL, and a BLAS built on OpenMP, count per thread.
 """
 
 import functools
 import os
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 _lock = threading.Lock()
-_n_calls = 0
-_original_threads: dict[Any, int] = {}
+_n_holds = 0
+_process_counts: dict[Any, int] = {}
 
 
-def hold() -> None:
-    global _n_calls
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Every thread that works for a call does so inside this."""
+    global _n_holds
     # SciPy brings a copy of its own, once anything has imported its linear algebra.
     libraries = _libraries("scipy.linalg" in sys.modules)
-    with _lock:
-        _n_calls += 1
-        for library in libraries:
-            if (count := library.get_num_threads()) > 1:
-                _original_threads[library] = count
-                library.set_num_threads(1)
-
-
-def release() -> None:
-    global _n_calls
-    with _lock:
-        _n_calls -= 1
-        while _n_calls == 0 and _original_threads:
-            library, count = _original_threads.popitem()
-            library.set_num_threads(count)
+    thread_counts: dict[Any, int] = {}
+    try:
+        with _lock:
+            _n_holds += 1
+            for library in libraries:
+                if (count := library.get_num_threads()) > 1:
+                    kept = thread_counts if _is_per_thread(library) else _process_counts
+                    kept[library] = count
+                    _set_count(library, 1)
+        yield
+    finally:
+        with _lock:
+            _n_holds -= 1
+            while thread_counts:
+                _set_count(*thread_counts.popitem())
+            while _n_holds == 0 and _process_counts:
+                _set_count(*_process_counts.popitem())
 
 
 @functools.cache
@@ -41,6 +50,21 @@ def _libraries(with_scipy: bool) -> list[Any]:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _is_per_thread(library: Any) -> bool:
+    layer = getattr(library, "threading_layer", None)
+    return library.internal_api == "mkl" or layer == "openmp"
+
+
+def _set_count(library: Any, count: int) -> None:
+    from threadpoolctl import OpenBLASController
+
+    # threadpoolctl gives OpenBLAS to the first thread that sets it, and silently
+    # ignores the others. So take it, and leave it free.
+    OpenBLASController.clear_controlling_thread(force=True)
+    library.set_num_threads(count)
+    OpenBLASController.clear_controlling_thread()
 
 
 if sys.platform != "win32":  # A child must not inherit the lock while it is held.

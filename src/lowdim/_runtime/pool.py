@@ -5,9 +5,9 @@ that sleeps takes about as long. So a thread that waits first watches a counter 
 moment, as those of OpenMP and BLAS do.
 """
 
-import contextlib
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from queue import Empty, SimpleQueue
 from typing import Generic, TypeVar
 
@@ -31,15 +31,15 @@ class _Channel(Generic[Message]):
         if self.queue.empty():
             self._sent.watch()
         while True:
-            with contextlib.suppress(Empty):
+            with suppress(Empty):
                 return self.queue.get(timeout=LONGEST_WAIT)
 
 
 class Pool:
-    """Its threads start when they are first needed, and each by calling `prepare`."""
+    """Its threads start when they are first needed, and each lives in a `setting()`."""
 
-    def __init__(self, prepare: Callable[[], object]) -> None:
-        self._prepare, self._threads = prepare, list[threading.Thread]()
+    def __init__(self, setting: Callable[[], AbstractContextManager[None]]) -> None:
+        self._setting, self._threads = setting, list[threading.Thread]()
         self._jobs = _Channel[Callable[[], None] | None]()
         self._ends = _Channel[BaseException | None]()
 
@@ -52,7 +52,7 @@ class Pool:
             self._jobs.send(job)
         job()
         while n_helpers and not self._jobs.queue.empty():
-            with contextlib.suppress(Empty):
+            with suppress(Empty):
                 self._jobs.queue.get_nowait()
                 n_helpers -= 1
         for error in [self._ends.receive() for _ in range(n_helpers)]:
@@ -65,13 +65,13 @@ class Pool:
             thread.join()
 
     def _serve(self) -> None:
-        self._prepare()
-        while job := self._jobs.receive():
-            try:
-                job()
-            except BaseException as error:
-                self._ends.send(error)
-            else:
-                self._ends.send(None)
-            del job  # It may hold large arrays.
+        with self._setting():
+            while job := self._jobs.receive():
+                try:
+                    job()
+                except BaseException as error:
+                    self._ends.send(error)
+                else:
+                    self._ends.send(None)
+                del job  # It may hold large arrays.
         self._jobs.send(None)  # For the next thread.

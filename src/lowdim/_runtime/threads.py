@@ -42,10 +42,20 @@ class _Call:
         self.sharing = False
         self.cancelled = False
 
+    @contextmanager
+    def joined(self) -> Iterator[None]:
+        """Meanwhile, this thread works for the call."""
+        token = _CALL.set(self)
+        try:
+            with blas.single_threaded():
+                yield
+        finally:
+            _CALL.reset(token)
+
     def share(self, work: Callable[[], None], n_tasks: int) -> None:
         """Run `work` on as many threads as so many tasks can use."""
         self.workers = self.workers or available_cpus()
-        self.pool = self.pool or Pool(lambda: _CALL.set(self))
+        self.pool = self.pool or Pool(self.joined)
         self.sharing = True
         self.pool.run(work, min(self.workers, n_tasks) - 1)
         self.sharing = False
@@ -62,10 +72,9 @@ def running(workers: int | None = None, progress: Progress = False) -> Iterator[
             f"workers must be a count of 1 or more, or None for all, not {workers!r}."
         )
     call = _Call(workers, progress)
-    token = _CALL.set(call)
-    blas.hold()
     try:
-        yield
+        with call.joined():
+            yield
     except MemoryError as error:
         if isinstance(error, TooLargeError):
             raise
@@ -73,12 +82,10 @@ def running(workers: int | None = None, progress: Progress = False) -> Iterator[
             f"Memory ran out ({error}). Use fewer rows or columns, or float32."
         ) from error
     finally:
-        _CALL.reset(token)
         call.cancelled = True
         if call.pool:
             call.pool.close()
             call.pool = None
-        blas.release()
         call.reporter.close()
 
 
