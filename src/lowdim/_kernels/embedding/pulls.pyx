@@ -119,9 +119,8 @@ def attract(
     require(starts.shape[0] - 1 == n and n * k <= heads.shape[0] - LANES)
     require(theirs.shape[0] == tails.shape[0])
     require(0 <= starts[0] <= starts[n] <= tails.shape[0] - LANES)
-    cdef Links links = Links(
-        n, k, &heads[0], &weights[0, 0], &starts[0], &tails[0], &theirs[0]
-    )
+    cdef const real* own = &weights[0, 0] if n * k else NULL
+    cdef Links links = Links(n, k, &heads[0], own, &starts[0], &tails[0], &theirs[0])
     cdef const real* source = &places[0, 0]
     cdef real* target = &out[0, 0]
     memory = zeros(3 * n_vectors * LANES)
