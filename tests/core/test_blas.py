@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from unittest.mock import MagicMock
 
 import pytest
 from support import cloud
@@ -92,6 +93,16 @@ def test_another_thread_may_limit_it_after_a_call(elsewhere):
 
     counts_in_a_call()
     assert elsewhere(limited) == {1}
+
+
+@pytest.mark.usefixtures("two_threads")
+def test_it_is_still_restored_after_ctrl_c_in_the_wait_for_a_hold(monkeypatch):
+    lock = MagicMock()
+    lock.__enter__.side_effect = [KeyboardInterrupt, None]
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(blas, "_lock", lock)
+        counts_in_a_call()
+    assert counts_in_a_call() == {1} and counts() == {2}
 
 
 class CountPerThread(threading.local):

@@ -16,20 +16,21 @@ from contextlib import contextmanager
 from typing import Any
 
 _lock = threading.Lock()
-_n_holds = 0
+# Unlike a count, a set stays right if Ctrl-C comes before a hold was entered in it.
+_holds: set[object] = set()
 _process_counts: dict[Any, int] = {}
 
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
     """Every thread that works for a call does so inside this."""
-    global _n_holds
+    hold = object()
     # SciPy brings a copy of its own, once anything has imported its linear algebra.
     libraries = _libraries("scipy.linalg" in sys.modules)
     thread_counts: dict[Any, int] = {}
     try:
         with _lock:
-            _n_holds += 1
+            _holds.add(hold)
             for library in libraries:
                 if (count := library.get_num_threads()) > 1:
                     kept = thread_counts if _is_per_thread(library) else _process_counts
@@ -38,10 +39,10 @@ def single_threaded() -> Iterator[None]:
         yield
     finally:
         with _lock:
-            _n_holds -= 1
+            _holds.discard(hold)
             while thread_counts:
                 _set_count(*thread_counts.popitem())
-            while _n_holds == 0 and _process_counts:
+            while not _holds and _process_counts:
                 _set_count(*_process_counts.popitem())
 
 
