@@ -22,14 +22,14 @@ from sklearn.preprocessing import FunctionTransformer
 from support import DATA
 
 import lowdim
-from lowdim._geodesic import all_rows
-from lowdim._input.table import Table
-from lowdim._neighbors.cells import metric_cells
-from lowdim._neighbors.neighborhoods import Neighborhoods
-from lowdim._neighbors.norm_cells import norm_cells
-from lowdim._neighbors.result import as_neighbors
-from lowdim._spaces.vector_space import vector_space
-from lowdim._storage.migrations import FORMAT_VERSION
+from lowdim._core.migrations import FORMAT_VERSION
+from lowdim._data.spaces.vector_space import vector_space
+from lowdim._data.table import Table
+from lowdim._graph import all_rows
+from lowdim._graph.neighborhoods import Neighborhoods
+from lowdim._graph.neighbors import as_neighbors
+from lowdim._graph.search.cells import metric_cells
+from lowdim._graph.search.norm_cells import norm_cells
 
 X, NEW = rows(30, 4), rows(6, 4, seed=1)
 

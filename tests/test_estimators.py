@@ -24,7 +24,7 @@ from sklearn.utils import estimator_checks, get_tags
 import lowdim
 from lowdim import estimators
 from lowdim._assess.reading import own_metric
-from lowdim._spaces.metrics import straight
+from lowdim._data.spaces.metrics import straight
 
 REDUCERS = [name for name in estimators.__all__ if name != "KNeighborsTransformer"]
 CLASSES = [getattr(estimators, name) for name in REDUCERS]

@@ -94,8 +94,8 @@ def test_one_search_serves_all_that_can_use_it(monkeypatch, methods, options, se
         lambda X, k, **more: counts.append(k) or search(X, k, **more),
     )
     if searched:  # No method may search again.
-        monkeypatch.setattr("lowdim._pipeline.linking.find_neighborhoods", None)
-        monkeypatch.setattr("lowdim._neighbors.graphs.nearest_edges", None)
+        monkeypatch.setattr("lowdim._methods.base.linking.find_neighborhoods", None)
+        monkeypatch.setattr("lowdim._graph.graphs.nearest_edges", None)
     assert len(lowdim.compare(X, methods, **options)) == len(methods)
     assert counts == searched
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 import lowdim
-from lowdim._spaces.metrics import FORMULAS
+from lowdim._data.spaces.metrics import FORMULAS
 
 X = rows(30, 6)
 FUNCTIONS = {method.name: method for method in METHODS if method.takes("metric")} | {

@@ -15,7 +15,7 @@ from catalogue import METHODS, assert_close, every, rows, taking
 from numpy.testing import assert_array_equal
 
 import lowdim
-from lowdim._runtime.threads import each, running, tick
+from lowdim._core.threads import each, running, tick
 
 X, LARGE = rows(120), rows(2500)
 

@@ -10,8 +10,8 @@ from support import cloud
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 import lowdim
-from lowdim._runtime import blas
-from lowdim._runtime.threads import each, running
+from lowdim._core import blas
+from lowdim._core.threads import each, running
 
 
 def counts():

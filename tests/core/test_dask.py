@@ -13,8 +13,8 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 
 import lowdim
-from lowdim._input.dask_table import DaskTable, _Job
-from lowdim._runtime import threads
+from lowdim._core import threads
+from lowdim._data.dask_table import DaskTable, _Job
 
 pytestmark = [
     pytest.mark.usefixtures("client"),
@@ -81,7 +81,7 @@ def test_a_large_array_is_never_gathered(method, monkeypatch):
     monkeypatch.setattr(da.Array, "__array__", None)
     if method.name in KEEP_ALL_ROWS:  # They fit the whole sample, which takes long.
         n = 20_000
-        monkeypatch.setattr("lowdim._landmarks.sampling.MOST_TRAINING_ROWS", 3000)
+        monkeypatch.setattr("lowdim._graph.landmarks.sampling.MOST_TRAINING_ROWS", 3000)
     tall = da.random.default_rng(0).uniform(size=(n, 3), chunks=(n // 4, 3))
     quick = {"epochs": 1} if method.takes("epochs") else {}
     quick |= {"max_iter": 2, "n_init": 1} if method.takes("tol") else {}

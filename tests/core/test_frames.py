@@ -13,9 +13,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
 import lowdim
-from lowdim._input.classes import read_partial_classes
-from lowdim._input.table import Table
-from lowdim._input.variables import read_variable
+from lowdim._data.classes import read_partial_classes
+from lowdim._data.table import Table
+from lowdim._data.variables import read_variable
 
 LIBRARIES = {
     "pyarrow": lambda table: table,

@@ -15,9 +15,9 @@ from saved_models import X, outputs, public_arrays
 from support import DATA
 
 import lowdim
-from lowdim._storage import migrations
-from lowdim._storage.migrations import FORMAT_VERSION
-from lowdim._storage.records import KINDS
+from lowdim._core import migrations
+from lowdim._core.migrations import FORMAT_VERSION
+from lowdim._core.records import KINDS
 
 RELEASED = sorted(DATA.glob("format_*/*.npz"))
 

@@ -6,8 +6,8 @@ import pytest
 from support import cloud
 
 import lowdim
-from lowdim._runtime import machine, progress
-from lowdim._runtime.threads import each, fold, running, spans
+from lowdim._core import machine, progress
+from lowdim._core.threads import each, fold, running, spans
 
 
 def test_spans_cover_every_row_once():

@@ -10,18 +10,18 @@ from scipy.special import entr
 from support import cloud
 
 import lowdim
-from lowdim._embedding import links, repulsion
-from lowdim._embedding.affinities import by_perplexity, by_rank
-from lowdim._embedding.attraction import Attraction
-from lowdim._embedding.descent import Descent, Phase, add_forces
-from lowdim._embedding.far_links import far_links
-from lowdim._embedding.force import Step, as_field, zero_field
-from lowdim._embedding.layout import STRENGTH, Layout
-from lowdim._embedding.scales import intrinsic_dimension, tightness
-from lowdim._embedding.springs import PIN_SHARE, Pinning, Springs
-from lowdim._neighbors.neighborhoods import find_neighborhoods
-from lowdim._numerics.lists import as_matrix
-from lowdim._spaces.vector_space import vector_space
+from lowdim._core.numerics.lists import as_matrix
+from lowdim._data.spaces.vector_space import vector_space
+from lowdim._graph.neighborhoods import find_neighborhoods
+from lowdim._methods.sne import links, repulsion
+from lowdim._methods.sne.affinities import by_perplexity, by_rank
+from lowdim._methods.sne.attraction import Attraction
+from lowdim._methods.sne.descent import Descent, Phase, add_forces
+from lowdim._methods.sne.far_links import far_links
+from lowdim._methods.sne.force import Step, as_field, zero_field
+from lowdim._methods.sne.layout import STRENGTH, Layout
+from lowdim._methods.sne.scales import intrinsic_dimension, tightness
+from lowdim._methods.sne.springs import PIN_SHARE, Pinning, Springs
 
 
 def entropy(weights):

@@ -14,7 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from support import cloud
 
 import lowdim
-from lowdim._embedding import supervision
+from lowdim._methods.sne import supervision
 
 DIGITS, LABELS = (part[:900] for part in load_digits(return_X_y=True))
 both = every(among={"multiscale_sne", "tsne"})

@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
+from lowdim._core.numerics import norms
+from lowdim._graph.kmeans.fitting import greedy_seeds
+from lowdim._graph.kmeans.medians import Medians
+from lowdim._graph.search.winners import Winners, offset_sums
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.search import cells, competition
-from lowdim._neighbors.winners import Winners, offset_sums
-from lowdim._numerics import norms
-from lowdim._quantization.fitting import greedy_seeds
-from lowdim._quantization.medians import Medians
-from lowdim._quantization.planes import Planes
-from lowdim._som.grid import Grid, Neighbourhood
+from lowdim._methods.prototypes.planes import Planes
+from lowdim._methods.prototypes.som_grid import Grid, Neighbourhood
 
 pytestmark = [
     pytest.mark.parametrize("dtype", [np.float32, np.float64]),

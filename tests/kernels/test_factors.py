@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.optimize import nnls
 
 from lowdim._kernels.learning import factors
-from lowdim._nmf.nnls import NNLS
-from lowdim._nmf.rows import Sparse, as_factor, blank_factor
+from lowdim._methods.linear.nmf_rows import Sparse, as_factor, blank_factor
+from lowdim._methods.linear.nnls import NNLS
 
 precisions = pytest.mark.parametrize(
     ("dtype", "tol"), [(np.float32, 2e-4), (np.float64, 1e-11)]

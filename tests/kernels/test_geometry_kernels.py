@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from lowdim._core.numerics import norms
 from lowdim._kernels.algebra import blend, matrices
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.graphs import paths
 from lowdim._kernels.mds import isotop
-from lowdim._numerics import norms
 
 SIZES = st.sampled_from([1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 15, 16, 17, 31, 32, 33, 49, 65])
 RNGS = st.integers(0, 999).map(np.random.default_rng)

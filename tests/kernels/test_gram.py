@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from lowdim._core.numerics.products import symmetric_product
 from lowdim._kernels.algebra import gram
-from lowdim._numerics.products import symmetric_product
 
 sizes = st.integers(1, 50)
 dtypes = st.sampled_from([np.float32, np.float64])

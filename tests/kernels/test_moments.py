@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
-from lowdim._input.table import Table
-from lowdim._linear.placer import Linear
-from lowdim._numerics.moments import centred, moments
+from lowdim._data.table import Table
+from lowdim._methods.linear.moments import centred, moments
+from lowdim._methods.linear.placer import Linear
 
 pytestmark = [
     pytest.mark.parametrize("dtype", [np.float32, np.float64]),

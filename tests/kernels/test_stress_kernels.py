@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize, rosen, rosen_der
 from scipy.spatial.distance import cdist
 
+from lowdim._core.numerics import lbfgs
 from lowdim._kernels.mds import pinning, stress
-from lowdim._numerics import lbfgs
-from lowdim._stress.pairs import Pairs
-from lowdim._stress.pinning import pin
-from lowdim._stress.shepard import ShepardCurve
+from lowdim._methods.mds.pairs import Pairs
+from lowdim._methods.mds.pinning import pin
+from lowdim._methods.mds.shepard import ShepardCurve
 
 REACH = 1.3
 SMOOTH = [stress.UNIFORM, stress.INVERSE]
@@ -130,7 +130,7 @@ def test_pinned_steps(problem, weighting):
 
 
 def test_pinning_in_blocks_equals_one_replay_of_its_steps(monkeypatch):
-    monkeypatch.setattr("lowdim._stress.pinning.LEAST_SHARED", 0)
+    monkeypatch.setattr("lowdim._methods.mds.pinning.LEAST_SHARED", 0)
     rng = np.random.default_rng(0)
     X, start = rng.normal(size=(230, 3)), rng.normal(size=(230, 2))
     delta, Y = cdist(X, X), start.T.copy()

@@ -7,7 +7,7 @@ from sklearn.decomposition import PCA
 from support import assert_same_up_to_sign, cloud
 
 import lowdim
-from lowdim._landmarks import sampling
+from lowdim._graph.landmarks import sampling
 
 
 def helix(n=200):

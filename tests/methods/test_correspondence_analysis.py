@@ -118,7 +118,7 @@ def test_a_table_without_association_has_no_axes():
 
 @pytest.mark.parametrize("d", [2**24, 2**31 - 1])
 def test_too_many_columns_for_the_memory_are_refused_at_once(d, monkeypatch):
-    monkeypatch.setattr("lowdim._runtime.machine.available_memory", lambda: 2**31)
+    monkeypatch.setattr("lowdim._core.machine.available_memory", lambda: 2**31)
     X = sparse.csr_array(([1.0, 2, 3], ([0, 1, 2], [0, 5, d - 1])), shape=(3, d))
     with pytest.raises(MemoryError, match=r"needs [\d,.]+ GB.*Drop the columns"):
         lowdim.correspondence_analysis(X)

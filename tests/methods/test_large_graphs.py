@@ -12,9 +12,9 @@ from sklearn.neighbors import kneighbors_graph
 from support import cloud, unexplained
 
 import lowdim
-from lowdim._geodesic.all_rows import link_all
-from lowdim._geodesic.contraction import contracted
-from lowdim._geodesic.source import read_source
+from lowdim._graph.all_rows import link_all
+from lowdim._graph.contraction import contracted
+from lowdim._graph.source import read_source
 
 N = 11_000
 ROLL = lowdim.datasets.swiss_roll(N + 500)

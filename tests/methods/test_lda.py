@@ -12,7 +12,7 @@ from sklearn.neighbors import NearestCentroid
 from support import assert_same_up_to_sign, cloud
 
 import lowdim
-from lowdim._linear.validation import validated_share
+from lowdim._methods.linear.validation import validated_share
 
 X, y = load_iris(return_X_y=True)
 NAMES = np.array(["a", "bb", "c"])[y]

@@ -10,7 +10,7 @@ from sklearn.datasets import load_digits
 from sklearn.decomposition import NMF
 
 import lowdim
-from lowdim._landmarks import sampling
+from lowdim._graph.landmarks import sampling
 
 DIGITS = load_digits().data[:500]
 losses = pytest.mark.parametrize("loss", ["frobenius", "kl"])

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_s_curve
 
 import lowdim
-from lowdim._geodesic import all_rows
+from lowdim._graph import all_rows
 
 CURVE = make_s_curve(1500, random_state=0)[0]
 NOISE = np.random.default_rng(0).normal(size=(30, 3))

@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from support import assert_same_up_to_sign, cloud
 
 import lowdim
-from lowdim._numerics import scatter
+from lowdim._methods.linear import scatter
 
 FORMS = {
     "dense": np.asarray,
@@ -162,7 +162,7 @@ def test_a_bad_p_is_refused(p, message):
 )
 @pytest.mark.parametrize("d", [2**24, 2**31 - 1])
 def test_too_many_columns_for_the_memory_are_refused_at_once(call, d, monkeypatch):
-    monkeypatch.setattr("lowdim._runtime.machine.available_memory", lambda: 2**31)
+    monkeypatch.setattr("lowdim._core.machine.available_memory", lambda: 2**31)
     X = sparse.csr_array(([1.0, 2, 3], ([0, 1, 2], [0, 5, d - 1])), shape=(3, d))
     with pytest.raises(MemoryError, match=r"needs [\d,.]+ GB.*Drop the columns"):
         call(X)

@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist, squareform
 from stress_support import METHODS, plain_errors, plain_stress
 
 import lowdim
-from lowdim._spaces.vector_space import NormSpace
+from lowdim._data.spaces.vector_space import NormSpace
 
 
 def normal(n, d):

@@ -75,7 +75,7 @@ def test_a_spring_lets_only_the_changed_row_go(method):
 @every
 @pytest.mark.parametrize("stiffness", [np.inf, 1])
 def test_pins_hold_among_landmarks(method, stiffness, monkeypatch):
-    monkeypatch.setattr("lowdim._pipeline.problem.MOST_ADDED", 5)
+    monkeypatch.setattr("lowdim._methods.base.problem.MOST_ADDED", 5)
     fit = method(SITES, pin=only(SITES, slice(20)), landmarks=40, stiffness=stiffness)
     assert not fit.exact and fit.point_stress.shape == (80,) and fit.stress < 0.01
     assert_allclose(fit, SITES, rtol=0, atol=1)

@@ -7,7 +7,7 @@ from sklearn.decomposition import TruncatedSVD
 from support import cloud
 
 import lowdim
-from lowdim._numerics import eigen
+from lowdim._core.numerics import eigen
 
 
 def in_chunks(X):

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 import lowdim
-from lowdim._neighbors import centres, tuning
+from lowdim._graph.search import centres, tuning
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "chebyshev"])

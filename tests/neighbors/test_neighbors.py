@@ -12,7 +12,7 @@ from sklearn.manifold import TSNE, Isomap
 from sklearn.neighbors import KNeighborsTransformer
 
 import lowdim
-from lowdim._neighbors import tuning
+from lowdim._graph.search import tuning
 
 
 def sheets(n, d=24, seed=0, dimension=6):

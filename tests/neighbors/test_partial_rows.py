@@ -6,7 +6,7 @@ from catalogue import EIGENMAPS, assert_close, every
 from support import unexplained
 
 import lowdim
-from lowdim._geodesic import all_rows
+from lowdim._graph import all_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:The neighbour graph has")
 

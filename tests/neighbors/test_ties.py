@@ -7,9 +7,9 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 import lowdim
-from lowdim._neighbors import tuning
-from lowdim._neighbors.graphs import components
-from lowdim._spaces import ties
+from lowdim._data.spaces import ties
+from lowdim._graph.graphs import components
+from lowdim._graph.search import tuning
 
 pytestmark = pytest.mark.filterwarnings("ignore:The neighbour graph has")
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lowdim
-from lowdim._numerics import eigen
+from lowdim._core.numerics import eigen
 
 
 def with_spectrum(values):

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.optimize import rosen, rosen_der
 
-from lowdim._numerics.lbfgs import minimize
+from lowdim._core.numerics.lbfgs import minimize
 
 
 def test_a_step_that_overshoots_is_cut_back():

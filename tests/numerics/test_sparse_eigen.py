@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from lowdim import ConvergenceWarning
-from lowdim._numerics import preconditioners, sparse_eigen
-from lowdim._numerics.sparse_eigen import lowest_eigenpairs
+from lowdim._core.numerics import preconditioners, sparse_eigen
+from lowdim._core.numerics.sparse_eigen import lowest_eigenpairs
 
 
 def path(n):

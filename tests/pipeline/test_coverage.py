@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist, pdist
 
 import lowdim
-from lowdim._geodesic.source import read_source
-from lowdim._landmarks.coverage import covering_sample
+from lowdim._graph.landmarks.coverage import covering_sample
+from lowdim._graph.source import read_source
 
 STRESS = [lowdim.sammon, lowdim.metric_mds, lowdim.nonmetric_mds]
 BY_LANDMARKS = {
@@ -143,7 +143,7 @@ def test_a_lone_outlier_does_not_spoil_the_map(name):
 
 
 def test_a_model_learns_from_the_few_rows_that_differ(monkeypatch):
-    monkeypatch.setattr("lowdim._landmarks.sampling.MOST_TRAINING_ROWS", 200)
+    monkeypatch.setattr("lowdim._graph.landmarks.sampling.MOST_TRAINING_ROWS", 200)
     X = np.zeros((50_000, 4))
     X[-30:] = np.abs(normal(30, 2)) @ np.abs(normal(2, 4, seed=1))
     fit = lowdim.nmf(X, 2)

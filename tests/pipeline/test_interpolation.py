@@ -147,7 +147,7 @@ def test_wide_rows_get_the_same_patches_without_their_slopes(metric, monkeypatch
     )
     found = []
     for wide in (1000, 10):
-        monkeypatch.setattr("lowdim._pipeline.interpolation.WIDE", wide)
+        monkeypatch.setattr("lowdim._methods.base.interpolation.WIDE", wide)
         fit = lowdim.cca(X[:150], metric=metric)
         found.append(np.hstack([Y := fit.transform(X), fit.inverse_transform(Y)]))
     np.testing.assert_allclose(*found, atol=1e-6)

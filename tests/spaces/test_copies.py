@@ -7,8 +7,8 @@ from scipy.sparse import csr_array
 from sklearn.datasets import load_digits
 
 import lowdim
-from lowdim._spaces.copies import first_equal
-from lowdim._spaces.vector_space import vector_space
+from lowdim._data.spaces.copies import first_equal
+from lowdim._data.spaces.vector_space import vector_space
 
 DIGITS = load_digits().data[:150]
 COPIES = DIGITS.repeat(12, axis=0)

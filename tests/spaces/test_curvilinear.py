@@ -11,11 +11,10 @@ from support import cloud
 
 import lowdim
 from lowdim import Curvilinear
-from lowdim._geodesic import paths
-from lowdim._neighbors import bridges
-from lowdim._neighbors.exact import exact_search
-from lowdim._neighbors.graphs import bridged, components
-from lowdim._spaces.vector_space import vector_space
+from lowdim._data.spaces.vector_space import vector_space
+from lowdim._graph import bridges, paths
+from lowdim._graph.graphs import bridged, components
+from lowdim._graph.search.exact import exact_search
 
 GRAPH = Curvilinear(base="precomputed")
 

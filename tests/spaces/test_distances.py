@@ -6,8 +6,8 @@ from sklearn.metrics.pairwise import haversine_distances
 from support import cloud
 
 import lowdim
-from lowdim._spaces.direct import Presence
-from lowdim._spaces.metrics import FORMULAS
+from lowdim._data.spaces.direct import Presence
+from lowdim._data.spaces.metrics import FORMULAS
 
 ALIASES = {"manhattan": "cityblock", "matching": "hamming"}
 NOT_IN_SCIPY = {

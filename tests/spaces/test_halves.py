@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import lowdim
-from lowdim._neighbors import halves
+from lowdim._graph.search import halves
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

@@ -6,9 +6,9 @@ from catalogue import NEED_VECTORS, assert_close, every, rows, taking
 from scipy.spatial.distance import cdist
 
 import lowdim
-from lowdim._spaces.direct import Direct
-from lowdim._spaces.formulas import Norm
-from lowdim._spaces.metrics import FORMULAS
+from lowdim._data.spaces.direct import Direct
+from lowdim._data.spaces.formulas import Norm
+from lowdim._data.spaces.metrics import FORMULAS
 
 
 class OfLogarithms(Norm):

@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 from sklearn.metrics.pairwise import cosine_distances
 
 import lowdim
-from lowdim._spaces import norms
-from lowdim._spaces.metrics import FORMULAS
+from lowdim._data.spaces import norms
+from lowdim._data.spaces.metrics import FORMULAS
 
 COUNTS = np.random.default_rng(0).poisson(0.5, (80, 30)).astype(float)
 WITH_EMPTY = COUNTS * (np.arange(80) != 7)[:, None]
@@ -68,7 +68,7 @@ BY_WIDTH = {"correlation", "hamming", "matching", "rogerstanimoto", "yule"}
 def test_two_billion_columns_give_a_result_or_a_quick_message(metric, monkeypatch):
     X, new = COUNTS * (np.arange(30) != 4), COUNTS[:9]
     if isinstance(FORMULAS[metric], norms.Standardized | norms.ChiSquare):
-        monkeypatch.setattr("lowdim._runtime.machine.available_memory", lambda: 2**33)
+        monkeypatch.setattr("lowdim._core.machine.available_memory", lambda: 2**33)
         with pytest.raises(MemoryError, match="Drop the empty columns"):
             lowdim.neighbors(widened(X), metric=metric)
         return

@@ -5,8 +5,8 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import lowdim
-from lowdim._spaces.inverted_index import InvertedIndex
-from lowdim._spaces.metrics import FORMULAS
+from lowdim._data.spaces.inverted_index import InvertedIndex
+from lowdim._data.spaces.metrics import FORMULAS
 
 NAMES = [name for name in FORMULAS if FORMULAS[name].sparse_order is not None]
 

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist, squareform
 from stress_support import plain_errors, plain_stress
 
-from lowdim._stress.pairs import Pairs
-from lowdim._stress.ranking import Ranking
+from lowdim._methods.mds.pairs import Pairs
+from lowdim._methods.mds.ranking import Ranking
 
 
 @pytest.mark.parametrize("ties", ["primary", "secondary"])
@@ -23,7 +23,7 @@ from lowdim._stress.ranking import Ranking
 def test_kruskal_stress_and_gradient(
     build, monkeypatch, ties, m, p, decimals, weighted, block_pairs, seed
 ):
-    monkeypatch.setattr("lowdim._stress.ranking.BLOCK_PAIRS", block_pairs)
+    monkeypatch.setattr("lowdim._methods.mds.ranking.BLOCK_PAIRS", block_pairs)
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(m, 4))
     delta, Y = pdist(X).round(decimals), X[:, :p] + 0.3 * rng.normal(size=(m, p))

@@ -15,14 +15,11 @@ import lowdim
 from lowdim._assess.quality import Quality, quality
 from lowdim._assess.reading import own_metric
 from lowdim._assess.shared_search import Call, with_shared_search
-from lowdim._geodesic.source import read_source
-from lowdim._input.labelled import as_frame
-from lowdim._input.options import check_choice, check_count, check_rng
-from lowdim._model.projection import Projection
-from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Frame
-from lowdim._som.training import default_units
-from lowdim._spaces.metrics import (
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Frame
+from lowdim._data.labelled import as_frame
+from lowdim._data.options import check_choice, check_count, check_rng
+from lowdim._data.spaces.metrics import (
     PRECOMPUTED,
     UNSTATED,
     Curvilinear,
@@ -30,6 +27,9 @@ from lowdim._spaces.metrics import (
     check_metric,
     straight,
 )
+from lowdim._graph.source import read_source
+from lowdim._methods.base.projection import Projection
+from lowdim._methods.prototypes.som_training import default_units
 
 Method: TypeAlias = str | Callable[..., Any]
 

@@ -8,17 +8,23 @@ import numpy as np
 
 from lowdim._assess.effects import Contrast, Features, read_features
 from lowdim._assess.groups import read_entries
-from lowdim._geodesic.source import read_source
-from lowdim._input.confusions import refuse_distances_as_rows
-from lowdim._input.labelled import as_frame
-from lowdim._input.matching import match_rows
-from lowdim._input.options import check_count
-from lowdim._input.table import Table
-from lowdim._methods.neighbors import neighbors
-from lowdim._runtime.threads import each, running, spans
-from lowdim._runtime.types import Data, Floats, Frame, Ints, Progress
-from lowdim._spaces.metrics import AFFINITY, PRECOMPUTED, Metric, check_metric, straight
-from lowdim._spaces.space import Space
+from lowdim._core.threads import each, running, spans
+from lowdim._core.types import Data, Floats, Frame, Ints, Progress
+from lowdim._data.confusions import refuse_distances_as_rows
+from lowdim._data.labelled import as_frame
+from lowdim._data.matching import match_rows
+from lowdim._data.options import check_count
+from lowdim._data.spaces.metrics import (
+    AFFINITY,
+    PRECOMPUTED,
+    Metric,
+    check_metric,
+    straight,
+)
+from lowdim._data.spaces.space import Space
+from lowdim._data.table import Table
+from lowdim._graph.neighbors import neighbors
+from lowdim._graph.source import read_source
 
 COHESION_NEIGHBORS = 15
 

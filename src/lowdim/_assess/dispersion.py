@@ -6,16 +6,16 @@ from typing import Any, Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._geodesic.source import Source, read_source
-from lowdim._input.covariates import read_groups, read_strata
-from lowdim._input.labelled import as_frame
-from lowdim._input.options import check_choice, check_count, check_rng
-from lowdim._ordination.response import centred_products
-from lowdim._ordination.spread import SpreadTest
-from lowdim._runtime.printing import as_text
-from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Floats, Frame, Ints, Progress, Seed
-from lowdim._spaces.metrics import UNSTATED, Metric
+from lowdim._core.printing import as_text
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Floats, Frame, Ints, Progress, Seed
+from lowdim._data.covariates import read_groups, read_strata
+from lowdim._data.labelled import as_frame
+from lowdim._data.options import check_choice, check_count, check_rng
+from lowdim._data.spaces.metrics import UNSTATED, Metric
+from lowdim._graph.source import Source, read_source
+from lowdim._methods.ordination.response import centred_products
+from lowdim._methods.ordination.spread import SpreadTest
 
 # An eigenvalue, or a squared distance, below this share of the largest is rounding.
 ROUNDING = 1e-13

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from lowdim._input import frames
-from lowdim._input.columns import read_column
-from lowdim._input.mixed import coding_of, read_mixed
-from lowdim._input.rows import read_table
-from lowdim._input.table import Table
-from lowdim._numerics.rounding import is_rounding
-from lowdim._runtime.threads import one_by_one, spans
-from lowdim._runtime.types import Data, Floats, Ints
-from lowdim._spaces.metrics import UNSTATED, Metric
+from lowdim._core.numerics.rounding import is_rounding
+from lowdim._core.threads import one_by_one, spans
+from lowdim._core.types import Data, Floats, Ints
+from lowdim._data import frames
+from lowdim._data.columns import read_column
+from lowdim._data.mixed import coding_of, read_mixed
+from lowdim._data.rows import read_table
+from lowdim._data.spaces.metrics import UNSTATED, Metric
+from lowdim._data.table import Table
 
 # Effects that agree to this many decimals are tied, whatever the order of the sums.
 DECIMALS = 9

@@ -9,15 +9,15 @@ import numpy as np
 
 from lowdim._assess.reading import own_metric
 from lowdim._assess.regressions import Coded, Regressions, real_axes, row_weights
-from lowdim._input.covariates import read_strata, read_variables
-from lowdim._input.frames import is_frame
-from lowdim._input.labelled import as_frame
-from lowdim._input.matching import axis_names
-from lowdim._input.options import check_count, check_rng
-from lowdim._input.rows import read_table
-from lowdim._runtime.printing import as_text
-from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Floats, Frame, Seed
+from lowdim._core.printing import as_text
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Floats, Frame, Seed
+from lowdim._data.covariates import read_strata, read_variables
+from lowdim._data.frames import is_frame
+from lowdim._data.labelled import as_frame
+from lowdim._data.matching import axis_names
+from lowdim._data.options import check_count, check_rng
+from lowdim._data.rows import read_table
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

@@ -8,18 +8,18 @@ from scipy.sparse import csr_array, issparse, vstack
 
 from lowdim._assess.reading import centred_places, own_metric, read_map
 from lowdim._assess.regressions import real_axes, row_weights
-from lowdim._input import frames, labelled
-from lowdim._input.matching import axis_names, match_rows
-from lowdim._input.mixed import CATEGORIES, coding_of, read_mixed
-from lowdim._input.options import check_choice, check_flag
-from lowdim._input.rows import entries, first_cell, read_table
-from lowdim._input.table import Table
-from lowdim._linear.missing import has_missing
-from lowdim._numerics.rounding import without_rounding
-from lowdim._numerics.scatter import numbers_a_column
-from lowdim._runtime.threads import running
-from lowdim._runtime.types import Bools, Data, Floats, Frame, Progress
-from lowdim._spaces.metrics import gower_of, straight
+from lowdim._core.numerics.rounding import without_rounding
+from lowdim._core.threads import running
+from lowdim._core.types import Bools, Data, Floats, Frame, Progress
+from lowdim._data import frames, labelled
+from lowdim._data.matching import axis_names, match_rows
+from lowdim._data.mixed import CATEGORIES, coding_of, read_mixed
+from lowdim._data.options import check_choice, check_flag
+from lowdim._data.rows import entries, first_cell, read_table
+from lowdim._data.spaces.metrics import gower_of, straight
+from lowdim._data.table import Table
+from lowdim._methods.linear.missing import has_missing
+from lowdim._methods.linear.scatter import numbers_a_column
 
 ScoreKind = Literal["correlation", "weighted"]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._input.columns import as_cells
-from lowdim._input.variables import Variable, name_of, read_variable, split_variables
-from lowdim._runtime.types import Ints
+from lowdim._core.types import Ints
+from lowdim._data.columns import as_cells
+from lowdim._data.variables import Variable, name_of, read_variable, split_variables
 
 # Whole numbers with no more distinct values than this are taken for classes.
 FEW_VALUES = 12

@@ -3,15 +3,21 @@
 import numpy as np
 
 from lowdim._assess.reading import Sample
-from lowdim._geodesic.source import read_source
-from lowdim._input.options import check_count, check_rng
-from lowdim._landmarks.coverage import varied_sample
-from lowdim._landmarks.sampling import EXACT_ROWS, sample_size
-from lowdim._neighbors.index import Index
-from lowdim._runtime.machine import require_memory
-from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Progress, Seed
-from lowdim._spaces.metrics import PRECOMPUTED, UNSTATED, Metric, formula_of, straight
+from lowdim._core.machine import require_memory
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Progress, Seed
+from lowdim._data.options import check_count, check_rng
+from lowdim._data.spaces.metrics import (
+    PRECOMPUTED,
+    UNSTATED,
+    Metric,
+    formula_of,
+    straight,
+)
+from lowdim._graph.landmarks.coverage import varied_sample
+from lowdim._graph.landmarks.sampling import EXACT_ROWS, sample_size
+from lowdim._graph.search.index import Index
+from lowdim._graph.source import read_source
 
 # Fewer make the estimate noisy, and more make it see the sheet's curves and edges.
 USUAL_NEIGHBORS = 20

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lowdim._runtime.threads import each, tick
-from lowdim._runtime.types import Floats, Ints
+from lowdim._core.threads import each, tick
+from lowdim._core.types import Floats, Ints
 
 # All pairs of 2,000 rows. Beyond, this many random ones leave an error near 0.001.
 MOST_PAIRS = 2_000_000

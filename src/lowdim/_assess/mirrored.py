@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from lowdim._input.table import Table
+from lowdim._core.numerics import norms
+from lowdim._core.types import Floats, Ints
+from lowdim._data.spaces.space import LEAST_BLOCK
+from lowdim._data.spaces.vector_space import NormSpace
+from lowdim._data.table import Table
 from lowdim._kernels.distances import pairwise
-from lowdim._numerics import norms
-from lowdim._runtime.types import Floats, Ints
-from lowdim._spaces.space import LEAST_BLOCK
-from lowdim._spaces.vector_space import NormSpace
 
 # A wave measures its own rows twice, so the waste is one part in this many.
 N_WAVES = 12

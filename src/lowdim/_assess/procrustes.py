@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from lowdim._assess.reading import centred_places, read_map
-from lowdim._input.labelled import as_frame
-from lowdim._input.labels import RowLabels
-from lowdim._input.matching import axis_names, match_axes, match_rows
-from lowdim._input.options import check_count, check_flag, check_rng
-from lowdim._input.rows import read_table
-from lowdim._input.table import Table
-from lowdim._numerics.permutations import p_values
-from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Floats, Frame, Seed
+from lowdim._core.numerics.permutations import p_values
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Floats, Frame, Seed
+from lowdim._data.labelled import as_frame
+from lowdim._data.labels import RowLabels
+from lowdim._data.matching import axis_names, match_axes, match_rows
+from lowdim._data.options import check_count, check_flag, check_rng
+from lowdim._data.rows import read_table
+from lowdim._data.table import Table
 
 
 @dataclasses.dataclass(frozen=True)

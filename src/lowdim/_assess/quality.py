@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from lowdim._assess.layout import layout_and_density
 from lowdim._assess.mirrored import Mirrored
 from lowdim._assess.reading import Sample, own_metric, read_data_and_map
-from lowdim._geodesic.source import Source
-from lowdim._input.options import check_count, check_rng
+from lowdim._core.threads import each, running, spans, tick
+from lowdim._core.types import Data, Floats, Ints, Progress, Seed
+from lowdim._data.options import check_count, check_rng
+from lowdim._data.spaces.metrics import Curvilinear, Metric, straight
+from lowdim._graph.landmarks.sampling import EXACT_ROWS, random_rows, sample_size
+from lowdim._graph.source import Source
 from lowdim._kernels.distances import ranks
-from lowdim._landmarks.sampling import EXACT_ROWS, random_rows, sample_size
-from lowdim._runtime.threads import each, running, spans, tick
-from lowdim._runtime.types import Data, Floats, Ints, Progress, Seed
-from lowdim._spaces.metrics import Curvilinear, Metric, straight
 
 Part = TypeVar("Part")
 Keys = NDArray[np.uint64]

@@ -5,20 +5,26 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._geodesic.source import Source, read_source
-from lowdim._input import frames
-from lowdim._input.matching import match_features, match_rows
-from lowdim._input.matrices import read_square
-from lowdim._input.rows import read_table
-from lowdim._input.table import Table
-from lowdim._linear.missing import has_missing
-from lowdim._model.projection import Projection
-from lowdim._numerics.moments import moments
-from lowdim._numerics.rounding import is_rounding
-from lowdim._quantization.voronoi import skips_missing
-from lowdim._runtime.types import Data, Floats
-from lowdim._spaces.metrics import AFFINITY, PRECOMPUTED, UNSTATED, Metric, straight
-from lowdim._spectral.similarity import Given
+from lowdim._core.numerics.rounding import is_rounding
+from lowdim._core.types import Data, Floats
+from lowdim._data import frames
+from lowdim._data.matching import match_features, match_rows
+from lowdim._data.matrices import read_square
+from lowdim._data.rows import read_table
+from lowdim._data.spaces.metrics import (
+    AFFINITY,
+    PRECOMPUTED,
+    UNSTATED,
+    Metric,
+    straight,
+)
+from lowdim._data.table import Table
+from lowdim._graph.kmeans.voronoi import skips_missing
+from lowdim._graph.source import Source, read_source
+from lowdim._methods.base.projection import Projection
+from lowdim._methods.linear.missing import has_missing
+from lowdim._methods.linear.moments import moments
+from lowdim._methods.spectral.similarity import Given
 
 Sample: TypeAlias = Literal["auto"] | int | None
 

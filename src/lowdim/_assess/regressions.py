@@ -12,10 +12,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lowdim._assess.reading import centred_places, setting
-from lowdim._input.table import Table
-from lowdim._numerics.permutations import p_values
-from lowdim._numerics.rounding import is_rounding
-from lowdim._runtime.types import Data, Floats, Ints
+from lowdim._core.numerics.permutations import p_values
+from lowdim._core.numerics.rounding import is_rounding
+from lowdim._core.types import Data, Floats, Ints
+from lowdim._data.table import Table
 
 # A variable's values, and if it is a category the levels that they are positions in.
 Coded: TypeAlias = tuple[Floats, tuple[Any, ...]]

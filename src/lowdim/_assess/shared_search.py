@@ -6,18 +6,18 @@ from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
-from lowdim._geodesic.graph_space import DEFAULT_K
-from lowdim._geodesic.source import Source
-from lowdim._methods.cda import cda
-from lowdim._methods.diffusion_map import diffusion_map
-from lowdim._methods.isomap import isomap
-from lowdim._methods.isotop import isotop
-from lowdim._methods.laplacian_eigenmaps import laplacian_eigenmaps
-from lowdim._methods.lle import lle
-from lowdim._methods.multiscale_sne import NEAR_LINKS, multiscale_sne
-from lowdim._methods.neighbors import neighbors
-from lowdim._methods.tsne import DEFAULT_PERPLEXITY, tsne
-from lowdim._runtime.types import Data
+from lowdim._core.types import Data
+from lowdim._graph.graph_space import DEFAULT_K
+from lowdim._graph.neighbors import neighbors
+from lowdim._graph.source import Source
+from lowdim._methods.sne.multiscale_sne import NEAR_LINKS, multiscale_sne
+from lowdim._methods.sne.tsne import DEFAULT_PERPLEXITY, tsne
+from lowdim._methods.spectral.diffusion_map import diffusion_map
+from lowdim._methods.spectral.isomap import isomap
+from lowdim._methods.spectral.laplacian_eigenmaps import laplacian_eigenmaps
+from lowdim._methods.spectral.lle import lle
+from lowdim._methods.unfolding.cda import cda
+from lowdim._methods.unfolding.isotop import isotop
 
 Call = functools.partial[Any]
 

@@ -12,24 +12,24 @@ from lowdim._assess.reading import (
     read_data_and_map,
     setting,
 )
-from lowdim._geodesic.source import Source
-from lowdim._input.matrices import read_weights
-from lowdim._input.options import check_choice, check_rng
-from lowdim._input.table import Table
+from lowdim._core.numerics.norms import power_of_two
+from lowdim._core.threads import each, running
+from lowdim._core.types import Data, Floats, Ints, Progress, Seed
+from lowdim._data.matrices import read_weights
+from lowdim._data.options import check_choice, check_rng
+from lowdim._data.spaces.metrics import Metric
+from lowdim._data.spaces.space import Space
+from lowdim._data.table import Table
+from lowdim._graph.landmarks.outliers import N_CANDIDATES, far_limit, middle_row
+from lowdim._graph.landmarks.sampling import sample_size
+from lowdim._graph.landmarks.selection import sampled_space, space_of_rows
+from lowdim._graph.source import Source
 from lowdim._kernels.mds import stress as kernel
-from lowdim._landmarks.outliers import N_CANDIDATES, far_limit, middle_row
-from lowdim._landmarks.sampling import sample_size
-from lowdim._landmarks.selection import sampled_space, space_of_rows
-from lowdim._numerics.norms import power_of_two
-from lowdim._runtime.threads import each, running
-from lowdim._runtime.types import Data, Floats, Ints, Progress, Seed
-from lowdim._spaces.metrics import Metric
-from lowdim._spaces.space import Space
-from lowdim._stress.monotone import TIES, Ties
-from lowdim._stress.pairs import Misfit, Pairs, Sums
-from lowdim._stress.ranking import Ranking
-from lowdim._stress.result import Kind
-from lowdim._stress.weighted import weighted_pairs
+from lowdim._methods.mds.monotone import TIES, Ties
+from lowdim._methods.mds.pairs import Misfit, Pairs, Sums
+from lowdim._methods.mds.ranking import Ranking
+from lowdim._methods.mds.result import Kind
+from lowdim._methods.mds.weighted import weighted_pairs
 
 # A sample takes in up to this many far rows of the data, and as many of the map.
 MOST_FAR = 250

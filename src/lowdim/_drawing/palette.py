@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from lowdim._runtime.types import Floats
+from lowdim._core.types import Floats
 
 # For missing values, and for the noise of a clustering.
 GREY = np.array([0.78, 0.78, 0.78, 1])

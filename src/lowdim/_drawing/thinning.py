@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lowdim._runtime.types import Bools, Floats, Ints
+from lowdim._core.types import Bools, Floats, Ints
 
 # A class keeps this many rows, which are enough to show where it lies.
 CLASS_ROWS = 100

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from lowdim._assess.effects import Features
+from lowdim._core.types import Floats, Ints
 from lowdim._drawing.thinning import cell_of
 from lowdim._explore.packing import narrowed, packed_size
-from lowdim._landmarks.sampling import random_rows
-from lowdim._runtime.types import Floats, Ints
+from lowdim._graph.landmarks.sampling import random_rows
 
 # The bits of a float32's fraction that may be kept. The fewest leave errors of up to
 # 3% in a value, which mostly cancel in a mean.

@@ -10,13 +10,13 @@ from scipy.spatial.distance import squareform
 from lowdim._assess.compare import Comparison
 from lowdim._assess.effects import Features, read_features
 from lowdim._assess.reading import own_metric, setting
-from lowdim._input import frames
-from lowdim._input.matching import match_rows
-from lowdim._input.rows import read_table
-from lowdim._input.subset import take_rows
-from lowdim._input.table import Table
-from lowdim._runtime.types import Data, Ints
-from lowdim._spaces.metrics import AFFINITY, PRECOMPUTED, Metric, straight
+from lowdim._core.types import Data, Ints
+from lowdim._data import frames
+from lowdim._data.matching import match_rows
+from lowdim._data.rows import read_table
+from lowdim._data.spaces.metrics import AFFINITY, PRECOMPUTED, Metric, straight
+from lowdim._data.subset import take_rows
+from lowdim._data.table import Table
 
 # Under these, X holds a value for each pair of rows, and no features.
 OF_PAIRS = (PRECOMPUTED, AFFINITY)

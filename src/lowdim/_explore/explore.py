@@ -7,6 +7,12 @@ import numpy as np
 
 from lowdim._assess.effects import Features
 from lowdim._assess.reading import setting
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Floats, Ints, Progress
+from lowdim._data.matching import match_rows, row_index, row_order
+from lowdim._data.options import check_count
+from lowdim._data.rows import read_table
+from lowdim._data.spaces.metrics import Metric
 from lowdim._drawing.palette import MOST_COLORS, distinct_colors
 from lowdim._drawing.thinning import thinned
 from lowdim._explore.columns import feature_content
@@ -15,13 +21,7 @@ from lowdim._explore.fields import Field, Images, read_fields, read_labels
 from lowdim._explore.neighborhoods import shares_kept, true_neighbors
 from lowdim._explore.packing import narrowed, pack
 from lowdim._explore.page import Page, bokeh_script
-from lowdim._input.matching import match_rows, row_index, row_order
-from lowdim._input.options import check_count
-from lowdim._input.rows import read_table
-from lowdim._landmarks.sampling import random_rows
-from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Floats, Ints, Progress
-from lowdim._spaces.metrics import Metric
+from lowdim._graph.landmarks.sampling import random_rows
 
 # A browser without a graphics card draws this many dots in about a second.
 MOST_ROWS = 200_000

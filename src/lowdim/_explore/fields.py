@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lowdim._assess.groups import NOISE, classes_of, holds_classes, read_entries
+from lowdim._core.threads import spans
+from lowdim._core.types import Data, Ints
+from lowdim._data.columns import as_cells
+from lowdim._data.matching import match_rows, row_index, row_order
+from lowdim._data.variables import Variable, read_variable, split_variables
 from lowdim._explore.packing import narrowed, packed_size
-from lowdim._input.columns import as_cells
-from lowdim._input.matching import match_rows, row_index, row_order
-from lowdim._input.variables import Variable, read_variable, split_variables
-from lowdim._runtime.threads import spans
-from lowdim._runtime.types import Data, Ints
 
 # Pictures are shrunk to between so many pixels a side. The larger is about the size at
 # which they are shown, and below the smaller a sample of the rows says more.

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse import coo_array, issparse
 
-from lowdim._input.rows import read_table
-from lowdim._methods.neighbors import neighbors
-from lowdim._runtime.types import Data, Floats, Ints, Progress
-from lowdim._spaces.metrics import AFFINITY, PRECOMPUTED, Metric
+from lowdim._core.types import Data, Floats, Ints, Progress
+from lowdim._data.rows import read_table
+from lowdim._data.spaces.metrics import AFFINITY, PRECOMPUTED, Metric
+from lowdim._graph.neighbors import neighbors
 
 
 def true_neighbors(

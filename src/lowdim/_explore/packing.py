@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._runtime.threads import each
+from lowdim._core.threads import each
 
 # The arrays are compressed in parts of this many bytes, which threads share.
 PART_BYTES = 2**22

@@ -10,8 +10,8 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from lowdim._runtime.extras import import_extra
-from lowdim._storage.files import File, writing
+from lowdim._core.extras import import_extra
+from lowdim._core.files import File, writing
 
 # Each may use what those before it define.
 SCRIPTS = (

@@ -1,1 +1,1 @@
-"""One short recipe for each method."""
+"""The fourth floor: one folder for each family of methods."""

@@ -1,10 +1,10 @@
 """Opening a saved model."""
 
-from lowdim._model.projection import Projection
-from lowdim._neighbors.result import Neighbors
-from lowdim._quantization.codebook import Codebook
-from lowdim._storage.archive import read_archive
-from lowdim._storage.files import File
+from lowdim._core.archive import read_archive
+from lowdim._core.files import File
+from lowdim._graph.kmeans.codebook import Codebook
+from lowdim._graph.neighbors import Neighbors
+from lowdim._methods.base.projection import Projection
 
 
 def load(path: File) -> Projection | Codebook | Neighbors:

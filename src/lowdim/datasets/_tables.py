@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lowdim._input.options import check_count, check_positive
-from lowdim._runtime.types import Floats, Ints, Seed
+from lowdim._core.types import Floats, Ints, Seed
+from lowdim._data.options import check_count, check_positive
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

@@ -20,7 +20,7 @@ Examples
 (900, 2)
 """
 
-from lowdim._runtime.extras import import_extra
+from lowdim._core.extras import import_extra
 
 import_extra("sklearn")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._storage.records import schema
+from lowdim._core.records import schema
 
 Derive = Callable[[Any], Any]
 

@@ -13,11 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from lowdim._assess.quality import quality
 from lowdim._assess.reading import over_known_cells, own_metric
-from lowdim._input.matching import match_features
-from lowdim._neighbors.reuse import metric_of
-from lowdim._runtime.types import Data, Floats, Progress
-from lowdim._runtime.warnings import renaming
-from lowdim._spaces.metrics import AFFINITY, PRECOMPUTED, straight
+from lowdim._core.types import Data, Floats, Progress
+from lowdim._core.warnings import renaming
+from lowdim._data.matching import match_features
+from lowdim._data.spaces.metrics import AFFINITY, PRECOMPUTED, straight
+from lowdim._graph.reuse import metric_of
 from lowdim.estimators._attributes import Derive, fitted_attributes
 from lowdim.estimators._conventions import (
     metric_tags,

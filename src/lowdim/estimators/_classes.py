@@ -9,12 +9,12 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import check_is_fitted
 
 import lowdim
-from lowdim._embedding.options import Supervision
-from lowdim._input.options import check_flag
-from lowdim._methods.kernel_pca import Kernel
-from lowdim._quantization.voronoi import has_sparse_centres, skips_missing
-from lowdim._runtime.types import Data, Floats, Init, Landmarks
-from lowdim._spaces.metrics import PRECOMPUTED, UNSTATED, Metric
+from lowdim._core.types import Data, Floats, Init, Landmarks
+from lowdim._data.options import check_flag
+from lowdim._data.spaces.metrics import PRECOMPUTED, UNSTATED, Metric
+from lowdim._graph.kmeans.voronoi import has_sparse_centres, skips_missing
+from lowdim._methods.sne.options import Supervision
+from lowdim._methods.spectral.kernel_pca import Kernel
 from lowdim.estimators._base import Reducer, parameters
 
 

@@ -10,10 +10,10 @@ from joblib import effective_n_jobs
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from lowdim._input import frames
-from lowdim._runtime.machine import available_cpus
-from lowdim._runtime.types import Data
-from lowdim._spaces.metrics import (
+from lowdim._core.machine import available_cpus
+from lowdim._core.types import Data
+from lowdim._data import frames
+from lowdim._data.spaces.metrics import (
     AFFINITY,
     PRECOMPUTED,
     check_metric,

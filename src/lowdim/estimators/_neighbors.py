@@ -8,11 +8,11 @@ from scipy.sparse import csr_matrix
 from sklearn.utils.validation import check_is_fitted
 
 import lowdim
-from lowdim._input.options import check_choice, check_count
-from lowdim._numerics.lists import as_matrix
-from lowdim._runtime.types import Data
-from lowdim._runtime.warnings import renaming
-from lowdim._spaces.metrics import UNSTATED, Metric, straight
+from lowdim._core.numerics.lists import as_matrix
+from lowdim._core.types import Data
+from lowdim._core.warnings import renaming
+from lowdim._data.options import check_choice, check_count
+from lowdim._data.spaces.metrics import UNSTATED, Metric, straight
 from lowdim.estimators._base import RENAMED, Transformer, parameters
 from lowdim.estimators._conventions import (
     metric_tags,

@@ -3,7 +3,7 @@
 Each function takes ``ax=`` and returns what it drew on. None calls ``show``.
 """
 
-from lowdim._runtime.extras import import_extra
+from lowdim._core.extras import import_extra
 
 import_extra("matplotlib")
 

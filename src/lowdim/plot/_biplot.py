@@ -9,8 +9,8 @@ from matplotlib.offsetbox import AnchoredText
 from lowdim._assess.explain import Explanation
 from lowdim._assess.feature_scores import ScoreKind
 from lowdim._assess.regressions import row_weights
-from lowdim._input.options import check_count
-from lowdim._runtime.types import Data, Floats
+from lowdim._core.types import Data, Floats
+from lowdim._data.options import check_count
 from lowdim.plot import _canvas
 from lowdim.plot._biplot_layers import (
     Layer,

@@ -7,8 +7,8 @@ import numpy as np
 
 from lowdim._assess.explain import Explanation, on_axes
 from lowdim._assess.feature_scores import Features, ScoreKind
-from lowdim._runtime.threads import running
-from lowdim._runtime.types import Bools, Data, Floats
+from lowdim._core.threads import running
+from lowdim._core.types import Bools, Data, Floats
 from lowdim.plot._canvas import feature_names
 
 # An outside variable with a higher p-value is drawn dashed, or hollow.

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import PolyCollection
 
-from lowdim._input.options import check_count
-from lowdim._input.rows import read_table
-from lowdim._input.variables import Variable
-from lowdim._quantization.codebook import Codebook
-from lowdim._runtime.types import Data, Floats, Ints
-from lowdim._som.result import SOMResult
+from lowdim._core.types import Data, Floats, Ints
+from lowdim._data.options import check_count
+from lowdim._data.rows import read_table
+from lowdim._data.variables import Variable
+from lowdim._graph.kmeans.codebook import Codebook
+from lowdim._methods.prototypes.som import SOMResult
 from lowdim.plot import _canvas
 from lowdim.plot._canvas import PLAIN, flat_axes, panels
 from lowdim.plot._colorings import Coloring, Numbers

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import dates
 
 from lowdim._assess.groups import Classes
-from lowdim._runtime.types import Floats, Ints
+from lowdim._core.types import Floats, Ints
 from lowdim.plot._canvas import PLAIN
 
 

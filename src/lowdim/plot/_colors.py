@@ -13,9 +13,9 @@ from lowdim._assess.groups import (
     holds_classes,
     read_entries,
 )
-from lowdim._input.matching import match_rows
-from lowdim._input.variables import Variable
-from lowdim._runtime.types import Data, Floats
+from lowdim._core.types import Data, Floats
+from lowdim._data.matching import match_rows
+from lowdim._data.variables import Variable
 from lowdim.plot._colorings import Categories, Coloring, Numbers
 from lowdim.plot._palettes import class_colors, named_colors
 from lowdim.plot._scales import LIMITS, SCALE, numbers, scale_of

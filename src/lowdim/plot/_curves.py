@@ -12,15 +12,15 @@ from matplotlib.ticker import MaxNLocator
 
 from lowdim._assess.quality import Quality
 from lowdim._assess.reading import own_metric, read_data_and_map, setting
-from lowdim._input.matrices import read_weights
-from lowdim._input.options import check_count
-from lowdim._landmarks.selection import sampled_space
-from lowdim._model.projection import Projection
-from lowdim._numerics import norms
-from lowdim._runtime.threads import running
-from lowdim._runtime.types import Data, Floats, Seed
-from lowdim._spaces.metrics import Metric
-from lowdim._stress.monotone import disparities
+from lowdim._core.numerics import norms
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Floats, Seed
+from lowdim._data.matrices import read_weights
+from lowdim._data.options import check_count
+from lowdim._data.spaces.metrics import Metric
+from lowdim._graph.landmarks.selection import sampled_space
+from lowdim._methods.base.projection import Projection
+from lowdim._methods.mds.monotone import disparities
 from lowdim.plot._canvas import PLAIN, plain_legend, single_axes
 from lowdim.plot._colorings import Coloring
 from lowdim.plot._points import SHARES_OF, draw_dots, read_options

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.font_manager import FontProperties
 from matplotlib.transforms import Bbox
 
-from lowdim._runtime.extras import import_extra
-from lowdim._runtime.types import Floats
-from lowdim._runtime.warnings import LowdimWarning, warn
+from lowdim._core.extras import import_extra
+from lowdim._core.types import Floats
+from lowdim._core.warnings import LowdimWarning, warn
 from lowdim.plot._canvas import PLAIN, can_measure_text, whole_figure
 
 # No arrangement of more is readable.

@@ -9,9 +9,9 @@ from scipy.sparse import coo_array, issparse
 
 from lowdim._assess.describe import Description
 from lowdim._assess.groups import Classes
-from lowdim._input.matching import match_rows, row_index
-from lowdim._input.options import check_choice, check_flag
-from lowdim._runtime.types import Data, Floats, Ints
+from lowdim._core.types import Data, Floats, Ints
+from lowdim._data.matching import match_rows, row_index
+from lowdim._data.options import check_choice, check_flag
 from lowdim.plot._canvas import check_names, equal_scales
 from lowdim.plot._colorings import Categories
 from lowdim.plot._colors import read_color

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 from lowdim._assess.describe import Description
 from lowdim._assess.groups import Classes
-from lowdim._runtime.types import Floats
+from lowdim._core.types import Floats
 from lowdim.plot._canvas import PLAIN, can_measure_text, whole_figure, wrapped
 from lowdim.plot._colorings import Categories, Coloring
 

@@ -7,7 +7,7 @@ from matplotlib.patches import Ellipse, Patch, Polygon
 from scipy.spatial import ConvexHull, QhullError
 
 from lowdim._assess.groups import Classes
-from lowdim._runtime.types import Floats
+from lowdim._core.types import Floats
 from lowdim.plot._colorings import Categories, Coloring
 
 Outline: TypeAlias = Literal["ellipse", "hull"] | None

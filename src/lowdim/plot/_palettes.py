@@ -9,8 +9,8 @@ from matplotlib import colormaps
 from matplotlib.colors import Colormap, is_color_like, to_rgba_array
 
 from lowdim._assess.groups import Classes
+from lowdim._core.types import Floats
 from lowdim._drawing.palette import ALIKE, GREY, PALETTE, differences, distinct_colors
-from lowdim._runtime.types import Floats
 
 # A colormap with no more colours than this is a list of distinct ones, and no ramp.
 MOST_LISTED = 32

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._input.matching import match_rows
-from lowdim._input.options import check_count
-from lowdim._runtime.types import Floats
+from lowdim._core.types import Floats
+from lowdim._data.matching import match_rows
+from lowdim._data.options import check_count
 from lowdim.plot._canvas import PLAIN, equal_scales, panels
 from lowdim.plot._colors import read_color
 from lowdim.plot._keys import add_key

@@ -8,11 +8,11 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.collections import PathCollection
 
 from lowdim._assess.reading import own_metric, setting
+from lowdim._core.types import Data, Floats, Ints
+from lowdim._data.matching import match_rows
+from lowdim._data.options import check_count
+from lowdim._data.rows import read_table
 from lowdim._drawing.thinning import thinned
-from lowdim._input.matching import match_rows
-from lowdim._input.options import check_count
-from lowdim._input.rows import read_table
-from lowdim._runtime.types import Data, Floats, Ints
 from lowdim.plot._canvas import PLAIN, single_axes
 from lowdim.plot._colorings import Categories, Coloring
 from lowdim.plot._keys import remember

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib import colormaps, dates, rcParams
 from matplotlib.cm import ScalarMappable
 
+from lowdim._core.types import Floats
+from lowdim._data.variables import Variable
 from lowdim._drawing.palette import GREY
-from lowdim._input.variables import Variable
-from lowdim._runtime.types import Floats
 from lowdim.plot._colorings import Coloring, Numbers
 
 # Matplotlib's options that set a scale, and all those that turn numbers into colours.

@@ -1,0 +1,1 @@
+"""The first floor: threads, files, records and numerics. It knows nothing of maps."""

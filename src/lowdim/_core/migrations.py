@@ -1,0 +1,84 @@
+"""Bringing a stored record up to today's format, one version at a time.
+
+Files and pickles both come through `upgrade`, a record at a time and the innermost
+first. Field names are as in a file, without a leading underscore.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+Fields = dict[str, Any]
+
+
+def _to_format_2(kind: str, fields: Fields) -> Fields:
+    of_results: Fields = {"novelty": None} if "placer" in fields else {}
+    return of_results | ADDED_IN_2.get(kind, {}) | fields
+
+
+# For each kind, its new fields, with the values under which it works as it did.
+ADDED_IN_2: dict[str, Fields] = {
+    "codebook": {"index": None},
+    "index_level": {
+        "categories": None,
+        "ordered": False,
+        "right": None,
+        "closed": "right",
+    },
+}
+
+
+def _to_format_3(kind: str, fields: Fields) -> Fields:
+    return ADDED_IN_3.get(kind, {}) | fields
+
+
+_UNMEASURED = dict.fromkeys(["row_weights", "row_squares", "column_squares"])
+_UNHASHED: Fields = {"hashed": False}
+
+ADDED_IN_3: dict[str, Fields] = {
+    "attracted": {"widest": 0.0},
+    "codebook": {"n_copied": None},
+    "direct_space": _UNHASHED,
+    "gap_space": _UNHASHED,
+    "graph_space": _UNHASHED,
+    "indexed_graph_space": _UNHASHED,
+    "matrix_space": _UNHASHED | {"fingerprints": None},
+    "norm_cells": {"assurance": 0.0},
+    "norm_space": _UNHASHED,
+    "sne_result": {"supervision": None},
+    "sparse_space": _UNHASHED,
+    "correspondence_result": _UNMEASURED,
+    "novelty": {"centre": None, "stretch": None},
+    "pca_result": _UNMEASURED,
+}
+
+
+def _to_format_4(kind: str, fields: Fields) -> Fields:
+    return ADDED_IN_4.get(kind, {}) | fields
+
+
+ADDED_IN_4: dict[str, Fields] = {}
+
+STEPS: list[Callable[[str, Fields], Fields]] = [
+    _to_format_2,
+    _to_format_3,
+    _to_format_4,
+]
+FORMAT_VERSION = 1 + len(STEPS)
+
+
+class NewerFormatError(ValueError):
+    """A later release wrote this."""
+
+
+def check_version(version: int, what: str) -> None:
+    if version > FORMAT_VERSION:
+        raise NewerFormatError(
+            f"{what} has format version {version}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade lowdim to open it."
+        )
+
+
+def upgrade(kind: str, fields: Fields, version: int) -> Fields:
+    for step in STEPS[version - 1 :]:
+        fields = step(kind, fields)
+    return fields

@@ -1,0 +1,1 @@
+"""Eigenpairs, L-BFGS, restarts and permutations, on plain arrays."""

@@ -1,0 +1,23 @@
+"""Telling a spread from the rounding of a constant."""
+
+from typing import Any
+
+import numpy as np
+
+from lowdim._core.types import Bools, Floats
+
+# A total that should be constant, such as that of a row's shares, wavers this much.
+ULPS = 3
+
+
+def is_rounding(spread: Floats, size: Floats, dtype: Any) -> Bools:
+    """Whether values of this size and precision could owe their spread to rounding.
+
+    `spread` is a standard deviation. Whatever divides by one asks this first.
+    """
+    return spread <= ULPS * float(np.finfo(dtype).eps) * np.abs(size)
+
+
+def without_rounding(squares: Floats, mean: Floats, n: int, dtype: Any) -> Floats:
+    """Sums of n squared deviations from `mean`, with 0 for those of mere rounding."""
+    return np.where(is_rounding(np.sqrt(squares / n), mean, dtype), 0, squares)

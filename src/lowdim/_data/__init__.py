@@ -1,0 +1,1 @@
+"""The second floor: all that a caller hands over, read and checked."""

@@ -1,0 +1,1 @@
+"""Metrics. A `Space` is rows under a fitted metric."""

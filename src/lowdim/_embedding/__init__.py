@@ -1,1 +1,0 @@
-"""Neighbour embedding: t-SNE and multiscale SNE, on one engine."""

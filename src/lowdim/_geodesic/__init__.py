@@ -1,1 +1,0 @@
-"""Shortest paths through a neighbour graph, as a metric."""

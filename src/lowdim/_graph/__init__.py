@@ -1,0 +1,1 @@
+"""The third floor: which rows are near which, and the paths between them."""

@@ -1,0 +1,127 @@
+"""The shortest edge out of each part of a disconnected graph.
+
+Among few vertices, all pairs are measured. Beyond, a small part asks the
+index for more neighbours than it has members. A large one is paired with another by
+a few candidates, and the two ends then take turns to move to the nearest row of their
+own part. That finds the closest pair of convex parts, and a close one of any.
+"""
+
+import functools
+
+import numpy as np
+
+from lowdim._core.threads import each, spans
+from lowdim._core.types import Floats, Ints
+from lowdim._data.spaces.space import Space
+from lowdim._graph.search.exact import ExactSearch
+from lowdim._graph.search.index import Index
+from lowdim._graph.search.tuning import DEFAULT_RECALL, EXACT_SEARCH_ROWS, tuned_index
+
+# Up to this many members, a list that is long enough to leave the part is cheap.
+SMALL_PART = 32
+# All pairs of this many rows take some milliseconds.
+N_CANDIDATES = 2000
+# Each end moves once, and the first again. Between convex parts, more gain nothing.
+N_TURNS = 3
+
+# A part is measured in pieces of this many rows, which bounds the memory.
+PIECE_ROWS = 8192
+
+
+class Bridging:
+    def __init__(self, space: Space, index: Index | None) -> None:
+        self.space, self._given = space, index
+        self.rng = np.random.default_rng(0)
+
+    def shortest(self, labels: Ints) -> tuple[Ints, Ints, Floats]:
+        """Tails, heads and lengths: at least one, and none out of the largest part."""
+        if len(labels) <= EXACT_SEARCH_ROWS:
+            return _among_all(self.space, labels, np.bincount(labels).argmax())
+        sizes = np.bincount(labels)
+        if sizes.min() <= SMALL_PART:
+            return self._by_index(labels, sizes)
+        return self._by_candidates(labels, sizes)
+
+    def _by_index(self, labels: Ints, sizes: Ints) -> tuple[Ints, Ints, Floats]:
+        tails = np.flatnonzero(sizes[labels] <= SMALL_PART)
+        index, k = self._index, int(sizes[labels[tails]].max())
+
+        def leave(own: Ints) -> tuple[Ints, Floats]:
+            lengths, heads = index.from_own(own, k)
+            outside = labels[heads] != labels[own, None]
+            first = np.arange(len(own)), outside.argmax(axis=1)
+            return heads[first], lengths[first]
+
+        leave(tails[:1])  # Fills the index's caches on all workers.
+        least = max(1, min(index.least_block, int(2**24 / index.cost)))
+        blocks = [tails[some] for some in spans(len(tails), index.cost, least)]
+        found = zip(*each(leave, blocks, "joining parts"), strict=True)
+        return _least_of_each(self.space, labels, tails, *map(np.concatenate, found))
+
+    def _by_candidates(self, labels: Ints, sizes: Ints) -> tuple[Ints, Ints, Floats]:
+        shuffled = self.rng.permutation(len(labels))
+        by_part = shuffled[np.argsort(labels[shuffled], kind="stable")]
+        parts = np.split(by_part, np.cumsum(sizes)[:-1])
+        quota = max(1, N_CANDIDATES // len(parts))
+        candidates = np.union1d(
+            shuffled[:N_CANDIDATES], np.concatenate([part[:quota] for part in parts])
+        )
+        tails, heads, lengths = _among_all(
+            self.space.subset(candidates), labels[candidates], sizes.argmax()
+        )
+        tails, heads = candidates[tails], candidates[heads]
+        for _ in range(N_TURNS):
+            moved, lengths = self._nearest_within(parts, labels[heads], tails)
+            tails, heads = moved, tails
+        return tails, heads, lengths
+
+    def _nearest_within(
+        self, parts: list[Ints], wanted: Ints, rows: Ints
+    ) -> tuple[Ints, Floats]:
+        """For each of the rows, the nearest in the part that it wants."""
+
+        def search(job: tuple[Ints, Ints]) -> tuple[Ints, Ints, Floats]:
+            asking, piece = job
+            within = ExactSearch(self.space.subset(piece))
+            lengths, at = within.nearest(self.space.own_rows(rows[asking]), 1)
+            return asking, piece[at[:, 0]], lengths[:, 0]
+
+        jobs = [
+            (np.flatnonzero(wanted == part), parts[part][at : at + PIECE_ROWS])
+            for part in np.unique(wanted)
+            for at in range(0, len(parts[part]), PIECE_ROWS)
+        ]
+        found = zip(*each(search, jobs, "joining parts"), strict=True)
+        edges = map(np.concatenate, found)
+        return _least_of_each(self.space, np.arange(len(rows)), *edges)[1:]
+
+    @functools.cached_property
+    def _index(self) -> Index:
+        if self._given is not None and type(self._given) is not Index:
+            return self._given
+        return tuned_index(self.space, SMALL_PART, DEFAULT_RECALL, self.rng).index
+
+
+def _among_all(
+    space: Space, labels: Ints, spared: np.intp
+) -> tuple[Ints, Ints, Floats]:
+    def leave(own: Ints) -> tuple[Ints, Floats]:
+        distances = space.own_distances(own, np.float64)
+        np.putmask(distances, labels[own, None] == labels, np.inf)
+        lengths, heads = space.nearest_of(distances, 1, space.keys_of_own(own))
+        return heads[:, 0], lengths[:, 0]
+
+    tails = np.flatnonzero(labels != spared)
+    blocks = [tails[some] for some in spans(len(tails), 4 * space.cost, 12)]
+    found = zip(*each(leave, blocks, "joining parts"), strict=True)
+    return _least_of_each(space, labels, tails, *map(np.concatenate, found))
+
+
+def _least_of_each(
+    space: Space, labels: Ints, tails: Ints, heads: Ints, lengths: Floats
+) -> tuple[Ints, Ints, Floats]:
+    """The shortest edge for each label that a tail has, in the labels' order."""
+    # Lengths that only rounding parts are tied, and the heads' keys settle that.
+    order = np.lexsort((space.keys_of_own(heads), lengths.astype(np.float32)))
+    best = order[np.unique(labels[tails[order]], return_index=True)[1]]
+    return tails[best], heads[best], lengths[best]

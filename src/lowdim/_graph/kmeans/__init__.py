@@ -1,0 +1,1 @@
+"""Cutting rows into cells around prototypes."""

@@ -1,0 +1,83 @@
+"""The large scale of the data, as plain coordinates under any metric.
+
+They are classical scaling of the distances to some landmarks, which under the
+Euclidean metric is PCA. They give the starting map, the far links and the
+layout.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lowdim._core.threads import each, spans
+from lowdim._core.types import Floats, Ints
+from lowdim._graph.graphs import symmetric_graph
+from lowdim._graph.landmarks.outliers import remote_rows
+from lowdim._graph.landmarks.scaling import landmark_scaling
+from lowdim._graph.neighborhoods import Neighborhoods
+
+# More landmarks than this change a starting map very little.
+LANDMARKS = 256
+
+# Each costs a search through the whole graph.
+GRAPH_LANDMARKS = 48
+
+# Up to this many rows, float64 costs little.
+FEW_ROWS = 2000
+
+# Only the direction of a row that lies this many diameters away matters, and its
+# squares could overflow.
+FARTHEST = 10
+
+
+def landmark_coordinates(
+    near: Neighborhoods, most: int, rng: np.random.Generator
+) -> Floats:
+    """Up to `most` float32 coordinates of order 1 for each vertex, widest first.
+
+    A graph alone is measured along its paths.
+    """
+    n, space = len(near), near.space
+    if not space.keeps_distances:
+        chosen = rng.permutation(n)[:GRAPH_LANDMARKS]
+        paths = _path_lengths(near, chosen)
+        return _placing(paths[chosen], most)(paths)
+
+    chosen = rng.permutation(n)[:LANDMARKS]
+    delta = space.subset(chosen).matrix(np.float64)
+    usual = np.flatnonzero(~remote_rows(delta))
+    landmarks, delta = space.subset(chosen[usual]), delta[np.ix_(usual, usual)]
+    resolves = 1e-6 < delta.max() < 200 * np.median(np.sort(delta)[:, 1])
+    dtype = np.float32 if n > FEW_ROWS and resolves else np.float64
+    from_distances = _placing(delta.astype(dtype), most)
+
+    def place(rows: slice) -> Floats:
+        own = space.own_rows(np.arange(rows.start, rows.stop))
+        return from_distances(landmarks.distances(own, dtype))
+
+    place(slice(0, 1))  # Fills the caches on all workers.
+    return np.vstack(each(place, spans(n, 2 * landmarks.cost, 96), "landmarks"))
+
+
+def _placing(among: Floats, most: int) -> Callable[[Floats], Floats]:
+    """From the distances among the landmarks, what places rows by those to them."""
+    unit = float(among.max()) or 1.0
+    scaling = landmark_scaling(among / unit, most)
+
+    def place(delta: Floats) -> Floats:
+        delta /= np.maximum(delta[:, :1] / FARTHEST, unit)
+        return scaling.place(delta).astype(np.float32)
+
+    return place
+
+
+def _path_lengths(near: Neighborhoods, sources: Ints) -> Floats:
+    """From each vertex to the sources. Separate parts are put well apart."""
+    from scipy.sparse.csgraph import dijkstra
+
+    tails = np.arange(len(near)).repeat(near.indices.shape[1])
+    edges = tails, near.indices.ravel(), near.distances.ravel()
+    graph = symmetric_graph(len(near), edges)
+    lengths = dijkstra(graph, indices=sources).T.copy()
+    lengths[np.isinf(lengths)] = 1.5 * lengths[np.isfinite(lengths)].max()
+    return lengths

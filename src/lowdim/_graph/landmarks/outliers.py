@@ -1,0 +1,58 @@
+"""Which rows lie too far out to be treated like the rest.
+
+There are three degrees. *Far* rows are a tail that a random sample would misjudge, so
+they are sampled apart. *Remote* rows would claim the axes of a starting map. *Lone*
+outliers are so few, and so far beyond all others, that they are likely to be errors.
+"""
+
+import numpy as np
+
+from lowdim._core.types import Bools, Floats, Ints
+
+# A far row passes the 90th percentile by this many times that one's lead on the
+# median. A Gaussian cloud of any width then has none among a million rows.
+TAIL = 5.0
+
+# A remote row lies this many diameters from the middle.
+REMOTE = 3.0
+
+# Lone outliers lie this many times farther out than the next row. A heavy tail has no
+# such leap.
+LEAP = 8.0
+MOST_LONE = 5
+
+# So many rows, in random order, are enough to find the middle and the diameter.
+N_CANDIDATES = 128
+
+
+def far_limit(distances: Floats) -> float:
+    """Given each row's distance from the middle of the data, or from a sample."""
+    median, high = np.quantile(distances, [0.5, 0.9], method="lower")
+    return float(1.01 * high + TAIL * (high - median))
+
+
+def middle_row(delta: Floats) -> int:
+    """Of the first rows of a matrix of distances, the one most amid its columns."""
+    return int(np.median(delta[:N_CANDIDATES, :N_CANDIDATES], axis=1).argmin())
+
+
+def robust_diameter(delta: Floats) -> float:
+    """The 90th percentile of the distances above 0. The rows are in random order."""
+    corner = delta[:N_CANDIDATES, : 8 * N_CANDIDATES]
+    sample = corner if corner.max() > 0 else delta[:1]
+    return float(np.quantile(sample[sample > 0], 0.9)) if sample.max() > 0 else 0.0
+
+
+def remote_rows(delta: Floats, sample: Ints | None = None) -> Bools:
+    """From a square matrix. Without a `sample`, its rows must be in random order."""
+    among = delta if sample is None else delta[np.ix_(sample, sample)]
+    middle = middle_row(among) if sample is None else sample[middle_row(among)]
+    return delta[middle] > REMOTE * robust_diameter(among)
+
+
+def lone_outliers(distances: Floats, most: int = MOST_LONE) -> Ints:
+    """Up to `most` rows whose distances dwarf all the others, farthest first."""
+    largest = np.argpartition(-distances, most)[: most + 1]
+    largest = largest[np.argsort(-distances[largest], kind="stable")]
+    leaps = np.flatnonzero(distances[largest[:-1]] > LEAP * distances[largest[1:]])
+    return largest[: leaps.max(initial=-1) + 1]

@@ -1,1 +1,0 @@
-"""Everything that a caller hands over. No package above knows a frame library."""

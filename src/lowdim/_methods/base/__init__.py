@@ -1,0 +1,1 @@
+"""What the families share: the result, its placers, and novelty."""

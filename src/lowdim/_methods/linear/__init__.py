@@ -1,0 +1,1 @@
+"""Maps that are a function of the columns: PCA, its relatives, NMF and autoencoders."""

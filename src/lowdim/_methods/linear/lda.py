@@ -1,0 +1,101 @@
+"""Linear discriminant analysis."""
+
+import numpy as np
+
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Ints, Progress
+from lowdim._data.classes import read_labels
+from lowdim._data.options import check_choice, check_count, check_positive
+from lowdim._data.rows import read_table
+from lowdim._data.table import Table
+from lowdim._methods.base.projection import common_fields
+from lowdim._methods.linear.discriminants import Shrinkage, discriminants
+from lowdim._methods.linear.placer import Linear
+from lowdim._methods.linear.results import LDAResult
+
+
+def lda(
+    X: Data,
+    y: Data,
+    p: int | None = None,
+    *,
+    shrinkage: Shrinkage | None = "auto",
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> LDAResult:
+    """Project rows onto the axes that best separate their classes.
+
+    The axes solve S_b·w = λ·S_w·w, for the scatter between and within classes. The
+    map is centred, and has unit variance within classes if S_w was not shrunk. Its
+    inverse is the least-squares estimate of a row from its place.
+
+    Parameters
+    ----------
+    X : array-like of shape (N, d)
+        The rows to map.
+    y : array-like of shape (N,)
+        Each row's class: numbers, text or any other labels, matched by position.
+    p : int, optional
+        The dimension of the map. The default is the most there can be: one less
+        than the number of classes, or d if that is smaller.
+    shrinkage : "auto", float or None, default "auto"
+        How far, from 0 to 1, to move S_w towards a multiple of the identity, with
+        the columns standardised and the constant ones left out. "auto" is 0 unless
+        S_w is singular, as for images and wide tables; then the amount is estimated
+        from the data, and on a wide table checked on rows left out in turn. None is 0.
+    $workers
+    $progress
+
+    Returns
+    -------
+    LDAResult
+
+    References
+    ----------
+    Fisher, R. A. (1936). The use of multiple measurements in taxonomic problems.
+    *Annals of Eugenics* 7(2), 179-188.
+
+    Ledoit, O. and Wolf, M. (2004). A well-conditioned estimator for large-dimensional
+    covariance matrices. *Journal of Multivariate Analysis* 88(2), 365-411.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> X = [[0, 0], [1, 9], [0, 8], [4, 1], [5, 9], [5, 0]]
+    >>> fit = lowdim.lda(X, ["a", "a", "a", "b", "b", "b"])
+    >>> fit[:, 0] > 0
+    array([False, False, False,  True,  True,  True])
+    """
+    with running(workers, progress):
+        shrinkage = _check_shrinkage(shrinkage)
+        table = read_table(X)
+        classes, codes = read_labels(y, table)
+        most = min(len(classes) - 1, table.d)
+        why = f"y has {len(classes)} classes and X has {table.d} columns"
+        p = most if p is None else check_count("p", p, most=most, why=why)
+        found = discriminants(table, codes, p, shrinkage)
+
+        def refit(some: Table, rows: Ints) -> Linear:
+            kept = np.unique(codes[rows], return_inverse=True)[1]
+            return discriminants(some, kept, p, found.shrinkage or "auto").placer()
+
+        # With few rows for each column, new rows spread quite unlike these.
+        overfits = 2 * len(classes) <= table.n < 8 * table.d
+        return LDAResult(
+            **common_fields(
+                "lda", table, found.placer(), refit=refit if overfits else None
+            ),
+            components=table.cast(found.directions),
+            classes=classes,
+            explained_variance_ratio=table.cast(found.shares),
+        )
+
+
+def _check_shrinkage(shrinkage: Shrinkage | None) -> Shrinkage:
+    if shrinkage is None:
+        return 0.0
+    if isinstance(shrinkage, str):
+        return check_choice("shrinkage, if not a number,", shrinkage, ("auto",))
+    if check_positive("shrinkage", shrinkage, or_zero=True) > 1:
+        raise ValueError(f"shrinkage must be between 0 and 1, not {shrinkage}.")
+    return float(shrinkage)

@@ -1,0 +1,72 @@
+"""Horn's parallel analysis: how many axes stand above those of unrelated columns."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csc_array, issparse
+
+from lowdim._core.machine import require_memory
+from lowdim._core.threads import tick
+from lowdim._core.types import Floats, Ints
+from lowdim._data.table import Table
+from lowdim._methods.linear.principal_axes import principal_axes
+from lowdim._methods.linear.weighted import FIRST_AXES
+
+# The 95th percentile is the highest eigenvalue in each 20, with the real one counted.
+ONE_IN = 20
+
+# Eigenvalues vary less in a larger table, so it gets fewer rounds of 20 shuffles.
+MOST_ROUNDS, SHUFFLED_CELLS = 10, 200_000
+
+# Weights are unfolded into repeated rows, up to this many cells.
+MOST_REPEATED = 2**24
+
+
+def axes_above_chance(
+    table: Table,
+    counts: Floats | None,
+    *,
+    center: bool,
+    scale: bool,
+    rng: np.random.Generator,
+) -> int:
+    """The leading axes that each exceed the 95th percentile of shuffled tables'."""
+    cells = table.values.nnz if table.is_sparse else table.n * table.d
+    require_memory(32 * cells, "Shuffling X", "Choose p on a sample of the rows.")
+    rows = table.take(np.arange(table.n))
+    if counts is not None:
+        rows = rows[_repeated(counts, MOST_REPEATED * table.n // max(cells, 1), rng)]
+    if not issparse(rows) and np.isnan(rows).any():
+        rows = np.where(np.isnan(rows), np.nanmean(rows, axis=0), rows)
+
+    def eigenvalues(rows: Any, p: int) -> Floats:
+        return principal_axes(Table(rows), p, center=center, scale=scale).variances
+
+    rounds = int(np.clip(SHUFFLED_CELLS // max(cells, 1), 1, MOST_ROUNDS))
+    p, shuffles = FIRST_AXES, ONE_IN * rounds - 1
+    while True:
+        chance = []
+        for done in range(shuffles):
+            chance.append(eigenvalues(_shuffled(rows, rng), p))
+            tick("shuffling", done + 1, shuffles)
+        above = eigenvalues(rows, p) > np.sort(chance, axis=0)[-rounds] * (1 + 1e-9)
+        if not above.all() or len(above) < p:
+            return max(1, int(np.cumprod(above).sum()))
+        p *= 4
+
+
+def _repeated(counts: Floats, most: int, rng: np.random.Generator) -> Ints:
+    """Each row's number, as often as it counts: a systematic sample."""
+    size = max(2, min(round(counts.sum()), max(most, len(counts))))
+    marks = (np.arange(size) + rng.random()) * (counts.sum() / size)
+    return np.searchsorted(counts.cumsum(), marks).clip(max=len(counts) - 1)
+
+
+def _shuffled(rows: Any, rng: np.random.Generator) -> Any:
+    """Each column in an order of its own."""
+    if not issparse(rows):
+        return rng.permuted(rows, axis=0)
+    columns, n = rows.tocsc(), rows.shape[0]
+    places = [rng.choice(n, count, replace=False) for count in np.diff(columns.indptr)]
+    parts = columns.data, np.concatenate(places), columns.indptr
+    return csc_array(parts, shape=rows.shape).tocsr()

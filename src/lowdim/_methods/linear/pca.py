@@ -1,0 +1,197 @@
+"""Principal component analysis."""
+
+from numbers import Integral, Real
+from typing import Literal
+
+import numpy as np
+
+from lowdim._core.numerics.rounding import is_rounding
+from lowdim._core.records import fields_of
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Floats, Progress, Seed
+from lowdim._data.covariates import read_sample_weight
+from lowdim._data.options import check_choice, check_flag, check_rng
+from lowdim._data.rows import read_table
+from lowdim._data.table import Table
+from lowdim._methods.base.projection import common_fields
+from lowdim._methods.linear.missing import (
+    LinearWithMissing,
+    axes_with_missing,
+    has_missing,
+    read_with_missing,
+    ridges_of,
+)
+from lowdim._methods.linear.parallel_analysis import axes_above_chance
+from lowdim._methods.linear.placer import Linear
+from lowdim._methods.linear.principal_axes import (
+    Axes,
+    axes_explaining,
+    check_axis_count,
+    principal_axes,
+)
+from lowdim._methods.linear.results import PCAResult
+from lowdim._methods.linear.rotation import varimax
+from lowdim._methods.linear.weighted import Weighted
+
+
+def pca(
+    X: Data,
+    p: int | float | Literal["auto"] = 2,
+    *,
+    center: bool = True,
+    scale: bool = False,
+    whiten: bool = False,
+    rotate: Literal["varimax"] | None = None,
+    missing: Literal["error", "fit"] = "error",
+    sample_weight: Data = None,
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> PCAResult:
+    """Project rows onto the orthogonal axes along which they vary most.
+
+    The result is exact for a table of any shape, under any offset, and for columns
+    in any units. Sparse input stays sparse.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (N, d)
+        The rows to map.
+    p : int, float or "auto", default 2
+        The dimension of the map, at most min(N, d). A float between 0 and 1 asks
+        for the fewest axes that keep this share of the variance. "auto" is parallel
+        analysis: it keeps axes while each exceeds the 95th percentile of those of
+        tables whose columns were shuffled apart, and keeps at least one.
+    center : bool, default True
+        False analyses second moments about the origin, in place of variances.
+    scale : bool, default False
+        Give each column unit variance first. A constant one is left as it is.
+    whiten : bool, default False
+        Give each axis of the map unit variance. Axes beyond the rank of X are zero.
+    rotate : None or "varimax"
+        Turn the kept axes until each loads on few columns, with Kaiser's
+        normalisation. They stay uncorrelated, and keep the same variance in all.
+    missing : "error" or "fit", default "error"
+        "fit" takes NaN as a missing value, and minimises the error over the known
+        cells, with a little ridge for rows that know few. ``transform`` then takes
+        such rows, and ``inverse_transform`` fills them. The variances are estimates of
+        the complete table's, and the axes of a very large table come from a sample.
+    sample_weight : array-like of shape (N,), optional
+        How much each row counts. Whole weights give what repeating the rows would,
+        and of others only the proportions matter. A row of weight 0 is only placed.
+    $rng
+    $workers
+    $progress
+
+    Returns
+    -------
+    PCAResult
+
+    References
+    ----------
+    Pearson, K. (1901). On lines and planes of closest fit to systems of points in
+    space. *Philosophical Magazine* 2(11), 559-572.
+
+    Jolliffe, I. T. (2002). *Principal Component Analysis*, 2nd edition. Springer.
+
+    Horn, J. L. (1965). A rationale and test for the number of factors in factor
+    analysis. *Psychometrika* 30(2), 179-185.
+
+    Kaiser, H. F. (1958). The varimax criterion for analytic rotation in factor
+    analysis. *Psychometrika* 23(3), 187-200.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> X = lowdim.datasets.abalone().data
+    >>> lowdim.pca(X, 2, scale=True).explained_variance_ratio.round(2)
+    array([0.91, 0.04])
+    >>> lowdim.pca(X, 0.95, scale=True).shape
+    (4177, 3)
+    """
+    with running(workers, progress):
+        center, scale = check_flag("center", center), check_flag("scale", scale)
+        whiten = check_flag("whiten", whiten)
+        check_choice("rotate", rotate, (None, "varimax"))
+        fits_missing = check_choice("missing", missing, ("error", "fit")) == "fit"
+        table = read_with_missing(X) if fits_missing else read_table(X, sparse=True)
+        counts = read_sample_weight(sample_weight, table)
+
+        wanted = _count_or_share(p, table, counts, center, scale, rng)
+        if fits_missing and has_missing(table):
+            axes = axes_with_missing(table, wanted, counts, center=center, scale=scale)
+        else:
+            axes = _axes(table, wanted, counts, center, scale)
+
+        components, variances = axes.components, axes.variances
+        encoder, decoder = components / axes.scale, components * axes.scale
+        if whiten or rotate:
+            spread = np.sqrt(variances)[:, None]
+            size = np.linalg.norm(encoder * axes.mean, axis=1, keepdims=True)
+            spread[is_rounding(spread, size, table.dtype)] = 0
+            encoder /= np.where(spread > 0, spread, np.inf)
+            decoder *= spread
+        if rotate:
+            # Whitened axes stay uncorrelated under any turn.
+            turn = varimax(components * spread)
+            loadings = turn @ (components * spread)
+            spread = np.linalg.norm(loadings, axis=1, keepdims=True)
+            divisor = np.where(spread > 0, spread, 1)
+            components = np.where(spread > 0, loadings / divisor, components)
+            variances, size = spread[:, 0] ** 2, 1 if whiten else divisor
+            encoder, decoder = turn @ encoder * size, turn @ decoder / size
+
+        placer = Linear(mean=axes.mean, encoder=encoder, decoder=decoder)
+        if fits_missing:
+            placer = LinearWithMissing(
+                **fields_of(placer),
+                components=axes.components,
+                scale=axes.scale,
+                ridges=ridges_of(axes),
+            )
+        units = axes.scale if scale else None
+        places, squares = placer.place_and_measure(table, units)
+        return PCAResult(
+            **common_fields("pca", table, placer, places, units=units),
+            components=table.cast(components),
+            mean=table.cast(axes.mean),
+            scale=table.cast(axes.scale),
+            explained_variance=table.cast(variances),
+            explained_variance_ratio=table.cast(variances / (axes.total_variance or 1)),
+            _row_weights=None if counts is None else table.cast(counts.copy()),
+            _row_squares=table.cast(squares),
+            _column_squares=table.cast(axes.column_variances),
+        )
+
+
+def _count_or_share(
+    p: object, table: Table, counts: Floats | None, center: bool, scale: bool, rng: Seed
+) -> int | float:
+    if type(rng) is not int or rng < 0:  # A generator would slow the smallest fits.
+        check_rng(rng)
+    if isinstance(p, str):
+        check_choice("p, if not a number,", p, ("auto",))
+        return axes_above_chance(
+            table, counts, center=center, scale=scale, rng=check_rng(rng)
+        )
+    if isinstance(p, Integral) or not isinstance(p, Real):
+        return check_axis_count(p, table)
+    if not 0 < float(p) < 1:
+        raise ValueError(
+            f"A float p is the share of variance to keep, above 0 and below 1, not "
+            f"{p}. For a number of axes, pass an int."
+        )
+    return float(p)
+
+
+def _axes(
+    table: Table, p: int | float, counts: Floats | None, center: bool, scale: bool
+) -> Axes:
+    if counts is None and isinstance(p, float):
+        return axes_explaining(table, p, center=center, scale=scale)
+    if counts is None:
+        return principal_axes(table, int(p), center=center, scale=scale)
+    rows = Weighted(table, counts / (counts.sum() - 1), center=center)
+    if isinstance(p, float):
+        return rows.axes_explaining(p, scale=scale)
+    return rows.axes(p, scale=scale)

@@ -1,0 +1,1 @@
+"""Maps that minimise a stress: Sammon, metric and non-metric MDS."""

@@ -1,0 +1,205 @@
+"""Posing a problem whose pairs have weights, or are missing."""
+
+import dataclasses
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from lowdim._core.types import Bools, Data, Floats, Ints, Landmarks, Precision, Seed
+from lowdim._data.matrices import read_weights
+from lowdim._data.pins import Pins, read_pins
+from lowdim._data.spaces.metrics import PRECOMPUTED, Curvilinear, Metric
+from lowdim._graph.graphs import components, describe_parts
+from lowdim._graph.landmarks.sampling import check_dimension
+from lowdim._graph.source import Source, read_source
+from lowdim._methods.base.problem import Problem, pose, require_spread
+from lowdim._methods.base.prototypes import Prototypes
+from lowdim._methods.mds.pairs import Misfit, Pairs
+
+# A row's descent takes a step for each landmark, and needs thousands to settle.
+AUTO_LANDMARKS = 4000
+
+
+# Merging equal rows takes a matrix of weights, so it pays from half the pairs down.
+MERGED_SHARE = 0.5**0.5
+
+
+class Merged(NamedTuple):
+    """The pairs of a space, in which one row may stand for all that equal it.
+
+    Row i of `pairs` is the space's row firsts[i], and the space's row j is row
+    position[j] of `pairs`. Equal rows that were not merged are `twins`.
+    """
+
+    pairs: Pairs
+    twins: Ints
+    firsts: Ints
+    position: Ints
+    precision: Precision
+
+    def shared_out(self, misfit: Misfit) -> Misfit:
+        """The misfit of each row of the space."""
+        counts = np.bincount(self.position)
+        return Misfit(*((part / counts)[self.position] for part in misfit))
+
+
+@dataclasses.dataclass(frozen=True)
+class WeightedProblem:
+    """A problem with the caller's square weights and pins, both in input order."""
+
+    problem: Problem
+    weights: Floats | None
+    pins: Pins | None
+
+    @property
+    def replays(self) -> bool:
+        """Whether all rows are to repeat the descent of landmarks."""
+        return not self.problem.exact and self.pins is None
+
+    @property
+    def own_pins(self) -> Pins | None:
+        """Those of the space's rows."""
+        pins = self.pins
+        return pins and pins._replace(places=pins.places[self.problem.chosen])
+
+    @property
+    def complete(self) -> bool:
+        return self.weights is None and self.problem.source.complete
+
+    def pairs(self, weighting: int, *, double: bool = False) -> Pairs:
+        """The space's pairs, in float64 if `double` and else as suits a descent."""
+        space = self.problem.space
+        delta = space.matrix(np.float64 if double else self._precision)
+        pairs = weighted_pairs(delta, weighting, self.weights, self.problem.chosen)
+        if not self.complete:
+            _require_connected(pairs.delta >= 0)
+        require_spread(pairs.delta)
+        return pairs
+
+    def merged_pairs(self, weighting: int, *, double: bool = False) -> Merged:
+        """As `pairs`, but if many rows are equal, one weighs as much as all of them."""
+        space, rows = self.problem.space, np.arange(len(self.problem.space))
+        firsts = np.flatnonzero(self._equal == rows)
+        pays = 1 < len(firsts) <= MERGED_SHARE * self.problem.n
+        if not (pays and self.complete and self.pins is None):
+            pairs = self.pairs(weighting, double=double)
+            return Merged(pairs, self.twins(pairs), rows, rows, self._precision)
+        space, position = space.subset(firsts), np.searchsorted(firsts, self._equal)
+        precision = space.descent_precision()
+        delta = space.matrix(np.float64 if double else precision)
+        counts = np.bincount(position, self.problem.counts).astype(delta.dtype)
+        require_spread(delta)
+        weights = np.outer(counts, counts)
+        np.fill_diagonal(weights, counts * (counts - 1))
+        pairs = Pairs(delta, weighting, weights)
+        return Merged(pairs, rows[: len(firsts)], firsts, position, precision)
+
+    @functools.cached_property
+    def _equal(self) -> Ints:
+        return self.problem.space.twins()
+
+    @functools.cached_property
+    def _precision(self) -> Precision:
+        return self.problem.space.descent_precision()
+
+    def twins(self, pairs: Pairs) -> Ints:
+        """Only the twins whose weights agree too, since others may rightly part."""
+        twins = self._equal.copy()
+        if pins := self.own_pins:
+            has_pin = np.isin(twins, twins[pins.pinned])
+            twins[has_pin] = np.flatnonzero(has_pin)
+        if pairs.weights is not None:
+            for row in np.flatnonzero(twins != np.arange(len(twins))):
+                differ = pairs.weights[row] != pairs.weights[twins[row]]
+                differ[[row, twins[row]]] = False
+                if differ.any():
+                    twins[row] = row
+        return twins
+
+    def condensed_weights(self) -> Floats | None:
+        if self.weights is None:
+            return None
+        return self.weights[~np.tri(len(self.weights), dtype=bool)]
+
+
+def pose_weighted(
+    X: Data,
+    p: int,
+    weights: Data | None,
+    metric: Metric,
+    prototypes: Prototypes,
+    landmarks: Landmarks,
+    rng: Seed,
+    pin: Data,
+    stiffness: float,
+) -> WeightedProblem:
+    if pin is not None and prototypes is not None:
+        raise ValueError(
+            "pin belongs to rows, which prototypes replace. Give only one."
+        )
+    if weights is not None and prototypes is not None:
+        raise ValueError(
+            "weights belong to pairs of rows, which prototypes replace. Give only one."
+        )
+    source = read_source(
+        X, metric, missing=prototypes is None, weighted=weights is not None
+    )
+    pins = read_pins(pin, stiffness, source.table, check_dimension(p, source.table.n))
+    square = None if weights is None else read_weights(weights, source.table)
+    if square is not None or not (source.complete or source.given is None):
+        if landmarks not in ("auto", None):
+            raise ValueError(
+                "Weights and missing pairs need an exact fit. Leave out landmarks."
+            )
+        landmarks = None
+    # A path is weighed as a whole, and needs the lengths of all its links.
+    if square is not None and not isinstance(source.metric, Curvilinear):
+        source = _without_unweighted(source, square)
+    problem = pose(
+        source,
+        p,
+        landmarks=landmarks,
+        auto_landmarks=AUTO_LANDMARKS,
+        rng=rng,
+        prototypes=prototypes,
+    )
+    if pins:
+        problem = problem.including(np.flatnonzero(pins.pinned))
+    return WeightedProblem(problem, square, pins)
+
+
+def weighted_pairs(
+    delta: Floats, weighting: int, weights: Floats | None, rows: Ints
+) -> Pairs:
+    """The pairs among some rows of `weights`. Those of weight 0 become missing."""
+    if weights is None:
+        return Pairs(delta, weighting)
+    own = weights[np.ix_(rows, rows)].astype(delta.dtype, copy=False)
+    known = np.where(own > 0, delta, -1)
+    np.fill_diagonal(known, 0)
+    return Pairs(known, weighting, own)
+
+
+def _without_unweighted(source: Source, weights: Floats) -> Source:
+    """Blank the given distances of weight 0, so that they do not even set the unit."""
+    ignored = (weights == 0) & ~np.eye(len(weights), dtype=bool)
+    if not (source.kind == "distances" and ignored.any()):
+        return source
+    blanked = np.where(ignored, np.nan, source.table.values)
+    return dataclasses.replace(
+        source, given=read_source(blanked, PRECOMPUTED, missing=True).given
+    )
+
+
+def _require_connected(known: Bools) -> None:
+    # A graph of N² links is slow to build, and one row usually reaches all in two.
+    if known[known[0]].any(axis=0).all():
+        return
+    count, labels = components(known)
+    if count > 1:
+        raise ValueError(
+            "The known pairs do not connect the rows: they leave "
+            f"{describe_parts(labels)}. Give some distances between the parts, "
+            "or map each by itself."
+        )

@@ -1,0 +1,1 @@
+"""Constrained ordination, and its permutation tests."""

@@ -1,0 +1,1 @@
+"""Methods that stand prototypes in for the rows."""

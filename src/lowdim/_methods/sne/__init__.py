@@ -1,0 +1,1 @@
+"""Neighbour embeddings: t-SNE and multiscale SNE."""

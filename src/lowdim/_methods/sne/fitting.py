@@ -1,0 +1,128 @@
+"""From neighbours to a result: the steps that both embeddings share."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lowdim._core.types import Floats, Ints
+from lowdim._data.classes import read_partial_classes
+from lowdim._data.pins import Pins, read_pins
+from lowdim._data.spaces.metrics import AFFINITY
+from lowdim._graph.landmarks.coordinates import landmark_coordinates
+from lowdim._methods.base.linking import Linked
+from lowdim._methods.sne import supervision
+from lowdim._methods.sne.affinities import Weigh, near_links, scale_rows
+from lowdim._methods.sne.descent import Phase
+from lowdim._methods.sne.engine import Dynamics, Engine, Graph
+from lowdim._methods.sne.far_links import far_links
+from lowdim._methods.sne.options import Options
+from lowdim._methods.sne.pinned import around_pins
+from lowdim._methods.sne.placer import NEIGHBOURS, attracted
+from lowdim._methods.sne.result import SNEResult
+from lowdim._methods.sne.scales import tightness
+from lowdim._methods.sne.start import starting_map
+
+# So many axes stand for the data in the far links, the layout and among pins.
+DATA_AXES = 64
+
+
+class Recipe(NamedTuple):
+    """What sets one embedding apart from another.
+
+    `weigh` turns each row's distances into p(j|i), and far links carry `far_share` of
+    P. The map's kernel is (tail + d²)^−tail.
+    """
+
+    method: str
+    weigh: Weigh
+    far_share: float
+    tail: float
+    phases: Sequence[Phase]
+
+
+def embed(linked: Linked, recipe: Recipe, options: Options) -> SNEResult:
+    near, table, p, rng = linked.near, linked.table, linked.p, linked.rng
+    init = linked.start(options.init)
+    pins = read_pins(options.pin, options.stiffness, table, p)
+    classes = None if options.y is None else read_partial_classes(options.y, table)
+
+    # Strengths hold no true distances, and a layout by their paths lowers all scores.
+    layout = 0.0 if linked.metric == AFFINITY else options.layout
+    only_start = not (recipe.far_share or layout or pins)
+    axes = p if only_start else max(p, DATA_AXES)
+    points = landmark_coordinates(near, axes, rng)
+    nearest = near.indices[:, :NEIGHBOURS].copy()
+    start = starting_map(init, points, nearest[:, 0], p, rng)
+    graph = Graph(_links(linked, recipe, options.density, points), points)
+    trust = (
+        None if classes is None else _supervise(graph, linked, classes.codes, options)
+    )
+
+    dynamics = Dynamics(recipe.tail, layout, recipe.phases, options.epochs)
+    pinned = None
+    if pins is None:
+        engine = Engine(graph, p, dynamics, rng)
+        places = engine.descend(start)
+    else:
+        held = _of_vertices(pins, linked), pins.stiffness
+        engine, places, frame = around_pins(graph, nearest, *held, start, dynamics, rng)
+        pinned = pins, frame
+
+    placer, free = attracted(near.index, places, nearest), not start.given
+    fields = linked.fields(
+        recipe.method, placer, places, pinned=pinned, rotate=free, signed=free
+    )
+    divergence = engine.divergence(places)
+    return SNEResult(**fields, kl_divergence=divergence, supervision=trust)
+
+
+def _links(
+    linked: Linked, recipe: Recipe, density: float, points: Floats
+) -> list[csr_array]:
+    """Near links that sum to 1 a row on average, and any far ones.
+
+    Given strengths are taken as they are.
+    """
+    if (given := linked.strengths) is not None:
+        strengths = given / given.max()
+        return [(strengths * (len(points) / strengths.sum())).astype(np.float32)]
+    if density:
+        factors = tightness(linked.near, density)
+        scale_rows(near := near_links(linked.near, recipe.weigh), factors)
+    else:
+        near = near_links(linked.near, recipe.weigh)
+    far = far_links(points, linked.rng) if recipe.far_share else None
+    if far is None:
+        return [near]
+    # A row that is like no other has no true place among `points` either.
+    has_links = near.sum(axis=1) > 0
+    far.data *= has_links[far.indices]
+    scale_rows(far, has_links * (recipe.far_share / (1 - recipe.far_share)))
+    return [near, far]
+
+
+def _supervise(graph: Graph, linked: Linked, codes: Ints, options: Options) -> float:
+    """Weaken the links between classes, and return how far those are trusted."""
+    classes = supervision.classes_of_vertices(codes[linked.rows], linked.near.vertex_of)
+    near, trust = graph.links[0], options.supervision
+    trust = supervision.earned_trust(near, classes) if trust == "auto" else float(trust)
+    if trust:
+        classes = supervision.spread_classes(near, classes)
+        supervision.weaken_between_classes(graph.links, classes, trust)
+    return trust
+
+
+def _of_vertices(pins: Pins, linked: Linked) -> Floats:
+    """Equal rows take the first pin among them."""
+    rows = np.flatnonzero(pins.pinned[linked.rows])
+    if not len(rows):
+        raise ValueError(
+            "X is mapped from a sample of its rows, and none of those is pinned. Pin "
+            "more rows, or pass X in memory."
+        )
+    vertices, firsts = np.unique(linked.near.vertex_of[rows], return_index=True)
+    places = np.full((len(linked.near), linked.p), np.nan)
+    places[vertices] = pins.places[linked.rows[rows[firsts]]]
+    return places

@@ -1,0 +1,1 @@
+"""Maps made of the eigenvectors of a kernel or of a graph."""

@@ -1,0 +1,111 @@
+"""Locally linear embedding, and its modified and tangent-space kinds."""
+
+from typing import Any, Literal
+
+from lowdim._core.threads import running
+from lowdim._core.types import Data, Progress, Seed
+from lowdim._data.options import check_choice, check_count, check_positive
+from lowdim._data.spaces.metrics import Metric
+from lowdim._graph.graph_space import DEFAULT_K
+from lowdim._graph.reuse import metric_of
+from lowdim._methods.spectral.eigenmap import eigenmap, eigenmap_fields, link_rows
+from lowdim._methods.spectral.eigenmap_results import LLEResult
+from lowdim._methods.spectral.locally_linear import (
+    COSTS,
+    ByWeights,
+    Cost,
+    check_neighborhoods,
+    require_vectors,
+)
+
+
+def lle(
+    X: Data,
+    k: int | None = None,
+    p: int = 2,
+    *,
+    method: Literal["standard", "modified", "ltsa"] = "standard",
+    regularization: float = 1e-3,
+    metric: Metric | None = None,
+    neighbors: Any = None,
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> LLEResult:
+    """Flatten a sheet, so that each row's neighbours rebuild it as they did before.
+
+    The axes are the lowest eigenvectors of a sum of local costs, without the constant
+    one. Each has a mean of 0 and a length of 1.
+
+    Parameters
+    ----------
+    X : array-like of shape (N, d)
+        The rows to map.
+    k : int, optional
+        How many nearest neighbours rebuild each row. The default is 10, or 2p if
+        that is more.
+    $p
+    method : "standard", "modified" or "ltsa", default "standard"
+        "standard" keeps one set of weights for each row. "modified" keeps several,
+        and "ltsa" aligns the neighbourhoods' tangent planes. Both distort a sheet far
+        less, and need a `k` of at least p + 1 and p + 2.
+    regularization : float, default 1e-3
+        The share of its trace that is added to each local Gram matrix's diagonal.
+        "ltsa" uses it only to place new rows.
+    metric : str, Minkowski or callable, optional
+        The metric that chooses the neighbours. The default is that of `neighbors`, or
+        else "euclidean". The weights are always those of least squares, on the rows
+        as the metric sees them, so it cannot be "precomputed".
+    $neighbors
+    $rng
+    $workers
+    $progress
+
+    Returns
+    -------
+    LLEResult
+
+    References
+    ----------
+    Roweis, S. T. and Saul, L. K. (2000). Nonlinear dimensionality reduction by locally
+    linear embedding. *Science* 290, 2323-2326.
+
+    Zhang, Z. and Wang, J. (2007). MLLE: modified locally linear embedding using
+    multiple weights. *Advances in Neural Information Processing Systems* 19.
+
+    Zhang, Z. and Zha, H. (2004). Principal manifolds and nonlinear dimensionality
+    reduction via tangent space alignment. *SIAM Journal on Scientific Computing* 26,
+    313-338.
+
+    Examples
+    --------
+    >>> import lowdim, numpy as np
+    >>> roll = lowdim.datasets.swiss_roll(2000)
+    >>> fit = lowdim.lle(roll.data, 10, method="ltsa")
+    >>> bool(abs(np.corrcoef(fit[:, 0], roll.flat[:, 0])[0, 1]) > 0.999)
+    True
+    """
+    with running(workers, progress):
+        check_choice("method", method, COSTS)
+        ridge = check_positive("regularization", regularization, or_zero=True)
+        metric = require_vectors(metric_of(neighbors, metric))
+        default = max(DEFAULT_K, 2 * check_count("p", p))
+        linked = link_rows(
+            X, k, p, metric=metric, neighbors=neighbors, rng=rng, default=default
+        )
+        near = linked.near
+        check_neighborhoods(near, method, p, ridge)
+        _, axes = eigenmap(
+            linked, lambda links: Cost(links.near, method, p, ridge), sheet=True
+        )
+        factors, offsets = axes.frames(axes.vectors)
+        placer = ByWeights(
+            index=near.index.detached(),
+            places=axes.vectors * factors + offsets,
+            k=near.indices.shape[1],
+            regularization=ridge,
+        )
+        return LLEResult(
+            **eigenmap_fields("lle", linked, axes.graph, placer),
+            reconstruction_error=float(axes.eigenvalues.sum()),
+        )

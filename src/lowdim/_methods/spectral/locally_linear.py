@@ -1,0 +1,211 @@
+"""The three kinds of LLE. Each sums a small cost matrix for every neighbourhood."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lowdim._core.machine import require_memory
+from lowdim._core.numerics.lists import as_matrix
+from lowdim._core.records import record
+from lowdim._core.threads import each, spans
+from lowdim._core.types import Floats, Ints
+from lowdim._data.spaces.metrics import AFFINITY, PRECOMPUTED, Curvilinear, Metric
+from lowdim._graph.informative import TIED
+from lowdim._graph.neighborhoods import Neighborhoods
+from lowdim._methods.base.by_neighbors import ByNeighbors
+from lowdim._methods.spectral.local_grams import gram_cost, local_grams, outer
+
+# A local direction with less than this share of the variance is only rounding.
+FLAT = 1e-13
+
+
+def standard_cost(near: Neighborhoods, p: int, regularization: float) -> csr_array:
+    """(I − W)ᵀ(I − W), where W rebuilds each row from its neighbours."""
+    weights = _for_each(near, lambda grams, _: barycentric(grams, regularization))
+    residuals = _spread(near, np.insert(-weights, 0, 1, axis=1)[:, None])
+    return residuals.T.tocsr() @ residuals
+
+
+def modified_cost(near: Neighborhoods, p: int, regularization: float) -> csr_array:
+    """Several weight vectors for each row: one for each direction of little variance.
+
+    Zhang and Wang's weights are V·H + (1 − α)·w·1ᵀ, where V spans those directions,
+    and the reflection H makes each column of V·H sum to α. Their cost depends on
+    V·H only through V·Vᵀ and its row sums, so H is never formed.
+    """
+    k = near.indices.shape[1]
+
+    def decompose(grams: Floats, _: slice) -> Floats:
+        variances, axes = _principal(grams)
+        weights = barycentric(grams, regularization)
+        return np.concatenate([variances[:, None], weights[:, None], axes], axis=1)
+
+    local = _for_each(near, decompose)
+    below = np.cumsum(local[:, 0], axis=1)[:, :-1]
+    # The variance in the j + 1 flattest directions, over that in the rest.
+    above = local[:, 0].sum(axis=1, keepdims=True) - below
+    ratios = below / np.maximum(above, FLAT)
+    # On a regular grid all rows tie with the median, and rounding must not part them.
+    usual = np.median(ratios[:, k - p - 1]) * (1 + TIED)
+    counts = np.maximum(1, np.sum(ratios <= usual, axis=1))[:, None]
+    blocks = np.empty((len(near), k + 1, k + 1))
+
+    def fill(own: slice) -> None:
+        count, weights = counts[own], local[own, 1]
+        flat = local[own, 2:] * (np.arange(k) < count)[:, None]
+        projector = flat @ flat.mT
+        sums = projector.sum(axis=2)
+        alpha = np.sqrt(np.square(sums).sum(axis=1, keepdims=True) / count)
+        sums /= np.maximum(alpha, FLAT)
+        totals = sums + count * (1 - alpha) * weights
+        blocks[own, 1:, 1:] = projector + (outer(totals) - outer(sums)) / count[:, None]
+        blocks[own, 0, 1:] = blocks[own, 1:, 0] = -totals
+        blocks[own, 0, 0] = count[:, 0]
+
+    each(fill, spans(len(near), 20 * k * k))
+    return _summed(near, blocks)
+
+
+def ltsa_cost(near: Neighborhoods, p: int, regularization: float) -> csr_array:
+    """What each neighbourhood's p tangent coordinates leave unexplained.
+
+    A row is in its own neighbourhood only if it is in no other, where it would be
+    free to go anywhere.
+    """
+    members = np.ones((len(near), near.indices.shape[1] + 1))
+    members[:, 0] = np.bincount(near.indices.ravel(), minlength=len(near)) == 0
+
+    def block(grams: Floats, own: slice) -> Floats:
+        inside = members[own]
+        centring = inside[:, None] * np.eye(inside.shape[1])
+        centring -= outer(inside) / inside.sum(axis=1)[:, None, None]
+        variances, axes = _principal(centring[:, :, 1:] @ grams @ centring[:, 1:])
+        tangents = centring @ axes[:, :, -p:] * (variances[:, None, -p:] > 0)
+        return centring - tangents @ tangents.mT
+
+    return _summed(near, _for_each(near, block))
+
+
+COSTS = {"standard": standard_cost, "modified": modified_cost, "ltsa": ltsa_cost}
+# How many more neighbours than p each kind needs.
+SPARE_NEIGHBORS = {"modified": 1, "ltsa": 2}
+
+
+class Cost(NamedTuple):
+    near: Neighborhoods
+    method: str
+    p: int
+    regularization: float
+
+    def matrices(self) -> tuple[csr_array, Floats]:
+        near = self.near
+        near = dataclasses.replace(
+            near, indices=_refilled(near.distances, near.indices)
+        )
+        return COSTS[self.method](near, self.p, self.regularization), np.ones(len(near))
+
+
+def _refilled(distances: Floats, nearest: Ints) -> Ints:
+    """A short list repeats the neighbours that it has, and an empty one its vertex."""
+    if np.isfinite(distances[:, -1]).all():
+        return nearest
+    counts = np.isfinite(distances).sum(axis=1, keepdims=True).clip(min=1)
+    return np.take_along_axis(nearest, np.arange(nearest.shape[1]) % counts, axis=1)
+
+
+def require_vectors(metric: Metric) -> Metric:
+    if isinstance(metric, Curvilinear) or metric in (PRECOMPUTED, AFFINITY):
+        raise ValueError(
+            "LLE rebuilds each row from its neighbours' columns, so it cannot use "
+            f"metric={metric!r}. Pass the rows themselves under a straight metric, or "
+            "use laplacian_eigenmaps."
+        )
+    return metric
+
+
+def check_neighborhoods(
+    near: Neighborhoods, method: str, p: int, regularization: float
+) -> None:
+    (n, k), d = near.indices.shape, near.space.shape[1]
+    if method in SPARE_NEIGHBORS and k < (least := p + SPARE_NEIGHBORS[method]):
+        remedy = "Raise k" if n > least else f"X has only {n} distinct rows: add some"
+        raise ValueError(
+            f"method={method!r} with p={p} needs {least} neighbours for each row, and "
+            f"has {k}. {remedy}, or lower p."
+        )
+    if regularization == 0 and k > d and method != "ltsa":
+        raise ValueError(
+            f"With k={k} neighbours in {d} columns, many sets of weights rebuild a row "
+            "exactly. Give regularization a value above 0, or lower k."
+        )
+
+
+@record("by_weights")
+class ByWeights(ByNeighbors):
+    """The weights that rebuild a row from its neighbours, applied to their places."""
+
+    regularization: float
+
+    @property
+    def cost(self) -> float:
+        return self.index.cost + gram_cost(self.index.space, self.k)
+
+    def place_among(self, rows: Any, distances: Floats, nearest: Ints) -> Floats:
+        nearest = _refilled(distances, nearest)
+        grams = local_grams(self.index.space, rows, nearest)
+        weights = barycentric(grams, self.regularization)
+        return np.einsum("ik,ikp->ip", weights, self.places[nearest])
+
+    def _is_consistent(self) -> bool:
+        has_rows = self.index.space.vectors is not None
+        return super()._is_consistent() and has_rows and self.regularization >= 0
+
+
+def barycentric(grams: Floats, regularization: float) -> Floats:
+    """The weights, summing to 1, that best rebuild each row."""
+    n, k, _ = grams.shape
+    ridge = max(regularization, FLAT) * np.eye(k)
+    weights = np.linalg.solve(grams + ridge, np.ones((n, k, 1)))[:, :, 0]
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _for_each(near: Neighborhoods, step: Callable[[Floats, slice], Floats]) -> Floats:
+    """Apply a step to the local Gram matrices of the vertices, a block at a time."""
+    space, (n, k) = near.space, near.indices.shape
+    require_memory(40 * n * k * k, f"LLE of {n:,} rows with k={k:,}", "Lower k.")
+
+    def of_block(own: slice) -> Floats:
+        rows = space.own_rows(np.arange(own.start, own.stop))
+        return step(local_grams(space, rows, near.indices[own]), own)
+
+    blocks = spans(n, gram_cost(space, k))
+    return np.concatenate(each(of_block, blocks, "neighbourhoods"))
+
+
+def _principal(grams: Floats) -> tuple[Floats, Floats]:
+    """Variances, ascending, and their axes as columns."""
+    variances, axes = np.linalg.eigh(grams)
+    return np.where(variances > FLAT, variances, 0), axes
+
+
+def _members(near: Neighborhoods) -> Ints:
+    """Each vertex, and then its neighbours."""
+    return np.insert(near.indices, 0, np.arange(len(near)), axis=1)
+
+
+def _spread(near: Neighborhoods, blocks: Floats) -> csr_array:
+    """Stack the rows of (n, r, k + 1) blocks, each entry in its member's column."""
+    n, height, width = blocks.shape
+    columns = np.repeat(_members(near), height, axis=0)
+    return as_matrix(columns, blocks.reshape(n * height, width), n)
+
+
+def _summed(near: Neighborhoods, blocks: Floats) -> csr_array:
+    """Add each (k + 1)² block into the rows and columns of its members."""
+    members = _members(near).ravel()
+    places = np.arange(len(members), dtype=members.dtype)
+    gather = csr_array((np.ones(len(members)), (members, places)))
+    return gather @ _spread(near, blocks)

@@ -1,0 +1,159 @@
+"""Isotop: a self-organising map whose lattice is the data's own graph."""
+
+from typing import Any
+
+import numpy as np
+
+from lowdim._core.threads import running, spans, tick
+from lowdim._core.types import Data, Floats, Init, Landmarks, Progress, Seed
+from lowdim._data.options import check_epochs
+from lowdim._data.spaces.metrics import UNSTATED, StraightMetric
+from lowdim._graph.graph_space import as_graph
+from lowdim._graph.landmarks.outliers import N_CANDIDATES, remote_rows
+from lowdim._graph.source import read_source
+from lowdim._kernels.mds import isotop as kernel
+from lowdim._methods.base.graph_options import graph_metric
+from lowdim._methods.base.problem import pose
+from lowdim._methods.base.prototypes import Links, Prototypes
+from lowdim._methods.mds.pinning import geometric
+from lowdim._methods.unfolding.filling import auto_landmarks, filled_in
+from lowdim._methods.unfolding.results import IsotopResult
+
+# The first and the last step toward a stimulus, as shares of the way.
+RATES = (0.8, 0.02)
+# In mean links. At the end, a stimulus moves little but the winner's neighbours.
+LAST_WIDTH = 0.6
+
+# No spacing counts as more than this many times this quantile of all.
+SPARSEST, QUANTILE = 2.0, 0.9
+
+# A small graph needs as many steps to settle as one of this size does.
+LEAST_STEPS_AN_EPOCH = 300
+
+
+def spread(
+    delta: Floats,
+    spacings: Floats,
+    start: Floats,
+    epochs: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """`delta` has the graph's distances, and `spacings` each vertex's mean link."""
+    (m, p), dtype = start.shape, delta.dtype
+    Y, spacings = np.array(start.T, dtype, order="C"), _capped(spacings, delta)
+    # Starting twice as wide leaves a fold in half the maps of an open box.
+    first_width = max(LAST_WIDTH, float(np.median(_extents(delta) / spacings)) / 2)
+    steps = epochs * max(m, LEAST_STEPS_AN_EPOCH)
+    rates = geometric(*RATES, steps).astype(dtype)
+    widths = geometric(first_width, LAST_WIDTH, steps).astype(dtype)
+    for batch in spans(steps, Y.size / 50):
+        stimuli = rng.standard_normal((batch.stop - batch.start, p)).astype(dtype)
+        kernel.stimulate(delta, spacings, stimuli, rates[batch], widths[batch], Y)
+        tick("spreading", batch.stop, steps)
+    return Y.T.astype(np.float64)
+
+
+def _capped(spacings: Floats, delta: Floats) -> Floats:
+    """An outlier's links are so long that its neighbourhood would be all the rows.
+
+    Those at the other end of the links have their means raised too.
+    """
+    return np.minimum(spacings, SPARSEST * np.quantile(spacings, QUANTILE)).astype(
+        delta.dtype
+    )
+
+
+def _extents(delta: Floats) -> Floats:
+    """Each vertex's distance to the farthest that is not remote."""
+    # The rows are in order of locality, so the first are no sample of them.
+    order = np.random.default_rng(0).permutation(len(delta))
+    return delta.max(axis=1, where=~remote_rows(delta, order[:N_CANDIDATES]), initial=0)
+
+
+def isotop(
+    X: Data,
+    k: int | None = None,
+    p: int = 2,
+    *,
+    radius: float | None = None,
+    links: Links = "neighbors",
+    metric: StraightMetric = UNSTATED,
+    neighbors: Any = None,
+    prototypes: Prototypes = None,
+    landmarks: Landmarks = "auto",
+    init: Init = "auto",
+    epochs: int = 50,
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: Progress = "auto",
+) -> IsotopResult:
+    """Unfold a sheet whole, keeping its neighbourhoods but not its distances.
+
+    Points are drawn from a standard Gaussian on the map. Each attracts the nearest
+    row, and less and less of that row's surroundings in the neighbour graph. The map
+    has no units.
+
+    Parameters
+    ----------
+    $X
+    $k
+    $p
+    $radius
+    $links
+    $graph_metric
+    $neighbors
+    $prototypes
+    $landmarks
+    init : "auto", "random" or array-like, default "auto"
+        The map to start from, with one point for each row or prototype. "auto" has
+        all of them at the origin. The first epochs move every point far.
+    $epochs
+    $rng
+    $workers
+    $progress
+
+    Returns
+    -------
+    IsotopResult
+
+    References
+    ----------
+    Lee, J. A. and Verleysen, M. (2007). *Nonlinear Dimensionality Reduction*. Springer.
+    Chapter 5.
+
+    Examples
+    --------
+    >>> import lowdim
+    >>> X = lowdim.datasets.open_box().data
+    >>> lowdim.quality(X, lowdim.isotop(X, 8)).auc > 0.7
+    True
+    """
+    with running(workers, progress):
+        check_epochs(epochs)
+        source = read_source(X, graph_metric(k, radius, metric, p))
+        problem = pose(
+            source,
+            p,
+            prototypes=prototypes,
+            links=links,
+            landmarks=landmarks,
+            auto_landmarks=auto_landmarks(source),
+            rng=rng,
+            paths="between landmarks",
+            neighbors=neighbors,
+            shuffle=False,
+        )
+        start = problem.start(init)
+        if isinstance(start, str):
+            size = (len(problem.space), problem.p)
+            start = problem.rng.standard_normal(size) * (start == "random")
+        start = (start - start.mean(axis=0)) / (start.std(axis=0).max() or 1)
+
+        space, position = as_graph(problem.space).in_locality_order()
+        start = start[np.unique(position, return_index=True)[1]]
+        delta = space.matrix(space.descent_precision())
+        places = spread(delta, space.spacings(), start, epochs, problem.rng)[position]
+
+        places /= space.unit  # The pipeline expects places in the space's units.
+        fields, _ = filled_in("isotop", problem, places)
+        return IsotopResult(**fields, graph=problem.graph)

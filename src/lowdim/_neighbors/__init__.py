@@ -1,1 +1,0 @@
-"""The nearest rows of a space, and the graphs that they form."""

@@ -1,1 +1,0 @@
-"""Non-negative matrix factorization."""

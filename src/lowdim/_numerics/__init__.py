@@ -1,1 +1,0 @@
-"""Eigenpairs, descents, moments and norms, on plain arrays and Tables."""

@@ -1,1 +1,0 @@
-"""Constrained ordination: the axes that outside variables explain, and their tests."""

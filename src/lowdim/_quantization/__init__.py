@@ -1,1 +1,0 @@
-"""Prototypes and their cells: k-means, neural gas and local planes."""

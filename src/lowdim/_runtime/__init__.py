@@ -1,1 +1,0 @@
-"""Threads, progress, memory and warnings: how a call runs."""

@@ -1,1 +1,0 @@
-"""Metrics, and rows under a metric."""

@@ -1,1 +1,0 @@
-"""Maps that are eigenvectors: classical scaling, Isomap and kernel PCA."""

@@ -1,1 +1,0 @@
-"""Frozen records, and the files and pickles that hold them."""

@@ -1,1 +1,0 @@
-"""Maps that keep small distances, and may tear: CCA, CDA and Isotop."""
