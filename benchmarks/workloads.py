@@ -2,6 +2,7 @@
 
 import functools
 import gzip
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,24 @@ import numpy as np
 import lowdim
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
+WORDNET = Path("/usr/share/wordnet")
+CACHE = Path.home() / ".cache" / "lowdim-benchmarks"
+
+
+def cached(make):
+    """Keep the array that a slow function returns in `CACHE`."""
+
+    @functools.wraps(make)
+    def load():
+        file = CACHE / f"{make.__name__}.npy"
+        if not file.exists():
+            CACHE.mkdir(parents=True, exist_ok=True)
+            draft = file.with_suffix(".draft.npy")
+            np.save(draft, make())
+            draft.replace(file)
+        return np.load(file)
+
+    return load
 
 
 def digits():
@@ -122,6 +141,104 @@ def labelled_tissue(n):
 
 def tissue(n):
     return labelled_tissue(n)[0]
+
+
+def labelled_gloss_texts():
+    """The 117,659 entries of Debian's wordnet-base, and their lexicographer files.
+
+    An entry is its first word and its definition, without the quoted examples.
+    """
+    texts, classes = [], []
+    for part in ("noun", "verb", "adj", "adv"):
+        for line in (WORDNET / f"data.{part}").read_text().splitlines():
+            if line.startswith(" "):  # the licence
+                continue
+            fields, gloss = line.split(" | ", 1)
+            _, lexicographer_file, _, _, word, *_ = fields.split()
+            word = re.sub(r"\(\w+\)$", "", word).replace("_", " ")
+            definition = gloss.split('; "')[0].strip()
+            texts.append(f"{word}: {definition}")
+            classes.append(int(lexicographer_file))
+    return texts, np.array(classes)
+
+
+def gloss_texts():
+    return labelled_gloss_texts()[0]
+
+
+@cached
+def glosses():
+    """The texts under all-MiniLM-L6-v2, in 384 columns. It takes some minutes."""
+    from huggingface_hub import hf_hub_download
+    from onnxruntime import InferenceSession
+    from tokenizers import Tokenizer
+
+    download = functools.partial(hf_hub_download, "Xenova/all-MiniLM-L6-v2")
+    model = InferenceSession(download("onnx/model_quantized.onnx"))
+    tokenizer = Tokenizer.from_file(download("tokenizer.json"))
+    tokenizer.no_padding()
+    tokens = [encoding.ids for encoding in tokenizer.encode_batch(gloss_texts())]
+    lengths = np.array([len(ids) for ids in tokens])
+    X = np.empty((len(tokens), 384), np.float32)
+    for length in np.unique(lengths):  # texts of one length need no padding
+        rows = np.flatnonzero(lengths == length)
+        for batch in np.split(rows, range(32, len(rows), 32)):
+            ids = np.array([tokens[row] for row in batch])
+            inputs = {
+                "input_ids": ids,
+                "attention_mask": np.ones_like(ids),
+                "token_type_ids": np.zeros_like(ids),
+            }
+            X[batch] = model.run(None, inputs)[0].mean(axis=1)
+    return X / np.linalg.norm(X, axis=1, keepdims=True)
+
+
+def labelled_glosses():
+    return glosses(), labelled_gloss_texts()[1]
+
+
+def gloss_words():
+    """The tf-idf of the texts, as float32 CSR, over the words that occur twice."""
+    from scipy.sparse import csr_array
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    vectorizer = TfidfVectorizer(min_df=2, dtype=np.float32)
+    return csr_array(vectorizer.fit_transform(gloss_texts()))
+
+
+def labelled_counts(n=100_000):
+    """Log counts of 2,000 genes in cells of 30 kinds, as float32 CSR, a tenth filled.
+
+    The kinds are of unequal size, and each raises a twentieth of the genes. Cells
+    also vary along ten shared programmes, and in how deeply they were read.
+    """
+    from scipy.sparse import csr_array, vstack
+
+    rng, d, n_kinds = np.random.default_rng(0), 2000, 30
+    shares = rng.lognormal(0, 1, n_kinds)
+    markers = (rng.random((n_kinds, d)) < 0.05) * rng.normal(2, 0.5, (n_kinds, d))
+    profiles = rng.normal(0, 1.2, d) + markers
+    programmes = rng.normal(0, 0.15, (10, d))
+    labels = rng.choice(n_kinds, n, p=shares / shares.sum())
+    blocks = []
+    for kinds in np.split(labels, range(5000, n, 5000)):
+        rates = np.exp(profiles[kinds] + rng.normal(size=(len(kinds), 10)) @ programmes)
+        depths = rng.lognormal(np.log(300), 0.3, (len(kinds), 1))
+        reads = rng.poisson(rates * depths / rates.sum(axis=1, keepdims=True))
+        block = csr_array(reads.astype(np.float32))
+        totals = block.sum(axis=1).repeat(np.diff(block.indptr))
+        block.data = np.log1p(1000 * block.data / totals)
+        blocks.append(block)
+    return vstack(blocks, format="csr"), labels
+
+
+def counts(n=100_000):
+    return labelled_counts(n)[0]
+
+
+@cached
+def counts_50():
+    return lowdim.pca(counts(), 50).embedding
 
 
 # For each kind of data, a function from the fewest rows wanted to its table.
