@@ -175,9 +175,8 @@ def glosses():
 
     download = functools.partial(hf_hub_download, "Xenova/all-MiniLM-L6-v2")
     model = InferenceSession(download("onnx/model_quantized.onnx"))
-    tokenizer = Tokenizer.from_file(download("tokenizer.json"))
-    tokenizer.no_padding()
-    tokens = [encoding.ids for encoding in tokenizer.encode_batch(gloss_texts())]
+    tokenizer = Tokenizer.from_file(download("tokenizer.json")).compile()
+    tokens = [text.ids for text in tokenizer.encode_batch(gloss_texts(), padding=None)]
     lengths = np.array([len(ids) for ids in tokens])
     X = np.empty((len(tokens), 384), np.float32)
     for length in np.unique(lengths):  # texts of one length need no padding
