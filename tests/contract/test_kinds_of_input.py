@@ -46,28 +46,35 @@ def test_nor_by_any_other_function(call):
         call(pd.DataFrame((1000 * D).astype(int)))
 
 
-@pytest.mark.parametrize(
-    "matrix",
-    [STRENGTHS, csr_array(LINKED), KERNEL, KERNEL + np.eye(200), STRENGTHS.toarray()],
-    ids=["sparse", "ones", "hollow", "kernel", "dense graph"],
-)
-@pytest.mark.parametrize("method", [lowdim.tsne, lowdim.laplacian_eigenmaps])
-def test_similarities_are_not_taken_for_distances(method, matrix):
+def test_a_kernel_cannot_be_distances():
     with pytest.raises(ValueError, match="metric='affinity'"):
-        method(matrix, metric="precomputed")
+        lowdim.tsne(KERNEL + np.eye(200), metric="precomputed")
 
 
-@pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize("metric", ["sqeuclidean", "cosine", "jaccard", "braycurtis"])
-def test_no_true_distances_are_taken_for_similarities(metric, seed):
-    rng = np.random.default_rng(seed)
-    n, d = rng.integers(12, 150), rng.integers(8, 200)
-    counts = rng.poisson(rng.exponential(size=(n, 1)), (n, d)) + np.eye(1, d)
-    assert lowdim.neighbors(
-        cdist(counts, counts, metric), 3, metric="precomputed"
-    ).exact
-    graph = lowdim.neighbors(counts, 8, metric=metric).graph()
-    assert lowdim.neighbors(graph, 3, metric="precomputed").exact
+@pytest.mark.filterwarnings("ignore::lowdim.LowdimWarning")
+@pytest.mark.parametrize(
+    "method", [lowdim.classical_mds, lowdim.sammon, lowdim.nonmetric_mds, lowdim.tsne]
+)
+def test_distances_that_are_mostly_zero_are_mapped(method):
+    """Simpson's turnover is 0 between two sites if one has all the other's species."""
+    rng = np.random.default_rng(0)
+    present = np.arange(40) < rng.integers(3, 30, (60, 1))
+    present[np.arange(0, 60, 2), rng.integers(30, 40, 30)] = True
+    unshared = present.astype(int) @ ~present.T
+    turnover = np.minimum(unshared, unshared.T) / np.minimum.outer(
+        *[present.sum(1)] * 2
+    )
+    assert np.mean(turnover == 0) > 0.5
+    assert np.isfinite(method(turnover, metric="precomputed")).all()
+
+
+@pytest.mark.parametrize("radius", [1.1, 1.5, 2.1, 3.1])
+@pytest.mark.parametrize("method", [lowdim.isomap, lowdim.tsne, *EIGENMAPS])
+def test_the_radius_graph_of_a_grid_is_mapped(method, radius):
+    grid = np.indices((15, 15)).reshape(2, -1).T
+    lengths = cdist(grid, grid)
+    fit = method(csr_array(lengths * (lengths < radius)), metric="precomputed")
+    assert lowdim.procrustes(grid, fit).disparity < 0.1
 
 
 def test_odd_but_true_distances_pass():

@@ -10,9 +10,9 @@ from lowdim._assess.effects import Contrast, Features, read_features
 from lowdim._assess.groups import read_entries
 from lowdim._core.threads import each, running, spans
 from lowdim._core.types import Data, Floats, Frame, Ints, Progress
-from lowdim._data.confusions import refuse_distances_as_rows
 from lowdim._data.labelled import as_frame
 from lowdim._data.matching import match_rows
+from lowdim._data.matrices import looks_like_distances
 from lowdim._data.options import check_count
 from lowdim._data.spaces.metrics import (
     AFFINITY,
@@ -157,8 +157,11 @@ def describe(
                 "Pass the rows themselves."
             )
         table = read_features(X)
-        if metric is None:
-            _refuse_distances(table)
+        if metric is None and looks_like_distances(table):
+            raise ValueError(
+                "X looks like a matrix of distances, which has no features to compare. "
+                "Pass the rows themselves, or if these are they, metric='euclidean'."
+            )
         members = _read_groups(groups, table)
         features = Features(X, table, feature_names)
         metric = features.default_metric if metric is None else check_metric(metric)
@@ -184,16 +187,6 @@ def describe(
         typical=typical,
         _leads=leads,
     )
-
-
-def _refuse_distances(table: Table) -> None:
-    try:
-        refuse_distances_as_rows(table)
-    except ValueError:  # Its advice, metric="precomputed", cannot be followed here.
-        raise ValueError(
-            "X looks like a matrix of distances, which has no features to compare. "
-            "Pass the rows themselves, or if these are they, metric='euclidean'."
-        ) from None
 
 
 def _read_groups(groups: Any, table: Table) -> dict[Any, Ints]:

@@ -66,7 +66,7 @@ def read_data_and_map(
             X, metric = _at_unit_size(read_table(X, sparse=True)), "euclidean"
         missing = True  # The fit took any pattern of missing values.
     missing = missing or setting(Y, "_stress_kind") is not None
-    source = read_source(X, metric, missing=missing, weighted=missing)
+    source = read_source(X, metric, missing=missing)
     return source, read_map(Y, source.table.n)
 
 

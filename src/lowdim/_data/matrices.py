@@ -13,6 +13,7 @@ from lowdim._core.types import Data, Floats
 from lowdim._data import frames
 from lowdim._data.matching import label_order, positions, row_order
 from lowdim._data.rows import as_array, entries, first_cell, read_table
+from lowdim._data.sparse import dense
 from lowdim._data.table import Table
 from lowdim._kernels.algebra import matrices
 
@@ -22,11 +23,6 @@ ROUNDING = 1e-6
 FOR_MISSING_PAIRS = (
     "Give that pair a finite value. Among distances, sammon, metric_mds and "
     "nonmetric_mds also take NaN for a missing pair."
-)
-
-AS_AFFINITIES = (
-    "pass metric='affinity' to tsne, multiscale_sne, laplacian_eigenmaps or "
-    "diffusion_map."
 )
 
 # The same for a row's distance to itself, which may be the root of a rounding error.
@@ -62,6 +58,31 @@ def read_square(D: Data, *, name: str = "X", missing: bool = False) -> Table:
         # It names the first NaN that is left.
         read_table(matrix, name=name, remedy=FOR_MISSING_PAIRS)
     return dataclasses.replace(table, values=matrix)
+
+
+def looks_like_distances(table: Table) -> bool:
+    """Whether a sample of the rows is symmetric and not negative, with a 0 diagonal."""
+    if table.n != table.d or table.n < 3 or not table.in_memory:
+        return False
+    some = np.arange(0, table.n, math.ceil(table.n / 64))
+    rows, columns = (
+        np.nan_to_num(dense(side)).astype(np.float64)
+        for side in (table.values[some], table.values[:, some].T)
+    )
+    largest, diagonal = rows.max(), rows[np.arange(len(some)), some]
+    flaw = max(-rows.min(), np.abs(rows - columns).max())
+    is_hollow = np.abs(diagonal).max() <= DIAGONAL * largest
+    return bool(largest > 0 and is_hollow and flaw <= tolerance(largest))
+
+
+def refuse_distances_as_rows(table: Table) -> None:
+    """For a caller who named no metric, and so has not said what X is."""
+    if looks_like_distances(table):
+        raise ValueError(
+            "X is square and symmetric, with zeros on its diagonal, as a matrix of "
+            "distances is. If it is one, pass metric='precomputed'. To take its rows "
+            "for vectors, pass metric='euclidean'."
+        )
 
 
 def aligned_columns(D: Data, name: str) -> Any:
@@ -136,7 +157,8 @@ def read_pairs(
         raise ValueError(
             f"{name} must be 0 on its diagonal, but the pair ({at}, {at}) has "
             f"{diagonal[at]:g}. If these are similarities, turn them into distances, "
-            f"or {AS_AFFINITIES}"
+            "or pass metric='affinity' to tsne, multiscale_sne, laplacian_eigenmaps or "
+            "diffusion_map."
         )
     return table, high, complete
 

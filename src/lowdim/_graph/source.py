@@ -9,13 +9,8 @@ from scipy.sparse import issparse
 from lowdim._core.machine import require_memory
 from lowdim._core.types import Data, Ints
 from lowdim._data import frames
-from lowdim._data.confusions import (
-    refuse_affinities,
-    refuse_distances_as_rows,
-    refuse_similarities,
-)
 from lowdim._data.graphs import as_dense_if_complete, read_affinities, read_graph
-from lowdim._data.matrices import read_pairs
+from lowdim._data.matrices import read_pairs, refuse_distances_as_rows
 from lowdim._data.spaces.metrics import (
     AFFINITY,
     PRECOMPUTED,
@@ -86,12 +81,10 @@ def read_source(
     *,
     missing: bool = False,
     graph: bool = False,
-    weighted: bool = False,
 ) -> Source:
     """`missing` admits pairs without a distance, as NaN in a precomputed matrix is.
 
     `graph` says that each row's nearest neighbours are all that the caller needs.
-    `weighted` says that some distances may have no weight, and so be any number.
     """
     if graph and isinstance(metric, str) and metric == AFFINITY:
         return Source(read_affinities(X), metric, "affinities")
@@ -112,8 +105,6 @@ def read_source(
         if (X := as_dense_if_complete(table)) is None:
             return _graph_source(table, metric, graph)
     table, largest, complete = read_pairs(X, missing=missing)
-    if complete and not weighted:
-        refuse_similarities(table.values)
     space = matrix_space(table, largest, missing=missing, complete=complete)
     return Source(table, metric, "distances", space, missing, complete)
 
@@ -132,14 +123,12 @@ def _graph_source(table: Table, metric: Metric, lists_suffice: bool) -> Source:
                 "follow. Use metric=Curvilinear(base='precomputed'), or pass all the "
                 "distances."
             )
-        refuse_affinities(table.values, ranked=True)
         return Source(table, metric, "graph")
     if metric.k or metric.radius:
         raise ValueError(
             "A sparse precomputed matrix is the graph itself, so k and radius have no "
             "links to choose. Leave them out, or pass dense distances."
         )
-    refuse_affinities(table.values, ranked=False)
     table, paths = given_graph_space(table)
     return Source(table, metric, "graph", paths)
 

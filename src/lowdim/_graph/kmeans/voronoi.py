@@ -8,7 +8,7 @@ from scipy.sparse import issparse
 
 from lowdim._core.records import Record, record
 from lowdim._core.types import Data, Floats, Ints
-from lowdim._data.confusions import refuse_distances_as_rows
+from lowdim._data.matrices import refuse_distances_as_rows
 from lowdim._data.rows import first_cell, read_table
 from lowdim._data.spaces.formulas import Norm
 from lowdim._data.spaces.metrics import (

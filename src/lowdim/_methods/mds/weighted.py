@@ -142,9 +142,7 @@ def pose_weighted(
         raise ValueError(
             "weights belong to pairs of rows, which prototypes replace. Give only one."
         )
-    source = read_source(
-        X, metric, missing=prototypes is None, weighted=weights is not None
-    )
+    source = read_source(X, metric, missing=prototypes is None)
     pins = read_pins(pin, stiffness, source.table, check_dimension(p, source.table.n))
     square = None if weights is None else read_weights(weights, source.table)
     if square is not None or not (source.complete or source.given is None):
