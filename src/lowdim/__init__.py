@@ -52,8 +52,8 @@ from lowdim._methods.ordination.significance import PermutationTest
 from lowdim._methods.prototypes.local_pca import LocalPCAResult, local_pca
 from lowdim._methods.prototypes.quantize import quantize
 from lowdim._methods.prototypes.som import SOMResult, som
+from lowdim._methods.sne.fitting import SNEResult
 from lowdim._methods.sne.multiscale_sne import multiscale_sne
-from lowdim._methods.sne.result import SNEResult
 from lowdim._methods.sne.tsne import tsne
 from lowdim._methods.spectral.classical_mds import classical_mds, spectrum
 from lowdim._methods.spectral.diffusion_map import diffusion_map

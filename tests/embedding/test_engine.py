@@ -13,15 +13,27 @@ import lowdim
 from lowdim._core.numerics.lists import as_matrix
 from lowdim._data.spaces.vector_space import vector_space
 from lowdim._graph.neighborhoods import find_neighborhoods
-from lowdim._methods.sne import links, repulsion
-from lowdim._methods.sne.affinities import by_perplexity, by_rank
-from lowdim._methods.sne.attraction import Attraction
+from lowdim._methods.sne import affinities as links
+from lowdim._methods.sne import forces as repulsion
+from lowdim._methods.sne.affinities import (
+    by_perplexity,
+    by_rank,
+    far_links,
+    intrinsic_dimension,
+    tightness,
+)
 from lowdim._methods.sne.descent import Descent, Phase, add_forces
-from lowdim._methods.sne.far_links import far_links
-from lowdim._methods.sne.force import Step, as_field, zero_field
-from lowdim._methods.sne.layout import STRENGTH, Layout
-from lowdim._methods.sne.scales import intrinsic_dimension, tightness
-from lowdim._methods.sne.springs import PIN_SHARE, Pinning, Springs
+from lowdim._methods.sne.forces import (
+    PIN_SHARE,
+    STRENGTH,
+    Attraction,
+    Layout,
+    Pinning,
+    Springs,
+    Step,
+    as_field,
+    zero_field,
+)
 
 
 def entropy(weights):

@@ -16,7 +16,7 @@ from sklearn.neighbors import KNeighborsClassifier, kneighbors_graph
 from support import cloud
 
 import lowdim
-from lowdim._methods.sne.placer import settled
+from lowdim._methods.sne.placing import settled
 
 DIGITS, LABELS = load_digits(return_X_y=True)
 both = every(among={"multiscale_sne", "tsne"})

@@ -13,7 +13,7 @@ from lowdim._core.types import Data, Floats, Init, Landmarks
 from lowdim._data.options import check_flag
 from lowdim._data.spaces.metrics import PRECOMPUTED, UNSTATED, Metric
 from lowdim._graph.kmeans.voronoi import has_sparse_centres, skips_missing
-from lowdim._methods.sne.options import Supervision
+from lowdim._methods.sne.fitting import Supervision
 from lowdim._methods.spectral.kernel_pca import Kernel
 from lowdim.estimators._base import Reducer, parameters
 

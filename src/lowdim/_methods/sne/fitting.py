@@ -1,28 +1,84 @@
 """From neighbours to a result: the steps that both embeddings share."""
 
+import dataclasses
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.types import Floats, Ints
+from lowdim._core.records import record
+from lowdim._core.types import Data, Floats, Init, Ints
 from lowdim._data.classes import read_partial_classes
+from lowdim._data.options import check_choice, check_epochs, check_positive
 from lowdim._data.pins import Pins, read_pins
 from lowdim._data.spaces.metrics import AFFINITY
 from lowdim._graph.landmarks.coordinates import landmark_coordinates
-from lowdim._methods.base.linking import Linked
+from lowdim._methods.base.linking import GraphResult, Linked
 from lowdim._methods.sne import supervision
-from lowdim._methods.sne.affinities import Weigh, near_links, scale_rows
-from lowdim._methods.sne.descent import Phase
-from lowdim._methods.sne.engine import Dynamics, Engine, Graph
-from lowdim._methods.sne.far_links import far_links
-from lowdim._methods.sne.options import Options
-from lowdim._methods.sne.pinned import around_pins
-from lowdim._methods.sne.placer import NEIGHBOURS, attracted
-from lowdim._methods.sne.result import SNEResult
-from lowdim._methods.sne.scales import tightness
-from lowdim._methods.sne.start import starting_map
+from lowdim._methods.sne.affinities import (
+    Weigh,
+    far_links,
+    near_links,
+    scale_rows,
+    tightness,
+)
+from lowdim._methods.sne.descent import Dynamics, Engine, Graph, Phase, starting_map
+from lowdim._methods.sne.pinning import around_pins
+from lowdim._methods.sne.placing import NEIGHBOURS, attracted
+
+Supervision: TypeAlias = Literal["auto"] | float
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Options:
+    """As the caller gave them. The numbers are checked at once, before any search."""
+
+    exaggeration: float
+    layout: float
+    density: float
+    y: Data
+    supervision: Supervision
+    pin: Data
+    stiffness: float
+    init: Init
+    epochs: int
+
+    def __post_init__(self) -> None:
+        usual = "1 is standard, and 4 gives compact clusters"
+        _check_range("exaggeration", self.exaggeration, 0.01, 1000, usual)
+        _check_range("layout", self.layout, 0, 10, "0 is off, and 1 is usual")
+        _check_range("density", self.density, 0, 1, "0 makes all regions alike")
+        check_epochs(self.epochs)
+        if isinstance(self.supervision, str):
+            check_choice("supervision, if not a number,", self.supervision, ("auto",))
+        else:
+            _check_range("supervision", self.supervision, 0, 1, "0 ignores y")
+
+
+def _check_range(name: str, value: float, low: float, high: float, hint: str) -> None:
+    if not low <= check_positive(name, value, or_zero=low == 0) <= high:
+        raise ValueError(f"{name} must be from {low} to {high}, not {value}. {hint}.")
+
+
+@record("sne_result")
+class SNEResult(GraphResult):
+    """The map of `tsne` or `multiscale_sne`: a `Projection` with two more fields.
+
+    Attributes
+    ----------
+    kl_divergence : float
+        KL(P ‖ Q) of the final map, without exaggeration. Equal rows count as one. It
+        compares maps of the same method and perplexity, and `quality` any two maps.
+    supervision : float or None
+        How far the classes `y` were trusted, from 0 to 1, if there were any.
+    """
+
+    kl_divergence: float
+    supervision: float | None
+
+    _figures: ClassVar[tuple[str, ...]] = ("kl_divergence",)
+
 
 # So many axes stand for the data in the far links, the layout and among pins.
 DATA_AXES = 64

@@ -9,12 +9,9 @@ from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Progress, Seed
 from lowdim._data.spaces.metrics import AFFINITY, Metric
 from lowdim._methods.base.linking import Linked, link
-from lowdim._methods.sne.affinities import by_rank
+from lowdim._methods.sne.affinities import by_rank, intrinsic_dimension
 from lowdim._methods.sne.descent import Phase
-from lowdim._methods.sne.fitting import Recipe, embed
-from lowdim._methods.sne.options import Options, Supervision
-from lowdim._methods.sne.result import SNEResult
-from lowdim._methods.sne.scales import intrinsic_dimension
+from lowdim._methods.sne.fitting import Options, Recipe, SNEResult, Supervision, embed
 
 # These match t-SNE at 10 and at 100 neighbours. Fewer or steeper links keep more of the
 # nearest two or three, and more or flatter ones more of the nearest hundred.

@@ -13,9 +13,7 @@ from lowdim._data.spaces.metrics import AFFINITY, Metric
 from lowdim._methods.base.linking import link
 from lowdim._methods.sne.affinities import by_perplexity
 from lowdim._methods.sne.descent import Phase
-from lowdim._methods.sne.fitting import Recipe, embed
-from lowdim._methods.sne.options import Options, Supervision
-from lowdim._methods.sne.result import SNEResult
+from lowdim._methods.sne.fitting import Options, Recipe, SNEResult, Supervision, embed
 
 # The customary values.
 DEFAULT_PERPLEXITY, EARLY_EXAGGERATION = 30.0, 12.0
