@@ -39,3 +39,15 @@ jobs:
           CC: clang-cl
       - run: python -c "import lowdim; lowdim.show_config()"
       - run: pytest --numprocesses=auto --dist=worksteal
+
+  lowest:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: ci/lowest.sh --numprocesses=auto --dist=worksteal

@@ -124,6 +124,10 @@ def test_a_mask_is_one_group_and_unknown_rows_are_among_the_rest():
         assert_allclose(rows_of(found, label), expected)
 
 
+def test_a_few_fractions_are_groups():
+    assert lowdim.describe(X, GROUPS / 2).sizes == {0: 40, 0.5: 40, 1: 40}
+
+
 def test_labels_of_any_kind_pair_by_row_label():
     labels = pd.Series([(group, "kind") for group in GROUPS.tolist()], FRAME.index)
     expected = lowdim.describe(FRAME, labels.tolist())

@@ -36,19 +36,85 @@ def test_rows_are_paired_with_their_places(judge, Y):
 
 
 @pytest.mark.parametrize("judge", JUDGES.values(), ids=JUDGES)
-def test_other_labels_go_by_position(judge):
-    expected = judge(FRAME, FIT)
-    for labels in (range(30), range(100, 130), ["twice"] * 30):
-        assert_array_equal(judge(FRAME.set_axis(labels), FIT), expected)
+def test_the_default_labels_go_by_position_if_they_cannot_go_by_label(judge):
+    expected, plain = judge(FRAME, FIT), FRAME.set_axis(range(30))
+    assert_array_equal(judge(plain, FIT), expected)
+    for labels in (NAMES, range(1, 31), range(0, 60, 2), [*range(15)] * 2):
+        assert_array_equal(judge(FRAME.set_axis(labels), lowdim.pca(plain)), expected)
 
 
 @pytest.mark.parametrize("judge", JUDGES.values(), ids=JUDGES)
-def test_plain_numbers_against_a_shuffle_go_by_position_and_warn(judge):
+def test_the_default_labels_against_a_shuffle_are_refused(judge):
     plain, shuffled = FRAME.set_axis(range(30)), FRAME.set_axis(range(29, -1, -1))
     for X, fitted in ((plain, shuffled), (shuffled, plain)):
-        with pytest.warns(lowdim.DataWarning, match="paired by position"):
-            assert_array_equal(judge(X, lowdim.pca(fitted)), judge(FRAME, FIT))
+        with pytest.raises(ValueError, match=r"X\.reindex.*asarray\(X\)"):
+            judge(X, lowdim.pca(fitted))
     assert_array_equal(judge(shuffled, lowdim.pca(rows(30))), judge(FRAME, FIT))
+
+
+PAIRED = {
+    "variables": lambda X, g: lowdim.rda(X, g).embedding,
+    "y": lambda X, g: lowdim.lda(X, g).embedding,
+    "some y": lambda X, g: lowdim.tsne(X, y=g, supervision=1, perplexity=3).embedding,
+    "weights": lambda X, g: lowdim.pca(X, sample_weight=g + 1).embedding,
+    "groups": lambda X, g: lowdim.describe(X, g).to_frame().effect,
+}
+paired = pytest.mark.parametrize("call", PAIRED.values(), ids=PAIRED)
+PLAIN, PLAIN_CLASSES = FRAME.reset_index(drop=True), CLASSES.reset_index(drop=True)
+
+
+@paired
+@pytest.mark.parametrize("replace", [False, True])
+def test_a_sample_is_refused_and_each_remedy_works(call, replace):
+    X = PLAIN.sample(frac=1, replace=replace, random_state=0)
+    with pytest.raises(ValueError, match="one way by label and in another by position"):
+        call(X, PLAIN_CLASSES)
+    by_label = call(X, PLAIN_CLASSES.reindex(index=X.index))
+    assert_allclose(by_label, call(X, X.index.to_numpy() // 10))
+    call(X, np.asarray(PLAIN_CLASSES))
+
+
+@paired
+def test_a_filter_pairs_by_label_unless_its_labels_were_reset(call):
+    X = PLAIN[PLAIN.index % 4 > 0]
+    assert_allclose(call(X, PLAIN_CLASSES), call(X, X.index.to_numpy() // 10))
+    for classes in (PLAIN_CLASSES, PLAIN_CLASSES[::-1]):
+        with pytest.raises(ValueError, match="30"):
+            call(X.reset_index(drop=True), classes)
+
+
+@paired
+@pytest.mark.parametrize(("ours", "theirs"), [("S.{}", "S-{}"), ("{}", "{:03}")])
+def test_labels_that_share_nothing_are_refused(call, ours, theirs):
+    X = FRAME.set_axis(map(ours.format, range(1, 31)))
+    classes = CLASSES.set_axis(map(theirs.format, range(1, 31)))
+    with pytest.raises(ValueError, match="share no label"):
+        call(X, classes[::-1])
+
+
+@pytest.mark.parametrize(("X", "y"), [(FRAME, CLASSES), (PLAIN, PLAIN_CLASSES)])
+@pytest.mark.parametrize("some", [slice(None, None, -2), slice(15)])
+def test_rows_that_y_lacks_are_unknown(X, y, some):
+    call = PAIRED["some y"]
+    assert_array_equal(call(X, y.iloc[some]), call(X, y.iloc[some].reindex(X.index)))
+
+
+@every(taking("pin"))
+def test_pins_after_concat_are_refused(method):
+    is_old = PLAIN.index % 3 > 0
+    old, new = PLAIN[is_old], PLAIN[~is_old].reset_index(drop=True)
+    renumbered = old.reset_index(drop=True)
+    for X, earlier in (
+        (pd.concat([old, new], ignore_index=True), old),
+        (pd.concat([new, renumbered]), renumbered),
+        (pd.concat([renumbered[::-1].reset_index(drop=True), new]), new),
+        (pd.concat([new, old]), old),
+    ):
+        with pytest.raises(ValueError, match=r"asarray\(pin\)"):
+            method(X, pin=lowdim.pca(earlier))
+    pin = lowdim.pca(renumbered)
+    grown = method.quietly(pd.concat([old, new], ignore_index=True), pin=pin)
+    assert_array_equal(grown[:20], pin)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """BLAS has one thread during a call, whichever thread makes it, and its own after."""
 
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -126,3 +127,22 @@ def test_a_count_per_thread_is_held_and_restored_on_each(monkeypatch, elsewhere)
         assert elsewhere(counts_in_a_call) == {1} and elsewhere(counts) == {4}
         assert counts() == {1}
     assert counts() == {4}
+
+
+def test_a_count_that_cannot_be_read_is_left_alone(monkeypatch):
+    library = CountPerThread()
+    library.count = None
+    monkeypatch.setattr(blas, "_libraries", lambda _: [library])
+    assert lowdim.pca(cloud(30)).shape == (30, 2) and library.count is None
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.usefixtures("two_threads")
+def test_a_child_does_not_inherit_the_hold_of_another_thread(elsewhere):
+    call = running()
+    elsewhere(call.__enter__)
+    if not (child := os.fork()):
+        os._exit(counts() != {2})
+    elsewhere(lambda: call.__exit__(None, None, None))
+    assert os.waitpid(child, 0)[1] == 0

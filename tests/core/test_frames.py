@@ -1,18 +1,21 @@
 """pandas, Arrow-backed pandas, polars and pyarrow are read alike."""
 
 import datetime as dt
+import re
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from catalogue import rows
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
 import lowdim
+from lowdim._assess.groups import classes_of
 from lowdim._data.classes import read_partial_classes
 from lowdim._data.table import Table
 from lowdim._data.variables import read_variable
@@ -149,9 +152,77 @@ def test_a_repeated_true_is_one_true():
     [
         ([3, -1, 5, 3], [0, -1, 1, 0]),
         ([3.0, -1.0, np.nan, 3.0], [0, -1, -1, 0]),
-        ([0.5, -1, np.nan, 0.5], [1, 0, -1, 1]),
-        (["b", None, "-1", "b"], [1, -1, 0, 1]),
+        ([0.5, -1, np.nan, 0.5], [0, -1, -1, 0]),
+        (["b", None, "-1", "b"], [0, -1, -1, 0]),
+        (["b", "a", -1, "b"], [1, 0, -1, 1]),
+        ([1, -1, -1, 1], [1, 0, 0, 1]),
+        ([1.0, -1.0, np.nan, 1.0], [1, 0, -1, 1]),
+        ([-2, -1, 0, 0], [0, 1, 2, 2]),
     ],
 )
 def test_which_classes_are_unknown(y, codes):
     assert read_partial_classes(y, Table(rows(4))).codes.tolist() == codes
+    unknown = np.equal(codes, -1)
+    found = lowdim.describe(rows(4), y)
+    assert sorted(found.sizes.values()) == sorted(
+        np.bincount(np.array(codes)[~unknown])
+    )
+    classes = classes_of(read_variable(y))
+    assert_array_equal(classes.codes == len(classes.levels), unknown)
+
+
+@pytest.mark.parametrize(
+    ("read", "name"),
+    [
+        (pq.read_table, None),
+        (pq.read_table, "site"),
+        (pl.read_parquet, None),
+        (lambda path: pq.read_table(path).to_pandas(ignore_metadata=True), None),
+    ],
+)
+def test_an_index_that_parquet_stored_is_no_column(read, name, tmp_path):
+    frame = pd.DataFrame(rows(), columns=list("abcde")).query("a > 0").rename_axis(name)
+    frame.to_parquet(tmp_path / "rows.parquet")
+    table = read(tmp_path / "rows.parquet")
+    assert table.shape[1] == 6
+    for method in (lowdim.pca, lowdim.famd):
+        assert_allclose(method(table).transform(table), method(frame), atol=1e-9)
+    assert_allclose(
+        lowdim.estimators.PCA(2).fit(table).transform(table), lowdim.pca(frame)
+    )
+    assert set(
+        lowdim.describe(table, np.arange(len(frame)) % 2).to_frame().feature
+    ) == {*"abcde"}
+
+
+def test_a_null_in_a_dictionary_is_missing():
+    chunks = [["a", None, "b"], [None, "b", "c"]]
+    cells = pa.chunked_array(
+        [pa.array(x).dictionary_encode(null_encoding="encode") for x in chunks]
+    )
+    variable = read_variable(cells)
+    assert variable.levels == ("a", "b", "c")
+    assert_array_equal(variable.values, [0, np.nan, 1, np.nan, 1, 2])
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("first", [5, 17 * 10**17 - 1])
+def test_long_codes_are_levels_of_their_own(form, first):
+    short = np.column_stack([np.arange(60) % 3, np.arange(60) // 25])
+    long = np.array([first, 17 * 10**17, 17 * 10**17 + 1])[short]
+    fit = lowdim.mca(form(long))
+    assert_allclose(fit, lowdim.mca(short), atol=1e-9)
+    assert_allclose(fit.transform(form(long)), fit, atol=1e-9)
+    found, expected = (lowdim.dispersion(rows(), form(x[:, :1])) for x in (long, short))
+    assert found.p_value == expected.p_value
+
+
+@pytest.mark.parametrize("library", ["polars", "duckdb"])
+def test_the_advice_for_a_lazy_table_works(library):
+    lazy = pl.DataFrame(rows()).lazy()
+    if library == "duckdb":
+        lazy = pytest.importorskip("duckdb").from_df(pd.DataFrame(rows()))
+    with pytest.raises(TypeError, match="Collect it first") as refusal:
+        lowdim.pca(lazy)
+    way = re.search(r"X\.(\w+)\(\)", str(refusal.value))[1]
+    assert_allclose(lowdim.pca(getattr(lazy, way)()), lowdim.pca(rows()))

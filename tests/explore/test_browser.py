@@ -229,3 +229,11 @@ def test_many_rows_are_drawn_by_a_graphics_card(visit):
     assert_allclose(page.colors_at([2, 1, 0]), [BLUE, ORANGE, GREEN], atol=60)
     page.lasso(42, radius=130)
     assert is_faded(page.colors_at([0, 1, 2])) == [False, True, True]
+
+
+@pytest.mark.parametrize(("zone", "suffix"), [(None, ""), ("UTC", " UTC")])
+def test_the_csv_has_the_whole_time(visit, zone, suffix):
+    times = pd.date_range("2021-01-01 00:00:00.250", periods=N, freq="h", tz=zone)
+    page = visit(lowdim.explore(Y, fields={"time": times}))
+    page.lasso(42, radius=130)
+    assert page.download()[0]["time"] == f"2021-01-01 00:00:00.250{suffix}"

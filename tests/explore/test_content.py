@@ -19,6 +19,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, pdist
+from sklearn.metrics.pairwise import nan_euclidean_distances
 from support import cloud
 
 import lowdim
@@ -193,12 +194,36 @@ def test_show_opens_a_file_or_displays_in_a_notebook(monkeypatch, tmp_path):
     assert Path(url2pathname(urlparse(seen[0]).path)).read_bytes() == file_of(page)
     notebook = types.SimpleNamespace(
         get_ipython=lambda: types.SimpleNamespace(kernel=None),
-        display=seen.append,
+        display=lambda forms, raw: seen.append(forms),
     )
     monkeypatch.setitem(sys.modules, "IPython", notebook)
     monkeypatch.setitem(sys.modules, "IPython.display", notebook)
     page.show()
-    assert seen[1:] == [page]
+    assert seen[1]["text/html"] == page._repr_html_()
+    assert "save(path)" in seen[1]["text/plain"]
+    monkeypatch.setitem(sys.modules, "spyder_kernels", types.ModuleType("spyder"))
+    page.show()
+    assert seen[2].startswith("file:")
+
+
+def test_a_notebook_gets_one_byte_a_character():
+    assert lowdim.explore(Y, title="地図")._repr_html_().isascii()
+
+
+def test_a_symmetric_table_is_rows_if_the_fit_took_it_so():
+    A = cdist(X, X)
+    page = lowdim.explore(lowdim.sammon(A, metric="euclidean"), A)
+    assert_array_equal(neighbors_in(page), nearest(cdist(A, A)))
+
+
+def test_rows_with_no_column_in_common_are_no_neighbours():
+    gappy = X.copy()
+    gappy[0, :3] = gappy[1, 3:] = np.nan
+    distances = np.nan_to_num(nan_euclidean_distances(gappy), nan=np.inf)
+    assert_array_equal(neighbors_in(lowdim.explore(Y, gappy)), nearest(distances))
+    near, groups = nearest(distances, 15), np.arange(60) % 2
+    found = lowdim.describe(gappy, groups)
+    assert found.cohesion[0] == pytest.approx(np.mean(groups[near[::2]] == 0))
 
 
 @pytest.mark.parametrize(

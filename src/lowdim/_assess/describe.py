@@ -2,14 +2,17 @@
 
 import dataclasses
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lowdim._assess.effects import Contrast, Features, read_features
 from lowdim._assess.groups import read_entries
+from lowdim._assess.nearest import true_neighbors
 from lowdim._core.threads import each, running, spans
 from lowdim._core.types import Data, Floats, Frame, Ints, Progress
+from lowdim._data.classes import means_unknown, refuse_measurements
 from lowdim._data.labelled import as_frame
 from lowdim._data.matching import match_rows
 from lowdim._data.matrices import looks_like_distances
@@ -23,7 +26,6 @@ from lowdim._data.spaces.metrics import (
 )
 from lowdim._data.spaces.space import Space
 from lowdim._data.table import Table
-from lowdim._graph.neighbors import neighbors
 from lowdim._graph.source import read_source
 
 COHESION_NEIGHBORS = 15
@@ -125,8 +127,8 @@ def describe(
         The rows. A category counts as one feature for each level, and missing values
         are left out of the means. Sparse rows give only positive effects.
     groups : array-like of shape (N,)
-        A label for each row. None, NaN, and −1 among whole numbers mean unknown, and
-        such rows count only among the rest. A mask makes one group, labelled True.
+        A label for each row. None, NaN and −1 mean unknown, as for ``y=``, and such
+        rows count only among the rest. A mask makes one group, labelled True.
     top : int, default 5
         How many features, and how many typical rows, to give for each group.
     feature_names : sequence of length d, optional
@@ -165,7 +167,7 @@ def describe(
         members = _read_groups(groups, table)
         features = Features(X, table, feature_names)
         metric = features.default_metric if metric is None else check_metric(metric)
-        space = read_source(X, straight(metric)).space()
+        space = read_source(X, straight(metric), missing=True).space()
 
         leads, names, typical = {}, {}, {}
         for group, rows in members.items():
@@ -174,8 +176,9 @@ def describe(
             names[group] = _name(features, contrast) or str(group)
             typical[group] = _typical(space, rows, top)
 
-    k = min(COHESION_NEIGHBORS, table.n - 1)
-    near = neighbors(X, k, metric=metric, workers=workers, progress=progress).indices
+        k = min(COHESION_NEIGHBORS, table.n - 1)
+        near = true_neighbors(X, k, metric, workers, progress)
+
     code_of = np.full(table.n, -1)
     for code, rows in enumerate(members.values()):
         code_of[rows] = code
@@ -193,21 +196,14 @@ def _read_groups(groups: Any, table: Table) -> dict[Any, Ints]:
     """The rows of each group."""
     groups = match_rows(groups, table, "groups")
     variable, _ = read_entries(groups, table.n, "groups must have a label")
-    known = variable.values[variable.known]
-    if variable.kind == "date" or np.any(known != np.round(known)):
-        raise ValueError(
-            "groups holds measurements or dates, and needs labels. Cut them into bins, "
-            "or pass a mask such as values > 0."
-        )
-    if variable.kind == "number" and np.isfinite(known).all():
-        variable = variable._replace(kind="whole")
+    if variable.kind == "date":
+        raise ValueError("groups holds dates, and needs labels. Cut them into bins.")
     variable = variable.as_category()
     labels = variable.levels
-    unknown: tuple[Any, ...] = ()
+    refuse_measurements(labels, "groups")
+    unknown = list(compress(labels, means_unknown(labels)))
     if all(isinstance(label, bool | np.bool_) for label in labels):
-        unknown = (False,)
-    elif all(isinstance(label, int | np.integer) for label in labels):
-        unknown = (-1,)
+        unknown = [False]
     order = np.argsort(variable.values, kind="stable")
     ends = np.searchsorted(variable.values[order], np.arange(len(labels)), "right")
     parts = zip(labels, np.split(order, ends), strict=False)
@@ -274,6 +270,8 @@ def _distance_sums(space: Space, rows: Ints, others: Ints) -> tuple[Floats, Floa
 
     def sums(span: slice) -> tuple[Floats, Floats]:
         distances = targets.distances(space.own_rows(rows[span]), np.float64)
+        # Rows with no column in common are as far apart as any.
+        distances[distances < 0] = distances.max()
         return distances.sum(axis=1), distances.sum(axis=0)
 
     parts = each(sums, spans(len(rows), targets.cost, targets.least_block))

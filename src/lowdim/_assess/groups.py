@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lowdim._core.types import Ints
-from lowdim._data.columns import as_cells
+from lowdim._data.classes import means_unknown
 from lowdim._data.variables import Variable, name_of, read_variable, split_variables
 
 # Whole numbers with no more distinct values than this are taken for classes.
@@ -15,9 +15,6 @@ FEW_VALUES = 12
 
 # Whole numbers that count up from 0 are taken for classes up to this many.
 MOST_CLUSTERS = 60
-
-# From here up, floats would merge whole numbers. Those are identifiers, not amounts.
-EXACT_WHOLE = 2**53
 
 # The label that a clustering such as HDBSCAN gives to a row of no cluster.
 NOISE = "-1"
@@ -58,10 +55,8 @@ def read_entries(
         found = f"shape {shape}" if shape else repr(entries)
         raise ValueError(f"{need} for each of the {n} {what}, not {found}.")
     variable = read_variable(entries)
-    if variable.kind == "whole" and np.any(np.abs(variable.values) >= EXACT_WHOLE):
-        known, codes = variable.known, variable.values.copy()
-        levels, codes[known] = np.unique(as_cells(entries)[known], return_inverse=True)
-        variable = Variable("category", codes, tuple(levels.tolist()))
+    if variable.long is not None:  # Such numbers are identifiers, and not amounts.
+        variable = variable.as_category()
     return variable, title
 
 
@@ -93,9 +88,10 @@ def classes_of(
     count, names = len(variable.levels), list(map(str, variable.levels))
     codes = np.nan_to_num(variable.values, nan=count).astype(np.intp)
     sizes = np.bincount(codes, minlength=count + 1)
-    has_noise = NOISE not in kept and _has_noise(names)
+    is_noise = means_unknown(variable.levels)
+    has_noise = NOISE not in kept and bool(is_noise.any())
     ranked = sorted(
-        (code for code in range(count) if not (has_noise and names[code] == NOISE)),
+        (code for code in range(count) if not (has_noise and is_noise[code])),
         key=lambda code: (names[code] not in kept, -sizes[code]),
     )
     shown = sorted(ranked[:most])
@@ -109,9 +105,3 @@ def classes_of(
         [variable.levels[code] for code in shown],
         [names[code] for code in shown] + [rest] * bool(rest),
     )
-
-
-def _has_noise(names: list[str]) -> bool:
-    """−1 among the numbers of clusters. With only +1 beside it, it is a class."""
-    others = set(names) - {NOISE}
-    return NOISE in names and others != {"1"} and all(map(str.isdigit, others))

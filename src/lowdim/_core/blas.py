@@ -17,14 +17,14 @@ from typing import Any
 
 _lock = threading.Lock()
 # Unlike a count, a set stays right if Ctrl-C comes before a hold was entered in it.
-_holds: set[object] = set()
+_holds: set[tuple[int, object]] = set()
 _process_counts: dict[Any, int] = {}
 
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
     """Every thread that works for a call does so inside this."""
-    hold = object()
+    hold = threading.get_ident(), object()
     # SciPy brings a copy of its own, once anything has imported its linear algebra.
     libraries = _libraries("scipy.linalg" in sys.modules)
     thread_counts: dict[Any, int] = {}
@@ -32,7 +32,8 @@ def single_threaded() -> Iterator[None]:
         with _lock:
             _holds.add(hold)
             for library in libraries:
-                if (count := library.get_num_threads()) > 1:
+                # threadpoolctl gives None for a library whose count it cannot read.
+                if (count := library.get_num_threads() or 1) > 1:
                     kept = thread_counts if _is_per_thread(library) else _process_counts
                     kept[library] = count
                     _set_count(library, 1)
@@ -42,8 +43,22 @@ def single_threaded() -> Iterator[None]:
             _holds.discard(hold)
             while thread_counts:
                 _set_count(*thread_counts.popitem())
-            while not _holds and _process_counts:
-                _set_count(*_process_counts.popitem())
+            _restore_unless_held()
+
+
+def _restore_unless_held() -> None:
+    while not _holds and _process_counts:
+        _set_count(*_process_counts.popitem())
+
+
+def _after_fork() -> None:
+    """Only the forking thread lives on in a child, so the others' holds never end."""
+    thread = threading.get_ident()
+    _holds.difference_update([hold for hold in _holds if hold[0] != thread])
+    try:
+        _restore_unless_held()
+    finally:
+        _lock.release()
 
 
 @functools.cache
@@ -72,5 +87,5 @@ if sys.platform != "win32":  # A child must not inherit the lock while it is hel
     os.register_at_fork(
         before=_lock.acquire,
         after_in_parent=_lock.release,
-        after_in_child=_lock.release,
+        after_in_child=_after_fork,
     )

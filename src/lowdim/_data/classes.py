@@ -1,14 +1,15 @@
 """Class labels of any kind, as numbers."""
 
+from collections.abc import Collection, Iterable
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lowdim._core.types import Data, Ints
+from lowdim._core.types import Bools, Data, Ints
 from lowdim._data import frames
 from lowdim._data.columns import as_cells, is_missing
-from lowdim._data.matching import match_rows
+from lowdim._data.matching import Cover, row_order
 from lowdim._data.table import Table
 
 # Fractions may name a few classes, as doses do. More are a measurement.
@@ -44,22 +45,46 @@ def read_labels(y: Data, table: Table) -> Labels:
 
 
 def read_partial_classes(y: Data, table: Table) -> Labels:
-    """As `read_labels`, with the code −1 for None, NaN, or −1 among whole numbers."""
-    classes, codes = _classes_of(label_vector(y, table))
+    """As `read_labels`, with the code −1 for a row whose class is unknown."""
+    classes, codes = _classes_of(label_vector(y, table, partial=True))
     known = ~np.fromiter(map(is_missing, classes), bool)
-    if all(isinstance(label, Real) for label in classes[known]):
-        numbers = classes[known].astype(np.float64)
-        if (fractions := numbers % 1 != 0).any() and len(numbers) > MOST_FRACTIONS:
-            raise ValueError(
-                f"y holds continuous values, such as {numbers[fractions][0]:g}, and "
-                "not classes. Cut them into bins first."
-            )
-        known[known] = (numbers != -1) | fractions.any()
+    refuse_measurements(classes[known], "y")
+    known[known] = ~means_unknown(classes[known])
     if known.sum() == table.n:
         raise ValueError(
             "Every row has a class of its own. If y is a measurement, cut it into bins."
         )
     return Labels(classes[known], np.where(known, np.cumsum(known) - 1, -1)[codes])
+
+
+def means_unknown(labels: Iterable[Any]) -> Bools:
+    """Which of these distinct labels, if any, is the −1 that marks a row of no class.
+
+    Clusterings and scikit-learn use −1 so. It is a class like any other where another
+    label is negative, or where the only other label is 1. Its text counts as itself.
+    """
+    numbers = np.array([_as_number(label) for label in labels])
+    others = numbers[numbers != -1]
+    is_class = np.any(others < 0) or others.tolist() == [1]
+    return (numbers == -1) & (not is_class)
+
+
+def refuse_measurements(labels: Collection[Any], name: str) -> None:
+    """`labels` are distinct, and none is missing."""
+    if len(labels) > MOST_FRACTIONS and all(isinstance(x, Real) for x in labels):
+        for label in labels:
+            if not float(label).is_integer():
+                raise ValueError(
+                    f"{name} holds continuous values, such as {label:g}, and not "
+                    "classes. Cut them into bins first."
+                )
+
+
+def _as_number(label: Any) -> float:
+    try:
+        return float(label)
+    except (TypeError, ValueError, OverflowError):
+        return np.nan
 
 
 def _classes_of(values: np.ndarray) -> tuple[np.ndarray, Ints]:
@@ -72,9 +97,12 @@ def _classes_of(values: np.ndarray) -> tuple[np.ndarray, Ints]:
     return np.unique(values, return_inverse=True)
 
 
-def label_vector(y: Data, table: Table) -> np.ndarray:
-    """y as an array, with a label for each of the table's rows."""
-    y, n = match_rows(y, table, "y"), table.n
+def label_vector(y: Data, table: Table, *, partial: bool = False) -> np.ndarray:
+    """y as an array, with a label for each of the table's rows.
+
+    With `partial`, a labelled y of another length gives None to the rows that it lacks.
+    """
+    y, n = frames.native_table(y, "y"), table.n
     if y is None:
         raise ValueError("y is None, but this needs a class label for each row of X.")
     is_column = frames.is_frame(y) and y.shape[1] == 1
@@ -86,6 +114,9 @@ def label_vector(y: Data, table: Table) -> np.ndarray:
         raise ValueError(
             f"y needs one label for each row, but has shape {values.shape}. {remedy}"
         )
+    cover: Cover = "some" if partial and len(values) != n else "all"
+    if (order := row_order(y, table, "y", cover)) is not None:
+        values = (values if order.min() >= 0 else np.append(values, [None]))[order]
     if len(values) != n:
         raise ValueError(
             f"y has {len(values)} labels, but X has {n} rows. Give one for each row."

@@ -18,19 +18,35 @@ Kind: TypeAlias = Literal[
 NUMERIC = ("number", "whole", "boolean")
 NUMBERS = (Real, Decimal, np.bool_)
 DAY = np.timedelta64(1, "D")
+# float64 holds every whole number up to this.
+EXACT_INTEGERS = 2**53
 
 
 class Column(NamedTuple):
     """`values` has NaN for a missing cell.
 
     A date is its days since 1970 in UTC, to be shown in `zone`, and a duration its
-    days. If there are `levels`, the values are positions among them.
+    days. If there are `levels`, the values are positions among them. Where whole
+    numbers are too long for float64, `long` has them as they were given.
     """
 
     kind: Kind
     values: Floats
     levels: tuple[Any, ...] = ()
     zone: Any = None
+    long: np.ndarray | None = None
+
+    def as_category(self) -> "Column":
+        """With a level for each distinct value. Whole numbers give levels of `int`."""
+        known, codes = ~np.isnan(self.values), self.values.astype(np.float64)
+        values = self.values if self.long is None else self.long
+        distinct, codes[known] = np.unique(values[known], return_inverse=True)
+        levels = distinct.tolist()
+        if self.kind == "boolean":
+            levels = map(bool, levels)
+        elif all(float(level).is_integer() for level in levels):
+            levels = map(int, levels)
+        return Column("category", codes, tuple(levels))
 
     def recoded(self, new_values: Any) -> Floats:
         """The values, with a new one for each level."""
@@ -57,14 +73,16 @@ class Column(NamedTuple):
 def read_column(cells: Any, name: str) -> Column:
     """`name` says which it is, as in "Column 'age' of X"."""
     try:
-        if (series := frames.as_series(cells)) is not None:
-            return _from_series(series)
-        return _from_array(cells)
+        series = frames.as_series(cells)
+        column = _from_array(cells) if series is None else _from_series(series)
     except (TypeError, ValueError) as error:
         raise TypeError(
             f"{name} must hold numbers, labels or dates, one to a cell. Drop it, or "
             "spread it over several columns."
         ) from error
+    if column.kind == "whole" and np.any(np.abs(column.values) >= EXACT_INTEGERS):
+        return column._replace(long=as_cells(cells))
+    return column
 
 
 def as_cells(cells: Any) -> np.ndarray:
@@ -97,7 +115,7 @@ def label_of(level: Any) -> str:
 
 
 def _from_series(series: Any) -> Column:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     dtype, native = series.dtype, series.to_native()
     if declared := _declared(series):
@@ -137,13 +155,25 @@ def _declared(series: Any) -> Column | None:
             "ordered" if ordered else "category", codes, native.cat.categories
         )
     if frames.is_instance(getattr(native, "type", None), "pyarrow", "DictionaryType"):
-        whole = native.combine_chunks()
-        codes = whole.indices.cast("int64").fill_null(-1).to_numpy()
-        kind: Kind = "ordered" if whole.type.ordered else "category"
-        return _coded(kind, codes, whole.dictionary.to_pylist())
+        return _from_dictionaries(native)
     if levels := getattr(series.dtype, "categories", None):
         return _among(series, "ordered", list(levels))
     return None
+
+
+def _from_dictionaries(array: Any) -> Column:
+    """Each chunk of an Arrow array has a dictionary of its own, which may hold null."""
+    position: dict[Any, int] = {}
+    codes = [np.empty(0, np.intp)]
+    for chunk in array.chunks:
+        own = [
+            -1 if is_missing(level) else position.setdefault(level, len(position))
+            for level in chunk.dictionary.to_pylist()
+        ]
+        indices = chunk.indices.cast("int64").fill_null(-1).to_numpy()
+        codes.append(np.array([*own, -1])[indices])
+    kind: Kind = "ordered" if array.type.ordered else "category"
+    return _coded(kind, np.concatenate(codes), position)
 
 
 def _among(series: Any, kind: Kind, levels: list[str]) -> Column:

@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -56,15 +56,41 @@ def native_table(X: Any, name: str) -> Any:
     if is_distance_matrix(X):
         return X.to_data_frame()
     if _wrapped(X, "LazyFrame") is not None:
-        remedy = f"Collect it first, as in {name}.collect()."
-        if hasattr(X, "to_dask_array"):
-            remedy = (
-                f"Pass {name}.to_dask_array(lengths=True), whose columns are matched "
-                "by position."
-            )
         library = "Dask DataFrame" if hasattr(X, "dask") else type(X).__name__
-        raise TypeError(f"{name} is a {library}. {remedy}")
-    return X
+        raise TypeError(f"{name} is a {library}. {_how_to_collect(X, name)}")
+    return _without_stored_index(X) if is_frame(X) else X
+
+
+def _how_to_collect(lazy: Any, name: str) -> str:
+    if hasattr(lazy, "to_dask_array"):
+        return (
+            f"Pass {name}.to_dask_array(lengths=True), whose columns are matched by "
+            "position."
+        )
+    ways = ("toPandas", "df", "to_pandas")  # Of Spark, DuckDB and Ibis.
+    way = next((way for way in ways if hasattr(type(lazy), way)), "collect")
+    return f"Collect it first, as in {name}.{way}()."
+
+
+def _without_stored_index(frame: Any) -> Any:
+    """Arrow and Parquet store a pandas index as columns, which are no features.
+
+    pyarrow's metadata lists them. Other readers keep only the name of an unnamed one.
+    """
+    if is_pandas(frame):
+        if "__index_level_0__" not in frame.columns:  # Spares a look at each name.
+            return frame
+        listed = ()
+    else:
+        metadata = getattr(getattr(frame, "schema", None), "pandas_metadata", None)
+        listed = (metadata or {}).get("index_columns", ())
+    names = column_names(frame)
+    kept = [
+        at
+        for at, name in enumerate(names)
+        if name not in listed and not name.startswith("__index_level_")
+    ]
+    return take_columns(frame, kept) if 0 < len(kept) < len(names) else frame
 
 
 def column_names(frame: Any) -> tuple[str, ...]:
@@ -84,6 +110,18 @@ def take_columns(frame: Any, order: list[int]) -> Any:
     if is_pandas(frame):
         return frame.iloc[:, order]
     return _wrapped(frame, "DataFrame")[:, order].to_native()
+
+
+def take_rows(X: Any, rows: Any) -> Any:
+    """In the same form. A frame keeps its columns' names and types."""
+    if is_pandas(X):
+        return X.iloc[rows]
+    if is_frame(X) or as_series(X) is not None:
+        wrapped = _wrapped(X, "DataFrame") if is_frame(X) else as_series(X)
+        return wrapped[rows.tolist()].to_native()
+    if issparse(X):
+        return csr_array(X)[rows]
+    return (np.array(X, object) if isinstance(X, list | tuple) else X)[rows]
 
 
 def match_columns(frame: Any, wanted: tuple[str, ...], name: str) -> Any:
@@ -136,11 +174,11 @@ def _wrapped(X: Any, kind: str) -> Any:
     """X as a narwhals object, if it is of this kind."""
     if X is None or isinstance(X, np.ndarray | list | tuple | str) or issparse(X):
         return None
-    import narwhals
+    import narwhals.stable.v2 as nw
 
     if is_instance(X, "pyarrow", "RecordBatch"):
         X = sys.modules["pyarrow"].table(X)
     if is_instance(X, "pandas", "DataFrame"):
         return None
-    wrapped = narwhals.from_native(X, pass_through=True, allow_series=True)
-    return wrapped if isinstance(wrapped, getattr(narwhals, kind)) else None
+    wrapped = nw.from_native(X, pass_through=True, allow_series=True)
+    return wrapped if isinstance(wrapped, getattr(nw, kind)) else None

@@ -1,24 +1,30 @@
 """Pairing the rows, or the columns, of two arguments by their labels.
 
-Labels decide wherever the two sides share any. Labels that share nothing go by
-position, and so do the labels 0, 1, 2, …, which any frame gets by default.
+`label_order` holds the one rule. Two sets of real labels pair by label. The labels
+0, 1, 2, … may be real, or only pandas' default, so against them either pairing may be
+meant: the one that is possible is taken, and if both are, they must agree.
 """
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from lowdim._core.extras import import_extra
 from lowdim._core.records import Record
 from lowdim._core.types import Data, Ints
-from lowdim._core.warnings import warn
 from lowdim._data import frames
 from lowdim._data.columns import label_of
 from lowdim._data.table import Table
 
 Labels: TypeAlias = Sequence[Hashable]
+
+# Which rows an argument must have an entry for. Under "first" too, some are enough, and
+# by position they are then the first rows.
+Cover: TypeAlias = Literal["all", "some", "first"]
+
+_AXES = {"rows": "index", "columns": "columns"}
 
 
 def match_rows(
@@ -45,7 +51,11 @@ def match_features(values: Data, wanted: Sequence[str] | None, name: str) -> Any
         given = _kept(values, "columns")
     if given is None or wanted is None:
         return values
-    if (order := label_order(given, wanted, f"columns of {name}")) is None:
+    ours, theirs = ([x.strip().casefold() for x in side] for side in (given, wanted))
+    # Columns with names of the caller's own, such as x and y for two axes, stay put.
+    if ours == theirs or set(ours).isdisjoint(theirs):
+        return values
+    if (order := label_order(given, wanted, name, "columns")) is None:
         return values
     is_frame = frames.is_frame(values)
     return frames.take_columns(values, order.tolist()) if is_frame else values[:, order]
@@ -60,68 +70,91 @@ def axis_names(p: int) -> list[str]:
     return [f"axis{at + 1}" for at in range(p)]
 
 
-def row_order(values: Data, reference: Data, name: str) -> Ints | None:
+def row_order(
+    values: Data, reference: Data, name: str, cover: Cover = "all"
+) -> Ints | None:
     """Where in `values` each row of the reference is, or None to go by position."""
     if not (_is_labelled(values) and _is_labelled(reference)):
         return None
     given, wanted = row_index(values), row_index(reference)
-    if given is None and wanted is None:
+    if given is None and wanted is None and cover != "some":
         return None
-    plain = import_extra("pandas").RangeIndex(len(wanted if given is None else given))
-    given, wanted = (plain if index is None else index for index in (given, wanted))
+    plain = import_extra("pandas").RangeIndex
+    given = plain(_length(values)) if given is None else given
+    wanted = plain(_length(reference)) if wanted is None else wanted
     if given.dtype == wanted.dtype and given.equals(wanted):
         return None
-    return label_order(given.tolist(), wanted.tolist(), f"rows of {name}")
+    return label_order(given.tolist(), wanted.tolist(), name, "rows", cover)
 
 
-def shared_rows(values: Data, reference: Data, name: str) -> Ints | None:
-    """As `row_order`, but with −1 for a row that `values` lacks.
+def label_order(
+    given: Labels, wanted: Labels, name: str, axis: str, cover: Cover = "all"
+) -> Ints | None:
+    """Where each wanted label is among the given, or None to go by position.
 
-    A result or a frame keeps its labels when its rows are filtered, so even the labels
-    0, 1, 2, … count here.
+    Unless they must cover all, the position is −1 for a label that they lack.
     """
-    given, wanted = row_index(values), row_index(reference)
-    if (
-        not (_is_labelled(values) and _is_labelled(reference))
-        or given is wanted is None
-    ):
-        return None
-    given = range(len(values)) if given is None else given.tolist()
-    wanted = range(reference.n) if wanted is None else wanted.tolist()
-    if len(given) <= len(wanted) and all(map(_is_same, given, wanted)):
-        return None
-    order = positions(given, wanted)
-    if order.max() >= 0:
-        refuse_repeats(given, order[order >= 0], f"rows of {name}")
-        return order
-    if _counts_up(given) or _counts_up(wanted):
-        return None
-    raise ValueError(
-        f"The rows of {name}, such as {given[0]!r}, share no label with those of X, "
-        f"such as {wanted[0]!r}. Correct the labels, or pass a plain array."
-    )
-
-
-def label_order(given: Labels, wanted: Labels, what: str) -> Ints | None:
-    """Where each wanted label is among the given, or None to go by position."""
     if len(given) == len(wanted) and all(map(_is_same, given, wanted)):
         return None
-    order, is_plain = positions(given, wanted), _counts_up(given) or _counts_up(wanted)
-    if _counts_up(wanted) or (is_plain and len(given) <= len(wanted)):
-        if len(given) == len(wanted) == len(set(order) - {-1}):
-            # reset_index and a frame made from an array both give such labels, and
-            # they then say nothing of which row is which.
-            warn(
-                f"The {what} were paired by position, since one side is labelled 0, 1, "
-                "2, … and the other has those numbers in another order. To pair them "
-                "by label, sort both by it. If position is right, pass a plain array."
+    order = positions(given, wanted)
+    obstacle = _obstacle(given, wanted, order, cover)
+    is_numbered = _counts_up(given) or _counts_up(wanted)
+    fits = len(given) <= len(wanted) if cover == "first" else len(given) == len(wanted)
+    what = f"The {axis} of {name}"
+    by_label = (
+        f"pass {name}.reindex({_AXES[axis]}=labels), with the other side's labels"
+    )
+    by_position = f"pass numpy.asarray({name})"
+
+    if is_numbered and fits:
+        in_place = np.where(np.arange(len(wanted)) < len(given), range(len(wanted)), -1)
+        if obstacle or np.array_equal(order, in_place):
+            return None
+        raise ValueError(
+            f"{what} pair in one way by label and in another by position, and the "
+            f"labels 0, 1, 2, … do not say which is meant. To pair by label, {by_label}"
+            f". To pair by position, {by_position}."
+        )
+    if _counts_up(given) and _counts_up(wanted) and cover != "some":
+        return None  # The caller will say that the lengths differ.
+    if obstacle:
+        raise ValueError(
+            f"{what} {obstacle}. Correct the labels, or to pair by position "
+            f"{by_position}."
+        )
+    if _counts_up(wanted) and len(given) > len(wanted):
+        raise ValueError(
+            f"{what} are {len(given):,}, against {len(wanted):,} that are labelled 0, "
+            "1, 2, …, as they would be after reset_index. Give one for each. Or to "
+            f"choose them by those labels, {by_label}."
+        )
+    if cover != "all" and order.min() < 0:
+        # After concat, unrelated rows have the same labels.
+        found = [wanted[at] for at in np.flatnonzero(order >= 0).tolist()]
+        if repeated := _repeated(found, found):
+            raise ValueError(
+                f"{what} cannot be paired by label, because {repeated[0]!r} is "
+                f"repeated in X. Make the labels unique, or to pair by position "
+                f"{by_position}."
             )
-        return None
-    if order.min(initial=0) < 0:
-        _refuse_near_match(given, wanted, order, what)
-        return None
-    refuse_repeats(given, order, what)
     return order
+
+
+def _obstacle(given: Labels, wanted: Labels, order: Ints, cover: Cover) -> str:
+    """Why the labels cannot be paired. It is empty if they can."""
+    if order.max(initial=-1) < 0:
+        return (
+            f"share no label with the other side. That has {_listed(wanted)}, and "
+            f"these have {_listed(given)}"
+        )
+    if cover == "all" and order.min() < 0:
+        absent = [wanted[at] for at in np.flatnonzero(order < 0).tolist()]
+        spare = [given[at] for at in np.setdiff1d(range(len(given)), order).tolist()]
+        instead = f", and have {_listed(spare)} instead" if spare else ""
+        return f"lack the label{'s' * (len(absent) > 1)} {_listed(absent)}{instead}"
+    if repeated := _repeated([given[at] for at in order[order >= 0].tolist()], given):
+        return f"cannot be paired by label, because {repeated[0]!r} is repeated"
+    return ""
 
 
 def positions(given: Labels, wanted: Labels) -> Ints:
@@ -138,31 +171,9 @@ def positions(given: Labels, wanted: Labels) -> Ints:
     return np.array([position.get(label, -1) for label in wanted], np.intp)
 
 
-def refuse_repeats(given: Labels, used: Ints, what: str) -> None:
-    counts = Counter(given)
-    if repeated := [given[at] for at in used if counts[given[at]] > 1]:
-        raise ValueError(
-            f"The {what} cannot be paired by label, because {repeated[0]!r} is "
-            "repeated. Make the labels unique, or pass a plain array to pair by "
-            "position."
-        )
-
-
-def _refuse_near_match(given: Labels, wanted: Labels, order: Ints, what: str) -> None:
-    """Pairing by position would scramble the rows that the two sides share."""
-    if order.max() < 0:
-        ours, theirs = (
-            [_text(x).strip().casefold() for x in side] for side in (given, wanted)
-        )
-        if ours == theirs or not set(ours) & set(theirs):
-            return
-    absent = [wanted[at] for at in np.flatnonzero(order < 0).tolist()]
-    spare = [given[at] for at in sorted(set(range(len(given))) - set(order))]
-    instead = f", and have {_listed(spare)} instead" if spare else ""
-    raise ValueError(
-        f"The {what} lack the label{'s' * (len(absent) > 1)} {_listed(absent)}"
-        f"{instead}. Correct the labels, or pass a plain array to pair by position."
-    )
+def _repeated(labels: Labels, among: Labels) -> Labels:
+    counts = Counter(among)
+    return [label for label in labels if counts[label] > 1]
 
 
 def _listed(labels: Labels) -> str:
@@ -186,6 +197,14 @@ def row_index(values: Data) -> Any:
         return values.index
     labels = _kept(values, "index")
     return None if labels is None else labels.to_pandas()
+
+
+def _length(values: Data) -> int:
+    if isinstance(values, Table):
+        return values.n
+    # A codebook's own length is that of its prototypes.
+    is_codebook = frames.is_instance(values, "lowdim", "Codebook")
+    return len(values.labels if is_codebook else values)
 
 
 def _is_labelled(values: Data) -> bool:

@@ -211,7 +211,7 @@ def read_weights(weights: Data, rows: Table) -> Floats:
     square = np.fmax(table.values, 0, dtype=np.float64)
     if table.index is None and rows.index is None and table.columns and rows.columns:
         # Without an index, as in polars, a square frame's columns name its rows.
-        order = label_order(table.columns, rows.columns, "columns of weights")
+        order = label_order(table.columns, rows.columns, "weights", "columns")
     else:
         order = row_order(table, rows, "weights")
     if order is not None:

@@ -73,7 +73,7 @@ class Coding(Record):
         if np.isnan(column.values).all():  # Its type is then only a default.
             return column.values
         if kind in CATEGORIES:
-            column = column if column.levels else _as_levels(column)
+            column = column if column.levels else column.as_category()
             known = {label: code for code, label in enumerate(self.levels[at])}
             labels = map(label_of, column.levels)
             return column.recoded([known.get(x, UNKNOWN_LEVEL) for x in labels])
@@ -91,9 +91,16 @@ class MixedTable(Table):
     coding: Coding | None = None
 
 
-def read_mixed(X: Data) -> Table:
-    """Training rows, whose `coding_of` says what their numbers stand for."""
-    cells = _cells_by_column(X := frames.native_table(X, "X"))
+def read_mixed(X: Data, *, codes: bool = False) -> Table:
+    """Training rows, whose `coding_of` says what their numbers stand for.
+
+    With `codes`, numbers only name levels, so those that float64 would merge are read
+    as categories.
+    """
+    X = frames.native_table(X, "X")
+    cells = _cells_by_column(
+        X, always=codes and getattr(X, "dtype", "") in ("i8", "u8")
+    )
     if not cells:
         return read_table(X, missing=True)
     names = _names(X, len(cells))
@@ -101,12 +108,15 @@ def read_mixed(X: Data) -> Table:
         _settled(read_column(own, name), name)
         for own, name in zip(cells, names, strict=True)
     ]
+    if codes:
+        columns = [own if own.long is None else own.as_category() for own in columns]
     coding = Coding(
         kinds=tuple(KINDS.get(column.kind, column.kind) for column in columns),
         levels=tuple(tuple(map(label_of, column.levels)) for column in columns),
     )
     table = _table_of(X, [column.values for column in columns], min_rows=2)
-    refuse_rounded_integers(X, table, "X")
+    if not codes:
+        refuse_rounded_integers(X, table, "X")
     return MixedTable(table.values, table.columns, table.index, coding=coding)
 
 
@@ -165,14 +175,6 @@ def _doubt_labels(labels: list[str], name: str) -> None:
             f"{telling[0]!r}, so they are only equal or unequal. Convert them, or if "
             "they are labels make the column categorical."
         )
-
-
-def _as_levels(column: Column) -> Column:
-    levels, positions = np.unique(column.values, return_inverse=True)
-    levels = levels.astype(bool) if column.kind == "boolean" else levels
-    return Column(
-        "objects", np.where(np.isnan(column.values), np.nan, positions), (*levels,)
-    )
 
 
 def _table_of(X: Data, columns: list[Floats], min_rows: int) -> Table:

@@ -7,7 +7,7 @@ import numpy as np
 
 from lowdim._core.types import Bools, Data, Floats, Precision
 from lowdim._data import frames
-from lowdim._data.matching import match_axes, shared_rows
+from lowdim._data.matching import match_axes, row_order
 from lowdim._data.options import check_positive
 from lowdim._data.rows import read_table
 from lowdim._data.table import Table
@@ -53,7 +53,7 @@ def read_pins(pin: Data, stiffness: float, table: Table, p: int) -> Pins | None:
             "point, or leave it free with NaN on all."
         )
     places = np.full((table.n, p), np.nan)
-    if (order := shared_rows(pin, table, "pin")) is not None:
+    if (order := row_order(pin, table, "pin", "first")) is not None:
         places[order >= 0] = points[order[order >= 0]]
     elif given.n <= table.n:
         places[: given.n] = points

@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 from lowdim._core.types import Bools, Data, Floats
 from lowdim._core.warnings import argument, warn
 from lowdim._data import frames, sparse_frames
-from lowdim._data.columns import NUMERIC, as_cells, read_column
+from lowdim._data.columns import EXACT_INTEGERS, NUMERIC, as_cells, read_column
 from lowdim._data.labels import row_labels
 from lowdim._data.sparse import canonical_csr
 from lowdim._data.table import Table
@@ -21,8 +21,6 @@ from lowdim._kernels.algebra import matrices
 # Beyond these, sums of squares leave the range of float64.
 LARGEST = 1e100
 SMALLEST = 1e-100
-# float64 holds every whole number up to this.
-EXACT_INTEGERS = 2**53
 
 FOR_MISSING = (
     " To keep missing values, fit pca with missing='fit', or a method that takes a "

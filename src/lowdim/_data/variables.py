@@ -8,7 +8,7 @@ from scipy.sparse import issparse
 
 from lowdim._core.types import Bools, Data, Floats
 from lowdim._data import frames
-from lowdim._data.columns import read_column
+from lowdim._data.columns import Column, read_column
 
 
 class Variable(NamedTuple):
@@ -16,12 +16,14 @@ class Variable(NamedTuple):
 
     A date is its days since 1970 in UTC, to be shown in `zone`, and a duration its
     days. A category is its position among the `levels`, each of which occurs.
+    `long` is as in `Column`.
     """
 
     kind: Literal["number", "whole", "date", "category"]
     values: Floats
     levels: tuple[Any, ...] = ()
     zone: Any = None
+    long: np.ndarray | None = None
 
     @property
     def known(self) -> Bools:
@@ -30,10 +32,8 @@ class Variable(NamedTuple):
     def as_category(self) -> "Variable":
         if self.kind == "category":
             return self
-        known, codes = self.known, self.values.copy()
-        levels, codes[known] = np.unique(self.values[known], return_inverse=True)
-        as_given = int if self.kind == "whole" else float
-        return Variable("category", codes, tuple(map(as_given, levels)))
+        column = Column(self.kind, self.values, long=self.long).as_category()
+        return Variable("category", column.values, column.levels)
 
 
 def split_variables(variables: Data) -> list[tuple[str, Any]]:
@@ -61,9 +61,9 @@ def name_of(entries: Any) -> str | None:
 
 def read_variable(entries: Any) -> Variable:
     """From a list, an array or a series, of one dimension."""
-    kind, values, levels, zone = column = read_column(entries, "A variable")
+    kind, values, levels, zone, long = column = read_column(entries, "A variable")
     if kind == "number" or kind == "whole" or kind == "date":
-        return Variable(kind, values.copy(), zone=zone)
+        return Variable(kind, values.copy(), zone=zone, long=long)
     if kind == "duration":
         return Variable("number", values)
     column = column._replace(levels=levels or (False, True))

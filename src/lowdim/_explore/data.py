@@ -14,8 +14,13 @@ from lowdim._core.types import Data, Ints
 from lowdim._data import frames
 from lowdim._data.matching import match_rows
 from lowdim._data.rows import read_table
-from lowdim._data.spaces.metrics import AFFINITY, PRECOMPUTED, Metric, straight
-from lowdim._data.subset import take_rows
+from lowdim._data.spaces.metrics import (
+    AFFINITY,
+    PRECOMPUTED,
+    UNSTATED,
+    Metric,
+    straight,
+)
 from lowdim._data.table import Table
 
 # Under these, X holds a value for each pair of rows, and no features.
@@ -24,11 +29,15 @@ OF_PAIRS = (PRECOMPUTED, AFFINITY)
 
 @dataclasses.dataclass(frozen=True)
 class Rows:
-    """`X` is in the form that the search takes. A `metric` of None is the default."""
+    """`X` is in the form that the search takes. A `metric` of None is the default.
+
+    `is_fitted` says that a method took X as rows, however like distances it looks.
+    """
 
     X: Data
     table: Table | None
     metric: Metric | None
+    is_fitted: bool = False
 
     def subset(self, rows: Ints) -> "Rows":
         if self.table is None:
@@ -36,11 +45,13 @@ class Rows:
         table = dataclasses.replace(
             self.table, values=self.table.take(rows), index=None
         )
-        return dataclasses.replace(self, X=take_rows(self.X, rows), table=table)
+        return dataclasses.replace(self, X=frames.take_rows(self.X, rows), table=table)
 
     def for_search(self, features: Features | None) -> tuple[Data, Metric]:
         """After `pca(scale=True, missing=...)`, rows differ by their known cells."""
         default = "euclidean" if features is None else features.default_metric
+        if default is UNSTATED and self.is_fitted:
+            default = "euclidean"
         if features and self.metric == "seuclidean" and default == "nan_euclidean":
             scale = np.where(features.deviation > 0, features.deviation, 1)
             return features.table.whole() / scale, default
@@ -74,7 +85,7 @@ def read_data(
         raise ValueError(
             f"X has {table.n} rows and the map has {n}. Pass the rows that were mapped."
         )
-    return Rows(X, table, metric)
+    return Rows(X, table, metric, own_metric(first) is not UNSTATED)
 
 
 def _maps_metric(X: Data, maps: Any, first: Data, n: int) -> Metric | None:

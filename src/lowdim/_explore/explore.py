@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from lowdim._assess.effects import Features
+from lowdim._assess.nearest import shares_kept, true_neighbors
 from lowdim._assess.reading import setting
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Ints, Progress
@@ -18,7 +19,6 @@ from lowdim._drawing.thinning import thinned
 from lowdim._explore.columns import feature_content
 from lowdim._explore.data import read_data
 from lowdim._explore.fields import Field, Images, read_fields, read_labels
-from lowdim._explore.neighborhoods import shares_kept, true_neighbors
 from lowdim._explore.packing import narrowed, pack
 from lowdim._explore.page import Page, bokeh_script
 from lowdim._graph.landmarks.sampling import random_rows
@@ -186,7 +186,7 @@ def _first_labelled(arguments: list[Data]) -> Data:
     for each in arguments:
         index = None if each is None else row_index(each)
         if index is not None and index.tolist() != list(range(len(index))):
-            row_order(each, arguments[0], "X")  # It warns of shuffled row numbers.
+            row_order(each, arguments[0], "X")  # It refuses shuffled row numbers.
             return each
     return arguments[0]
 

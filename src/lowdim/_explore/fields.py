@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lowdim._assess.groups import NOISE, classes_of, holds_classes, read_entries
+from lowdim._assess.groups import holds_classes, read_entries
 from lowdim._core.threads import spans
 from lowdim._core.types import Data, Ints
+from lowdim._data.classes import means_unknown
 from lowdim._data.columns import as_cells
 from lowdim._data.matching import match_rows, row_index, row_order
 from lowdim._data.variables import Variable, read_variable, split_variables
@@ -65,15 +66,13 @@ class Field(NamedTuple):
         codes = np.full(len(rows), len(used))
         codes[known] = positions
         texts = [str(levels[int(code)]) for code in used]
-        has_noise = NOISE in texts and NOISE not in map(
-            str, classes_of(self.variable).levels
-        )
+        is_noise = means_unknown(levels)[used.astype(np.intp)]
         return {
             "name": self.name,
             "kind": "classes",
             "codes": narrowed(codes),
             "levels": texts,
-            "noise": texts.index(NOISE) if has_noise else None,
+            "noise": int(is_noise.argmax()) if is_noise.any() else None,
             "isText": self.is_text,
             "areColors": all(map(HEX_COLOR.fullmatch, texts)),
         }

@@ -55,8 +55,12 @@ class Page:
         The browser gets a file in the temporary folder, which only you can read.
         """
         ipython = sys.modules.get("IPython")
-        if ipython and hasattr(ipython.get_ipython(), "kernel"):
-            import_module("IPython.display").display(self)
+        is_kernel = ipython and hasattr(ipython.get_ipython(), "kernel")
+        if is_kernel and "spyder_kernels" not in sys.modules:
+            # A kernel cannot tell a notebook from a console, which shows only the text.
+            text = "This console cannot display the page. Write it with save(path)."
+            forms = {"text/html": self._repr_html_(), "text/plain": text}
+            import_module("IPython.display").display(forms, raw=True)
             return
         import webbrowser  # It is slow to import, and seldom needed.
 
@@ -68,9 +72,11 @@ class Page:
             print(f"No browser was found. The page is at {file.name}")
 
     def _repr_html_(self) -> str:
+        # One character beyond Latin-1 would double the size that marimo counts.
+        page = html.escape(self._html()).encode("ascii", "xmlcharrefreplace").decode()
         # The sandbox keeps the page's script and the notebook's apart.
         return (
-            f'<iframe srcdoc="{html.escape(self._html())}" title="lowdim" '
+            f'<iframe srcdoc="{page}" title="lowdim" '
             f'sandbox="allow-scripts allow-downloads" style="width: 100%; height: '
             f"{FRAME_PIXELS}px; border: 1px solid #d9dde3; border-radius: 8px; "
             'box-sizing: border-box"></iframe>'

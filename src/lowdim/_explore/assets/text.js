@@ -61,10 +61,11 @@ function dateText(days, zone = null) {
     .toISOString()
     .replace("T", " ")
     .replace(/(\.000)?Z/, "");
-  if (zone === null) return utc.replace(" 00:00:00", "");
+  if (zone === null) return utc.replace(/ 00:00:00$/, "");
   try {
     // Swedish writes dates in the order of ISO 8601.
-    return `${date.toLocaleString("sv-SE", { timeZone: zone })} ${zone}`;
+    const fraction = utc.match(/\.\d+$/)?.[0] ?? "";
+    return `${date.toLocaleString("sv-SE", { timeZone: zone })}${fraction} ${zone}`;
   } catch {
     return `${utc} UTC`;
   }

@@ -34,7 +34,7 @@ def lda(
     X : array-like of shape (N, d)
         The rows to map.
     y : array-like of shape (N,)
-        Each row's class: numbers, text or any other labels, matched by position.
+        Each row's class: numbers, text or any other labels.
     p : int, optional
         The dimension of the map. The default is the most there can be: one less
         than the number of classes, or d if that is smaller.

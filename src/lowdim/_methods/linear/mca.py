@@ -55,7 +55,7 @@ def mca(
     (array([0.789]), ['x0=coffee', 'x0=tea', 'x1=home', 'x1=work'])
     """
     with running(workers, progress):
-        table = read_mixed(X)
+        table = read_mixed(X, codes=True)
         # A profile has 1/d on each of its levels, whose masses are their shares over d.
         size = 1 / np.sqrt(table.d)
         found = Factors.of(table, np.ones(table.d, bool), p, sample_weight, size)

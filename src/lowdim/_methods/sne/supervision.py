@@ -77,7 +77,7 @@ def spread_classes(near: csr_array, classes: Ints) -> Ints:
         votes.eliminate_zeros()
     reached = votes.sum(axis=1) >= LEAST_REACH * (1 - (1 - share) ** length)
     spread = classes.copy()
-    spread[unknown] = np.where(reached, votes.argmax(axis=1), UNKNOWN)
+    spread[unknown] = np.where(reached, votes.argmax(axis=1).ravel(), UNKNOWN)
     return spread
 
 

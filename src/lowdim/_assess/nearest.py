@@ -3,20 +3,54 @@
 import numpy as np
 from scipy.sparse import coo_array, issparse
 
+from lowdim._core.threads import each
 from lowdim._core.types import Data, Floats, Ints, Progress
 from lowdim._data.rows import read_table
-from lowdim._data.spaces.metrics import AFFINITY, PRECOMPUTED, Metric
+from lowdim._data.spaces.metrics import (
+    AFFINITY,
+    PRECOMPUTED,
+    Metric,
+    formula_of,
+    straight,
+)
+from lowdim._data.spaces.space import Space
 from lowdim._graph.neighbors import neighbors
+from lowdim._graph.source import read_source
 
 
 def true_neighbors(
     X: Data, k: int, metric: Metric, workers: int | None, progress: Progress
 ) -> Ints:
-    """Nearest first. A row of a graph with fewer than k links is padded with itself."""
-    if metric != AFFINITY and not (metric == PRECOMPUTED and issparse(X)):
-        return neighbors(
-            X, k, metric=metric, workers=workers, progress=progress
-        ).indices
+    """Nearest first. A row that has fewer than k is padded with itself."""
+    if metric == AFFINITY or (metric == PRECOMPUTED and issparse(X)):
+        return _along_edges(X, k, metric)
+    if straight(metric) != PRECOMPUTED and formula_of(straight(metric)).skips_missing:
+        source = read_source(X, metric, missing=True)
+        if not source.complete:
+            return _among_known_pairs(source.space(), k)
+    return neighbors(X, k, metric=metric, workers=workers, progress=progress).indices
+
+
+def _among_known_pairs(space: Space, k: int) -> Ints:
+    """An exact search, in which two rows with no column in common are no neighbours."""
+    # Shuffled, so that ties do not go by the order of the rows.
+    order = np.random.default_rng(0).permutation(len(space))
+
+    def search(own: Ints) -> Ints:
+        distances = space.own_distances(own, np.float64)
+        distances[np.arange(len(own)), own] = np.inf
+        distances = np.where(distances < 0, np.inf, distances)[:, order]
+        nearest = np.argpartition(distances, k - 1)[:, :k]
+        ranks = np.take_along_axis(distances, nearest, axis=1).argsort(axis=1)
+        nearest = np.take_along_axis(nearest, ranks, axis=1)
+        is_known = np.take_along_axis(distances, nearest, axis=1) < np.inf
+        return np.where(is_known, order[nearest], own[:, None])
+
+    return np.concatenate(each(search, space.own_blocks(), "neighbours"))
+
+
+def _along_edges(X: Data, k: int, metric: Metric) -> Ints:
+    """The shortest edges of each row of a graph, or its strongest affinities."""
     links = coo_array(read_table(X, sparse=True).whole())
     is_link = (links.row != links.col) & ((links.data > 0) | (metric != AFFINITY))
     row, column, values = links.row[is_link], links.col[is_link], links.data[is_link]
