@@ -7,6 +7,7 @@ import numpy as np
 
 from lowdim._assess.reading import centred_places, read_map
 from lowdim._core.numerics.permutations import p_values
+from lowdim._core.numerics.procrustes import best_rotation
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Frame, Seed
 from lowdim._data.labelled import as_frame
@@ -143,11 +144,11 @@ def procrustes(
         A, destination, size_of_A = _standardized(fixed, "reference", width)
         B, origin, size_of_B = _standardized(moving, "Y", width)
 
-        left, singular_values, right = np.linalg.svd(B.T @ A)
-        turn, agreement = left @ right, singular_values.sum()
+        turn = best_rotation(B, A)
+        turned = B @ turn
+        agreement = np.sum(turned * A)
         factor = agreement * size_of_A / size_of_B if scale else 1.0
         motion = _Motion(origin[: moving.d], factor * turn[: moving.d], destination)
-        turned = B @ turn
         misses = factor * size_of_B * turned - size_of_A * A
 
         def agreements(maps: Floats) -> Floats:

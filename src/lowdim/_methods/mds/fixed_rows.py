@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lowdim._core.numerics.lbfgs import Objective, minimize
+from lowdim._core.numerics.procrustes import best_rotation
 from lowdim._core.numerics.runs import Run, best_of
 from lowdim._core.types import Bools, Floats
 from lowdim._data.pins import Pins
@@ -61,8 +62,7 @@ def with_pins(
             "and this map has the units of the distances. Rescale the pins, or use "
             "nonmetric_mds, which takes its size from them."
         )
-    left, _, right = np.linalg.svd(free[pinned].T @ given)
-    turned = free @ left @ right
+    turned = free @ best_rotation(free[pinned], given)
     springs = springs_of(pins, Frame(origin, unit), descent)
     starts = [turned, _beside_pins(descent, springs.places, turned, search.rng)]
     runs = (_settle(descent, springs, start, search) for start in starts)

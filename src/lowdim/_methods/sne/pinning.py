@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lowdim._core.numerics.lists import as_matrix
+from lowdim._core.numerics.procrustes import best_rotation
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Bools, Floats, Ints
 from lowdim._graph.landmarks.sampling import random_rows
@@ -75,9 +76,7 @@ def turned_towards(
     places: Floats, goals: Floats, among: Ints | slice = slice(None)
 ) -> Floats:
     """Turned or mirrored about 0, so that some of them best meet their goals."""
-    from scipy.linalg import orthogonal_procrustes
-
-    return places @ orthogonal_procrustes(places[among], goals)[0]
+    return places @ best_rotation(places[among], goals)
 
 
 def _new_kinds(pinned: Bools, nearest: Ints) -> list[Ints]:
