@@ -25,8 +25,8 @@ import lowdim
 from lowdim._core.migrations import FORMAT_VERSION
 from lowdim._data.spaces.vector_space import vector_space
 from lowdim._data.table import Table
-from lowdim._graph import all_rows
-from lowdim._graph.neighborhoods import Neighborhoods
+from lowdim._graph import linking
+from lowdim._graph.graph import Graph
 from lowdim._graph.neighbors import as_neighbors
 from lowdim._graph.search.cells import metric_cells
 from lowdim._graph.search.norm_cells import norm_cells
@@ -72,7 +72,7 @@ def fit_all():
             "tsne_steered": lowdim.tsne(X, y=X[:, 0] > 15, pin=X[:5, :2]),
         }
         # As if the rows were many.
-        with mock.patch.object(all_rows, "EXACT_SEARCH_ROWS", 10):
+        with mock.patch.object(linking, "EXACT_SEARCH_ROWS", 10):
             from_rows["isomap_large"] = lowdim.isomap(X, landmarks=12)
             from_rows["cda_large"] = lowdim.cda(X, landmarks=12)
         from_matrices = {
@@ -107,7 +107,7 @@ def searches_by_cells():
     table, rng = Table(rows(150, 4)), np.random.default_rng(0)
     space, searches = vector_space(table.values, "euclidean"), {}
     for index in (norm_cells(space, 4, rng, 1), metric_cells(space, 4, rng)):
-        near = Neighborhoods(index, np.arange(150), *index.among_own(4))
+        near = Graph(index, np.arange(150), np.arange(150), *index.among_own(4))
         searches[index._kind] = as_neighbors(near, 4, table, "euclidean")
     return searches
 

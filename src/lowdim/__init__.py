@@ -57,11 +57,11 @@ from lowdim._methods.sne.multiscale_sne import multiscale_sne
 from lowdim._methods.sne.tsne import tsne
 from lowdim._methods.spectral.classical_mds import classical_mds, spectrum
 from lowdim._methods.spectral.diffusion_map import diffusion_map
-from lowdim._methods.spectral.eigenmap_results import EigenmapResult, LLEResult
+from lowdim._methods.spectral.eigenmap import EigenmapResult
 from lowdim._methods.spectral.isomap import isomap
 from lowdim._methods.spectral.kernel_pca import kernel_pca
 from lowdim._methods.spectral.laplacian_eigenmaps import laplacian_eigenmaps
-from lowdim._methods.spectral.lle import lle
+from lowdim._methods.spectral.lle import LLEResult, lle
 from lowdim._methods.spectral.results import (
     ClassicalMDSResult,
     IsomapResult,

@@ -94,8 +94,7 @@ def test_one_search_serves_all_that_can_use_it(monkeypatch, methods, options, se
         lambda X, k, **more: counts.append(k) or search(X, k, **more),
     )
     if searched:  # No method may search again.
-        monkeypatch.setattr("lowdim._methods.base.linking.find_neighborhoods", None)
-        monkeypatch.setattr("lowdim._graph.graphs.nearest_edges", None)
+        monkeypatch.setattr("lowdim._graph.graph.tuned_index", None)
     assert len(lowdim.compare(X, methods, **options)) == len(methods)
     assert counts == searched
 

@@ -141,7 +141,7 @@ def test_a_row_of_affinities_is_placed_by_one_step_of_the_walk(method, tmp_path)
     [
         (KERNEL - 0.1, {}, "negative affinity"),
         (KERNEL[:50], {}, "a row and a column"),
-        (np.pad(KERNEL, (0, 1)), {}, "Row 200 of X has no link"),
+        (np.pad(KERNEL, (0, 200)), {}, "200 of the 400 rows of X have no link"),
         (KERNEL, {"k": 5}, "Leave k out"),
     ],
 )

@@ -12,7 +12,7 @@ from support import cloud
 import lowdim
 from lowdim._core.numerics.lists import as_matrix
 from lowdim._data.spaces.vector_space import vector_space
-from lowdim._graph.neighborhoods import find_neighborhoods
+from lowdim._graph.graph import neighbor_graph
 from lowdim._methods.sne import affinities as links
 from lowdim._methods.sne import forces as repulsion
 from lowdim._methods.sne.affinities import (
@@ -88,7 +88,7 @@ def error(found, expected):
 
 def neighborhoods(X):
     space = vector_space(X, "euclidean")
-    return find_neighborhoods(space, 24, np.random.default_rng(0))
+    return neighbor_graph(space, 24, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("perplexity", [1.5, 10, 29])

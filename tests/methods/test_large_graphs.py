@@ -12,9 +12,9 @@ from sklearn.neighbors import kneighbors_graph
 from support import cloud, unexplained
 
 import lowdim
-from lowdim._graph.all_rows import link_all
+from lowdim._data.source import read_source
 from lowdim._graph.contraction import contracted
-from lowdim._graph.source import read_source
+from lowdim._graph.linking import space_of
 
 N = 11_000
 ROLL = lowdim.datasets.swiss_roll(N + 500)
@@ -63,7 +63,7 @@ def test_workers_change_no_bit(method):
 
 @pytest.fixture(scope="module")
 def whole():
-    return link_all(read_source(X, lowdim.Curvilinear()))
+    return space_of(read_source(X, lowdim.Curvilinear()))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -88,7 +88,7 @@ def test_a_contraction_has_true_paths_that_are_little_too_long(whole):
 def test_a_contraction_keeps_a_loop_that_closes_between_dense_clumps():
     turn = np.concatenate([np.linspace(0, 6, 400), np.linspace(6, 2 * np.pi, 30)[1:-1]])
     ring = np.column_stack([np.cos(turn), np.sin(turn)])
-    space = link_all(read_source(ring, lowdim.Curvilinear(2)))
+    space = space_of(read_source(ring, lowdim.Curvilinear(2)))
     small, _ = contracted(space.subset(np.arange(0, 400, 3)))
     assert small.matrix(np.float64)[0, -1] * space.unit < 0.4
 

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_s_curve
 
 import lowdim
-from lowdim._graph import all_rows
+from lowdim._graph import linking
 
 CURVE = make_s_curve(1500, random_state=0)[0]
 NOISE = np.random.default_rng(0).normal(size=(30, 3))
@@ -70,7 +70,7 @@ def test_a_lone_outlier_stays_on_the_walk_among_its_nearest_rows(name):
 
 @pytest.mark.parametrize("seed", [0, 1])
 def test_far_groups_stay_outside_a_large_cda(seed, monkeypatch):
-    monkeypatch.setattr(all_rows, "EXACT_SEARCH_ROWS", 1000)
+    monkeypatch.setattr(linking, "EXACT_SEARCH_ROWS", 1000)
     X = np.random.default_rng(seed).normal(size=(6000, 20)) * ([3, 2] + [0.3] * 18)
     X[range(50), 2 + np.arange(50) // 5] += 100
     Y = lowdim.cda(X, landmarks=1000).embedding

@@ -6,7 +6,7 @@ from catalogue import EIGENMAPS, assert_close, every
 from support import unexplained
 
 import lowdim
-from lowdim._graph import all_rows
+from lowdim._graph import linking
 
 pytestmark = pytest.mark.filterwarnings("ignore:The neighbour graph has")
 
@@ -39,7 +39,7 @@ def test_they_shorten_no_path(metric, how, monkeypatch):
     X, options = with_blank_rows(40), {"metric": metric}
     X[[-1, -2], 0] = -5, 5
     if how == "large":
-        monkeypatch.setattr(all_rows, "EXACT_SEARCH_ROWS", 100)
+        monkeypatch.setattr(linking, "EXACT_SEARCH_ROWS", 100)
     if how == "given":
         options["neighbors"] = lowdim.neighbors(X, 20, metric=metric)
     if how == "radius":

@@ -7,9 +7,10 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 import lowdim
-from lowdim._data.spaces import ties
-from lowdim._graph.graphs import components
+from lowdim._data.edges import components
+from lowdim._data.spaces.keys import number_keys, row_keys
 from lowdim._graph.search import tuning
+from lowdim._graph.ties import NO_KEYS, nearest
 
 pytestmark = pytest.mark.filterwarnings("ignore:The neighbour graph has")
 
@@ -109,10 +110,10 @@ def test_bridges_of_one_length_go_to_no_row_in_particular():
 def test_the_selection_is_a_sort(build, dtype, m, k):
     rng = np.random.default_rng(0)
     distances = rng.integers(m // 3 + 1, size=(9, m)).astype(dtype)
-    keys = ties.number_keys(np.arange(9))
-    values, indices = ties.nearest(distances, k, keys, ties.NO_KEYS)
+    keys = number_keys(np.arange(9))
+    values, indices = nearest(distances, k, keys, NO_KEYS)
     assert_array_equal(indices, distances.argsort(axis=1, stable=True)[:, :k])
-    values, indices = ties.nearest(distances, k, keys, ties.number_keys(np.arange(m)))
+    values, indices = nearest(distances, k, keys, number_keys(np.arange(m)))
     assert_array_equal(values, np.sort(distances)[:, :k])
     assert_array_equal(values, np.take_along_axis(distances, indices, axis=1))
     assert (np.diff(np.sort(indices)) > 0).all()
@@ -120,10 +121,10 @@ def test_the_selection_is_a_sort(build, dtype, m, k):
 
 def test_a_key_depends_on_the_values_alone():
     X = codes(500, 12, levels=3)
-    keys = ties.row_keys(X)
+    keys = row_keys(X)
     assert len(np.unique(keys)) == 500
     for same in (csr_array(X), X.astype(np.float32), np.asfortranarray(X), -(0 - X)):
-        assert_array_equal(ties.row_keys(same), keys)
+        assert_array_equal(row_keys(same), keys)
 
 
 def test_all_rows_tied_for_last_place_are_linked():

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist, pdist
 
 import lowdim
+from lowdim._data.source import read_source
 from lowdim._graph.landmarks.coverage import covering_sample
-from lowdim._graph.source import read_source
 
 STRESS = [lowdim.sammon, lowdim.metric_mds, lowdim.nonmetric_mds]
 BY_LANDMARKS = {

@@ -7,8 +7,9 @@ from scipy.sparse import csr_array
 from sklearn.datasets import load_digits
 
 import lowdim
-from lowdim._data.spaces.copies import first_equal
+from lowdim._data.spaces.keys import first_equal
 from lowdim._data.spaces.vector_space import vector_space
+from lowdim._graph.copies import distinct
 
 DIGITS = load_digits().data[:150]
 COPIES = DIGITS.repeat(12, axis=0)
@@ -79,12 +80,12 @@ def _unlike(kind):
     ],
 )
 def test_rows_that_differ_are_not_merged(kind):
-    assert len(vector_space(_unlike(kind), "euclidean").distinct()[0]) == 400
+    assert len(distinct(vector_space(_unlike(kind), "euclidean"))[0]) == 400
 
 
 def test_codes_that_differ_in_their_last_digit_are_different():
     X = np.column_stack([1e12 + np.arange(400), 1e12 * (np.arange(400) % 20)])
-    assert len(vector_space(X, "hamming").distinct()[0]) == 400
+    assert len(distinct(vector_space(X, "hamming"))[0]) == 400
 
 
 def test_rows_that_share_a_key_are_still_compared():

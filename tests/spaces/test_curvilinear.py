@@ -11,10 +11,12 @@ from support import cloud
 
 import lowdim
 from lowdim import Curvilinear
+from lowdim._data.edges import components
 from lowdim._data.spaces.vector_space import vector_space
 from lowdim._graph import bridges, paths
-from lowdim._graph.graphs import bridged, components
+from lowdim._graph.bridges import bridged
 from lowdim._graph.search.exact import exact_search
+from lowdim._graph.search.index import Index
 
 GRAPH = Curvilinear(base="precomputed")
 
@@ -101,7 +103,9 @@ def test_bridges_in_a_large_graph_are_nearly_the_shortest(monkeypatch, parts, si
     space, D = vector_space(X, "euclidean"), cdist(X, X)
     within = labels[:, None] == labels
     with pytest.warns(lowdim.DataWarning, match=f"{parts} disconnected parts"):
-        graph = bridged(space, csr_array(D * within / space.unit), np.arange(len(X)))
+        graph = bridged(
+            Index(space=space), csr_array(D * within / space.unit), np.arange(len(X))
+        )
     added = graph.toarray() * ~within * space.unit
     assert components(graph)[0] == 1
     assert np.count_nonzero(added) == 2 * (parts - 1)

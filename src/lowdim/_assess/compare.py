@@ -19,6 +19,7 @@ from lowdim._core.threads import running
 from lowdim._core.types import Data, Frame
 from lowdim._data.labelled import as_frame
 from lowdim._data.options import check_choice, check_count, check_rng
+from lowdim._data.source import read_source
 from lowdim._data.spaces.metrics import (
     PRECOMPUTED,
     UNSTATED,
@@ -27,7 +28,6 @@ from lowdim._data.spaces.metrics import (
     check_metric,
     straight,
 )
-from lowdim._graph.source import read_source
 from lowdim._methods.base.projection import Projection
 from lowdim._methods.prototypes.som_training import default_units
 

@@ -17,6 +17,7 @@ from lowdim._data.labelled import as_frame
 from lowdim._data.matching import match_rows
 from lowdim._data.matrices import looks_like_distances
 from lowdim._data.options import check_count
+from lowdim._data.source import read_source
 from lowdim._data.spaces.metrics import (
     AFFINITY,
     PRECOMPUTED,
@@ -26,7 +27,7 @@ from lowdim._data.spaces.metrics import (
 )
 from lowdim._data.spaces.space import Space
 from lowdim._data.table import Table
-from lowdim._graph.source import read_source
+from lowdim._graph.linking import space_of
 
 COHESION_NEIGHBORS = 15
 
@@ -167,7 +168,7 @@ def describe(
         members = _read_groups(groups, table)
         features = Features(X, table, feature_names)
         metric = features.default_metric if metric is None else check_metric(metric)
-        space = read_source(X, straight(metric), missing=True).space()
+        space = space_of(read_source(X, straight(metric), missing=True))
 
         leads, names, typical = {}, {}, {}
         for group, rows in members.items():

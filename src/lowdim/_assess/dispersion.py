@@ -12,8 +12,9 @@ from lowdim._core.types import Data, Floats, Frame, Ints, Progress, Seed
 from lowdim._data.covariates import read_groups, read_strata
 from lowdim._data.labelled import as_frame
 from lowdim._data.options import check_choice, check_count, check_rng
+from lowdim._data.source import Source, read_source
 from lowdim._data.spaces.metrics import UNSTATED, Metric
-from lowdim._graph.source import Source, read_source
+from lowdim._graph.linking import space_of
 from lowdim._methods.ordination.response import centred_products
 from lowdim._methods.ordination.spread import SpreadTest
 
@@ -168,7 +169,7 @@ def _coordinates(source: Source) -> list[Floats]:
     table = source.table
     if source.metric == "euclidean" and not table.is_sparse:
         return [table.take(np.arange(table.n)).astype(np.float64, copy=False)]
-    values, vectors = np.linalg.eigh(centred_products(source.space())[0])
+    values, vectors = np.linalg.eigh(centred_products(space_of(source))[0])
     real, places = np.abs(values) > ROUNDING * values[-1], vectors * abs(values) ** 0.5
     return [places[:, real & (values > 0)], places[:, real & (values < 0)]]
 

@@ -7,6 +7,7 @@ from lowdim._core.machine import require_memory
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Progress, Seed
 from lowdim._data.options import check_count, check_rng
+from lowdim._data.source import read_source
 from lowdim._data.spaces.metrics import (
     PRECOMPUTED,
     UNSTATED,
@@ -14,10 +15,11 @@ from lowdim._data.spaces.metrics import (
     formula_of,
     straight,
 )
+from lowdim._graph.copies import distinct
 from lowdim._graph.landmarks.coverage import varied_sample
 from lowdim._graph.landmarks.sampling import EXACT_ROWS, sample_size
+from lowdim._graph.linking import space_of
 from lowdim._graph.search.index import Index
-from lowdim._graph.source import read_source
 
 # Fewer make the estimate noisy, and more make it see the sheet's curves and edges.
 USUAL_NEIGHBORS = 20
@@ -73,7 +75,7 @@ def intrinsic_dimension(
         table = source.table
         size = sample_size("sample", sample, table.n, EXACT_ROWS, least=3)
         rows = np.union1d(*varied_sample(source, size, size // 10, check_rng(rng)))
-        space, _ = source.space(rows).distinct()
+        space, _ = distinct(space_of(source, rows))
         others = len(space) - 1
         if k is None:
             k = min(USUAL_NEIGHBORS, others)

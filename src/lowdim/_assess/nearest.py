@@ -6,6 +6,7 @@ from scipy.sparse import coo_array, issparse
 from lowdim._core.threads import each
 from lowdim._core.types import Data, Floats, Ints, Progress
 from lowdim._data.rows import read_table
+from lowdim._data.source import read_source
 from lowdim._data.spaces.metrics import (
     AFFINITY,
     PRECOMPUTED,
@@ -14,8 +15,8 @@ from lowdim._data.spaces.metrics import (
     straight,
 )
 from lowdim._data.spaces.space import Space
+from lowdim._graph.linking import space_of
 from lowdim._graph.neighbors import neighbors
-from lowdim._graph.source import read_source
 
 
 def true_neighbors(
@@ -27,7 +28,7 @@ def true_neighbors(
     if straight(metric) != PRECOMPUTED and formula_of(straight(metric)).skips_missing:
         source = read_source(X, metric, missing=True)
         if not source.complete:
-            return _among_known_pairs(source.space(), k)
+            return _among_known_pairs(space_of(source), k)
     return neighbors(X, k, metric=metric, workers=workers, progress=progress).indices
 
 

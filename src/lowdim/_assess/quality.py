@@ -14,9 +14,10 @@ from lowdim._assess.reading import Sample, own_metric, read_data_and_map
 from lowdim._core.threads import each, running, spans, tick
 from lowdim._core.types import Data, Floats, Ints, Progress, Seed
 from lowdim._data.options import check_count, check_rng
+from lowdim._data.source import Source
 from lowdim._data.spaces.metrics import Curvilinear, Metric, straight
 from lowdim._graph.landmarks.sampling import EXACT_ROWS, random_rows, sample_size
-from lowdim._graph.source import Source
+from lowdim._graph.linking import space_of
 from lowdim._kernels.distances import ranks
 
 Part = TypeVar("Part")
@@ -39,7 +40,7 @@ class _Ranking:
         self.rows: Ints = np.arange(n)
         if self.streams and not source.is_graph:
             self.rows = np.union1d(queries, random_rows(self.table.n, EXACT_ROWS, rng))
-        self.space, self.complete = source.space(self.rows), source.complete
+        self.space, self.complete = space_of(source, self.rows), source.complete
 
     def __call__(self, queries: Ints) -> Keys:
         return self.keys(self.distances(queries), queries)

@@ -11,6 +11,7 @@ from lowdim._data import frames
 from lowdim._data.matching import match_features, match_rows
 from lowdim._data.matrices import read_square
 from lowdim._data.rows import read_table
+from lowdim._data.source import Source, read_source
 from lowdim._data.spaces.metrics import (
     AFFINITY,
     PRECOMPUTED,
@@ -20,7 +21,6 @@ from lowdim._data.spaces.metrics import (
 )
 from lowdim._data.table import Table
 from lowdim._graph.kmeans.voronoi import skips_missing
-from lowdim._graph.source import Source, read_source
 from lowdim._methods.base.projection import Projection
 from lowdim._methods.linear.missing import has_missing
 from lowdim._methods.linear.moments import moments

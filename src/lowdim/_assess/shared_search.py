@@ -7,9 +7,9 @@ from numbers import Integral, Real
 from typing import Any
 
 from lowdim._core.types import Data
-from lowdim._graph.graph_space import DEFAULT_K
+from lowdim._data.source import Source
+from lowdim._graph.graph import DEFAULT_K
 from lowdim._graph.neighbors import neighbors
-from lowdim._graph.source import Source
 from lowdim._methods.sne.multiscale_sne import NEAR_LINKS, multiscale_sne
 from lowdim._methods.sne.tsne import DEFAULT_PERPLEXITY, tsne
 from lowdim._methods.spectral.diffusion_map import diffusion_map

@@ -17,13 +17,14 @@ from lowdim._core.threads import each, running
 from lowdim._core.types import Data, Floats, Ints, Progress, Seed
 from lowdim._data.matrices import read_weights
 from lowdim._data.options import check_choice, check_rng
+from lowdim._data.source import Source
 from lowdim._data.spaces.metrics import Metric
 from lowdim._data.spaces.space import Space
 from lowdim._data.table import Table
-from lowdim._graph.landmarks.outliers import N_CANDIDATES, far_limit, middle_row
-from lowdim._graph.landmarks.sampling import sample_size
-from lowdim._graph.landmarks.selection import sampled_space, space_of_rows
-from lowdim._graph.source import Source
+from lowdim._graph.landmarks.coverage import far_limit
+from lowdim._graph.landmarks.sampling import random_rows, sample_size
+from lowdim._graph.linking import space_of
+from lowdim._graph.outliers import N_CANDIDATES, middle_row
 from lowdim._kernels.mds import stress as kernel
 from lowdim._methods.mds.monotone import TIES, Ties
 from lowdim._methods.mds.pairs import Misfit, Pairs, Sums
@@ -125,13 +126,13 @@ def _sample(
     source: Source, places: Table, size: int, rng: np.random.Generator
 ) -> tuple[Space, Ints, Floats]:
     """Random rows, and all that are far. Also how many rows each stands for."""
-    space, rows = sampled_space(source, size, rng)
+    rows = random_rows(places.n, size, rng)
     n, far = places.n, _far_rows(source, places, rows)
     drawn = np.setdiff1d(rows, far)
     if not len(far) or len(drawn) < 2:
-        return space, rows, np.full(len(rows), n / len(rows))
+        return space_of(source, rows), rows, np.full(len(rows), n / len(rows))
     rows = np.union1d(drawn, far)
-    space = space_of_rows(source, rows, rng)
+    space = space_of(source, rows)
     return space, rows, np.where(np.isin(rows, far), 1, (n - len(far)) / len(drawn))
 
 
@@ -141,7 +142,7 @@ def _far_rows(source: Source, places: Table, sample: Ints) -> Ints:
         return sample[:0]
     found = []
     for side in (source, Source(places, "euclidean")):
-        space = side.straight_space(sample)
+        space = space_of(side, sample) if side.is_graph else side.straight_space(sample)
         few = space.subset(np.arange(0, len(space), -(-len(space) // N_CANDIDATES)))
         middle = few.subset(np.array([middle_row(few.matrix(np.float64))]))
         measure = functools.partial(middle.detached().distances, dtype=np.float64)

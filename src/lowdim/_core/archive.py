@@ -15,8 +15,21 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lowdim._core.files import File, name_of, reading, writing
-from lowdim._core.migrations import FORMAT_VERSION, NewerFormatError, check_version
-from lowdim._core.records import KINDS, Field, Record, current_fields, fields_of, schema
+from lowdim._core.migrations import (
+    FORMAT_VERSION,
+    MERGED_KINDS,
+    NewerFormatError,
+    check_version,
+)
+from lowdim._core.records import (
+    KINDS,
+    Field,
+    Record,
+    class_of,
+    current_fields,
+    fields_of,
+    schema,
+)
 from lowdim._core.types import Floats, Ints
 
 # The fields, of any record, that hold rows of data.
@@ -184,8 +197,9 @@ def _decode(tree: Any, arrays: dict[str, Any], version: int) -> Any:
         _expect(bool(np.all(starts[1:] >= starts[:-1])), "a graph is out of order")
         matrix.check_format(full_check=True)
         return matrix
-    _expect(tree["kind"] in KINDS, f"{tree['kind']!r} is unknown; try a newer lowdim")
-    cls, saved = KINDS[tree["kind"]], tree["fields"]
+    is_known = tree["kind"] in KINDS | MERGED_KINDS
+    _expect(is_known, f"{tree['kind']!r} is unknown; try a newer lowdim")
+    cls, saved = class_of(tree["kind"]), tree["fields"]
     stored = {name: _decode(part, arrays, version) for name, part in saved.items()}
     values = current_fields(tree["kind"], stored, version)
     _check_fields(schema(cls), values)

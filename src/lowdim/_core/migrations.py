@@ -56,7 +56,14 @@ def _to_format_4(kind: str, fields: Fields) -> Fields:
     return ADDED_IN_4.get(kind, {}) | fields
 
 
-ADDED_IN_4: dict[str, Fields] = {}
+ADDED_IN_4: dict[str, Fields] = {
+    "graph_space": {"index": None},
+}
+
+# Kinds that have become part of another.
+MERGED_KINDS = {
+    "indexed_graph_space": "graph_space",
+}
 
 STEPS: list[Callable[[str, Fields], Fields]] = [
     _to_format_2,

@@ -26,7 +26,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, dataclass_transform
 
 import numpy as np
 
-from lowdim._core.migrations import FORMAT_VERSION, check_version, upgrade
+from lowdim._core.migrations import FORMAT_VERSION, MERGED_KINDS, check_version, upgrade
 
 PER_ROW = "per row"
 HOLDS_NAN = "may hold NaN"
@@ -84,6 +84,11 @@ def record(
     return declare
 
 
+def class_of(kind: str) -> type[Record]:
+    """Today's class for a kind that this or an earlier release stored."""
+    return KINDS[MERGED_KINDS.get(kind, kind)]
+
+
 def fields_of(value: Record) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in schema(type(value))}
 
@@ -92,13 +97,13 @@ def rebuild(kind: str, fields: dict[str, Any], version: int = 1) -> Record:
     """Pickles name this function, so it must stay here. Format 1 gave no version."""
     check_version(version, "This pickle")
     stored = {name.lstrip("_"): value for name, value in fields.items()}
-    return KINDS[kind](**current_fields(kind, stored, version))
+    return class_of(kind)(**current_fields(kind, stored, version))
 
 
 def current_fields(kind: str, stored: dict[str, Any], version: int) -> dict[str, Any]:
     """The arguments of today's class, from the fields that were stored."""
     stored = upgrade(kind, stored, version)
-    return {each.name: stored[each.name.lstrip("_")] for each in schema(KINDS[kind])}
+    return {each.name: stored[each.name.lstrip("_")] for each in schema(class_of(kind))}
 
 
 def _schema(cls: type) -> tuple[Field, ...]:

@@ -6,6 +6,14 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from lowdim._core.types import Data, Floats, Ints
+from lowdim._core.warnings import warn
+from lowdim._data.edges import (
+    as_graph,
+    components,
+    describe_parts,
+    edges_of,
+    symmetric_graph,
+)
 from lowdim._data.matrices import aligned_columns, refuse_negative, tolerance
 from lowdim._data.rows import LARGEST, first_cell, read_table
 from lowdim._data.sparse import with_entries, without_zeros
@@ -55,6 +63,21 @@ def as_dense_if_complete(graph: Table) -> Floats | None:
     return matrix if is_complete and np.mean(matrix > 0) >= 0.5 else None
 
 
+def as_connected_graph(table: Table) -> Table:
+    """With each edge both ways, and a loop, by which a row is placed as its vertex."""
+    tails, heads, lengths = edges_of(table.values)
+    graph = symmetric_graph(table.n, (tails, heads, np.maximum(lengths, 0)))
+    count, labels = components(graph)
+    if count > 1:
+        raise ValueError(
+            f"The graph has {describe_parts(labels)}, and nothing says how far "
+            "apart they are. Add edges between them, or pass the dense distances."
+        )
+    own = np.arange(table.n)
+    loops = own, own, np.zeros(table.n, table.dtype)
+    return Table(as_graph(table.n, [edges_of(graph), loops]))
+
+
 def read_affinities(W: Data) -> Table:
     """Link strengths, as a symmetric graph whose lengths are their reciprocals."""
     table = read_table(aligned_columns(W, "X"), sparse=True)
@@ -71,7 +94,13 @@ def read_affinities(W: Data) -> Table:
 def read_new_affinities(W: Data, width: int, columns: tuple[str, ...] | None) -> Table:
     """New rows' strengths to the training rows, as edges of the same graph."""
     table = read_table(W, min_rows=0, sparse=True, width=width, columns=columns)
-    return _as_lengths(table, _strengths(table))
+    table = _as_lengths(table, _strengths(table))
+    if (alone := np.diff(table.values.indptr) == 0).any():
+        warn(
+            f"{alone.sum():,} rows of X have no link to a training row, such as row "
+            f"{alone.argmax()}. Nothing says where they lie, so they go to the middle."
+        )
+    return table
 
 
 def reciprocals(graph: csr_array) -> csr_array:
@@ -95,9 +124,4 @@ def _strengths(table: Table) -> csr_array:
 
 def _as_lengths(table: Table, strengths: csr_array) -> Table:
     strengths = without_zeros(csr_array(strengths, dtype=table.dtype))
-    if (alone := np.diff(strengths.indptr) == 0).any():
-        raise ValueError(
-            f"Row {alone.argmax()} of X has no link to another row, so nothing says "
-            "where it lies. Give it one, or drop it."
-        )
     return dataclasses.replace(table, values=reciprocals(strengths))

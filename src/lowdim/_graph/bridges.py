@@ -1,21 +1,33 @@
-"""The shortest edge out of each part of a disconnected graph.
+"""Joining the parts of a disconnected graph through their closest pairs.
 
-Among few vertices, all pairs are measured. Beyond, a small part asks the
-index for more neighbours than it has members. A large one is paired with another by
-a few candidates, and the two ends then take turns to move to the nearest row of their
-own part. That finds the closest pair of convex parts, and a close one of any.
+Among few vertices, all pairs are measured. Beyond that, a small part asks the index for
+more neighbours than it has members. A large part is paired with another through a few
+candidates, and the two ends of the edge then take turns to move to the nearest row of
+their own part. That finds the closest pair of convex parts, and a close pair of any.
 """
 
 import functools
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
+from lowdim._core.warnings import warn
+from lowdim._data.edges import (
+    Edges,
+    as_graph,
+    components,
+    describe_parts,
+    edges_of,
+    join,
+    symmetric_graph,
+)
 from lowdim._data.spaces.space import Space
 from lowdim._graph.search.exact import ExactSearch
 from lowdim._graph.search.index import Index
 from lowdim._graph.search.tuning import DEFAULT_RECALL, EXACT_SEARCH_ROWS, tuned_index
+from lowdim._graph.ties import nearest_of
 
 # Up to this many members, a list that is long enough to leave the part is cheap.
 SMALL_PART = 32
@@ -28,13 +40,38 @@ N_TURNS = 3
 PIECE_ROWS = 8192
 
 
+def bridged(index: Index, graph: csr_array, vertex_of: Ints) -> csr_array:
+    """Connect a graph of the index's rows, by the rounds of Borůvka's algorithm.
+
+    `vertex_of` has the vertex of each of the caller's rows, for the warning.
+    """
+    count, labels = components(graph)
+    if count == 1:
+        return graph
+    warn(
+        f"The neighbour graph has {describe_parts(labels[vertex_of])}. They were "
+        "joined through their closest pairs, so distances between parts are "
+        "rough. Raise k or radius to connect them."
+    )
+    core, numbers = index.core
+    bridging, labels, bridges = Bridging(core), labels[numbers], []
+    while count > 1:
+        tails, heads, lengths = bridging.shortest(labels)
+        bridges.append((numbers[tails], numbers[heads], lengths))
+        joined = np.ones(len(tails)), (labels[tails], labels[heads])
+        count, merged = components(csr_array(joined, shape=(count, count)))
+        labels = merged[labels]
+    added = symmetric_graph(graph.shape[0], join(bridges))
+    return as_graph(graph.shape[0], [edges_of(graph), edges_of(added)])
+
+
 class Bridging:
-    def __init__(self, space: Space, index: Index | None) -> None:
-        self.space, self._given = space, index
+    def __init__(self, index: Index) -> None:
+        self.space, self._given = index.space, index
         self.rng = np.random.default_rng(0)
 
-    def shortest(self, labels: Ints) -> tuple[Ints, Ints, Floats]:
-        """Tails, heads and lengths: at least one, and none out of the largest part."""
+    def shortest(self, labels: Ints) -> Edges:
+        """The shortest edges out of some of the parts, but not out of the largest."""
         if len(labels) <= EXACT_SEARCH_ROWS:
             return _among_all(self.space, labels, np.bincount(labels).argmax())
         sizes = np.bincount(labels)
@@ -42,7 +79,7 @@ class Bridging:
             return self._by_index(labels, sizes)
         return self._by_candidates(labels, sizes)
 
-    def _by_index(self, labels: Ints, sizes: Ints) -> tuple[Ints, Ints, Floats]:
+    def _by_index(self, labels: Ints, sizes: Ints) -> Edges:
         tails = np.flatnonzero(sizes[labels] <= SMALL_PART)
         index, k = self._index, int(sizes[labels[tails]].max())
 
@@ -58,7 +95,7 @@ class Bridging:
         found = zip(*each(leave, blocks, "joining parts"), strict=True)
         return _least_of_each(self.space, labels, tails, *map(np.concatenate, found))
 
-    def _by_candidates(self, labels: Ints, sizes: Ints) -> tuple[Ints, Ints, Floats]:
+    def _by_candidates(self, labels: Ints, sizes: Ints) -> Edges:
         shuffled = self.rng.permutation(len(labels))
         by_part = shuffled[np.argsort(labels[shuffled], kind="stable")]
         parts = np.split(by_part, np.cumsum(sizes)[:-1])
@@ -97,18 +134,16 @@ class Bridging:
 
     @functools.cached_property
     def _index(self) -> Index:
-        if self._given is not None and type(self._given) is not Index:
+        if type(self._given) is not Index:
             return self._given
         return tuned_index(self.space, SMALL_PART, DEFAULT_RECALL, self.rng).index
 
 
-def _among_all(
-    space: Space, labels: Ints, spared: np.intp
-) -> tuple[Ints, Ints, Floats]:
+def _among_all(space: Space, labels: Ints, spared: np.intp) -> Edges:
     def leave(own: Ints) -> tuple[Ints, Floats]:
         distances = space.own_distances(own, np.float64)
         np.putmask(distances, labels[own, None] == labels, np.inf)
-        lengths, heads = space.nearest_of(distances, 1, space.keys_of_own(own))
+        lengths, heads = nearest_of(space, distances, 1, space.keys[own])
         return heads[:, 0], lengths[:, 0]
 
     tails = np.flatnonzero(labels != spared)
@@ -119,9 +154,9 @@ def _among_all(
 
 def _least_of_each(
     space: Space, labels: Ints, tails: Ints, heads: Ints, lengths: Floats
-) -> tuple[Ints, Ints, Floats]:
+) -> Edges:
     """The shortest edge for each label that a tail has, in the labels' order."""
-    # Lengths that only rounding parts are tied, and the heads' keys settle that.
-    order = np.lexsort((space.keys_of_own(heads), lengths.astype(np.float32)))
+    # Lengths that are equal in float32 are tied, and the heads' keys decide.
+    order = np.lexsort((space.keys[heads], lengths.astype(np.float32)))
     best = order[np.unique(labels[tails[order]], return_index=True)[1]]
     return tails[best], heads[best], lengths[best]

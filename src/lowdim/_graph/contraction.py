@@ -13,8 +13,8 @@ from scipy.sparse import csr_array
 
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
-from lowdim._graph import graphs
-from lowdim._graph.graph_space import GraphSpace
+from lowdim._data.edges import Edges, edges_of, join, symmetric_graph
+from lowdim._graph.geodesics import GraphSpace
 from lowdim._graph.paths import Arcs
 from lowdim._kernels.graphs import dijkstra
 
@@ -39,52 +39,51 @@ def contracted(space: GraphSpace) -> tuple[GraphSpace, Cells]:
 
     arcs, m = Arcs.of(space.graph), len(space)
     distances, labels = arcs.from_nearest(space.targets)
-    graph = graphs.symmetric_graph(m, _borders(space.graph, distances, labels))
+    graph = symmetric_graph(m, _borders(space.graph, distances, labels))
     ranks = np.argsort(reverse_cuthill_mckee(graph, symmetric_mode=True))
     order = np.argsort(ranks[labels], kind="stable")
     if m < arcs.size:
         count = max(space.k, min(N_LINKS, space.k * arcs.size // m))
         landmarks = np.argsort(order)[space.targets]
         nearest = _to_nearest(arcs.renumbered(order), landmarks, min(count, m - 1))
-        edges = graphs.join([nearest, *_thinned(graph, count)])
-        graph = graphs.symmetric_graph(m, edges)
+        edges = join([nearest, *_thinned(graph, count)])
+        graph = symmetric_graph(m, edges)
     small = GraphSpace(
         unit=space.unit,
         base=space.base.subset(space.targets),
         graph=graph,
         targets=np.arange(m),
         k=min(space.k, m),
-        radius=None,
     )
     return small, Cells(distances, labels, order)
 
 
-def _borders(graph: csr_array, distances: Floats, labels: Ints) -> graphs.Edges:
+def _borders(graph: csr_array, distances: Floats, labels: Ints) -> Edges:
     """The paths from landmark to landmark over each link between two cells."""
-    tails, heads, lengths = graphs.edges_of(graph)
+    tails, heads, lengths = edges_of(graph)
     crossing = np.flatnonzero(labels[tails] < labels[heads])
     tails, heads = tails[crossing], heads[crossing]
     lengths = distances[tails] + lengths[crossing] + distances[heads]
     return labels[tails], labels[heads], lengths
 
 
-def _thinned(graph: csr_array, count: int) -> list[graphs.Edges]:
+def _thinned(graph: csr_array, count: int) -> list[Edges]:
     """Each vertex's shortest links, and a spanning tree so that they connect.
 
     In many dimensions a cell touches hundreds of others, and few of those matter.
     """
     from scipy.sparse.csgraph import minimum_spanning_tree
 
-    tails, heads, lengths = graphs.edges_of(graph)
+    tails, heads, lengths = edges_of(graph)
     order = np.lexsort((lengths, tails))
     kept = order[np.arange(len(order)) - graph.indptr[tails] < count]
     # SciPy takes a length of 0 for no edge.
     positive = csr_array((np.maximum(lengths, 1e-300), heads, graph.indptr))
-    tree = graphs.edges_of(csr_array(minimum_spanning_tree(positive)))
+    tree = edges_of(csr_array(minimum_spanning_tree(positive)))
     return [(tails[kept], heads[kept], lengths[kept]), tree]
 
 
-def _to_nearest(arcs: Arcs, landmarks: Ints, count: int) -> graphs.Edges:
+def _to_nearest(arcs: Arcs, landmarks: Ints, count: int) -> Edges:
     m, sources = len(landmarks), np.sort(landmarks).astype(np.intp)
     landmark_at = np.full(arcs.size, -1, np.int32)
     landmark_at[landmarks] = np.arange(m)

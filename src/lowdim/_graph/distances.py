@@ -8,9 +8,10 @@ from lowdim._core.threads import each, running, spans
 from lowdim._core.types import Data, Floats, Frame, Progress
 from lowdim._data import labelled
 from lowdim._data.options import check_flag
+from lowdim._data.source import read_source
 from lowdim._data.spaces.metrics import UNSTATED, Metric
 from lowdim._data.spaces.space import require_matrix
-from lowdim._graph.source import read_source
+from lowdim._graph.linking import space_of
 from lowdim._kernels.algebra import matrices
 
 
@@ -65,7 +66,7 @@ def distances(
     with running(workers, progress):
         source = read_source(X, metric)
         require_matrix(source.table.n)
-        space = source.space()
+        space = space_of(source)
         single = source.table.dtype is np.float32 and 1e-30 < space.unit < 1e30
         dtype = space.descent_precision() if single else np.float64
         matrix = np.require(space.matrix(dtype), requirements="W")

@@ -1,6 +1,5 @@
-"""Neighbours that the caller brings, as a sparse matrix of distances."""
+"""A graph that is all there is: X holds each row's edges, or its affinities."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,59 +9,63 @@ from lowdim._core.numerics.norms import power_of_two
 from lowdim._core.records import record
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Data, Floats, Ints
-from lowdim._data.graphs import degrees, read_new_affinities
+from lowdim._core.warnings import warn
+from lowdim._data.graphs import degrees, read_new_affinities, reciprocals
+from lowdim._data.source import Source
+from lowdim._data.spaces.keys import Keys
 from lowdim._data.spaces.precomputed import MatrixSpace
-from lowdim._data.spaces.space import Space
-from lowdim._data.spaces.ties import Keys, number_keys, shortest_edges
 from lowdim._data.table import Table
-from lowdim._graph.neighborhoods import Neighborhoods
+from lowdim._graph.graph import Graph
 from lowdim._graph.search.index import Index
-
-# Other libraries work in float32, from products that cancel. So a given distance may be
-# out by this share, and all but this share of them by more.
-LEEWAY = 0.02
-LEAST_AGREEING = 0.9
+from lowdim._graph.ties import nearest_known, shortest_edges
 
 
-def lists_of(graph: csr_array, k: int, keys: Keys) -> tuple[Floats, Ints]:
-    """From each vertex of a square graph to its k nearest others."""
-    n = graph.shape[0]
+def given_graph(source: Source, k: int) -> Graph:
+    """Each row is a vertex, and its list is as long as its edges allow, up to k."""
+    edges, n = source.table.values, source.table.n
+    counts = degrees(edges)
+    if counts.min() == 0:
+        _review_unlinked(np.flatnonzero(counts + degrees(edges.T.tocsr()) == 0), n)
+    space = MatrixSpace(unit=1.0, columns=np.arange(n), width=n)
+    distances, indices = lists_of(edges, min(k, counts.max()), space.keys)
+    if source.kind == "affinities":
+        # The reciprocals of faint strengths are huge, and would dwarf the others.
+        usual, strengths = np.median(distances[counts > 0, 0]), reciprocals(edges)
+    else:
+        usual, strengths = edges.data.max(), None
+    space = MatrixSpace(unit=power_of_two(float(usual)), columns=space.columns, width=n)
+    index = (EdgeIndex if strengths is None else AffinityIndex)(space=space)
+    rows = np.arange(n)
+    return Graph(index, rows, rows, distances / space.unit, indices, strengths)
+
+
+def _review_unlinked(rows: Ints, n: int) -> None:
+    if 2 * len(rows) >= n:
+        raise ValueError(
+            f"{len(rows):,} of the {n:,} rows of X have no link to another row, so "
+            "nothing says where they lie. Add links, or drop those rows."
+        )
+    if len(rows):
+        warn(
+            f"{len(rows):,} rows of X have no link to another row, such as row "
+            f"{rows[0]}. Nothing says where they lie, so they are set apart from the "
+            "others. Add links, or drop them."
+        )
+
+
+def lists_of(edges: csr_array, k: int, keys: Keys) -> tuple[Floats, Ints]:
+    """From each vertex of a square matrix of edges to its k nearest others."""
+    n = edges.shape[0]
     distances, indices = np.empty((n, k)), np.empty((n, k), np.int32)
 
     def fill(rows: slice) -> None:
         own = np.arange(rows.start, rows.stop)
         distances[rows], indices[rows] = shortest_edges(
-            graph[rows], k, keys[rows], keys, own
+            edges[rows], k, keys[rows], keys, own
         )
 
-    each(fill, spans(n, 20 * max(k, np.diff(graph.indptr).max())))
+    each(fill, spans(n, 20 * max(k, np.diff(edges.indptr).max())))
     return distances, indices
-
-
-def graph_neighborhoods(
-    graph: csr_array, k: int, *, affinities: bool = False
-) -> Neighborhoods:
-    """When the graph is all that is known. Lists are as long as it allows, up to k."""
-    counts, n = degrees(graph), graph.shape[0]
-    if counts.min() == 0:
-        raise ValueError(
-            f"Row {counts.argmin()} of X has no edge to another row, so nothing says "
-            "where it lies. Give it one, or drop it."
-        )
-    distances, indices = lists_of(
-        graph, min(k, counts.max()), number_keys(np.arange(n))
-    )
-    # The reciprocals of faint strengths are huge, and would dwarf the others.
-    unit = power_of_two(
-        float(np.median(distances[:, 0]) if affinities else graph.data.max())
-    )
-    space = MatrixSpace(unit=unit, columns=np.arange(n), width=n)
-    return Neighborhoods(
-        (AffinityIndex if affinities else EdgeIndex)(space=space),
-        np.arange(n),
-        distances / unit,
-        indices,
-    )
 
 
 @record("edge_index")
@@ -73,10 +76,11 @@ class EdgeIndex(Index):
         return self.space.takes_edges
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        assert isinstance(self.space, MatrixSpace)
         return self.space.read_edges(X) if issparse(X) else super().read(X, columns)
 
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
-        return self.space.nearest_known(rows, k)
+        return nearest_known(self.space, rows, k)
 
 
 @record("affinity_index")
@@ -85,24 +89,3 @@ class AffinityIndex(EdgeIndex):
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return read_new_affinities(X, self.shape[1], columns)
-
-
-def check_lengths(
-    space: Space, distances: Floats, indices: Ints, rows: Sequence[int]
-) -> None:
-    """Refuse lists whose distances are not those of the space, judging by some rows."""
-    given, true = [], []
-    for row in rows:
-        listed = np.isfinite(distances[row])
-        others = space.subset(indices[row, listed])
-        true.append(others.distances(space.own_rows(np.array([row])), np.float64)[0])
-        given.append(distances[row, listed])
-    stated, measured = np.concatenate(given), np.concatenate(true) * space.unit
-    agree = np.abs(stated - measured) <= LEEWAY * (measured + np.median(measured))
-    if agree.mean() < LEAST_AGREEING:
-        at = agree.argmin()
-        raise ValueError(
-            f"neighbors has a distance of {stated[at]:g} between two rows that are "
-            f"{measured[at]:g} apart in X. It is of other rows, or of another metric, "
-            "or holds affinities. Pass the rows and the metric that it was made from."
-        )

@@ -13,14 +13,17 @@ from lowdim._core.threads import each, running, spans
 from lowdim._core.types import Data, Floats, Ints, Progress, Seed
 from lowdim._data.graphs import degrees
 from lowdim._data.options import check_count, check_positive, check_rng
+from lowdim._data.source import read_source
+from lowdim._data.spaces.keys import Keys, number_keys, row_keys
 from lowdim._data.spaces.metrics import UNSTATED, Metric, check_metric
-from lowdim._data.spaces.ties import Keys, number_keys, row_keys
 from lowdim._data.spaces.vector_space import IN_RANGE
 from lowdim._data.table import Table
-from lowdim._graph.given import graph_neighborhoods
-from lowdim._graph.neighborhoods import Neighborhoods, require_lists, true_neighborhoods
+from lowdim._graph.copies import distinct
+from lowdim._graph.given import given_graph
+from lowdim._graph.graph import Graph, require_lists
+from lowdim._graph.linking import searched_space
 from lowdim._graph.search.index import Index, without_self
-from lowdim._graph.source import kept_space, read_source
+from lowdim._graph.search.tuning import tuned_index
 
 
 @record("neighbors")
@@ -140,13 +143,13 @@ class Neighbors(Saveable):
 
 
 def as_neighbors(
-    near: Neighborhoods, k: int, table: Table, metric: Metric
+    graph: Graph, k: int, table: Table, metric: Metric, recall: float = 1.0
 ) -> Neighbors:
-    """From lists of distinct rows to lists of all rows, in which twins come first."""
-    distances, indices = near.distances, near.indices
-    if len(near) < table.n:
-        distances, indices = _with_twins(near, k)
-    unit = near.space.unit
+    """From lists of distinct rows to lists of all rows, in which copies come first."""
+    distances, indices = graph.distances, graph.indices
+    if len(graph) < table.n:
+        distances, indices = _with_twins(graph, k)
+    unit = graph.space.unit
     if IN_RANGE[0] < unit < IN_RANGE[1]:  # Otherwise float32 could overflow.
         distances *= unit
     else:
@@ -154,25 +157,25 @@ def as_neighbors(
     return Neighbors(
         indices=indices,
         distances=table.cast(distances),
-        exact=near.index.exact,
-        recall=near.recall,
-        _searcher=near.index.detached(),
-        _vertex_of=near.vertex_of,
+        exact=graph.index.exact,
+        recall=recall,
+        _searcher=graph.index.detached(),
+        _vertex_of=graph.vertex_of,
         _metric=metric,
         _columns=table.columns,
     )
 
 
-def _with_twins(near: Neighborhoods, k: int) -> tuple[Floats, Ints]:
-    n, twins = len(near.vertex_of), _Twins(near.vertex_of, near.space.hashed)
-    distances = np.empty((n, k), near.distances.dtype)
+def _with_twins(graph: Graph, k: int) -> tuple[Floats, Ints]:
+    n, twins = len(graph.vertex_of), _Twins(graph.vertex_of, graph.space.hashed)
+    distances = np.empty((n, k), graph.distances.dtype)
     indices = np.empty((n, k), np.int32)
 
     def fill(rows: slice) -> None:
-        own, vertices = np.arange(rows.start, rows.stop), near.vertex_of[rows]
+        own, vertices = np.arange(rows.start, rows.stop), graph.vertex_of[rows]
         lists = twins.spell_out(
-            np.pad(near.distances[vertices], ((0, 0), (1, 0))),
-            np.column_stack([vertices, near.indices[vertices]]),
+            np.pad(graph.distances[vertices], ((0, 0), (1, 0))),
+            np.column_stack([vertices, graph.indices[vertices]]),
             k + 1,
             number_keys(own),
         )
@@ -269,8 +272,14 @@ def neighbors(
         if source.lists_neighbors:
             most = int(degrees(table.values).min())
             k = check_count("k", k, most=most, why=f"A row of X has {most} edges")
-            return as_neighbors(graph_neighborhoods(table.values, k), k, table, metric)
+            return as_neighbors(given_graph(source, k), k, table, metric)
         k = check_count("k", k, most=table.n - 1, why=f"X has {table.n} rows")
-        space = kept_space(source, np.arange(table.n))
-        near = true_neighborhoods(space, k, generator, recall, table.dtype)
-        return as_neighbors(near, k, table, metric)
+        require_lists(table.n, k)
+        # The caller wants the metric's own neighbours, so no link is barred or dropped.
+        rows = np.arange(table.n)
+        space, vertex_of = distinct(searched_space(source, rows), exactly=True)
+        count = min(k, len(space) - 1)
+        tuned = tuned_index(space, max(count, 1), recall, generator)
+        lists = tuned.index.among_own(count, table.dtype)
+        graph = Graph(tuned.index, rows, vertex_of, *lists)
+        return as_neighbors(graph, k, table, metric, tuned.recall)

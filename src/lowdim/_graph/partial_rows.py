@@ -15,23 +15,24 @@ import numpy as np
 from lowdim._core.records import record
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints, Precision
+from lowdim._data.spaces.keys import row_keys, sample_by_key
+from lowdim._data.spaces.missing_space import MissingSpace
 from lowdim._data.spaces.space import Space
-from lowdim._data.spaces.ties import row_keys
 from lowdim._data.table import Table
 from lowdim._graph.search.index import Index
 
-# A row is partial if it has less than the first share of the values that the fullest
-# tenth of the rows have. Up to the second share, it is so if such rows are seen to
-# bridge, as they do between the folds of a sheet.
+# A row is partial if it has under 35% as many values as the fullest tenth of the rows.
+# The limit rises to 70% if rows between the two are seen to make short cuts, as they do
+# between the folds of a sheet.
 NEARLY_BLANK, INCOMPLETE = 0.35, 0.7
 
-# A row bridges if its nearest few lie this many times farther from one of them than
-# that one's own do. Under a true metric, twice as far is usual.
+# A row makes a short cut if its 10 nearest are spread 3 times as widely as those of its
+# nearest full row. Under a true metric, twice as widely is usual.
 N_NEAREST, SCATTERED = 10, 3
 
 # Fewer full rows than this make no graph of their own.
 FEWEST_FULL_ROWS = 24
-# Among fewer than this, neighbourhoods are so wide that any row may look like a bridge.
+# Among fewer than this, neighbourhoods are so wide that any row may look like one.
 FEWEST_WITH_FOLDS = 200
 
 
@@ -40,7 +41,7 @@ def graph_index(
 ) -> Index:
     """The search that links the rows of a graph. By default it is exact."""
     index_of = index_of or (lambda rows: Index(space=rows))
-    if space.skips_missing and space.hashed:
+    if isinstance(space, MissingSpace) and space.hashed:
         known = Table(space.vectors).map(space.known_shares, cost=2 * space.shape[1])
         least = _least_known(space, known)
         full = np.flatnonzero(known >= least)
@@ -58,12 +59,14 @@ def _least_known(space: Space, known: Floats) -> float:
     doubted = np.flatnonzero(~fuller & (known >= NEARLY_BLANK * usual))
     if len(doubted) and fuller.sum() >= FEWEST_WITH_FOLDS:
         others = Index(space=space.subset(np.flatnonzero(fuller)))
-        if _some_bridge(space.subset(doubted).sample.vectors, others):
+        if _make_short_cuts(
+            space.own_rows(doubted[sample_by_key(space.keys[doubted])]), others
+        ):
             return INCOMPLETE * usual
     return NEARLY_BLANK * usual
 
 
-def _some_bridge(rows: Any, others: Index) -> bool:
+def _make_short_cuts(rows: Any, others: Index) -> bool:
     space, nearest = others.space, others.nearest(rows, N_NEAREST)[1]
     radii = others.from_own(nearest[:, 0], N_NEAREST)[0][:, -1]
     return any(
@@ -77,6 +80,7 @@ def _some_bridge(rows: Any, others: Index) -> bool:
 class PartialIndex(Index):
     """Searches only the `full` rows of the space: those with `least_known` or more."""
 
+    space: Annotated[MissingSpace, "m d"]
     among_full: Annotated[Index, "f d"]
     full: Annotated[Ints, "f < m"]
     least_known: float
@@ -101,7 +105,7 @@ class PartialIndex(Index):
     def partial(self) -> Ints:
         """The numbers of the other rows, in the order of their keys."""
         rows = np.setdiff1d(np.arange(len(self.space)), self.full)
-        return rows[np.argsort(self.space.own_keys[rows])]
+        return rows[np.argsort(self.space.keys[rows])]
 
     def detached(self) -> Self:
         return dataclasses.replace(self, among_full=self.among_full.detached())
@@ -114,7 +118,7 @@ class PartialIndex(Index):
         if k >= len(self.full):
             return super().nearest(rows, k)
         distances, indices = self._nearest_full(rows, k)
-        keys, own_keys = row_keys(rows), self.space.own_keys[self.partial]
+        keys, own_keys = row_keys(rows), self.space.keys[self.partial]
         at = np.searchsorted(own_keys, keys).clip(max=len(own_keys) - 1)
         own = np.flatnonzero(own_keys[at] == keys)
         distances[own, 1:], indices[own, 1:] = distances[own, :-1], indices[own, :-1]
@@ -146,7 +150,8 @@ class PartialIndex(Index):
         partial = np.flatnonzero(self.space.known_shares(rows) < self.least_known)
         if len(partial):
             onward, beyond = self.among_full.from_own(found[partial, 0], max(k - 1, 1))
-            # Its missing values are taken to set it as far off as any neighbour.
+            # Its distance omits the missing values, so count it as at least a usual
+            # one.
             first = np.maximum(distances[partial, :1], onward[:, :1])
             distances[partial] = np.hstack([first, first + onward[:, : k - 1]])
             found[partial, 1:] = beyond[:, : k - 1]
@@ -154,4 +159,4 @@ class PartialIndex(Index):
 
     def _is_consistent(self) -> bool:
         is_some = len(np.unique(self.full)) == len(self.full) < len(self.space)
-        return is_some and self.space.skips_missing and self.space.hashed
+        return is_some and self.space.hashed

@@ -18,7 +18,8 @@ from lowdim._core.types import Data, Floats, Seed
 from lowdim._data.matrices import read_weights
 from lowdim._data.options import check_count
 from lowdim._data.spaces.metrics import Metric
-from lowdim._graph.landmarks.selection import sampled_space
+from lowdim._graph.landmarks.sampling import random_rows
+from lowdim._graph.linking import space_of
 from lowdim._methods.base.projection import Projection
 from lowdim._methods.mds.monotone import disparities
 from lowdim.plot._canvas import PLAIN, plain_legend, single_axes
@@ -111,7 +112,8 @@ def _pairs(
     """δ, d and the weight of each known pair among some random rows."""
     metric = own_metric(Y) if metric is None else metric
     source, places = read_data_and_map(X, Y, metric, missing=True)
-    space, rows = sampled_space(source, size, rng)
+    rows = random_rows(places.n, size, rng)
+    space = space_of(source, rows)
     delta, points = space.matrix(np.float64), places.take(rows).astype(np.float64)
     weights = np.ones(delta.shape)
     if (own := setting(Y, "_weights")) is not None:

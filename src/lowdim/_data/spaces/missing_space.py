@@ -8,7 +8,6 @@ import numpy as np
 from lowdim._core.numerics import norms
 from lowdim._core.numerics.rounding import is_rounding
 from lowdim._core.records import HOLDS_NAN, record
-from lowdim._core.threads import spans
 from lowdim._core.types import Bools, Data, Floats, Ints, Precision
 from lowdim._data.mixed import CATEGORIES, Coding, coding_of
 from lowdim._data.rows import read_table
@@ -117,23 +116,6 @@ class MissingSpace(VectorSpace):
         out = np.empty((len(rows), len(self)), dtype)
         self._fill(rows, out, len(self))
         return out
-
-    def local_grams(self, rows: Any, nearest: Ints) -> Floats:
-        """By the law of cosines, less the part that no Euclidean rows could have."""
-        n, k = nearest.shape
-        grams = np.empty((n, k, k))
-        # One call measures all pairs, so it takes only a few neighbourhoods at once.
-        for some in spans(n, 15_000 * k):
-            members, at = self.subset(nearest[some].ravel()), np.arange(len(rows[some]))
-            own, mutual = (
-                members.distances(x, np.float64).reshape(len(at), -1, len(at), k)[
-                    at, :, at
-                ]
-                for x in (rows[some], members.rows)
-            )
-            grams[some] = (own**2 + own.mT**2 - mutual**2) / 2
-        variances, axes = np.linalg.eigh(grams)
-        return axes * np.maximum(variances, 0)[:, None] @ axes.mT
 
     def _fill_lower(self, block: slice, out: Floats) -> None:
         self._fill(self.rows[block], out, block.stop)

@@ -11,7 +11,6 @@ from lowdim._core.numerics.rounding import is_rounding
 from lowdim._core.types import Floats
 from lowdim._core.warnings import warn
 from lowdim._data.rows import first_cell
-from lowdim._data.spaces.copies import first_equal
 from lowdim._data.spaces.formulas import (
     TELLING_ROWS,
     Averaging,
@@ -20,6 +19,7 @@ from lowdim._data.spaces.formulas import (
     refuse,
     require_amounts,
 )
+from lowdim._data.spaces.keys import first_equal
 from lowdim._data.sparse import by_entry, reduce_rows, stored, with_entries
 from lowdim._data.table import Table
 from lowdim._kernels.distances import pairwise

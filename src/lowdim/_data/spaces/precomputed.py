@@ -1,6 +1,7 @@
 """The space of rows that are known only by their distances."""
 
 import dataclasses
+import functools
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -8,13 +9,12 @@ from scipy.sparse import issparse
 
 from lowdim._core.numerics.norms import power_of_two
 from lowdim._core.records import record
-from lowdim._core.types import Bools, Data, Floats, Ints, Precision
+from lowdim._core.types import Data, Floats, Ints, Precision
 from lowdim._data.graphs import read_edges
 from lowdim._data.matrices import FOR_MISSING_PAIRS, refuse_negative
 from lowdim._data.rows import read_table
-from lowdim._data.spaces.copies import ROUNDING, first_equal, first_of_each
+from lowdim._data.spaces.keys import Keys, first_equal, first_of_each, number_keys
 from lowdim._data.spaces.space import Space
-from lowdim._data.spaces.ties import Keys, number_keys, row_keys, shortest_edges
 from lowdim._data.table import Table
 
 # Among more distances than this, a sparse row that lacks just one has left out a 0.
@@ -72,18 +72,11 @@ class MatrixSpace(Space):
         return self.square is not None
 
     def read_edges(self, X: Data) -> Table:
+        """New rows as a sparse matrix of edges, or as dense if none is left out."""
         edges = read_edges(X, self.width, self.columns)
         least = self.width - (self.width > MANY_COLUMNS)
         is_complete = edges.n and np.diff(edges.values.indptr).min() >= least
         return Table(edges.values.toarray()) if is_complete else edges
-
-    def nearest_known(self, rows: Any, k: int) -> tuple[Floats, Ints]:
-        if not issparse(rows):
-            return super().nearest_known(rows, k)
-        lengths, heads = shortest_edges(
-            rows[:, self.columns], k, row_keys(rows), self.own_keys
-        )
-        return lengths / self.unit, heads
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         if issparse(X) and not (table := self.read_edges(X)).is_sparse:
@@ -105,7 +98,9 @@ class MatrixSpace(Space):
         )
 
     def detached(self) -> Self:
-        return dataclasses.replace(self, square=None, fingerprints=self._fingerprints())
+        return dataclasses.replace(
+            self, square=None, fingerprints=self.own_fingerprints()
+        )
 
     def own_rows(self, indices: Ints) -> Floats:
         assert self.square is not None
@@ -114,42 +109,22 @@ class MatrixSpace(Space):
     def twins(self) -> Ints:
         return first_of_each(first_equal(self.square)[self.columns])
 
-    def _own_keys(self) -> Keys:
+    @functools.cached_property
+    def keys(self) -> Keys:
         return number_keys(self.columns)
 
     def as_compared(self, rows: Any) -> Floats:
         return np.nan_to_num(np.divide(rows, self.unit, dtype=np.float64), nan=-1)
 
-    def _near_twins(self) -> Ints:
-        return np.arange(len(self)) if self.square is None else super()._near_twins()
-
-    def copied(self, rows: Any, distances: Floats, nearest: Ints) -> Ints:
-        copied = super().copied(rows, distances, nearest)
-        # Its copy may be any of more rows at distance 0 than a list holds.
-        if len(crowded := np.flatnonzero((distances[:, -1] == 0) & (copied < 0))):
-            everything = self.nearest_known(rows[crowded], len(self))
-            copied[crowded] = super().copied(rows[crowded], *everything)
-        return copied
-
-    def _are_copies(self, rows: Any, others: Ints, distances: Floats) -> Bools:
-        if issparse(rows) or (known := self._fingerprints()) is None:
-            return distances == 0
-        own = self._fingerprints_of(rows[:, self._fingerprinted])
-        # By the triangle inequality, a copy's distances differ by at most its own.
-        agree = np.abs(own - known[others]) <= 2 * ROUNDING * own
-        return agree & (distances <= ROUNDING * own)
-
-    def _fingerprints(self) -> Floats | None:
+    def own_fingerprints(self) -> Floats | None:
         if self.square is None:
             return self.fingerprints
-        return self._fingerprints_of(self.square[self.columns, self._fingerprinted])
+        return self.fingerprints_of(self.square, self.columns)
 
-    def _fingerprints_of(self, distances: Floats) -> Floats:
-        return np.abs(self.as_compared(distances)).mean(axis=1)
-
-    @property
-    def _fingerprinted(self) -> slice:
-        return slice(None, None, max(1, self.width // FINGERPRINT_COLUMNS))
+    def fingerprints_of(self, rows: Floats, some: Ints | slice = slice(None)) -> Floats:
+        """Each row's mean distance to a fixed sample of the training rows."""
+        step = max(1, self.width // FINGERPRINT_COLUMNS)
+        return np.abs(self.as_compared(rows[some, ::step])).mean(axis=1)
 
     def distances(self, rows: Any, dtype: Precision) -> Floats:
         out = np.empty((len(rows), len(self)), dtype)

@@ -85,29 +85,9 @@ class SparseSpace(VectorSpace):
     def own_chart(self) -> csr_array:
         return self._index.reference
 
-    def chart_squares(self, rows: Any, chosen: Ints) -> Floats:
-        return np.take_along_axis(self.squares_to(rows, len(self)), chosen, axis=1)
-
     def squares_to(self, rows: Any, m: int) -> Floats:
         """Squared Euclidean distances in the chart, to the first m reference rows."""
         return self._raw(self._euclidean, self.chart(rows), m)
-
-    def local_grams(self, rows: Any, nearest: Ints) -> Floats:
-        """Each neighbourhood gets columns of its own, so one product gives all."""
-        (n, k), d = nearest.shape, self.shape[1]
-        owners = np.repeat(np.arange(n), k)
-        offsets = self.chart(self.own_rows(nearest.ravel())) - self.chart(rows)[owners]
-        keys = np.repeat(owners, np.diff(offsets.indptr)) * d + offsets.indices
-        used, columns = np.unique(keys, return_inverse=True)
-        apart = csr_array(
-            (offsets.data, columns, offsets.indptr), (n * k, len(used) + 1)
-        )
-        products, grams = (apart @ apart.T).tocoo(), np.zeros((n, k, k))
-        grams.reshape(n * k, k)[products.row, products.col % k] = products.data
-        if self.formula.centres_rows:  # Its sparse chart is not centred.
-            sums = offsets.sum(axis=1).reshape(n, k)
-            grams -= sums[:, :, None] * sums[:, None] / d
-        return grams
 
     def distances(self, rows: Any, dtype: Precision) -> Floats:
         return self._between(self.chart(rows), len(self)).astype(dtype, copy=False)

@@ -14,12 +14,11 @@ from lowdim._core.threads import each, spans
 from lowdim._core.types import Data, Floats, Ints, Precision
 from lowdim._data.matrices import ROUNDING
 from lowdim._data.rows import read_table
-from lowdim._data.spaces.copies import Tolerance, first_equal
 from lowdim._data.spaces.direct import Direct, require_finite
 from lowdim._data.spaces.formulas import Formula, Norm, all_zero, refuse
+from lowdim._data.spaces.keys import Keys, first_equal, row_keys
 from lowdim._data.spaces.metrics import StraightMetric, formula_of
 from lowdim._data.spaces.space import LEAST_BLOCK, Space
-from lowdim._data.spaces.ties import Keys, row_keys
 from lowdim._data.sparse import dense, in_dense_blocks, reduce_rows, stored
 from lowdim._data.table import Table
 from lowdim._kernels.algebra import matrices
@@ -116,15 +115,15 @@ class VectorSpace(Space):
         return self.rows[indices]
 
     def twins(self) -> Ints:
-        return first_equal(self.rows, self.own_keys if self.hashed else None)
-
-    def _own_keys(self) -> Keys:
-        return Table(self.rows).map(row_keys, cost=self.rows.size / len(self))
+        return first_equal(self.rows, self.keys)
 
     @functools.cached_property
-    def _tolerance(self) -> Tolerance:
-        # Codes that differ at all are different.
-        return Tolerance(0, 0) if self.formula.counts_cells else super()._tolerance
+    def keys(self) -> Keys:
+        return Table(self.rows).map(row_keys, cost=self.rows.size / len(self))
+
+    def as_compared(self, rows: Any) -> Any:
+        """Float64 points that coincide if the metric cannot tell the rows apart."""
+        return self.chart(rows)
 
     def unmeasured(self, rows: Any) -> Floats:
         if self.formula.admits_empty:
@@ -240,13 +239,9 @@ class DirectSpace(VectorSpace):
         return np.multiply(distances, 1 / self.unit, out=distances)
 
     def _equal_pairs(self, rows: Floats, m: int) -> tuple[Ints, Ints]:
-        i, j = np.nonzero(row_keys(rows)[:, None] == self._row_keys[:m])
+        i, j = np.nonzero(row_keys(rows)[:, None] == self.keys[:m])
         equal = (rows[i] == self._reference[j]).all(axis=1)
         return i[equal], j[equal]
-
-    @functools.cached_property
-    def _row_keys(self) -> Keys:
-        return row_keys(self._reference)
 
     def _is_consistent(self) -> bool:
         return super()._is_consistent() and isinstance(self.formula, Direct)

@@ -14,8 +14,9 @@ from scipy.sparse import csr_array
 
 from lowdim._core.numerics import norms
 from lowdim._core.types import Floats, Ints
+from lowdim._data.source import Source
 from lowdim._data.spaces.formulas import Norm
-from lowdim._data.spaces.metrics import Curvilinear, formula_of, straight
+from lowdim._data.spaces.metrics import formula_of, straight
 from lowdim._data.spaces.space import Space
 from lowdim._data.spaces.sparse_space import SparseSpace, sparse_space
 from lowdim._data.spaces.vector_space import NormSpace, vector_space
@@ -28,9 +29,9 @@ from lowdim._graph.kmeans.voronoi import search_norm
 from lowdim._graph.landmarks.coverage import varied_sample
 from lowdim._graph.landmarks.sampling import random_rows
 from lowdim._graph.landmarks.scaling import landmark_scaling
+from lowdim._graph.linking import space_of
 from lowdim._graph.search.exact import exact_search
 from lowdim._graph.search.winners import Winners
-from lowdim._graph.source import Source
 from lowdim._kernels.distances import pairwise
 
 # How many rows seed a fit, give medians or a whitening, form a graph, and can be
@@ -54,7 +55,7 @@ def centres_for(
 ) -> "Centres":
     """The rule for m prototypes. `missing` admits NaN, under a plain norm."""
     formula = formula_of(straight(source.metric)).averaged
-    if isinstance(source.metric, Curvilinear) or formula is None:
+    if source.paths or formula is None:
         return Medoids(source, m, rng)
     squared = search_norm(formula) == pairwise.EUCLIDEAN
     only_seeds = squared and not formula.standardizes
@@ -253,10 +254,10 @@ class Medoids(Centres):
         table.require_columns(m)
         least = CALLABLE_MEDOID_ROWS if slow else MEDOID_ROWS
         size = min(table.n, max(least, min(8 * m, GRAPH_ROWS), m))
-        curved = isinstance(source.metric, Curvilinear)
+        curved = source.paths is not None
         drawn, added = varied_sample(source, max(size, GRAPH_ROWS * curved), m, rng)
         rows = np.union1d(drawn, added)
-        space = source.space(rows)
+        space = space_of(source, rows)
         if curved:
             chosen = np.union1d(rng.choice(drawn, size, replace=False), added[:size])
             space = space.subset(np.searchsorted(rows, chosen))

@@ -16,6 +16,7 @@ from lowdim._data.matching import match_rows
 from lowdim._data.rows import as_array
 from lowdim._data.sparse import dense
 from lowdim._data.table import Table
+from lowdim._graph.geodesics import straightened
 from lowdim._graph.kmeans.voronoi import Voronoi
 
 # A prototype this near a row, in the unit of its space, differs only by rounding.
@@ -196,7 +197,7 @@ class Codebook(Saveable):
         )
 
     def _is_consistent(self) -> bool:
-        skips_missing = self._cells.space.straight().skips_missing
+        skips_missing = straightened(self._cells.space).skips_missing
         return skips_missing or not np.isnan(self.prototypes).any()
 
 

@@ -12,13 +12,13 @@ from lowdim._core.types import Floats, Init, Ints
 from lowdim._core.warnings import warn
 from lowdim._data.matching import match_features
 from lowdim._data.options import check_count, check_init
+from lowdim._data.source import Source
 from lowdim._data.spaces.formulas import all_zero, refuse
 from lowdim._data.spaces.metrics import formula_of, straight
 from lowdim._graph.kmeans.centres import Centres, centres_for, filled
 from lowdim._graph.kmeans.codebook import Codebook, codebook_of
 from lowdim._graph.kmeans.sparse_centres import SparsePoints
 from lowdim._graph.kmeans.voronoi import Voronoi
-from lowdim._graph.source import Source
 from lowdim._kernels.search import cells
 
 # The limits of Lloyd's iteration, which are scikit-learn's.

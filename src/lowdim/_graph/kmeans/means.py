@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from lowdim._core.numerics import norms
 from lowdim._core.types import Floats, Ints
-from lowdim._data.spaces.copies import first_equal
+from lowdim._data.spaces.keys import first_equal
 from lowdim._data.spaces.space import LEAST_BLOCK
 from lowdim._data.table import Table
 from lowdim._graph.search.winners import Winners, offset_sums

@@ -10,6 +10,7 @@ from lowdim._core.records import Record, record
 from lowdim._core.types import Data, Floats, Ints
 from lowdim._data.matrices import refuse_distances_as_rows
 from lowdim._data.rows import first_cell, read_table
+from lowdim._data.source import Source
 from lowdim._data.spaces.formulas import Norm
 from lowdim._data.spaces.metrics import (
     PRECOMPUTED,
@@ -26,7 +27,6 @@ from lowdim._data.spaces.vector_space import NormSpace
 from lowdim._data.table import Table
 from lowdim._graph.search.exact import exact_search
 from lowdim._graph.search.winners import Winners
-from lowdim._graph.source import Source
 from lowdim._kernels.distances import pairwise
 
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
-from lowdim._graph.graphs import symmetric_graph
-from lowdim._graph.landmarks.outliers import remote_rows
+from lowdim._data.edges import symmetric_graph
+from lowdim._graph.graph import Graph
 from lowdim._graph.landmarks.scaling import landmark_scaling
-from lowdim._graph.neighborhoods import Neighborhoods
+from lowdim._graph.outliers import remote_rows
 
 # More landmarks than this change a starting map very little.
 LANDMARKS = 256
@@ -30,17 +30,15 @@ FEW_ROWS = 2000
 FARTHEST = 10
 
 
-def landmark_coordinates(
-    near: Neighborhoods, most: int, rng: np.random.Generator
-) -> Floats:
+def landmark_coordinates(graph: Graph, most: int, rng: np.random.Generator) -> Floats:
     """Up to `most` float32 coordinates of order 1 for each vertex, widest first.
 
     A graph alone is measured along its paths.
     """
-    n, space = len(near), near.space
+    n, space = len(graph), graph.space
     if not space.keeps_distances:
         chosen = rng.permutation(n)[:GRAPH_LANDMARKS]
-        paths = _path_lengths(near, chosen)
+        paths = _path_lengths(graph, chosen)
         return _placing(paths[chosen], most)(paths)
 
     chosen = rng.permutation(n)[:LANDMARKS]
@@ -71,13 +69,12 @@ def _placing(among: Floats, most: int) -> Callable[[Floats], Floats]:
     return place
 
 
-def _path_lengths(near: Neighborhoods, sources: Ints) -> Floats:
+def _path_lengths(graph: Graph, sources: Ints) -> Floats:
     """From each vertex to the sources. Separate parts are put well apart."""
     from scipy.sparse.csgraph import dijkstra
 
-    tails = np.arange(len(near)).repeat(near.indices.shape[1])
-    edges = tails, near.indices.ravel(), near.distances.ravel()
-    graph = symmetric_graph(len(near), edges)
-    lengths = dijkstra(graph, indices=sources).T.copy()
+    tails = np.arange(len(graph)).repeat(graph.indices.shape[1])
+    edges = tails, graph.indices.ravel(), graph.distances.ravel()
+    lengths = dijkstra(symmetric_graph(len(graph), edges), indices=sources).T.copy()
     lengths[np.isinf(lengths)] = 1.5 * lengths[np.isfinite(lengths)].max()
     return lengths

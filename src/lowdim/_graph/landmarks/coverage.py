@@ -1,10 +1,10 @@
 """A sample that leaves out no group of rows, however small, that lies far away.
 
-The sample is random, and a few of its rows serve as probes. Rows that lie much farther
-from the probes than others do are a stratum of their own. These far rows are sampled
-more densely, and each sampled row's mass says how many it stands for. So sums over
-the sample, weighed by mass, stay unbiased. Most data has no far, and keeps the
-plain random sample. If the distinct rows are few enough, they are the sample.
+This is stratified sampling. A few rows of a random sample serve as probes, and the rows
+that lie much farther from the probes than others do are a stratum of their own. These
+far rows are sampled more densely, and each sampled row's mass says how many it stands
+for, so that sums weighed by mass stay unbiased. Most data has no far rows, and keeps
+the random sample. If the distinct rows are few enough, they are the sample.
 """
 
 from typing import Any, NamedTuple
@@ -13,13 +13,13 @@ import numpy as np
 
 from lowdim._core.threads import each
 from lowdim._core.types import Bools, Floats, Ints
+from lowdim._data.source import Source
 from lowdim._data.spaces.space import Space
 from lowdim._data.table import Table
-from lowdim._graph.graph_space import GraphSpace
-from lowdim._graph.landmarks.outliers import far_limit, lone_outliers
+from lowdim._graph.geodesics import GraphSpace
 from lowdim._graph.landmarks.sampling import EXACT_ROWS, random_rows
+from lowdim._graph.outliers import lone_outliers
 from lowdim._graph.paths import Arcs
-from lowdim._graph.source import Source
 
 # Rows are nearly all equal if, of this many, at most one in 100 differs from the rest.
 N_COMPARED = 300
@@ -29,6 +29,11 @@ N_PROBES = 128
 
 # Far rows get at least this share of the sample, if there are as many of them.
 FAR_SHARE = 1 / 16
+
+
+# A row is far if it passes the 90th percentile by this many times that percentile's
+# lead on the median. A Gaussian cloud of any width then has none among a million rows.
+TAIL = 5.0
 
 
 class Sample(NamedTuple):
@@ -64,7 +69,7 @@ def covering_sample(
     if source.learns_scales and not _has_spread(table.take(drawn)):
         source = Source(table, "euclidean")  # Equal rows teach a metric no scales.
     space = source.straight_space(drawn)
-    # Each row that was drawn only once speaks for others that were not drawn at all.
+    # Good-Turing: the singletons estimate how many distinct rows the sample missed.
     n_single = np.count_nonzero(np.bincount(space.twins()) == 1)
     if n_single * table.n / m <= m:
         twins = source.straight_space(np.arange(table.n)).twins()
@@ -80,6 +85,7 @@ def varied_sample(
     drawn = random_rows(source.table.n, m, rng)
     if (
         m < source.table.n
+        and not source.is_graph
         and len(np.unique(source.straight_space(drawn).twins())) < least
     ):
         return drawn, covering_sample(source, m, rng).rows
@@ -102,7 +108,7 @@ def distinct_sample(labels: Ints, m: int) -> Sample | None:
 def _from_probes(table: Table, drawn: Space) -> Floats:
     """From each row to the nearest probe in each of two halves, whichever is farther.
 
-    So a far row that happens to be a probe is not hidden by itself.
+    With one set of probes, a far row that is itself a probe would get 0.
     """
     count = min(N_PROBES, len(drawn)) // 2 * 2
     probes = drawn.subset(np.arange(count) * len(drawn) // count).detached()
@@ -117,10 +123,29 @@ def _from_probes(table: Table, drawn: Space) -> Floats:
     )
 
 
-def distances_along(space: GraphSpace, vertices: Ints) -> Floats:
-    """As for a straight metric, from each vertex, with all of `vertices` as probes."""
-    arcs, halves = Arcs.of(space.graph), [vertices[::2], vertices[1::2]]
-    return np.maximum(*each(lambda half: arcs.from_nearest(half)[0], halves))
+def sample_along(
+    whole: GraphSpace,
+    vertices: Ints,
+    m: int,
+    rng: np.random.Generator,
+    *,
+    outliers: bool = True,
+) -> Sample:
+    """As `covering_sample`, of positions in `vertices`, by the paths between them."""
+    drawn = random_rows(len(vertices), m, rng)
+    if whole.index is None:
+        return Sample(drawn)
+    if sample := distinct_sample(vertices, m):
+        return sample
+    arcs, probes = Arcs.of(whole.graph), vertices[drawn]
+    halves = each(lambda half: arcs.from_nearest(half)[0], [probes[::2], probes[1::2]])
+    return with_far_rows(drawn, np.maximum(*halves)[vertices], rng, outliers=outliers)
+
+
+def far_limit(distances: Floats) -> float:
+    """Given each row's distance from the middle of the data, or from a sample."""
+    median, high = np.quantile(distances, [0.5, 0.9], method="lower")
+    return float(1.01 * high + TAIL * (high - median))
 
 
 def with_far_rows(
@@ -134,7 +159,7 @@ def with_far_rows(
     if len(far) == 0 or len(ordinary) <= m // 2:
         return Sample(drawn)
     if not outliers:
-        # Among rows that are otherwise equal, those that differ are all there is.
+        # If all other rows are equal, the outliers are all that there is to map.
         lone = lone_outliers(distances)
         if np.count_nonzero(distances) > len(lone):
             far = np.setdiff1d(far, lone)

@@ -23,9 +23,10 @@ from lowdim._core.numerics.norms import smallest
 from lowdim._core.records import record
 from lowdim._core.threads import each
 from lowdim._core.types import Floats, Ints
+from lowdim._data.spaces.keys import row_keys
 from lowdim._data.spaces.space import Space
-from lowdim._data.spaces.ties import row_keys
 from lowdim._graph.search.index import Index
+from lowdim._graph.ties import nearest_of
 
 # One cell alone gives a row at its border too wide a radius.
 FIRST_VISITS = 2
@@ -146,7 +147,7 @@ def metric_cells(space: Space, k: int, rng: np.random.Generator) -> "MetricCells
 
     def nearest_centre(own: Ints) -> Ints:
         distances = centres.distances(space.own_rows(own), np.float64)
-        return centres.nearest_of(distances, 1, space.keys_of_own(own))[1][:, 0]
+        return nearest_of(centres, distances, 1, space.keys[own])[1][:, 0]
 
     blocks = np.array_split(np.arange(len(space)), math.ceil(len(space) / BLOCK_ROWS))
     labels = np.concatenate(each(nearest_centre, blocks, "forming cells"))
@@ -217,8 +218,12 @@ class _Merged:
             found = index._cells[cell].distances(self.rows[some], np.float64)
             numbers = np.empty((len(some), k + found.shape[1]), np.int32)
             numbers[:, :k], numbers[:, k:] = self.indices[some], index._members[cell]
-            self.distances[some], self.indices[some] = index.space.nearest_of(
-                np.hstack([self.distances[some], found]), k, self.keys[some], numbers
+            self.distances[some], self.indices[some] = nearest_of(
+                index.space,
+                np.hstack([self.distances[some], found]),
+                k,
+                self.keys[some],
+                numbers,
             )
 
     def radii(self) -> Floats:

@@ -15,7 +15,8 @@ from lowdim._core.numerics import norms
 from lowdim._core.numerics.lists import order_by_label
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
-from lowdim._data.spaces.space import LEAST_BLOCK, SAMPLE_ROWS
+from lowdim._data.spaces.keys import SAMPLE_ROWS
+from lowdim._data.spaces.space import LEAST_BLOCK
 from lowdim._data.table import Table
 from lowdim._graph.search.cells import BLOCK_ROWS, FIRST_VISITS, cell_count
 from lowdim._kernels.distances import pairwise

@@ -8,9 +8,10 @@ import numpy as np
 
 from lowdim._core.threads import spans
 from lowdim._core.types import Floats, Ints
+from lowdim._data.spaces.keys import Keys, row_keys
 from lowdim._data.spaces.space import Space
-from lowdim._data.spaces.ties import Keys, row_keys
 from lowdim._data.spaces.vector_space import NormSpace
+from lowdim._graph.ties import TIED_IN_DOUBLE, nearest_of
 from lowdim._kernels.distances import pairwise
 
 # The orders in which SciPy's k-d tree can search.
@@ -32,9 +33,6 @@ SCREEN_MAX_COLUMNS = 10_000
 SCREEN_MIN_ROWS = 20
 # So many more are shortlisted, so that the last is seldom within rounding of the k-th.
 SCREEN_SPARE = 3
-
-# Distances within this share of each other are tied: rounding must not pick a link.
-TIE = 1e-9
 
 
 def exact_search(space: Space) -> "ExactSearch":
@@ -60,7 +58,7 @@ class ExactSearch:
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
         """Each row's k nearest: their distances, ascending, and their numbers."""
         distances = self.space.distances(rows, np.float64)
-        return self.space.nearest_of(distances, k, row_keys(rows))
+        return nearest_of(self.space, distances, k, row_keys(rows))
 
     def own_blocks(self) -> Sequence[Ints]:
         """All the reference rows, in the groups that suit `from_own`."""
@@ -71,7 +69,7 @@ class ExactSearch:
         if self.space.has_formula:
             return self.nearest(self.space.own_rows(indices), k)
         distances = self.space.own_distances(indices, np.float64)
-        return self.space.nearest_of(distances, k, self.space.keys_of_own(indices))
+        return nearest_of(self.space, distances, k, self.space.keys[indices])
 
 
 class NormSearch(ExactSearch):
@@ -87,7 +85,7 @@ class NormSearch(ExactSearch):
         elif self._suits_screening(k):
             raw, indices = self._by_screening(rows, exact, keys, k)
         else:
-            raw, indices = space.nearest_of(space.raw_distances(exact), k, keys)
+            raw, indices = nearest_of(space, space.raw_distances(exact), k, keys)
         space.norm.finish(raw, space.scale)
         return raw, indices
 
@@ -101,7 +99,9 @@ class NormSearch(ExactSearch):
         # The tree gives m for a row too far away to measure.
         raw, indices = self._ranked(exact, keys, np.minimum(candidates, m - 1), k)
         if k < count < min(m, k + TREE_MOST_TIES):
-            tied = np.flatnonzero(lengths[:, -1] <= lengths[:, k - 1] * (1 + TIE))
+            tied = np.flatnonzero(
+                lengths[:, -1] <= lengths[:, k - 1] * (1 + TIED_IN_DOUBLE)
+            )
             for some in (tied[block] for block in spans(len(tied), 100 * count)):
                 found = self._by_tree(exact[some], keys[some], k, 2 * count)
                 raw[some], indices[some] = found
@@ -118,8 +118,8 @@ class NormSearch(ExactSearch):
         """Shortlist in float32, rank in float64, and redo the rows left in doubt."""
         space = self.space
         coarse = space.coordinates(rows, np.float32)
-        screened, shortlist = space.nearest_of(
-            space.raw_distances(coarse), k + SCREEN_SPARE, keys
+        screened, shortlist = nearest_of(
+            space, space.raw_distances(coarse), k + SCREEN_SPARE, keys
         )
         raw, indices = self._ranked(exact, keys, shortlist, k)
 
@@ -130,8 +130,8 @@ class NormSearch(ExactSearch):
         size = np.linalg.norm(coarse, TREE_ORDERS[space.norm.norm], axis=1) + 1e-9
         slack = np.finfo(np.float32).eps * (4 * size + (4 + coarse.shape[1]) * kth)
         if (doubtful := ~(kth + slack < cutoff) | np.isinf(cutoff)).any():
-            raw[doubtful], indices[doubtful] = space.nearest_of(
-                space.raw_distances(exact[doubtful]), k, keys[doubtful]
+            raw[doubtful], indices[doubtful] = nearest_of(
+                space, space.raw_distances(exact[doubtful]), k, keys[doubtful]
             )
         return raw, indices
 
@@ -141,7 +141,7 @@ class NormSearch(ExactSearch):
         raw: Floats = np.empty(candidates.shape)
         own, chosen = self.space.own_coordinates(np.float64), candidates.astype(np.intp)
         pairwise.fill_chosen(exact, own, self.space.norm.norm, chosen, raw)
-        return self.space.nearest_of(raw, k, keys, candidates)
+        return nearest_of(self.space, raw, k, keys, candidates)
 
     @functools.cached_property
     def _tree(self) -> Any:

@@ -11,8 +11,9 @@ import numpy as np
 
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
+from lowdim._data.spaces.keys import Keys
 from lowdim._data.spaces.space import Space
-from lowdim._data.spaces.ties import Keys
+from lowdim._graph.ties import nearest_of, tie_keys
 from lowdim._kernels.distances import pairwise
 
 # The lists of this many rows share a lock.
@@ -30,23 +31,23 @@ def suits_halves(space: Space, k: int) -> bool:
 
 def nearest_by_halves(space: Space, k: int, stage: str) -> tuple[Floats, Ints]:
     """From each of the space's rows to the k nearest others, on all workers."""
-    m, keys = len(space), space.own_keys
+    m, keys = len(space), tie_keys(space)
     # Each row's nearest earlier rows, and then its nearest later ones.
     distances, others = np.full((m, 2 * k), np.inf), np.zeros((m, 2 * k), np.int32)
     limits = np.full(m, np.inf)
     locks = [threading.Lock() for _ in range(0, m, STRIPE)]
 
     def keys_of(own: slice) -> Keys:
-        return space.keys_of_own(np.arange(own.start, own.stop))
+        return space.keys[own]
 
     def merge(own: slice) -> tuple[Floats, Ints]:
-        return space.nearest_of(distances[own], k, keys_of(own), others[own])
+        return nearest_of(space, distances[own], k, keys_of(own), others[own])
 
     def measure(own: slice) -> None:
         block = space.lower_distances(own)
         block[:, own][~np.tri(len(block), k=-1, dtype=bool)] = np.inf
         count = min(k, own.stop)
-        found = space.nearest_of(block, count, keys_of(own))
+        found = nearest_of(space, block, count, keys_of(own))
         distances[own, :count], others[own, :count] = found
         for start, lock in zip(range(0, own.stop, STRIPE), locks, strict=False):
             stripe = start, min(start + STRIPE, own.stop)

@@ -9,8 +9,8 @@ import numpy as np
 from lowdim._core.records import record
 from lowdim._core.threads import spans
 from lowdim._core.types import Bools, Floats, Ints, Precision
+from lowdim._data.spaces.keys import Keys, row_keys
 from lowdim._data.spaces.space import LEAST_BLOCK
-from lowdim._data.spaces.ties import Keys, row_keys
 from lowdim._data.spaces.vector_space import IN_RANGE, NormSpace
 from lowdim._data.table import Table
 from lowdim._graph.search.cells import (
@@ -23,6 +23,7 @@ from lowdim._graph.search.cells import (
 from lowdim._graph.search.centres import Centres, fit_centres
 from lowdim._graph.search.shortlists import Layout, Lists, lay_out
 from lowdim._graph.search.sketch import Sketch, fit_sketch
+from lowdim._graph.ties import nearest_of, tie_keys
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.search import shortlists
 
@@ -159,11 +160,11 @@ class NormCells(CellIndex):
 
     def spans_in_sketch(self, own: Ints, k: int) -> Floats:
         """The share of each row's distance to its k-th that its shortlist spans."""
-        keys, coarse = self.space.keys_of_own(own), self._own_coarse(own)
+        keys, coarse = self.space.keys[own], self._own_coarse(own)
         return self._ranked(self._points[own], coarse, keys, k, self._length(k))[2]
 
     def _with_self(self, own: Ints, k: int) -> tuple[Floats, Ints]:
-        keys = self.space.keys_of_own(own)
+        keys = self.space.keys[own]
         return self._find(self._points[own], self._own_coarse(own), keys, k)
 
     def _find(
@@ -200,7 +201,7 @@ class NormCells(CellIndex):
         candidates = lists.candidates()
         raw = np.empty(candidates.shape, points.dtype)
         shortlists.measure(points, self._points, self._metric, candidates, raw)
-        raw, indices = self.space.nearest_of(raw, k, keys, candidates)
+        raw, indices = nearest_of(self.space, raw, k, keys, candidates)
         with np.errstate(all="ignore"):
             spanned = (lists.radii() - rounding) / (raw[:, -1] * self.sketch.zoom)
         return raw, indices, spanned
@@ -251,7 +252,7 @@ class NormCells(CellIndex):
     def _lay_out(self, coarse: Floats) -> Layout:
         squares = self._metric == pairwise.EUCLIDEAN
         norm = pairwise.SQUARES if squares else self._metric
-        return lay_out(coarse, self.cell_of, self.centres, norm, self.space.own_keys)
+        return lay_out(coarse, self.cell_of, self.centres, norm, tie_keys(self.space))
 
     @property
     def _space(self) -> NormSpace:

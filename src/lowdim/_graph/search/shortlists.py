@@ -8,7 +8,7 @@ from lowdim._core.alignment import aligned_zeros
 from lowdim._core.numerics.lists import order_by_label
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
-from lowdim._data.spaces.ties import Keys
+from lowdim._data.spaces.keys import Keys
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.search import shortlists
 

@@ -17,7 +17,6 @@ from lowdim._core.threads import each
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.space import Space
 from lowdim._data.spaces.vector_space import NormSpace
-from lowdim._graph.informative import TIED
 from lowdim._graph.search.cells import FULL_REACH, CellIndex, cell_count, metric_cells
 from lowdim._graph.search.exact import SCREEN_SPARE, suits_tree
 from lowdim._graph.search.index import Index
@@ -28,6 +27,7 @@ from lowdim._graph.search.norm_cells import (
     suits_norm_cells,
 )
 from lowdim._graph.search.sketch import LEAST_KEPT
+from lowdim._graph.ties import TIED_IN_SINGLE
 
 # The default of `neighbors`. A missed neighbour is replaced by one barely farther.
 DEFAULT_RECALL = 0.95
@@ -184,7 +184,7 @@ class _Samples:
         while misses * self.true_indices.size > FEWEST_MISSES:
             index = allowing(misses)
             found = _neighbours_of(index, self.testing, self.k)[0]
-            shares = np.mean(found <= self.true_radii * (1 + TIED), axis=1)
+            shares = np.mean(found <= self.true_radii * (1 + TIED_IN_SINGLE), axis=1)
             if shares.mean() - 2 * shares.std() / math.sqrt(len(shares)) >= recall:
                 return Tuned(index, float(shares.mean()))
             misses *= TIGHTENING

@@ -1,6 +1,6 @@
 from typing import final
 
-from lowdim._runtime.types import Floats
+from lowdim._core.types import Floats
 
 @final
 class Curvature:

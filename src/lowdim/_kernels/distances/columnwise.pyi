@@ -1,4 +1,4 @@
-from lowdim._runtime.types import Floats
+from lowdim._core.types import Floats
 
 UNEQUAL: int
 CANBERRA: int

@@ -1,6 +1,6 @@
 from typing import TypeAlias
 
-from lowdim._runtime.types import Floats, Ints
+from lowdim._core.types import Floats, Ints
 
 _CSR: TypeAlias = tuple[Floats, Ints, Ints]
 

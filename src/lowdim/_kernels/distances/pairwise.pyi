@@ -3,7 +3,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lowdim._runtime.types import Floats, Ints
+from lowdim._core.types import Floats, Ints
 
 _Keys: TypeAlias = NDArray[np.uint64]
 

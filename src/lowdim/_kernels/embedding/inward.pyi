@@ -1,4 +1,4 @@
-from lowdim._runtime.types import Floats, Ints
+from lowdim._core.types import Floats, Ints
 
 def count(heads: Ints, first: int, cursors: Ints, counts: Ints) -> None: ...
 def gather(

@@ -1,3 +1,3 @@
-from lowdim._runtime.types import Floats
+from lowdim._core.types import Floats
 
 def calibrate(costs: Floats, perplexity: float) -> None: ...

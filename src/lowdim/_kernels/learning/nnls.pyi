@@ -1,6 +1,6 @@
 from typing import Any
 
-from lowdim._runtime.types import Floats, Ints
+from lowdim._core.types import Floats, Ints
 
 def solve(
     weights: Floats,

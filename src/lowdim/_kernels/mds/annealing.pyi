@@ -1,4 +1,4 @@
-from lowdim._runtime.types import Floats, Ints
+from lowdim._core.types import Floats, Ints
 
 PAD: int
 

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lowdim._runtime.types import Floats, Ints
+from lowdim._core.types import Floats, Ints
 
 def pool(
     d: Floats,

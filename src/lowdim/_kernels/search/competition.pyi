@@ -1,4 +1,4 @@
-from lowdim._runtime.types import Floats, Ints
+from lowdim._core.types import Floats, Ints
 
 def partial_distances(
     rows: Floats, panels: Floats, m: int, norm: int, out: Floats

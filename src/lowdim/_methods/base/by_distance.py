@@ -1,5 +1,6 @@
 """The base of the placers that measure a row against reference rows."""
 
+import functools
 from typing import Annotated
 
 import numpy as np
@@ -8,6 +9,8 @@ from lowdim._core.records import record
 from lowdim._core.types import Data, Floats, Precision
 from lowdim._data.spaces.space import Space
 from lowdim._data.table import Table
+from lowdim._graph.copies import Originals
+from lowdim._graph.geodesics import straightened
 from lowdim._methods.base.nearness import nearness_in
 from lowdim._methods.base.novelty import Scorer
 from lowdim._methods.base.placer import Placer
@@ -30,3 +33,7 @@ class ByDistance(Placer):
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return self.space.read(X, columns)
+
+    @functools.cached_property
+    def originals(self) -> Originals:
+        return Originals(straightened(self.space))

@@ -1,14 +1,18 @@
 """The base of the placers that put a row among its nearest training rows."""
 
+import dataclasses
 import functools
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 
 from lowdim._core.records import record
 from lowdim._core.types import Data, Floats, Ints
 from lowdim._data.table import Table
-from lowdim._graph.informative import idle_links
+from lowdim._graph.copies import Originals
+from lowdim._graph.geodesics import straightened
+from lowdim._graph.informative import IdleLinks
 from lowdim._graph.search.index import Index
 from lowdim._methods.base.nearness import Nearness
 from lowdim._methods.base.novelty import Scorer
@@ -46,15 +50,26 @@ class ByNeighbors(Placer):
 
     def place(self, rows: Any) -> Floats:
         distances, nearest = self.index.nearest(rows, self.k)
-        copied = self.index.space.copied(rows, distances, nearest)
+        copied = self._originals.of(rows, distances, nearest)
         places = self.places[copied].astype(np.float64)
-        idle = idle_links(self.index.space, rows, distances)
+        idle = self._idle_links.of_new(rows, distances)
         distances[idle] = np.inf
-        if (unlinked := (copied < 0) & idle[:, 0]).any():
+        unlinked = idle[:, 0]
+        if self.index.space.takes_edges and issparse(rows):
+            unlinked = np.diff(rows.indptr) == 0
+        if (unlinked := unlinked & (copied < 0)).any():
             places[unlinked] = self._middle
         if len(new := np.flatnonzero((copied < 0) & ~unlinked)):
             places[new] = self.place_among(rows[new], distances[new], nearest[new])
         return places
+
+    @functools.cached_property
+    def _originals(self) -> Originals:
+        return Originals(straightened(self.index.space))
+
+    @functools.cached_property
+    def _idle_links(self) -> IdleLinks:
+        return IdleLinks(self.index.space)
 
     @functools.cached_property
     def _middle(self) -> Floats:
@@ -66,6 +81,12 @@ class ByNeighbors(Placer):
         A row may have fewer, and its list then ends at infinity.
         """
         raise NotImplementedError
+
+    def with_places(self, vertices: Ints, places: Floats) -> Self:
+        """The same placer, with some of the training rows moved."""
+        moved = self.places.copy()
+        moved[vertices] = places
+        return dataclasses.replace(self, places=moved)
 
     def _is_consistent(self) -> bool:
         return 1 <= self.k <= len(self.places)

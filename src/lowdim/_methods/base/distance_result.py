@@ -1,4 +1,4 @@
-"""From the map of a problem's rows to a result for all rows."""
+"""From the map of some points to a result for all rows."""
 
 from typing import Annotated, Any
 
@@ -8,12 +8,13 @@ from lowdim._core.archive import ROW_FIELDS, holds
 from lowdim._core.records import record
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.metrics import Metric, formula_of, straight
+from lowdim._graph.geodesics import straightened
 from lowdim._graph.kmeans.codebook import Codebook
 from lowdim._graph.landmarks.sampling import random_rows
 from lowdim._methods.base.framed import Frame, oriented
 from lowdim._methods.base.interpolation import Interpolation, interpolation
 from lowdim._methods.base.placer import Placer
-from lowdim._methods.base.problem import Problem
+from lowdim._methods.base.points import Points
 from lowdim._methods.base.projection import Projection, common_fields
 
 # The inverse of a map of a large graph interpolates between at least this many rows.
@@ -54,7 +55,7 @@ class DistanceResult(Projection):
 
 def distance_fields(
     method: str,
-    problem: Problem,
+    points: Points,
     placer: Placer,
     places: Floats,
     *,
@@ -67,41 +68,43 @@ def distance_fields(
     The remaining rows are placed, unless `embedding` has all rows already. The map
     is centred and turned, unless it is to be in a given `frame`.
     """
-    table, quantized = problem.source.table, problem.codebook is not None
+    table, quantized = points.source.table, points.codebook is not None
     if quantized:  # Between prototypes, rows are interpolated under any method.
         if not isinstance(placer, Interpolation):
-            placer = interpolation(problem.space.straight(), places)
+            placer = interpolation(straightened(points.space), places)
         embedding = placer.place_all(table)
     elif embedding is None:
-        exact = problem.exact
-        embedding = problem.in_input_order(places) if exact else placer.place_all(table)
-    anchors = _anchors(problem, places, embedding)
+        exact = points.exact
+        embedding = points.in_input_order(places) if exact else placer.place_all(table)
+    anchors = _anchors(points, places, embedding)
     if frame is None:
         framed, embedding = oriented(
-            placer, *anchors, embedding, rotate=rotate, unit=problem.space.unit
+            placer, *anchors, embedding, rotate=rotate, unit=points.space.unit
         )
     else:
         framed = frame.around(placer, *anchors)
         embedding = framed.moved(embedding)
     return common_fields(method, table, framed, embedding, averaged=quantized) | {
-        "exact": problem.exact and not quantized,
-        "landmarks": None if problem.exact else np.sort(problem.chosen),
-        "codebook": problem.codebook,
+        "exact": points.exact and not quantized,
+        "landmarks": None if points.exact else np.sort(points.rows),
+        "codebook": points.codebook,
         "prototype_embedding": (
-            table.cast(problem.in_input_order(framed.moved(places)))
+            table.cast(points.in_input_order(framed.moved(places)))
             if quantized
             else None
         ),
-        "_metric": problem.source.metric,
+        "_metric": points.source.metric,
     }
 
 
 def _anchors(
-    problem: Problem, places: Floats, embedding: Floats
+    points: Points, places: Floats, embedding: Floats
 ) -> tuple[Floats | None, Floats]:
     """The rows between which the inverse interpolates, and their places."""
-    if problem.whole is None or problem.exact:
-        return problem.space.anchors, places
-    more = random_rows(problem.n, max(0, LEAST_ANCHORS - len(places)), problem.rng)
-    rows = np.union1d(problem.chosen, more)
-    return problem.whole.subset(rows).anchors, embedding[rows]
+    if points.whole is None or points.exact:
+        return points.space.anchors, places
+    more = random_rows(
+        points.n, max(0, LEAST_ANCHORS - len(places)), np.random.default_rng(0)
+    )
+    rows = np.union1d(points.rows, more)
+    return points.whole.subset(rows).anchors, embedding[rows]

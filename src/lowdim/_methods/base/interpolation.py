@@ -10,6 +10,7 @@ from lowdim._core.records import record
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.space import Space
 from lowdim._data.sparse import dense
+from lowdim._graph.copies import distinct
 from lowdim._graph.partial_rows import graph_index
 from lowdim._graph.search.index import Index
 from lowdim._kernels.algebra import blend
@@ -31,7 +32,7 @@ def interpolation(space: Space, places: Floats, slack: float = 2.0) -> "Interpol
 
     Patches that disagree by `slack` times the anchors' spacing lie across a tear.
     """
-    space, position = space.distinct()
+    space, position = distinct(space)
     if len(space) < len(position):
         places = places[np.unique(position, return_index=True)[1]]
     places = places.astype(np.float64, copy=False)
@@ -91,7 +92,7 @@ class Interpolation(ByDistance):
         m = len(self.space)
         k = min(m, 2 * min(*self.shape, 4) + 1)
         distances, nearest = self._search.nearest(rows, min(m, k + 1))
-        copied = self.space.copied(rows, distances, nearest)
+        copied = self.originals.of(rows, distances, nearest)
         if k == m:  # No anchor is left out, so no weight needs to reach 0.
             distances = np.column_stack([distances, 2 * distances[:, -1]])
         places = self._blend(rows, distances, np.ascontiguousarray(nearest[:, :k]))

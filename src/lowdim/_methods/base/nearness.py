@@ -8,7 +8,9 @@ import numpy as np
 from lowdim._core.types import Floats
 from lowdim._data.spaces.space import Space
 from lowdim._data.table import Table
+from lowdim._graph.geodesics import vertex_index
 from lowdim._graph.search.index import Index
+from lowdim._graph.ties import nearest_known
 from lowdim._methods.base.calibration import MOST_PROBES, percentile, probes
 from lowdim._methods.base.novelty import Scorer
 
@@ -27,7 +29,7 @@ ALL_TWINS = 1e-6
 
 def nearness_in(space: Space) -> "Nearness":
     """A graph's vertices are all measured, and straight, as a new row enters it."""
-    return Nearness(space.search_index() or Index(space=space.vertices()))
+    return Nearness(vertex_index(space))
 
 
 class Nearness(Scorer):
@@ -90,7 +92,7 @@ class Nearness(Scorer):
     def nearest_distances(self, rows: Any, k: int) -> Floats:
         """To the k nearest, ascending, with infinity for any that are not known."""
         if self.space.takes_edges:
-            return self.space.nearest_known(rows, k)[0]
+            return nearest_known(self.space, rows, k)[0]
         return self.index.nearest(rows, k)[0].astype(np.float64, copy=False)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from lowdim._core.types import Floats
 from lowdim._core.warnings import warn
 from lowdim._data.table import Table
-from lowdim._graph.landmarks.outliers import LEAP, MOST_LONE, lone_outliers
+from lowdim._graph.outliers import LEAP, MOST_LONE, lone_outliers
 
 # These methods follow the largest differences, whichever rows they belong to.
 LED_BY_OUTLIERS = {

@@ -17,9 +17,10 @@ from lowdim._core.numerics.lists import as_matrix
 from lowdim._core.threads import one_by_one, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.space import Space
-from lowdim._data.spaces.sparse_space import sparse_space
+from lowdim._data.spaces.sparse_space import SparseSpace, sparse_space
 from lowdim._data.sparse import dense
 from lowdim._data.table import Table
+from lowdim._kernels.distances import pairwise
 from lowdim._methods.base.patches import fit_slopes, neighbours_of, weigh_neighbours
 
 # Up to this many anchors, the distances among all are quicker than a group at a time.
@@ -43,9 +44,8 @@ class FromWide(NamedTuple):
     def predict(self, rows: Any, nearest: Ints) -> Floats:
         """(n, a, p): each row's place, by each of its a nearest anchors."""
         groups = np.dstack([nearest, self.neighbours[nearest]])
-        reach = self.space.chart_squares(rows, groups.reshape(len(groups), -1)).reshape(
-            groups.shape
-        )
+        reach = _chart_squares(self.space, rows, groups.reshape(len(groups), -1))
+        reach = reach.reshape(groups.shape)
         products = (self.squares[nearest] + reach[..., :1] - reach[..., 1:]) / 2
         steps = np.einsum("napk,nak->nap", self.mixes[nearest], products)
         return self.places[nearest] + steps
@@ -124,10 +124,19 @@ def _products(measure: Callable[[Ints], Floats], neighbours: Ints) -> Floats:
     return (squares[:, :, None] + squares[:, None] - among[:, 1:, 1:]) / 2
 
 
+def _chart_squares(space: Space, rows: Any, chosen: Ints) -> Floats:
+    """Squared Euclidean distances in the chart, from each row to its `chosen`."""
+    if isinstance(space, SparseSpace):
+        return np.take_along_axis(space.squares_to(rows, len(space)), chosen, axis=1)
+    out, points = np.empty(chosen.shape), space.chart(rows)
+    pairwise.fill_chosen(points, space.own_chart(), pairwise.SQUARES, chosen, out)
+    return out
+
+
 def _among_sparse(space: Space, members: Ints) -> Floats:
     few, everyone = space.subset(members), np.arange(len(members))[None]
     return Table(few.vectors).map(
-        lambda rows: few.chart_squares(rows, everyone), cost=few.cost, least=96
+        lambda rows: _chart_squares(few, rows, everyone), cost=few.cost, least=96
     )
 
 

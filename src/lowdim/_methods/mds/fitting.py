@@ -48,14 +48,14 @@ def fit_distances(
     method: str, posed: WeightedProblem, weighting: Weighting, search: Search
 ) -> Fit:
     """Minimise Σw(δ − d)² over all pairs."""
-    problem = posed.problem
+    points = posed.points
     merged = posed.merged_pairs(WEIGHTINGS[weighting])
-    descent = Descent(merged.pairs, merged.twins, problem.p)
+    descent = Descent(merged.pairs, merged.twins, posed.p)
     run = search.among(merged.firsts).minimize(descent, complete=posed.complete)
     run, frame = _honouring_pins(posed, descent, run, search)
     places = run.state[merged.position]
     placer = OwnStress(
-        space=problem.space.detached(),
+        space=points.space.detached(),
         places=merged.pairs.by_axis(places),
         weighting=weighting,
     )
@@ -67,13 +67,13 @@ def replay_distances(
     method: str, posed: WeightedProblem, weighting: Weighting, search: Search
 ) -> Fit:
     """Lower Σw(δ − d)² among the landmarks, and send all rows through those steps."""
-    problem, pairs = posed.problem, posed.pairs(WEIGHTINGS[weighting])
+    points, pairs = posed.points, posed.pairs(WEIGHTINGS[weighting])
     start = starting_map(
-        pairs.delta, problem.p, search.init, posed.twins(pairs), problem.rng
+        pairs.delta, posed.p, search.init, posed.twins(pairs), posed.rng
     )
-    replay, places = record_replay(problem, pairs, weighting, start, search.n_init)
+    replay, places = record_replay(points, pairs, weighting, start, search)
     fields, (error, delta_squared, _) = replay_all(
-        method, problem, replay, places, pairs.delta
+        method, points, replay, places, pairs.delta
     )
     misfit = Misfit(error, delta_squared)
     return Fit(fields, misfit, [misfit.relative_error()], True)
@@ -83,9 +83,9 @@ def fit_disparities(
     method: str, posed: WeightedProblem, model: Model, search: Search
 ) -> Fit:
     """Minimise Σw(d̂ − d)² / Σwd² over all pairs, and give the map its true size."""
-    problem = posed.problem
+    points = posed.points
     merged = posed.merged_pairs(kernel.UNIFORM, double=_ranks(model))
-    descent = model(merged.pairs, merged.twins, problem.p, merged.precision)
+    descent = model(merged.pairs, merged.twins, posed.p, merged.precision)
     run = search.among(merged.firsts).minimize(descent, complete=posed.complete)
     counts = merged.pairs.weights if posed.weights is None else None
     size = true_size(Pairs(descent.pairs.delta, weights=counts), run.state)
@@ -95,7 +95,7 @@ def fit_disparities(
     if reason := descent.degeneracy(places, misfit):
         warn(reason)
     placer = TransformedOwnStress(
-        space=problem.space.detached(),
+        space=points.space.detached(),
         places=descent.pairs.by_axis(places[merged.position]),
         weighting="uniform",
         **descent.targets(places)._asdict(),
@@ -108,15 +108,15 @@ def replay_disparities(
     method: str, posed: WeightedProblem, model: Model, search: Search
 ) -> Fit:
     """Learn d̂ on the first landmarks. What remains is a metric fit to it, by replay."""
-    problem, everything = (
-        posed.problem,
+    points, everything = (
+        posed.points,
         posed.pairs(kernel.UNIFORM, double=_ranks(model)),
     )
-    m, dtype = min(len(everything), N_FOR_CURVE), problem.space.descent_precision()
-    if problem.sample.far is not None:  # One among them would collapse the others.
-        m = min(m, max(3, int(problem.sample.far.argmax())))
+    m, dtype = min(len(everything), N_FOR_CURVE), points.space.descent_precision()
+    if points.sample.far is not None:  # One among them would collapse the others.
+        m = min(m, max(3, int(points.sample.far.argmax())))
     twins = posed.twins(everything)[:m]
-    descent = model(everything.among_first(m), twins, problem.p, dtype)
+    descent = model(everything.among_first(m), twins, posed.p, dtype)
     run = search.among(slice(m)).minimize(descent, complete=True)
     places = run.state * true_size(descent.pairs, run.state)
     if reason := descent.degeneracy(places, descent.misfit(places)):
@@ -124,11 +124,11 @@ def replay_disparities(
     curve = descent.targets(places)
 
     targets = Pairs(curve(everything.delta.astype(dtype, copy=False)))
-    replay, places = record_replay(problem, targets, "uniform", places, search.n_init)
+    replay, places = record_replay(points, targets, "uniform", places, search)
     size = true_size(everything, places)
     fields, (error, _, d_squared) = replay_all(
         method,
-        problem,
+        points,
         TransformedReplay.of(replay, curve, size),
         size * places,
         targets.delta,
@@ -150,7 +150,7 @@ def _honouring_pins(
 ) -> tuple[Run[Floats], Frame | None]:
     if (pins := posed.own_pins) is None:
         return run, None
-    return with_pins(descent, run.state, pins, posed.problem.space.unit, search)
+    return with_pins(descent, run.state, pins, posed.points.space.unit, search)
 
 
 def _fit(
@@ -163,22 +163,22 @@ def _fit(
     run: Run[Floats],
     frame: Frame | None,
 ) -> Fit:
-    problem, pins, embedding = posed.problem, posed.pins, None
-    if problem.exact:
-        misfit = Misfit(*map(problem.shared_out, misfit))
+    points, pins, embedding = posed.points, posed.pins, None
+    if points.exact:
+        misfit = Misfit(*map(points.shared_out, misfit))
     else:
         assert pins and frame
-        table = problem.source.table
+        table = points.source.table
         embedding = springs_of(pins, frame, descent).settled(placer.place_all(table))
-        embedding[problem.chosen] = places
+        embedding[points.rows] = places
         misfit = _against_landmarks(table, embedding, placer, descent.is_scale_free)
     fields = distance_fields(
-        method, problem, placer, places, embedding=embedding, frame=frame
+        method, points, placer, places, embedding=embedding, frame=frame
     )
     if pins and frame:
-        points = problem.in_input_order(places) if embedding is None else embedding
-        dtype = problem.source.table.dtype
-        fields["embedding"] = pins.imposed_on(frame.origin + frame.unit * points, dtype)
+        mapped = points.in_input_order(places) if embedding is None else embedding
+        dtype = points.source.table.dtype
+        fields["embedding"] = pins.imposed_on(frame.origin + frame.unit * mapped, dtype)
     return Fit(fields, misfit, run.history, run.converged)
 
 
@@ -205,7 +205,7 @@ def stress_result(
 ) -> StressResult:
     warn_unless_converged(fit.converged, max_iter)
     # Sammon's is the only stress that is not a square root.
-    power, table = 1.0 if kind == "sammon" else 0.5, posed.problem.source.table
+    power, table = 1.0 if kind == "sammon" else 0.5, posed.points.source.table
     return StressResult(
         **fit.fields,
         stress=fit.misfit.relative_error() ** power,

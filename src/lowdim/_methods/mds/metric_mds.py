@@ -7,7 +7,7 @@ from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._data.options import check_choice
 from lowdim._data.spaces.metrics import UNSTATED, Metric
-from lowdim._methods.base.prototypes import Prototypes
+from lowdim._methods.base.points import Prototypes
 from lowdim._methods.mds.disparity_descent import Interval
 from lowdim._methods.mds.fitting import (
     fit_disparities,
@@ -93,7 +93,7 @@ def metric_mds(
         posed = pose_weighted(
             X, p, weights, metric, prototypes, landmarks, rng, pin, stiffness
         )
-        search = Search.of(posed.problem, init, n_init, max_iter, tol)
+        search = Search.of(posed, init, n_init, max_iter, tol)
         if model == "ratio":
             solve = replay_distances if posed.replays else fit_distances
             fit = solve("metric_mds", posed, "uniform", search)

@@ -7,7 +7,7 @@ from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._data.options import check_choice
 from lowdim._data.spaces.metrics import UNSTATED, Metric
-from lowdim._methods.base.prototypes import Prototypes
+from lowdim._methods.base.points import Prototypes
 from lowdim._methods.mds.disparity_descent import Ordinal
 from lowdim._methods.mds.fitting import (
     fit_disparities,
@@ -102,7 +102,7 @@ def nonmetric_mds(
         posed = pose_weighted(
             X, p, weights, metric, prototypes, landmarks, rng, pin, stiffness
         )
-        search = Search.of(posed.problem, init, n_init, max_iter, tol)
+        search = Search.of(posed, init, n_init, max_iter, tol)
         # The disparities are the monotone regression of d on δ.
         ordinal = functools.partial(Ordinal, ties=ties)
         if posed.replays:

@@ -11,7 +11,8 @@ import numpy as np
 from lowdim._core.numerics.products import product
 from lowdim._core.records import record
 from lowdim._core.types import Floats, Ints
-from lowdim._data.spaces.ties import row_keys
+from lowdim._data.spaces.keys import row_keys
+from lowdim._graph.ties import nearest_of
 from lowdim._kernels.mds import pinning, stress
 from lowdim._methods.base.by_distance import ByDistance, precision_of
 from lowdim._methods.spectral.corrections import TWINS
@@ -51,9 +52,9 @@ class OwnStress(ByDistance):
         delta = self.space.distances(rows, precision_of(self.places))
         known = np.where(delta < 0, np.inf, delta) if delta.min() < 0 else delta
         k = min(N_SUSPECTS, len(self.space))
-        least, nearest = self.space.nearest_of(known, k, row_keys(rows))
+        least, nearest = nearest_of(self.space, known, k, row_keys(rows))
         # A training row keeps its place, which weights and ties also had a say in.
-        copied = self.space.copied(rows, np.where(least > TWINS, least, 0), nearest)
+        copied = self.originals.of(rows, np.where(least > TWINS, least, 0), nearest)
         starts = np.where(new := copied < 0, nearest[:, 0], copied)
         points = np.ascontiguousarray(self.places[:, starts].T)
         moved, targets = points[new], self.targets(delta if new.all() else delta[new])

@@ -10,13 +10,15 @@ import numpy as np
 
 from lowdim._core.numerics.runs import Run, best_of
 from lowdim._core.types import Bools, Floats
-from lowdim._graph.landmarks.outliers import far_limit, middle_row
+from lowdim._graph.landmarks.coverage import far_limit
+from lowdim._graph.outliers import middle_row
 from lowdim._kernels.mds import stress
 from lowdim._methods.base.distance_result import distance_fields
-from lowdim._methods.base.problem import Problem
+from lowdim._methods.base.points import Points
 from lowdim._methods.mds.pairs import Pairs
 from lowdim._methods.mds.pinning import Steps, pin
 from lowdim._methods.mds.placers import WEIGHTINGS, Replay, Weighting
+from lowdim._methods.mds.search import Search
 
 # Clusters can settle in many arrangements, a few percent of stress apart. A slower
 # schedule finds better ones, and trying several costs nothing per row.
@@ -37,26 +39,26 @@ N_VALIDATION = 1000
 
 
 def record_replay(
-    problem: Problem,
+    points: Points,
     pairs: Pairs,
     weighting: Weighting,
     start: Floats,
-    n_init: int | None,
+    search: Search,
 ) -> tuple[Replay, Floats]:
     """Map the landmarks. Gives the placer that repeats their steps, and their map."""
     coefficients, offset, start = linear_start(pairs.delta, start)
     weight = pairs.sums(start, exact=False).typical_weight()
     rates = FIRST_STEP / weight, min(FIRST_STEP, 1 / len(pairs)) / weight
     epochs = max(LEAST_EPOCHS, -(-LEAST_STEPS // len(pairs)))
-    strengths = _strengths(problem.masses)
+    strengths = _strengths(points.masses)
 
     def attempt() -> Run[tuple[Floats, Steps]]:
-        places, steps = pin(pairs, start, problem.rng, epochs, rates, None, strengths)
+        places, steps = pin(pairs, start, search.rng, epochs, rates, None, strengths)
         return Run((places, steps), [pairs.sums(places, exact=False).error.sum()], True)
 
-    places, steps = best_of(attempt() for _ in range(n_init or N_ATTEMPTS)).state
+    places, steps = best_of(attempt() for _ in range(search.n_init or N_ATTEMPTS)).state
     placer = Replay(
-        space=problem.space.detached(),
+        space=points.space.detached(),
         coefficients=coefficients,
         offset=offset,
         weighting=weighting,
@@ -76,7 +78,7 @@ def _strengths(masses: Floats | None) -> Floats | None:
 
 def replay_all(
     method: str,
-    problem: Problem,
+    points: Points,
     placer: Replay,
     places: Floats,
     among: Floats,
@@ -92,20 +94,20 @@ def replay_all(
     """
     middle = middle_row(among)
     from_middle = size * among[middle]
-    far = problem.sample.far
+    far = points.sample.far
     limit = far_limit(from_middle if far is None else from_middle[~far])
     chosen = np.flatnonzero(from_middle <= limit)[:N_VALIDATION]
     validation = places[chosen].astype(placer.pins.dtype, order="C")
 
     def place_and_measure(rows: Any) -> tuple[Floats, Floats, Bools]:
         delta = placer.distances(rows)
-        points = placer.place_by(delta)
-        sums = np.empty((3, len(points)), delta.dtype)
+        placed = placer.place_by(delta)
+        sums = np.empty((3, len(placed)), delta.dtype)
         weighting = WEIGHTINGS[placer.weighting]
-        stress.column_sums(delta[chosen], weighting, validation, points.T, sums)
-        return points, sums.T, delta[middle] > limit
+        stress.column_sums(delta[chosen], weighting, validation, placed.T, sums)
+        return placed, sums.T, delta[middle] > limit
 
-    embedding, sums, is_far = problem.source.table.map(
+    embedding, sums, is_far = points.source.table.map(
         place_and_measure,
         cost=placer.cost,
         least=placer.least_block,
@@ -113,7 +115,7 @@ def replay_all(
     )
     sums = sums.astype(np.float64)
     sums[~is_far] += sums[is_far].sum(axis=0) / np.count_nonzero(~is_far)
-    return distance_fields(method, problem, placer, places, embedding=embedding), sums.T
+    return distance_fields(method, points, placer, places, embedding=embedding), sums.T
 
 
 def linear_start(delta: Floats, start: Floats) -> tuple[Floats, Floats, Floats]:

@@ -5,7 +5,7 @@ import math
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._data.spaces.metrics import UNSTATED, Metric
-from lowdim._methods.base.prototypes import Prototypes
+from lowdim._methods.base.points import Prototypes
 from lowdim._methods.mds.fitting import fit_distances, replay_distances, stress_result
 from lowdim._methods.mds.result import StressResult
 from lowdim._methods.mds.search import Search
@@ -76,7 +76,7 @@ def sammon(
         posed = pose_weighted(
             X, p, weights, metric, prototypes, landmarks, rng, pin, stiffness
         )
-        search = Search.of(posed.problem, init, n_init, max_iter, tol)
+        search = Search.of(posed, init, n_init, max_iter, tol)
         # Sammon's stress is the least-squares one, with each pair weighed by 1/δ.
         if posed.replays:
             fit = replay_distances("sammon", posed, "inverse", search)

@@ -15,10 +15,10 @@ import numpy as np
 from lowdim._core.numerics.runs import Run, best_of
 from lowdim._core.types import Floats, Init, Ints
 from lowdim._data.options import check_stopping
-from lowdim._methods.base.problem import Problem
 from lowdim._methods.mds.annealing import Annealing
 from lowdim._methods.mds.descent import Descent, Start, starting_map
 from lowdim._methods.mds.relocation import relocated
+from lowdim._methods.mds.weighted import WeightedProblem
 
 # Enough to tell one start's minimum from another's.
 SCREENING_TOL = 1e-4
@@ -45,10 +45,15 @@ class Search:
 
     @classmethod
     def of(
-        cls, problem: Problem, init: Init, n_init: int | None, max_iter: int, tol: float
+        cls,
+        problem: WeightedProblem,
+        init: Init,
+        n_init: int | None,
+        max_iter: int,
+        tol: float,
     ) -> Self:
         stopping = check_stopping(n_init, max_iter, tol)
-        return cls(problem.start(init), *stopping, problem.rng)
+        return cls(problem.points.start(init, problem.p), *stopping, problem.rng)
 
     def among(self, rows: Ints | slice) -> Self:
         """The same search, for a map of only these rows."""

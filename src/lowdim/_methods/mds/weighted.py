@@ -7,14 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from lowdim._core.types import Bools, Data, Floats, Ints, Landmarks, Precision, Seed
+from lowdim._data.edges import components, describe_parts
 from lowdim._data.matrices import read_weights
+from lowdim._data.options import check_rng
 from lowdim._data.pins import Pins, read_pins
-from lowdim._data.spaces.metrics import PRECOMPUTED, Curvilinear, Metric
-from lowdim._graph.graphs import components, describe_parts
+from lowdim._data.source import Source, read_source
+from lowdim._data.spaces.metrics import PRECOMPUTED, Metric
 from lowdim._graph.landmarks.sampling import check_dimension
-from lowdim._graph.source import Source, read_source
-from lowdim._methods.base.problem import Problem, pose, require_spread
-from lowdim._methods.base.prototypes import Prototypes
+from lowdim._methods.base.points import (
+    Points,
+    Prototypes,
+    check_sizes,
+    choose_points,
+    require_spread,
+)
 from lowdim._methods.mds.pairs import Misfit, Pairs
 
 # A row's descent takes a step for each landmark, and needs thousands to settle.
@@ -48,30 +54,32 @@ class Merged(NamedTuple):
 class WeightedProblem:
     """A problem with the caller's square weights and pins, both in input order."""
 
-    problem: Problem
+    points: Points
+    p: int
+    rng: np.random.Generator
     weights: Floats | None
     pins: Pins | None
 
     @property
     def replays(self) -> bool:
         """Whether all rows are to repeat the descent of landmarks."""
-        return not self.problem.exact and self.pins is None
+        return not self.points.exact and self.pins is None
 
     @property
     def own_pins(self) -> Pins | None:
         """Those of the space's rows."""
         pins = self.pins
-        return pins and pins._replace(places=pins.places[self.problem.chosen])
+        return pins and pins._replace(places=pins.places[self.points.rows])
 
     @property
     def complete(self) -> bool:
-        return self.weights is None and self.problem.source.complete
+        return self.weights is None and self.points.source.complete
 
     def pairs(self, weighting: int, *, double: bool = False) -> Pairs:
         """The space's pairs, in float64 if `double` and else as suits a descent."""
-        space = self.problem.space
+        space = self.points.space
         delta = space.matrix(np.float64 if double else self._precision)
-        pairs = weighted_pairs(delta, weighting, self.weights, self.problem.chosen)
+        pairs = weighted_pairs(delta, weighting, self.weights, self.points.rows)
         if not self.complete:
             _require_connected(pairs.delta >= 0)
         require_spread(pairs.delta)
@@ -79,16 +87,16 @@ class WeightedProblem:
 
     def merged_pairs(self, weighting: int, *, double: bool = False) -> Merged:
         """As `pairs`, but if many rows are equal, one weighs as much as all of them."""
-        space, rows = self.problem.space, np.arange(len(self.problem.space))
+        space, rows = self.points.space, np.arange(len(self.points.space))
         firsts = np.flatnonzero(self._equal == rows)
-        pays = 1 < len(firsts) <= MERGED_SHARE * self.problem.n
+        pays = 1 < len(firsts) <= MERGED_SHARE * self.points.n
         if not (pays and self.complete and self.pins is None):
             pairs = self.pairs(weighting, double=double)
             return Merged(pairs, self.twins(pairs), rows, rows, self._precision)
         space, position = space.subset(firsts), np.searchsorted(firsts, self._equal)
         precision = space.descent_precision()
         delta = space.matrix(np.float64 if double else precision)
-        counts = np.bincount(position, self.problem.counts).astype(delta.dtype)
+        counts = np.bincount(position, self.points.counts).astype(delta.dtype)
         require_spread(delta)
         weights = np.outer(counts, counts)
         np.fill_diagonal(weights, counts * (counts - 1))
@@ -97,11 +105,11 @@ class WeightedProblem:
 
     @functools.cached_property
     def _equal(self) -> Ints:
-        return self.problem.space.twins()
+        return self.points.space.twins()
 
     @functools.cached_property
     def _precision(self) -> Precision:
-        return self.problem.space.descent_precision()
+        return self.points.space.descent_precision()
 
     def twins(self, pairs: Pairs) -> Ints:
         """Only the twins whose weights agree too, since others may rightly part."""
@@ -143,7 +151,8 @@ def pose_weighted(
             "weights belong to pairs of rows, which prototypes replace. Give only one."
         )
     source = read_source(X, metric, missing=prototypes is None)
-    pins = read_pins(pin, stiffness, source.table, check_dimension(p, source.table.n))
+    p, generator = check_dimension(p, source.table.n), check_rng(rng)
+    pins = read_pins(pin, stiffness, source.table, p)
     square = None if weights is None else read_weights(weights, source.table)
     if square is not None or not (source.complete or source.given is None):
         if landmarks not in ("auto", None):
@@ -152,19 +161,13 @@ def pose_weighted(
             )
         landmarks = None
     # A path is weighed as a whole, and needs the lengths of all its links.
-    if square is not None and not isinstance(source.metric, Curvilinear):
+    if square is not None and not source.paths:
         source = _without_unweighted(source, square)
-    problem = pose(
-        source,
-        p,
-        landmarks=landmarks,
-        auto_landmarks=AUTO_LANDMARKS,
-        rng=rng,
-        prototypes=prototypes,
-    )
+    _, m = check_sizes(source, p, landmarks, prototypes, AUTO_LANDMARKS)
+    points = choose_points(source, m, prototypes, generator)
     if pins:
-        problem = problem.including(np.flatnonzero(pins.pinned))
-    return WeightedProblem(problem, square, pins)
+        points = points.including(np.flatnonzero(pins.pinned), generator)
+    return WeightedProblem(points.shuffled(generator), p, generator, square, pins)
 
 
 def weighted_pairs(

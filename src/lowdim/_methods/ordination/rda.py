@@ -8,10 +8,11 @@ from lowdim._core.threads import running
 from lowdim._core.types import Data, Progress
 from lowdim._data.mixed import coding_of
 from lowdim._data.options import check_flag
+from lowdim._data.source import Source, read_source
 from lowdim._data.spaces.metrics import UNSTATED, Metric, straight
 from lowdim._data.table import Table
 from lowdim._graph.landmarks.sampling import check_dimension
-from lowdim._graph.source import Source, read_source
+from lowdim._graph.linking import space_of
 from lowdim._methods.base.framed import oriented
 from lowdim._methods.linear.missing import has_missing
 from lowdim._methods.linear.placer import Linear, divided
@@ -135,7 +136,7 @@ def _of_rows(
 def _of_distances(
     source: Source, variables: Data, given: Data, p: int
 ) -> ConstrainedResult:
-    table, space = source.table, source.space()
+    table, space = source.table, space_of(source)
     products, means = centred_products(space)
     products /= table.n - 1
     response = OfProducts(products, np.full(table.n, 1 / (table.n - 1)))

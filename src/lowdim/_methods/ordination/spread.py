@@ -9,9 +9,10 @@ import dataclasses
 
 import numpy as np
 
-from lowdim._core.numerics.permutations import TIE, shuffles
+from lowdim._core.numerics.permutations import shuffles
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
+from lowdim._graph.ties import TIED_IN_DOUBLE
 
 # A share of a sum of squares that is only rounding.
 ROUNDING = 1e-13
@@ -63,7 +64,7 @@ class SpreadTest:
             restored = np.sqrt(sizes / np.maximum(sizes - 1, 1))[codes, None]
             parts = [part * restored for part in self.parts]
             shares = [self._shares(parts, groups) for groups in dealt]
-        as_high = np.count_nonzero(np.concatenate(shares) >= share - TIE)
+        as_high = np.count_nonzero(np.concatenate(shares) >= share - TIED_IN_DOUBLE)
         return float(f), (1 + int(as_high)) / (1 + count)
 
     def _shares(self, parts: list[Floats], groups: Ints) -> Floats:

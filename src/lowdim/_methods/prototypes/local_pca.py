@@ -22,6 +22,7 @@ from lowdim._data.options import (
     check_stopping,
 )
 from lowdim._data.rows import read_table
+from lowdim._data.source import Source
 from lowdim._data.table import Table
 from lowdim._graph.kmeans.centres import Centres, centres_for
 from lowdim._graph.kmeans.codebook import check_labels
@@ -33,7 +34,6 @@ from lowdim._graph.kmeans.fitting import (
 )
 from lowdim._graph.kmeans.voronoi import Voronoi
 from lowdim._graph.landmarks.coverage import training_rows
-from lowdim._graph.source import Source
 from lowdim._methods.base.calibration import ROWS_A_PARAMETER
 from lowdim._methods.base.projection import Projection, common_fields
 from lowdim._methods.linear.principal_axes import check_axis_count

@@ -11,12 +11,12 @@ from scipy.sparse import csr_array
 from lowdim._core.numerics.lists import as_matrix
 from lowdim._core.threads import each, spans, tick
 from lowdim._core.types import Floats, Ints
-from lowdim._data.spaces.ties import row_keys
+from lowdim._data.spaces.keys import row_keys
 from lowdim._data.table import Table
-from lowdim._graph.informative import TIED, own_idle_links
-from lowdim._graph.neighborhoods import Neighborhoods
+from lowdim._graph.graph import Graph
 from lowdim._graph.search.shortlists import nearest_in_own_cell
 from lowdim._graph.search.winners import Winners
+from lowdim._graph.ties import TIED_IN_SINGLE
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.embedding import inward
 from lowdim._kernels.embedding import perplexity as kernel
@@ -172,7 +172,7 @@ MOST_DEVIATION = 0.4
 DIMENSION_RANK, DIMENSION_ROWS = 80, 128
 
 
-def tightness(near: Neighborhoods, density: float) -> Floats:
+def tightness(near: Graph, density: float) -> Floats:
     """A factor for each row's near links, with a mean of 1.
 
     Weights by rank or perplexity make all regions equally dense on the map. Rows of
@@ -194,7 +194,7 @@ def tightness(near: Neighborhoods, density: float) -> Floats:
     return factors / factors.mean()
 
 
-def intrinsic_dimension(near: Neighborhoods, rng: np.random.Generator) -> float:
+def intrinsic_dimension(near: Graph, rng: np.random.Generator) -> float:
     """The power of the radius by which the count of neighbours usually grows.
 
     It is a median over rows and ranks, so the jump from a small cluster to the next
@@ -273,7 +273,7 @@ def by_perplexity(distances: Floats, perplexity: float) -> Floats:
     squares = np.square(distances, dtype=np.float64)
     squares[alone := np.isinf(squares[:, 0])] = 0
     costs = squares - squares[:, :1]
-    costs[costs <= TIED * squares[:, :1]] = 0
+    costs[costs <= TIED_IN_SINGLE * squares[:, :1]] = 0
     known = np.where(np.isfinite(costs), costs, 0)
     # In this unit β is near 1, whatever the row's density.
     unit = known[:, min(int(perplexity), costs.shape[1] - 1)]
@@ -290,7 +290,7 @@ def by_rank(distances: Floats, offset: float = 0.0) -> Floats:
     n, k = distances.shape
     weights = np.tile(1 / (np.arange(1, k + 1) + offset), (n, 1))
     begins = np.ones((n, k), bool)
-    begins[:, 1:] = distances[:, 1:] > distances[:, :-1] * (1 + TIED)
+    begins[:, 1:] = distances[:, 1:] > distances[:, :-1] * (1 + TIED_IN_SINGLE)
     if not begins.all():
         ties = np.cumsum(begins) - 1
         means = np.bincount(ties, weights.ravel()) / np.bincount(ties)
@@ -300,18 +300,17 @@ def by_rank(distances: Floats, offset: float = 0.0) -> Floats:
     return (weights / totals).astype(np.float32)
 
 
-def near_links(near: Neighborhoods, weigh: Weigh) -> csr_array:
+def near_links(near: Graph, weigh: Weigh) -> csr_array:
     """p(j|i), on all workers. To save memory, it takes over the lists of `near`."""
     distances, heads = near.distances, near.indices
     single = distances.dtype == np.float32
     weights = distances if single else np.empty(distances.shape, np.float32)
 
     def fill(rows: slice) -> None:
-        own, lists = np.arange(rows.start, rows.stop), distances[rows]
-        lists[own_idle_links(near.space, own, lists)] = np.inf
+        lists = distances[rows]
         if len(near) <= 2 * lists.shape[1]:
             # Equal links to most rows say nothing either, and would collapse the map.
-            lists[lists[:, 0] >= lists[:, -1] * (1 - TIED)] = np.inf
+            lists[lists[:, 0] >= lists[:, -1] * (1 - TIED_IN_SINGLE)] = np.inf
         weights[rows] = weigh(lists)
 
     each(fill, spans(len(near), 20 * distances.shape[1]), "affinities")

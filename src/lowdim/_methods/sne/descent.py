@@ -192,14 +192,16 @@ class Descent:
 PINNED_SHARE = 0.25
 
 
-class Graph(NamedTuple):
+class Affinities(NamedTuple):
     """Each kind of link's p(j|i), near first, and the rows' coordinates in the data."""
 
     links: Sequence[csr_array]
     points: Floats
 
-    def among(self, rows: Ints) -> "Graph":
-        return Graph([links[rows][:, rows] for links in self.links], self.points[rows])
+    def among(self, rows: Ints) -> "Affinities":
+        return Affinities(
+            [links[rows][:, rows] for links in self.links], self.points[rows]
+        )
 
 
 class Dynamics(NamedTuple):
@@ -215,7 +217,7 @@ class Engine:
     """It uses up the graph's links. Inside, points are numbered as suits the cache."""
 
     def __init__(
-        self, graph: Graph, p: int, dynamics: Dynamics, rng: np.random.Generator
+        self, graph: Affinities, p: int, dynamics: Dynamics, rng: np.random.Generator
     ) -> None:
         n, tail = len(graph.points), dynamics.tail
         self._dynamics, self._rng, self._rate = dynamics, rng, tail * n

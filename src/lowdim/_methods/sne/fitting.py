@@ -12,9 +12,14 @@ from lowdim._core.types import Data, Floats, Init, Ints
 from lowdim._data.classes import read_partial_classes
 from lowdim._data.options import check_choice, check_epochs, check_positive
 from lowdim._data.pins import Pins, read_pins
-from lowdim._data.spaces.metrics import AFFINITY
+from lowdim._data.source import Source
+from lowdim._graph.graph import Graph
 from lowdim._graph.landmarks.coordinates import landmark_coordinates
-from lowdim._methods.base.linking import GraphResult, Linked
+from lowdim._methods.base.graph_result import (
+    GraphResult,
+    graph_fields,
+    start_of_vertices,
+)
 from lowdim._methods.sne import supervision
 from lowdim._methods.sne.affinities import (
     Weigh,
@@ -23,7 +28,13 @@ from lowdim._methods.sne.affinities import (
     scale_rows,
     tightness,
 )
-from lowdim._methods.sne.descent import Dynamics, Engine, Graph, Phase, starting_map
+from lowdim._methods.sne.descent import (
+    Affinities,
+    Dynamics,
+    Engine,
+    Phase,
+    starting_map,
+)
 from lowdim._methods.sne.pinning import around_pins
 from lowdim._methods.sne.placing import NEIGHBOURS, attracted
 
@@ -98,23 +109,27 @@ class Recipe(NamedTuple):
     phases: Sequence[Phase]
 
 
-def embed(linked: Linked, recipe: Recipe, options: Options) -> SNEResult:
-    near, table, p, rng = linked.near, linked.table, linked.p, linked.rng
-    init = linked.start(options.init)
+def embed(
+    source: Source,
+    near: Graph,
+    p: int,
+    recipe: Recipe,
+    options: Options,
+    rng: np.random.Generator,
+) -> SNEResult:
+    table, init = source.table, start_of_vertices(options.init, source, near, p)
     pins = read_pins(options.pin, options.stiffness, table, p)
     classes = None if options.y is None else read_partial_classes(options.y, table)
 
     # Strengths hold no true distances, and a layout by their paths lowers all scores.
-    layout = 0.0 if linked.metric == AFFINITY else options.layout
+    layout = options.layout if near.strengths is None else 0.0
     only_start = not (recipe.far_share or layout or pins)
     axes = p if only_start else max(p, DATA_AXES)
     points = landmark_coordinates(near, axes, rng)
     nearest = near.indices[:, :NEIGHBOURS].copy()
     start = starting_map(init, points, nearest[:, 0], p, rng)
-    graph = Graph(_links(linked, recipe, options.density, points), points)
-    trust = (
-        None if classes is None else _supervise(graph, linked, classes.codes, options)
-    )
+    graph = Affinities(_links(near, recipe, options.density, points, rng), points)
+    trust = None if classes is None else _supervise(graph, near, classes.codes, options)
 
     dynamics = Dynamics(recipe.tail, layout, recipe.phases, options.epochs)
     pinned = None
@@ -122,34 +137,45 @@ def embed(linked: Linked, recipe: Recipe, options: Options) -> SNEResult:
         engine = Engine(graph, p, dynamics, rng)
         places = engine.descend(start)
     else:
-        held = _of_vertices(pins, linked), pins.stiffness
+        held = _of_vertices(pins, near), pins.stiffness
         engine, places, frame = around_pins(graph, nearest, *held, start, dynamics, rng)
         pinned = pins, frame
 
     placer, free = attracted(near.index, places, nearest), not start.given
-    fields = linked.fields(
-        recipe.method, placer, places, pinned=pinned, rotate=free, signed=free
+    fields = graph_fields(
+        recipe.method,
+        source,
+        near,
+        placer,
+        places,
+        pinned=pinned,
+        rotate=free,
+        signed=free,
     )
     divergence = engine.divergence(places)
     return SNEResult(**fields, kl_divergence=divergence, supervision=trust)
 
 
 def _links(
-    linked: Linked, recipe: Recipe, density: float, points: Floats
+    graph: Graph,
+    recipe: Recipe,
+    density: float,
+    points: Floats,
+    rng: np.random.Generator,
 ) -> list[csr_array]:
     """Near links that sum to 1 a row on average, and any far ones.
 
     Given strengths are taken as they are.
     """
-    if (given := linked.strengths) is not None:
+    if (given := graph.strengths) is not None:
         strengths = given / given.max()
         return [(strengths * (len(points) / strengths.sum())).astype(np.float32)]
     if density:
-        factors = tightness(linked.near, density)
-        scale_rows(near := near_links(linked.near, recipe.weigh), factors)
+        factors = tightness(graph, density)
+        scale_rows(near := near_links(graph, recipe.weigh), factors)
     else:
-        near = near_links(linked.near, recipe.weigh)
-    far = far_links(points, linked.rng) if recipe.far_share else None
+        near = near_links(graph, recipe.weigh)
+    far = far_links(points, rng) if recipe.far_share else None
     if far is None:
         return [near]
     # A row that is like no other has no true place among `points` either.
@@ -159,26 +185,28 @@ def _links(
     return [near, far]
 
 
-def _supervise(graph: Graph, linked: Linked, codes: Ints, options: Options) -> float:
+def _supervise(
+    affinities: Affinities, graph: Graph, codes: Ints, options: Options
+) -> float:
     """Weaken the links between classes, and return how far those are trusted."""
-    classes = supervision.classes_of_vertices(codes[linked.rows], linked.near.vertex_of)
-    near, trust = graph.links[0], options.supervision
+    classes = supervision.classes_of_vertices(codes[graph.rows], graph.vertex_of)
+    near, trust = affinities.links[0], options.supervision
     trust = supervision.earned_trust(near, classes) if trust == "auto" else float(trust)
     if trust:
         classes = supervision.spread_classes(near, classes)
-        supervision.weaken_between_classes(graph.links, classes, trust)
+        supervision.weaken_between_classes(affinities.links, classes, trust)
     return trust
 
 
-def _of_vertices(pins: Pins, linked: Linked) -> Floats:
+def _of_vertices(pins: Pins, graph: Graph) -> Floats:
     """Equal rows take the first pin among them."""
-    rows = np.flatnonzero(pins.pinned[linked.rows])
+    rows = np.flatnonzero(pins.pinned[graph.rows])
     if not len(rows):
         raise ValueError(
             "X is mapped from a sample of its rows, and none of those is pinned. Pin "
             "more rows, or pass X in memory."
         )
-    vertices, firsts = np.unique(linked.near.vertex_of[rows], return_index=True)
-    places = np.full((len(linked.near), linked.p), np.nan)
-    places[vertices] = pins.places[linked.rows[rows[firsts]]]
+    vertices, firsts = np.unique(graph.vertex_of[rows], return_index=True)
+    places = np.full((len(graph), pins.places.shape[1]), np.nan)
+    places[vertices] = pins.places[graph.rows[rows[firsts]]]
     return places

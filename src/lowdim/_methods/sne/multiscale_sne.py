@@ -5,10 +5,15 @@ import functools
 import math
 from typing import Any
 
+import numpy as np
+
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Progress, Seed
-from lowdim._data.spaces.metrics import AFFINITY, Metric
-from lowdim._methods.base.linking import Linked, link
+from lowdim._data.options import check_rng
+from lowdim._data.spaces.metrics import Metric
+from lowdim._graph.graph import Graph
+from lowdim._graph.landmarks.sampling import check_dimension
+from lowdim._graph.of_source import graph_of, read_for_graph
 from lowdim._methods.sne.affinities import by_rank, intrinsic_dimension
 from lowdim._methods.sne.descent import Phase
 from lowdim._methods.sne.fitting import Options, Recipe, SNEResult, Supervision, embed
@@ -121,16 +126,9 @@ def multiscale_sne(
             init=init,
             epochs=epochs,
         )
-        linked = link(
-            X,
-            p,
-            NEAR_LINKS,
-            least=1,
-            metric=metric,
-            neighbors=neighbors,
-            rng=rng,
-            single=True,
-        )
+        source, rng = read_for_graph(X, metric, neighbors), check_rng(rng)
+        p = check_dimension(p, source.table.n)
+        graph = graph_of(source, NEAR_LINKS, neighbors, rng, least=1, single=True)
         ranks = functools.partial(by_rank, offset=RANK_OFFSET)
         first, second = (max(early, exaggeration) for early in EARLY_EXAGGERATIONS)
         phases = [
@@ -138,13 +136,15 @@ def multiscale_sne(
             Phase(share=0.2, exaggerations=(second, exaggeration), momentum=0.9),
             Phase(share=0.65, exaggerations=(exaggeration, exaggeration), momentum=0.9),
         ]
-        recipe = Recipe("multiscale_sne", ranks, FAR_SHARE, _tail(linked), phases)
-        return embed(linked, recipe, options)
+        recipe = Recipe(
+            "multiscale_sne", ranks, FAR_SHARE, _tail(graph, p, rng), phases
+        )
+        return embed(source, graph, p, recipe, options, rng)
 
 
-def _tail(linked: Linked) -> float:
-    if linked.metric == AFFINITY:
+def _tail(graph: Graph, p: int, rng: np.random.Generator) -> float:
+    if graph.strengths is not None:
         return 1.0
-    dimension = intrinsic_dimension(linked.near, linked.rng)
+    dimension = intrinsic_dimension(graph, rng)
     tail = TAILS[bisect.bisect(DIMENSIONS, dimension)]
-    return max(tail, 1.0) if linked.p > MOST_CROWDED_AXES else tail
+    return max(tail, 1.0) if p > MOST_CROWDED_AXES else tail

@@ -19,9 +19,9 @@ from lowdim._methods.base.framed import Frame
 from lowdim._methods.sne.descent import (
     FIRST_SPREAD,
     SIZE_RANGE,
+    Affinities,
     Dynamics,
     Engine,
-    Graph,
     Start,
     spread,
 )
@@ -50,7 +50,7 @@ def pinned_share(pinned: Bools, nearest: Ints) -> Floats:
 
 
 def joined(
-    graph: Graph,
+    graph: Affinities,
     nearest: Ints,
     pins: Floats,
     start: Start,
@@ -174,7 +174,7 @@ class Pinned(NamedTuple):
 
 
 def around_pins(
-    graph: Graph,
+    graph: Affinities,
     nearest: Ints,
     pins: Floats,
     stiffness: float,

@@ -8,9 +8,10 @@ from scipy.sparse import issparse
 
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Progress, Seed
-from lowdim._data.options import check_positive
-from lowdim._data.spaces.metrics import AFFINITY, Metric
-from lowdim._methods.base.linking import link
+from lowdim._data.options import check_positive, check_rng
+from lowdim._data.spaces.metrics import Metric
+from lowdim._graph.landmarks.sampling import check_dimension
+from lowdim._graph.of_source import graph_of, read_for_graph
 from lowdim._methods.sne.affinities import by_perplexity
 from lowdim._methods.sne.descent import Phase
 from lowdim._methods.sne.fitting import Options, Recipe, SNEResult, Supervision, embed
@@ -113,19 +114,12 @@ def tsne(
         k = math.ceil(3 * min(check_positive("perplexity", wanted), 2**31))
         # Another library's graph cannot be searched again, so the default suits it.
         least = 1 if perplexity is None and issparse(neighbors) else k
-        linked = link(
-            X,
-            p,
-            k,
-            least=least,
-            metric=metric,
-            neighbors=neighbors,
-            rng=rng,
-            single=True,
-        )
-        if linked.metric == AFFINITY and perplexity is not None:
+        source, rng = read_for_graph(X, metric, neighbors), check_rng(rng)
+        p = check_dimension(p, source.table.n)
+        graph = graph_of(source, k, neighbors, rng, least=least, single=True)
+        if graph.strengths is not None and perplexity is not None:
             raise ValueError("Affinities are taken as they are. Leave perplexity out.")
-        perplexity = _reachable(perplexity, linked.near.indices.shape[1])
+        perplexity = _reachable(perplexity, graph.indices.shape[1])
 
         gaussians = functools.partial(by_perplexity, perplexity=perplexity)
         early, late = max(EARLY_EXAGGERATION, exaggeration), exaggeration
@@ -135,7 +129,7 @@ def tsne(
             Phase(share=0.65, exaggerations=(late, late), momentum=0.9),
         ]
         recipe = Recipe("tsne", gaussians, far_share=0.0, tail=1.0, phases=phases)
-        return embed(linked, recipe, options)
+        return embed(source, graph, p, recipe, options, rng)
 
 
 def _reachable(perplexity: float | None, k: int) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lowdim._core.types import Bools, Floats, Ints
-from lowdim._graph.graphs import edges_of
+from lowdim._data.edges import edges_of
 
 # The space between two parts, as a share of the larger one's width.
 MARGIN = 0.2
@@ -14,12 +14,12 @@ SHELF_LENGTH = 1.5
 
 
 def arranged(
-    points: Floats, parts: Ints, odd: Bools, graph: csr_array
+    points: Floats, parts: Ints, outliers: Bools, graph: csr_array
 ) -> tuple[Floats, Floats]:
     """For each vertex, the factor and the offset that set its part beside the rest.
 
     Parts are numbered from the largest, which keeps its scale, and get squares whose
-    areas follow their sizes. They are packed in shelves. Those of `odd` rows go just
+    areas follow their sizes. They are packed in shelves. Those of `outliers` go just
     outside, on the side of the rows to which the `graph` links them.
     """
     sizes, p = np.bincount(parts), points.shape[1]
@@ -32,13 +32,13 @@ def arranged(
     widths[widths == 0] = 1
     sides = widths[0] * (sizes / sizes[0]) ** (1 / min(p, 2))
     factors = (sides / widths)[:, None]
-    offsets, is_odd = -factors * (low + high) / 2, np.bincount(parts, odd) > 0
-    offsets[~is_odd] += _shelved((1 + MARGIN) * sides[~is_odd], p)
-    if is_odd.any():
+    offsets, is_outlying = -factors * (low + high) / 2, np.bincount(parts, outliers) > 0
+    offsets[~is_outlying] += _shelved((1 + MARGIN) * sides[~is_outlying], p)
+    if is_outlying.any():
         places = points * factors[parts] + offsets[parts]
-        clearances = (MARGIN * sides[0] + sides[is_odd]) / 2
-        ends = _ends_of_links(places, parts, odd, graph)[is_odd]
-        offsets[is_odd] += _outside(places[~odd], ends, clearances)
+        clearances = (MARGIN * sides[0] + sides[is_outlying]) / 2
+        ends = _ends_of_links(places, parts, outliers, graph)[is_outlying]
+        offsets[is_outlying] += _outside(places[~outliers], ends, clearances)
     return factors[parts], offsets[parts]
 
 
@@ -55,18 +55,20 @@ def _shelved(sides: Floats, p: int) -> Floats:
     return (centres - centres[0])[:, :p]
 
 
-def _ends_of_links(places: Floats, parts: Ints, odd: Bools, graph: csr_array) -> Floats:
-    """For each part, the mean place of the ordinary rows that its odd ones link to.
+def _ends_of_links(
+    places: Floats, parts: Ints, outliers: Bools, graph: csr_array
+) -> Floats:
+    """For each part, the mean place of the ordinary rows that its outliers link to.
 
     A part without such links gets a random place.
     """
     tails, heads, _ = edges_of(graph)
-    leaving = odd[tails] & ~odd[heads]
+    leaving = outliers[tails] & ~outliers[heads]
     owners, count = parts[tails[leaving]], parts.max() + 1
     sums = np.zeros((count, places.shape[1]))
     np.add.at(sums, owners, places[heads[leaving]])
     counts = np.bincount(owners, minlength=count)[:, None]
-    box = places[~odd].min(axis=0), places[~odd].max(axis=0)
+    box = places[~outliers].min(axis=0), places[~outliers].max(axis=0)
     anywhere = np.random.default_rng(0).uniform(*box, sums.shape)
     return np.divide(sums, counts, out=anywhere, where=counts > 0)
 

@@ -7,15 +7,19 @@ from lowdim._core.numerics.eigen import signs
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
 from lowdim._data.options import check_choice, check_rng
+from lowdim._data.source import read_source
 from lowdim._data.spaces.metrics import UNSTATED, Metric
 from lowdim._data.table import Table
-from lowdim._graph.landmarks.sampling import check_dimension, landmark_count
 from lowdim._graph.landmarks.scaling import classical_scaling
-from lowdim._graph.source import read_source
+from lowdim._graph.linking import space_of
 from lowdim._methods.base.distance_result import distance_fields
-from lowdim._methods.base.problem import pose, require_spread
+from lowdim._methods.base.points import (
+    Prototypes,
+    check_sizes,
+    choose_points,
+    require_spread,
+)
 from lowdim._methods.base.projection import common_fields
-from lowdim._methods.base.prototypes import Prototypes
 from lowdim._methods.linear.placer import Linear
 from lowdim._methods.linear.principal_axes import principal_axes
 from lowdim._methods.spectral.corrections import (
@@ -92,33 +96,23 @@ def classical_mds(
     with running(workers, progress):
         check_choice("correction", correction, CORRECTIONS)
         source, rng = read_source(X, metric), check_rng(rng)
+        p, m = check_sizes(source, p, landmarks, prototypes, AUTO_LANDMARKS)
         if source.metric == "euclidean" and prototypes is None:
-            p = check_dimension(p, source.table.n)
-            landmark_count(landmarks, source.table.n, p, 0)  # Checked, but not needed.
             return _by_principal_axes(source.table, p)
-        problem = pose(
-            source,
-            p,
-            landmarks=landmarks,
-            auto_landmarks=AUTO_LANDMARKS,
-            rng=rng,
-            prototypes=prototypes,
-            shuffle=False,
-            outliers=False,
-        )
-        delta = problem.space.matrix(source.table.dtype)
+        points = choose_points(source, m, prototypes, rng, outliers=False)
+        delta = points.space.matrix(source.table.dtype)
         require_spread(delta)
         constant = correction_constant(delta, correction)
         scaling = classical_scaling(
-            corrected(delta, correction, constant), p, masses=problem.masses
+            corrected(delta, correction, constant), p, masses=points.masses
         )
-        placer = nystrom(problem, scaling, correction, constant)
-        unit = problem.space.unit ** (2 if correction == "lingoes" else 1)
+        placer = nystrom(points, scaling, correction, constant)
+        unit = points.space.unit ** (2 if correction == "lingoes" else 1)
         return ClassicalMDSResult(
             **distance_fields(
-                "classical_mds", problem, placer, scaling.places, rotate=False
+                "classical_mds", points, placer, scaling.places, rotate=False
             ),
-            eigenvalues=full_eigenvalues(problem, scaling),
+            eigenvalues=full_eigenvalues(points, scaling),
             explained_variance_ratio=source.table.cast(
                 scaling.eigenvalues / scaling.trace
             ),
@@ -190,7 +184,7 @@ def spectrum(
         require_memory(
             24 * table.n**2, f"The spectrum of {table.n:,} rows", "Sample the rows."
         )
-        space = source.space()
+        space = space_of(source)
         delta = space.matrix(np.float64)
         products = (
             -0.5

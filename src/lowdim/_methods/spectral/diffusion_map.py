@@ -9,8 +9,12 @@ from lowdim._core.types import Data, Progress, Seed
 from lowdim._core.warnings import warn
 from lowdim._data.options import check_positive
 from lowdim._data.spaces.metrics import Metric
-from lowdim._methods.spectral.eigenmap import eigenmap, eigenmap_fields, link_rows
-from lowdim._methods.spectral.eigenmap_results import EigenmapResult
+from lowdim._methods.spectral.eigenmap import (
+    EigenmapResult,
+    eigenmap,
+    eigenmap_fields,
+    link_rows,
+)
 from lowdim._methods.spectral.walks import Walk
 
 
@@ -73,18 +77,19 @@ def diffusion_map(
         time = check_positive("time", time, or_zero=True)
         if (alpha := check_positive("alpha", alpha, or_zero=True)) > 1:
             raise ValueError(f"alpha must be from 0 to 1, not {alpha:g}.")
-        linked = link_rows(X, k, p, metric=metric, neighbors=neighbors, rng=rng)
-        walk, axes = eigenmap(
-            linked, lambda links: Walk.on(links, adaptive=True).without_density(alpha)
-        )
+        source, graph = link_rows(X, k, p, metric, neighbors, rng)
+
+        walk = Walk.on(graph, adaptive=True).without_density(alpha)
+        axes = eigenmap(graph, *walk.laplacian(), p)
         decays, volumes = 1 - axes.eigenvalues, np.bincount(axes.parts, walk.degrees)
         # A negative μ only flips its axis, and rounding must not take it past −1.
         scales = np.minimum(np.abs(decays), 1) ** time
         if time > 1 and scales[0].max() < 1e-30:
             warn(f"After time={time:g} steps nothing is left of the map. Lower time.")
         scales *= np.sqrt(volumes)[:, None]
-        placer = walk.placer(linked.near, axes, axes.vectors * scales[axes.parts])
+
+        placer = walk.placer(axes, axes.vectors * scales[axes.parts])
         return EigenmapResult(
-            **eigenmap_fields("diffusion_map", linked, axes.graph, placer),
-            eigenvalues=linked.table.cast(decays[0]),
+            **eigenmap_fields("diffusion_map", source, axes, placer),
+            eigenvalues=source.table.cast(decays[0]),
         )

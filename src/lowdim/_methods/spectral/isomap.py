@@ -4,15 +4,20 @@ from typing import Any
 
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Landmarks, Progress, Seed
-from lowdim._data.options import check_count
+from lowdim._data.options import check_count, check_rng
+from lowdim._data.source import read_source
 from lowdim._data.spaces.metrics import UNSTATED, StraightMetric
 from lowdim._data.table import Table
 from lowdim._graph.landmarks.scaling import classical_scaling
-from lowdim._graph.source import read_source
+from lowdim._methods.base.along_graph import (
+    Links,
+    graph_metric,
+    landmarks_along,
+    link_neighbors,
+    links_of,
+)
 from lowdim._methods.base.distance_result import distance_fields
-from lowdim._methods.base.graph_options import graph_metric
-from lowdim._methods.base.problem import pose
-from lowdim._methods.base.prototypes import Links, Prototypes
+from lowdim._methods.base.points import Prototypes, check_sizes
 from lowdim._methods.mds.pairs import Pairs
 from lowdim._methods.spectral.nystrom import (
     AUTO_LANDMARKS,
@@ -79,31 +84,27 @@ def isomap(
     """
     with running(workers, progress):
         source = read_source(X, graph_metric(k, radius, metric, p))
-        problem = pose(
-            source,
-            p,
-            landmarks=landmarks,
-            auto_landmarks=_auto_landmarks(source.table, p),
-            rng=rng,
-            prototypes=prototypes,
-            links=links,
-            shuffle=False,
-            outliers=False,
-            paths="to rows",
-            neighbors=neighbors,
-        )
-        delta = problem.space.matrix(source.table.dtype)
-        scaling = classical_scaling(delta, p, masses=problem.masses)
-        placer, places = nystrom(problem, scaling), scaling.places
-        embedding = placed_by_paths(problem, placer)
-        sums = Pairs(delta).sums(places, masses=problem.masses)
+        rng, auto = check_rng(rng), _auto_landmarks(source.table, p)
+        p, m = check_sizes(source, p, landmarks, prototypes, auto)
+
+        # Link each row to its nearest neighbours.
+        linked = link_neighbors(source, m, prototypes, rng, links, neighbors)
+        # Find the shortest paths between all rows, or between landmarks.
+        points = landmarks_along(linked, m, rng)
+        shortest_paths = points.space.matrix(source.table.dtype)
+        # Lay those lengths out flat.
+        scaling = classical_scaling(shortest_paths, p, masses=points.masses)
+
+        placer, places = nystrom(points, scaling), scaling.places
+        embedding = placed_by_paths(points, placer)
+        sums = Pairs(shortest_paths).sums(places, masses=points.masses)
         return IsomapResult(
             **distance_fields(
-                "isomap", problem, placer, places, embedding=embedding, rotate=False
+                "isomap", points, placer, places, embedding=embedding, rotate=False
             ),
-            eigenvalues=full_eigenvalues(problem, scaling),
+            eigenvalues=full_eigenvalues(points, scaling),
             residual_variance=1 - sums.correlation() ** 2,
-            graph=problem.graph,
+            graph=links_of(linked),
         )
 
 

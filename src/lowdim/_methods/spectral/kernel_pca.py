@@ -16,6 +16,7 @@ from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
 from lowdim._data.matrices import read_square
 from lowdim._data.options import check_choice, check_count, check_positive, check_rng
 from lowdim._data.rows import read_table
+from lowdim._data.source import Source
 from lowdim._data.table import Table
 from lowdim._graph.landmarks.coverage import Sample, covering_sample
 from lowdim._graph.landmarks.sampling import (
@@ -24,7 +25,6 @@ from lowdim._graph.landmarks.sampling import (
     random_rows,
 )
 from lowdim._graph.landmarks.scaling import kernel_scaling
-from lowdim._graph.source import Source
 from lowdim._methods.base.projection import Projection, common_fields
 from lowdim._methods.spectral.by_kernel import ByKernel
 from lowdim._methods.spectral.classical_mds import classical_mds

@@ -6,8 +6,12 @@ from lowdim._core.threads import running
 from lowdim._core.types import Data, Progress, Seed
 from lowdim._data.options import check_choice
 from lowdim._data.spaces.metrics import Metric
-from lowdim._methods.spectral.eigenmap import eigenmap, eigenmap_fields, link_rows
-from lowdim._methods.spectral.eigenmap_results import EigenmapResult
+from lowdim._methods.spectral.eigenmap import (
+    EigenmapResult,
+    eigenmap,
+    eigenmap_fields,
+    link_rows,
+)
 from lowdim._methods.spectral.walks import Walk
 
 
@@ -63,11 +67,13 @@ def laplacian_eigenmaps(
     """
     with running(workers, progress):
         check_choice("affinity", affinity, ("adaptive", "connectivity"))
-        linked = link_rows(X, k, p, metric=metric, neighbors=neighbors, rng=rng)
-        adaptive = affinity == "adaptive"
-        walk, axes = eigenmap(linked, lambda links: Walk.on(links, adaptive=adaptive))
-        placer = walk.placer(linked.near, axes, axes.vectors)
+        source, graph = link_rows(X, k, p, metric, neighbors, rng)
+
+        walk = Walk.on(graph, adaptive=affinity == "adaptive")
+        axes = eigenmap(graph, *walk.laplacian(), p)
+
+        placer = walk.placer(axes, axes.vectors)
         return EigenmapResult(
-            **eigenmap_fields("laplacian_eigenmaps", linked, axes.graph, placer),
-            eigenvalues=linked.table.cast(axes.eigenvalues[0]),
+            **eigenmap_fields("laplacian_eigenmaps", source, axes, placer),
+            eigenvalues=source.table.cast(axes.eigenvalues[0]),
         )

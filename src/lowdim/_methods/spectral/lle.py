@@ -1,22 +1,45 @@
 """Locally linear embedding, and its modified and tangent-space kinds."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
+import numpy as np
+from scipy.sparse import csr_array
+
+from lowdim._core.records import PER_ROW, record
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Progress, Seed
 from lowdim._data.options import check_choice, check_count, check_positive
 from lowdim._data.spaces.metrics import Metric
-from lowdim._graph.graph_space import DEFAULT_K
-from lowdim._graph.reuse import metric_of
+from lowdim._graph.graph import DEFAULT_K
+from lowdim._graph.of_source import metric_of
+from lowdim._methods.base.graph_result import GraphResult
 from lowdim._methods.spectral.eigenmap import eigenmap, eigenmap_fields, link_rows
-from lowdim._methods.spectral.eigenmap_results import LLEResult
 from lowdim._methods.spectral.locally_linear import (
     COSTS,
     ByWeights,
-    Cost,
     check_neighborhoods,
+    cost_matrix,
     require_vectors,
 )
+
+
+@record("lle_result")
+class LLEResult(GraphResult):
+    """The map of `lle`: a `Projection` with these fields.
+
+    Attributes
+    ----------
+    reconstruction_error : float
+        The cost that the map minimizes: the sum of its axes' eigenvalues, over all
+        parts of the graph.
+    graph : scipy.sparse.csr_array
+        The links between rows, with their lengths.
+    """
+
+    reconstruction_error: float
+    graph: Annotated[csr_array, "g g", PER_ROW]
+
+    _figures: ClassVar[tuple[str, ...]] = ("reconstruction_error",)
 
 
 def lle(
@@ -90,22 +113,20 @@ def lle(
         ridge = check_positive("regularization", regularization, or_zero=True)
         metric = require_vectors(metric_of(neighbors, metric))
         default = max(DEFAULT_K, 2 * check_count("p", p))
-        linked = link_rows(
-            X, k, p, metric=metric, neighbors=neighbors, rng=rng, default=default
-        )
-        near = linked.near
-        check_neighborhoods(near, method, p, ridge)
-        _, axes = eigenmap(
-            linked, lambda links: Cost(links.near, method, p, ridge), sheet=True
-        )
+        source, graph = link_rows(X, k, p, metric, neighbors, rng, default=default)
+        check_neighborhoods(graph, method, p, ridge)
+
+        cost = cost_matrix(graph.split(graph.outliers), method, p, ridge)
+        axes = eigenmap(graph, cost, np.ones(len(graph)), p)
+
         factors, offsets = axes.frames(axes.vectors)
         placer = ByWeights(
-            index=near.index.detached(),
+            index=graph.index.detached(),
             places=axes.vectors * factors + offsets,
-            k=near.indices.shape[1],
+            k=graph.indices.shape[1],
             regularization=ridge,
         )
         return LLEResult(
-            **eigenmap_fields("lle", linked, axes.graph, placer),
+            **eigenmap_fields("lle", source, axes, placer),
             reconstruction_error=float(axes.eigenvalues.sum()),
         )

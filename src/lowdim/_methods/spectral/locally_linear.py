@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,45 +13,45 @@ from lowdim._core.records import record
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.metrics import AFFINITY, PRECOMPUTED, Curvilinear, Metric
-from lowdim._graph.informative import TIED
-from lowdim._graph.neighborhoods import Neighborhoods
+from lowdim._graph.graph import Graph
+from lowdim._graph.ties import TIED_IN_SINGLE
 from lowdim._methods.base.by_neighbors import ByNeighbors
-from lowdim._methods.spectral.local_grams import gram_cost, local_grams, outer
+from lowdim._methods.spectral.local_grams import gram_cost, local_grams
 
 # A local direction with less than this share of the variance is only rounding.
 FLAT = 1e-13
 
 
-def standard_cost(near: Neighborhoods, p: int, regularization: float) -> csr_array:
+def standard_cost(graph: Graph, p: int, regularization: float) -> csr_array:
     """(I − W)ᵀ(I − W), where W rebuilds each row from its neighbours."""
-    weights = _for_each(near, lambda grams, _: barycentric(grams, regularization))
-    residuals = _spread(near, np.insert(-weights, 0, 1, axis=1)[:, None])
+    weights = _for_each(graph, lambda grams, _: barycentric(grams, regularization))
+    residuals = _spread(graph, np.insert(-weights, 0, 1, axis=1)[:, None])
     return residuals.T.tocsr() @ residuals
 
 
-def modified_cost(near: Neighborhoods, p: int, regularization: float) -> csr_array:
+def modified_cost(graph: Graph, p: int, regularization: float) -> csr_array:
     """Several weight vectors for each row: one for each direction of little variance.
 
     Zhang and Wang's weights are V·H + (1 − α)·w·1ᵀ, where V spans those directions,
     and the reflection H makes each column of V·H sum to α. Their cost depends on
     V·H only through V·Vᵀ and its row sums, so H is never formed.
     """
-    k = near.indices.shape[1]
+    k = graph.indices.shape[1]
 
     def decompose(grams: Floats, _: slice) -> Floats:
         variances, axes = _principal(grams)
         weights = barycentric(grams, regularization)
         return np.concatenate([variances[:, None], weights[:, None], axes], axis=1)
 
-    local = _for_each(near, decompose)
+    local = _for_each(graph, decompose)
     below = np.cumsum(local[:, 0], axis=1)[:, :-1]
     # The variance in the j + 1 flattest directions, over that in the rest.
     above = local[:, 0].sum(axis=1, keepdims=True) - below
     ratios = below / np.maximum(above, FLAT)
     # On a regular grid all rows tie with the median, and rounding must not part them.
-    usual = np.median(ratios[:, k - p - 1]) * (1 + TIED)
+    usual = np.median(ratios[:, k - p - 1]) * (1 + TIED_IN_SINGLE)
     counts = np.maximum(1, np.sum(ratios <= usual, axis=1))[:, None]
-    blocks = np.empty((len(near), k + 1, k + 1))
+    blocks = np.empty((len(graph), k + 1, k + 1))
 
     def fill(own: slice) -> None:
         count, weights = counts[own], local[own, 1]
@@ -65,18 +65,18 @@ def modified_cost(near: Neighborhoods, p: int, regularization: float) -> csr_arr
         blocks[own, 0, 1:] = blocks[own, 1:, 0] = -totals
         blocks[own, 0, 0] = count[:, 0]
 
-    each(fill, spans(len(near), 20 * k * k))
-    return _summed(near, blocks)
+    each(fill, spans(len(graph), 20 * k * k))
+    return _summed(graph, blocks)
 
 
-def ltsa_cost(near: Neighborhoods, p: int, regularization: float) -> csr_array:
+def ltsa_cost(graph: Graph, p: int, regularization: float) -> csr_array:
     """What each neighbourhood's p tangent coordinates leave unexplained.
 
     A row is in its own neighbourhood only if it is in no other, where it would be
     free to go anywhere.
     """
-    members = np.ones((len(near), near.indices.shape[1] + 1))
-    members[:, 0] = np.bincount(near.indices.ravel(), minlength=len(near)) == 0
+    members = np.ones((len(graph), graph.indices.shape[1] + 1))
+    members[:, 0] = np.bincount(graph.indices.ravel(), minlength=len(graph)) == 0
 
     def block(grams: Floats, own: slice) -> Floats:
         inside = members[own]
@@ -86,7 +86,7 @@ def ltsa_cost(near: Neighborhoods, p: int, regularization: float) -> csr_array:
         tangents = centring @ axes[:, :, -p:] * (variances[:, None, -p:] > 0)
         return centring - tangents @ tangents.mT
 
-    return _summed(near, _for_each(near, block))
+    return _summed(graph, _for_each(graph, block))
 
 
 COSTS = {"standard": standard_cost, "modified": modified_cost, "ltsa": ltsa_cost}
@@ -94,18 +94,9 @@ COSTS = {"standard": standard_cost, "modified": modified_cost, "ltsa": ltsa_cost
 SPARE_NEIGHBORS = {"modified": 1, "ltsa": 2}
 
 
-class Cost(NamedTuple):
-    near: Neighborhoods
-    method: str
-    p: int
-    regularization: float
-
-    def matrices(self) -> tuple[csr_array, Floats]:
-        near = self.near
-        near = dataclasses.replace(
-            near, indices=_refilled(near.distances, near.indices)
-        )
-        return COSTS[self.method](near, self.p, self.regularization), np.ones(len(near))
+def cost_matrix(graph: Graph, method: str, p: int, regularization: float) -> csr_array:
+    full = dataclasses.replace(graph, indices=_refilled(graph.distances, graph.indices))
+    return COSTS[method](full, p, regularization)
 
 
 def _refilled(distances: Floats, nearest: Ints) -> Ints:
@@ -127,9 +118,9 @@ def require_vectors(metric: Metric) -> Metric:
 
 
 def check_neighborhoods(
-    near: Neighborhoods, method: str, p: int, regularization: float
+    graph: Graph, method: str, p: int, regularization: float
 ) -> None:
-    (n, k), d = near.indices.shape, near.space.shape[1]
+    (n, k), d = graph.indices.shape, graph.space.shape[1]
     if method in SPARE_NEIGHBORS and k < (least := p + SPARE_NEIGHBORS[method]):
         remedy = "Raise k" if n > least else f"X has only {n} distinct rows: add some"
         raise ValueError(
@@ -172,14 +163,14 @@ def barycentric(grams: Floats, regularization: float) -> Floats:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def _for_each(near: Neighborhoods, step: Callable[[Floats, slice], Floats]) -> Floats:
+def _for_each(graph: Graph, step: Callable[[Floats, slice], Floats]) -> Floats:
     """Apply a step to the local Gram matrices of the vertices, a block at a time."""
-    space, (n, k) = near.space, near.indices.shape
+    space, (n, k) = graph.space, graph.indices.shape
     require_memory(40 * n * k * k, f"LLE of {n:,} rows with k={k:,}", "Lower k.")
 
     def of_block(own: slice) -> Floats:
         rows = space.own_rows(np.arange(own.start, own.stop))
-        return step(local_grams(space, rows, near.indices[own]), own)
+        return step(local_grams(space, rows, graph.indices[own]), own)
 
     blocks = spans(n, gram_cost(space, k))
     return np.concatenate(each(of_block, blocks, "neighbourhoods"))
@@ -191,21 +182,26 @@ def _principal(grams: Floats) -> tuple[Floats, Floats]:
     return np.where(variances > FLAT, variances, 0), axes
 
 
-def _members(near: Neighborhoods) -> Ints:
+def _members(graph: Graph) -> Ints:
     """Each vertex, and then its neighbours."""
-    return np.insert(near.indices, 0, np.arange(len(near)), axis=1)
+    return np.insert(graph.indices, 0, np.arange(len(graph)), axis=1)
 
 
-def _spread(near: Neighborhoods, blocks: Floats) -> csr_array:
+def _spread(graph: Graph, blocks: Floats) -> csr_array:
     """Stack the rows of (n, r, k + 1) blocks, each entry in its member's column."""
     n, height, width = blocks.shape
-    columns = np.repeat(_members(near), height, axis=0)
+    columns = np.repeat(_members(graph), height, axis=0)
     return as_matrix(columns, blocks.reshape(n * height, width), n)
 
 
-def _summed(near: Neighborhoods, blocks: Floats) -> csr_array:
+def _summed(graph: Graph, blocks: Floats) -> csr_array:
     """Add each (k + 1)² block into the rows and columns of its members."""
-    members = _members(near).ravel()
+    members = _members(graph).ravel()
     places = np.arange(len(members), dtype=members.dtype)
     gather = csr_array((np.ones(len(members)), (members, places)))
-    return gather @ _spread(near, blocks)
+    return gather @ _spread(graph, blocks)
+
+
+def outer(vectors: Floats) -> Floats:
+    """Each row's outer product with itself."""
+    return vectors[:, :, None] * vectors[:, None]

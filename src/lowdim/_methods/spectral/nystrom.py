@@ -1,4 +1,4 @@
-"""Classical scaling of a problem, for the methods that are defined by it."""
+"""Nyström's formula, by which classical scaling of some points places all others."""
 
 from typing import Annotated, Any
 
@@ -9,10 +9,10 @@ from lowdim._core.records import record
 from lowdim._core.types import Floats, Precision
 from lowdim._core.warnings import warn
 from lowdim._data.table import Table
-from lowdim._graph.graph_space import as_graph
+from lowdim._graph.geodesics import GraphSpace
 from lowdim._graph.landmarks.scaling import Scaling
 from lowdim._methods.base.by_distance import ByDistance, precision_of
-from lowdim._methods.base.problem import Problem
+from lowdim._methods.base.points import Points
 from lowdim._methods.spectral.corrections import Correction, corrected
 
 # The leading axes of so many rows are those of all, to within a few percent.
@@ -46,17 +46,17 @@ class Nystrom(ByDistance):
 
 
 def nystrom(
-    problem: Problem,
+    points: Points,
     scaling: Scaling,
     correction: Correction = None,
     constant: float = 0.0,
 ) -> Nystrom:
     # The sampling error of landmarks dwarfs float32's, and most of their time is here.
-    dtype: Precision = problem.source.table.dtype
-    if not problem.exact:
-        dtype = problem.space.descent_precision()
+    dtype: Precision = points.source.table.dtype
+    if not points.exact:
+        dtype = points.space.descent_precision()
     return Nystrom(
-        space=problem.space.detached(),
+        space=points.space.detached(),
         coefficients=scaling.coefficients.astype(dtype),
         offset=scaling.offset,
         correction=correction,
@@ -64,19 +64,20 @@ def nystrom(
     )
 
 
-def placed_by_paths(problem: Problem, placer: Nystrom) -> Floats | None:
+def placed_by_paths(points: Points, placer: Nystrom) -> Floats | None:
     """The map of all rows, if they are vertices whose paths need no search."""
-    if problem.whole is None or problem.exact:
+    if points.whole is None or points.exact:
         return None
-    paths = as_graph(placer.space).table(precision_of(placer.coefficients))
-    return placer.place_by(paths)[problem.whole.targets]
+    assert isinstance(placer.space, GraphSpace)
+    paths = placer.space.table(precision_of(placer.coefficients))
+    return placer.place_by(paths)[points.whole.targets]
 
 
-def full_eigenvalues(problem: Problem, scaling: Scaling) -> Floats:
+def full_eigenvalues(points: Points, scaling: Scaling) -> Floats:
     """The eigenvalues in the data's units, scaled from the landmarks to all rows."""
-    growth = problem.n / len(problem.space)
+    growth = points.n / len(points.space)
     return reported(
-        problem.source.table, scaling.eigenvalues * growth * problem.space.unit**2
+        points.source.table, scaling.eigenvalues * growth * points.space.unit**2
     )
 
 

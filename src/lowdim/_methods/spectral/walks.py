@@ -1,28 +1,19 @@
 """The random walk on a graph, behind Laplacian eigenmaps and diffusion maps."""
 
 import dataclasses
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
 from lowdim._core.records import record
 from lowdim._core.types import Floats, Ints
-from lowdim._graph.neighborhoods import Neighborhoods
+from lowdim._graph.graph import Graph, gaussian_affinities, local_widths
 from lowdim._methods.base.by_neighbors import ByNeighbors
-from lowdim._methods.spectral.eigenmap import Eigenmap, Links
-from lowdim._methods.spectral.odd_rows import widths_of
+from lowdim._methods.spectral.eigenmap import Eigenmap
 
-# No affinity falls below exp(−FAINTEST), so that an outlier stays in the graph.
-FAINTEST = 20.0
 # Dividing by an eigenvalue of the walk that is nearer to 0 would only magnify noise.
 LEAST_DECAY = 0.01
-
-
-def gaussian(lengths: Floats, own_widths: Floats, other_widths: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        exponents = (lengths / own_widths) * (lengths / other_widths)
-    return np.exp(-np.minimum(exponents, FAINTEST))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,16 +30,17 @@ class Walk:
     given: bool = False
 
     @classmethod
-    def on(cls, links: Links, *, adaptive: bool) -> "Walk":
-        graph = links.graph
-        if adaptive and links.strengths:
-            strengths = _like(graph, 1 / (graph.data * links.near.space.unit))
-            return cls(strengths, None, np.ones(graph.shape[0]), given=True)
-        affinities, widths = np.ones(graph.nnz), None
-        if adaptive:
-            widths = widths_of(links.near.distances)
-            affinities = gaussian(graph.data, *_at_ends(graph, widths))
-        return cls(_like(graph, affinities), widths, np.ones(graph.shape[0]))
+    def on(cls, graph: Graph, *, adaptive: bool) -> "Walk":
+        """It never steps between the graph's outliers and its other vertices."""
+        inner, ones = graph.split(graph.outliers), np.ones(len(graph))
+        if adaptive and inner.strengths is not None:
+            return cls(inner.strengths.astype(np.float64), None, ones, given=True)
+        lengths = inner.lengths
+        if not adaptive:
+            return cls(_like(lengths, np.ones(lengths.nnz)), None, ones)
+        widths = local_widths(graph.distances)
+        affinities = gaussian_affinities(lengths.data, *_at_ends(lengths, widths))
+        return cls(_like(lengths, affinities), widths, ones)
 
     @property
     def degrees(self) -> Floats:
@@ -62,22 +54,22 @@ class Walk:
         weights = _scaled(self.weights, biases)
         return dataclasses.replace(self, weights=weights, biases=self.biases * biases)
 
-    def matrices(self) -> tuple[csr_array, Floats]:
+    def laplacian(self) -> tuple[csr_array, Floats]:
         """I − D^−½·W·D^−½, and its null vector."""
         roots = np.sqrt(self.degrees)
         identity = eye_array(len(roots), format="csr")
         return identity - _scaled(self.weights, 1 / roots), roots
 
-    def placer(self, near: Neighborhoods, axes: Eigenmap, points: Floats) -> "ByStep":
+    def placer(self, axes: Eigenmap, points: Floats) -> "ByStep":
         """`points` are the eigenvectors, each times a number of its own."""
         decays = 1 - axes.eigenvalues
         decays[np.abs(decays) < LEAST_DECAY] = 1
         factors, offsets = axes.frames(points)
-        most_links = int(np.diff(axes.graph.indptr).max())
+        most_links = int(np.diff(axes.graph.lengths.indptr).max())
         return (ByGivenStep if self.given else ByStep)(
-            index=near.index.detached(),
+            index=axes.graph.index.detached(),
             places=points * factors + offsets,
-            k=most_links if self.given else near.indices.shape[1],
+            k=most_links if self.given else axes.graph.indices.shape[1],
             targets=points / decays[axes.parts] * factors + offsets,
             widths=self.widths,
             biases=self.biases,
@@ -100,12 +92,18 @@ class ByStep(ByNeighbors):
         weights /= weights.sum(axis=1, keepdims=True)
         return np.einsum("ik,ikp->ip", weights, self.targets[nearest])
 
+    def with_places(self, vertices: Ints, places: Floats) -> Self:
+        targets = self.targets.copy()
+        targets[vertices] = places
+        moved = super().with_places(vertices, places)
+        return dataclasses.replace(moved, targets=targets)
+
     def _affinities(self, distances: Floats, nearest: Ints) -> Floats:
         linked = np.isfinite(distances).astype(np.float64)
         if self.widths is None:
             return linked
-        own = widths_of(distances)[:, None]
-        return linked * gaussian(distances, own, self.widths[nearest])
+        own = local_widths(distances)[:, None]
+        return linked * gaussian_affinities(distances, own, self.widths[nearest])
 
 
 @record("by_given_step")

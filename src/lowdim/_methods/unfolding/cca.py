@@ -2,10 +2,11 @@
 
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
+from lowdim._data.options import check_rng
+from lowdim._data.source import read_source
 from lowdim._data.spaces.metrics import UNSTATED, Metric
-from lowdim._graph.source import read_source
-from lowdim._methods.base.problem import pose
-from lowdim._methods.base.prototypes import Prototypes
+from lowdim._methods.base.along_graph import contracted_landmarks, link_neighbors
+from lowdim._methods.base.points import Prototypes, check_sizes, choose_points
 from lowdim._methods.unfolding.filling import auto_landmarks
 from lowdim._methods.unfolding.results import CCAResult
 from lowdim._methods.unfolding.tearing import Falloff, check_schedule, fit_unfolding
@@ -76,15 +77,12 @@ def cca(
         )
     with running(workers, progress):
         sizes = check_schedule(neighborhood, weighting, epochs)
-        source = read_source(X, metric)
-        problem = pose(
-            source,
-            p,
-            prototypes=prototypes,
-            landmarks=landmarks,
-            auto_landmarks=auto_landmarks(source),
-            rng=rng,
-            paths="between landmarks",
-        )
-        fields = fit_unfolding("cca", problem, sizes, weighting, init, epochs)
+        source, rng = read_source(X, metric), check_rng(rng)
+        p, m = check_sizes(source, p, landmarks, prototypes, auto_landmarks(source))
+        if source.paths:
+            linked = link_neighbors(source, m, prototypes, rng)
+            points = contracted_landmarks(linked, m, rng)
+        else:
+            points = choose_points(source, m, prototypes, rng).shuffled(rng)
+        fields = fit_unfolding("cca", points, p, sizes, weighting, init, epochs, rng)
         return CCAResult(**fields)

@@ -4,11 +4,17 @@ from typing import Any
 
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
+from lowdim._data.options import check_rng
+from lowdim._data.source import read_source
 from lowdim._data.spaces.metrics import UNSTATED, StraightMetric
-from lowdim._graph.source import read_source
-from lowdim._methods.base.graph_options import graph_metric
-from lowdim._methods.base.problem import pose
-from lowdim._methods.base.prototypes import Links, Prototypes
+from lowdim._methods.base.along_graph import (
+    Links,
+    contracted_landmarks,
+    graph_metric,
+    link_neighbors,
+    links_of,
+)
+from lowdim._methods.base.points import Prototypes, check_sizes
 from lowdim._methods.unfolding.filling import auto_landmarks
 from lowdim._methods.unfolding.results import CDAResult
 from lowdim._methods.unfolding.tearing import Falloff, check_schedule, fit_unfolding
@@ -81,16 +87,10 @@ def cda(
     with running(workers, progress):
         sizes = check_schedule(neighborhood, weighting, epochs)
         source = read_source(X, graph_metric(k, radius, metric, p))
-        problem = pose(
-            source,
-            p,
-            prototypes=prototypes,
-            links=links,
-            landmarks=landmarks,
-            auto_landmarks=auto_landmarks(source),
-            rng=rng,
-            paths="between landmarks",
-            neighbors=neighbors,
-        )
-        fields = fit_unfolding("cda", problem, sizes, weighting, init, epochs)
-        return CDAResult(**fields, graph=problem.graph)
+        rng = check_rng(rng)
+        p, m = check_sizes(source, p, landmarks, prototypes, auto_landmarks(source))
+
+        linked = link_neighbors(source, m, prototypes, rng, links, neighbors)
+        points = contracted_landmarks(linked, m, rng)
+        fields = fit_unfolding("cda", points, p, sizes, weighting, init, epochs, rng)
+        return CDAResult(**fields, graph=links_of(linked))

@@ -7,19 +7,20 @@ import numpy as np
 from lowdim._core.records import record
 from lowdim._core.threads import each, spans, tick
 from lowdim._core.types import Floats, Ints
-from lowdim._data.spaces.metrics import Curvilinear
+from lowdim._data.edges import edges_of
+from lowdim._data.source import Source
 from lowdim._data.spaces.space import Space
 from lowdim._graph.contraction import Cells
-from lowdim._graph.graph_space import GraphSpace, as_graph
-from lowdim._graph.graphs import are_remote, edges_of
+from lowdim._graph.geodesics import GraphSpace, straightened
 from lowdim._graph.landmarks.sampling import EXACT_ROWS
+from lowdim._graph.outliers import REMOTE
 from lowdim._graph.paths import Arcs
-from lowdim._graph.source import Source
 from lowdim._kernels.mds import settling
+from lowdim._methods.base.along_graph import graph_space
 from lowdim._methods.base.by_neighbors import ByNeighbors
 from lowdim._methods.base.distance_result import distance_fields
 from lowdim._methods.base.interpolation import Interpolation, blended, interpolation
-from lowdim._methods.base.problem import Problem
+from lowdim._methods.base.points import Points
 
 # Without a graph of all rows: as many as the stress methods take.
 AUTO_LANDMARKS = 4000
@@ -50,12 +51,12 @@ N_BLENDED, TEAR = 5, 4
 
 def auto_landmarks(source: Source) -> int:
     """In a graph of all rows, as many as the largest exact fit has: no step."""
-    links_all = isinstance(source.metric, Curvilinear) and source.table.in_memory
+    links_all = source.paths and source.table.in_memory
     return EXACT_ROWS if links_all else AUTO_LANDMARKS
 
 
 def filled_in(
-    method: str, problem: Problem, places: Floats
+    method: str, points: Points, places: Floats
 ) -> tuple[dict[str, Any], Floats]:
     """The fields of a `DistanceResult`, and where the space's rows end up.
 
@@ -63,11 +64,12 @@ def filled_in(
     is all that a sheet needs. Where the map has to distort, it then settles among the
     rows that it is linked to.
     """
-    space, whole, cells = problem.space, problem.whole, problem.cells
-    if whole is None or cells is None or problem.exact:
-        between = interpolation(space.straight(), places)
-        return distance_fields(method, problem, between, places), places
-    space = as_graph(space)
+    space, whole, cells = points.space, points.whole, points.cells
+    if whole is None or cells is None or points.exact:
+        between = interpolation(straightened(space), places)
+        return distance_fields(method, points, between, places), places
+    space = graph_space(points)
+    assert whole.index is not None
     stretches = _stretches(space, places)[cells.labels]
     patched: Floats
     if whole.base.vectors is None:
@@ -87,7 +89,7 @@ def filled_in(
         leeways = np.geomspace(*LEEWAYS, N_PASSES)
     settled = _settled(Arcs.of(whole.graph), cells, start, stretches, leeways)
     placer = AmongNeighbors(
-        index=whole.search_index().detached(),
+        index=whole.index.detached(),
         places=settled,
         k=min(N_BLENDED + 1, len(settled)),
         patches=patches,
@@ -95,8 +97,8 @@ def filled_in(
         offsets=settled - patched,
     )
     embedding = settled[whole.targets]
-    places = embedding[problem.chosen]
-    return distance_fields(method, problem, placer, places, embedding=embedding), places
+    places = embedding[points.rows]
+    return distance_fields(method, points, placer, places, embedding=embedding), places
 
 
 def _on_patches(patches: Interpolation, vertices: Space, cells: Cells) -> Floats:
@@ -134,7 +136,7 @@ def _settled(
     rates = RATE * np.where(is_landmark, 1 - is_landmark.mean(), 1)
     # A pull ignores a link's length, so it would draw remote rows into the others.
     longest = np.maximum.reduceat(arcs.lengths, arcs.first_edge[:-1])
-    rates[are_remote(longest)] = 0
+    rates[longest > REMOTE * (np.quantile(longest, 0.9) or np.inf)] = 0
     places, moved, early = start, np.empty_like(start), np.zeros_like(start)
     n_early = len(leeways) // 2
     blocks = spans(n, 10 * len(arcs.heads) / n * start.shape[1])

@@ -6,15 +6,21 @@ import numpy as np
 
 from lowdim._core.threads import running, spans, tick
 from lowdim._core.types import Data, Floats, Init, Landmarks, Progress, Seed
-from lowdim._data.options import check_epochs
+from lowdim._data.options import check_epochs, check_rng
+from lowdim._data.source import read_source
 from lowdim._data.spaces.metrics import UNSTATED, StraightMetric
-from lowdim._graph.graph_space import as_graph
-from lowdim._graph.landmarks.outliers import N_CANDIDATES, remote_rows
-from lowdim._graph.source import read_source
+from lowdim._graph.geodesics import GraphSpace
+from lowdim._graph.outliers import N_CANDIDATES, remote_rows
 from lowdim._kernels.mds import isotop as kernel
-from lowdim._methods.base.graph_options import graph_metric
-from lowdim._methods.base.problem import pose
-from lowdim._methods.base.prototypes import Links, Prototypes
+from lowdim._methods.base.along_graph import (
+    Links,
+    contracted_landmarks,
+    graph_metric,
+    graph_space,
+    link_neighbors,
+    links_of,
+)
+from lowdim._methods.base.points import Prototypes, check_sizes
 from lowdim._methods.mds.pinning import geometric
 from lowdim._methods.unfolding.filling import auto_landmarks, filled_in
 from lowdim._methods.unfolding.results import IsotopResult
@@ -51,6 +57,12 @@ def spread(
         kernel.stimulate(delta, spacings, stimuli, rates[batch], widths[batch], Y)
         tick("spreading", batch.stop, steps)
     return Y.T.astype(np.float64)
+
+
+def _spacings(space: GraphSpace) -> Floats:
+    """The mean length of each reference row's links."""
+    means = space.graph.sum(axis=1) / np.diff(space.graph.indptr)
+    return np.maximum(means[space.targets], 1e-9 * means.max() + 1e-30)
 
 
 def _capped(spacings: Floats, delta: Floats) -> Floats:
@@ -131,29 +143,21 @@ def isotop(
     with running(workers, progress):
         check_epochs(epochs)
         source = read_source(X, graph_metric(k, radius, metric, p))
-        problem = pose(
-            source,
-            p,
-            prototypes=prototypes,
-            links=links,
-            landmarks=landmarks,
-            auto_landmarks=auto_landmarks(source),
-            rng=rng,
-            paths="between landmarks",
-            neighbors=neighbors,
-            shuffle=False,
-        )
-        start = problem.start(init)
+        rng = check_rng(rng)
+        p, m = check_sizes(source, p, landmarks, prototypes, auto_landmarks(source))
+
+        linked = link_neighbors(source, m, prototypes, rng, links, neighbors)
+        points = contracted_landmarks(linked, m, rng)
+        start = points.start(init, p)
         if isinstance(start, str):
-            size = (len(problem.space), problem.p)
-            start = problem.rng.standard_normal(size) * (start == "random")
+            start = rng.standard_normal((len(points.space), p)) * (start == "random")
         start = (start - start.mean(axis=0)) / (start.std(axis=0).max() or 1)
 
-        space, position = as_graph(problem.space).in_locality_order()
+        space, position = graph_space(points).in_locality_order()
         start = start[np.unique(position, return_index=True)[1]]
         delta = space.matrix(space.descent_precision())
-        places = spread(delta, space.spacings(), start, epochs, problem.rng)[position]
+        places = spread(delta, _spacings(space), start, epochs, rng)[position]
 
         places /= space.unit  # The pipeline expects places in the space's units.
-        fields, _ = filled_in("isotop", problem, places)
-        return IsotopResult(**fields, graph=problem.graph)
+        fields, _ = filled_in("isotop", points, places)
+        return IsotopResult(**fields, graph=links_of(linked))

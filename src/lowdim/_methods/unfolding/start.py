@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 
 from lowdim._core.types import Floats, Ints
-from lowdim._graph.landmarks.outliers import N_CANDIDATES, middle_row, remote_rows
 from lowdim._graph.landmarks.scaling import classical_scaling
+from lowdim._graph.outliers import N_CANDIDATES, middle_row, remote_rows
 from lowdim._methods.mds.descent import starting_map
 
 # The axes of a start come from so many rows, and need be no more precise than this.

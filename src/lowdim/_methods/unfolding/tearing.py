@@ -6,8 +6,8 @@ import numpy as np
 
 from lowdim._core.types import Floats, Init
 from lowdim._data.options import check_choice, check_epochs, check_positive
-from lowdim._graph.landmarks.outliers import robust_diameter
-from lowdim._methods.base.problem import Problem, require_spread
+from lowdim._graph.outliers import robust_diameter
+from lowdim._methods.base.points import Points, require_spread
 from lowdim._methods.mds.pairs import Misfit, Pairs
 from lowdim._methods.mds.pinning import pin
 from lowdim._methods.mds.placers import WEIGHTINGS
@@ -47,14 +47,16 @@ def check_schedule(
 
 def fit_unfolding(
     method: str,
-    problem: Problem,
+    points: Points,
+    p: int,
     neighborhood: tuple[float, float],
     weighting: Falloff,
     init: Init,
     epochs: int,
+    rng: np.random.Generator,
 ) -> dict[str, Any]:
     """The fields of a `CCAResult`."""
-    space, given = problem.space, problem.start(init)
+    space, given = points.space, points.start(init, p)
     pairs = Pairs(space.matrix(space.descent_precision()), WEIGHTINGS[weighting])
     require_spread(pairs.delta)
     diameter, twins = robust_diameter(pairs.delta), space.twins()
@@ -63,15 +65,15 @@ def fit_unfolding(
         # Any smaller neighbourhood would hold no pair, and leave the map as it is.
         last = max(last, min(first, spacing))
 
-    start = robust_start(pairs.delta, problem.p, given, twins, diameter, problem.rng)
-    places = pin(pairs, start, problem.rng, epochs, RATES, (first, last))[0][twins]
+    start = robust_start(pairs.delta, p, given, twins, diameter, rng)
+    places = pin(pairs, start, rng, epochs, RATES, (first, last))[0][twins]
 
     # Minimising a new row's own stress is worse: the few rows in reach expel it.
-    fields, places = filled_in(method, problem, places)
-    misfit, reach = _local_misfit(pairs, places, last, problem.masses)
+    fields, places = filled_in(method, points, places)
+    misfit, reach = _local_misfit(pairs, places, last, points.masses)
     return fields | {
         "stress": misfit.relative_error() ** 0.5,
-        "point_stress": problem.source.table.cast(problem.shared_out(misfit.shares())),
+        "point_stress": points.source.table.cast(points.shared_out(misfit.shares())),
         "reach": reach * space.unit,
     }
 

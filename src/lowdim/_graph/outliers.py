@@ -1,38 +1,27 @@
-"""Which rows lie too far out to be treated like the rest.
+"""Which rows lie too far out, by their distances, to be treated like the rest.
 
-There are three degrees. *Far* rows are a tail that a random sample would misjudge, so
-they are sampled apart. *Remote* rows would claim the axes of a starting map. *Lone*
-outliers are so few, and so far beyond all others, that they are likely to be errors.
+*Remote* rows would claim the axes of a starting map. *Lone* outliers are so few, and so
+far beyond all others, that they are likely to be errors. A method that has a neighbour
+graph asks that for its outliers instead.
 """
 
 import numpy as np
 
 from lowdim._core.types import Bools, Floats, Ints
 
-# A far row passes the 90th percentile by this many times that one's lead on the
-# median. A Gaussian cloud of any width then has none among a million rows.
-TAIL = 5.0
-
 # A remote row lies this many diameters from the middle.
 REMOTE = 3.0
 
-# Lone outliers lie this many times farther out than the next row. A heavy tail has no
+# Up to 5 lone outliers lie 8 times farther out than the next row. A heavy tail has no
 # such leap.
-LEAP = 8.0
-MOST_LONE = 5
+MOST_LONE, LEAP = 5, 8.0
 
 # So many rows, in random order, are enough to find the middle and the diameter.
 N_CANDIDATES = 128
 
 
-def far_limit(distances: Floats) -> float:
-    """Given each row's distance from the middle of the data, or from a sample."""
-    median, high = np.quantile(distances, [0.5, 0.9], method="lower")
-    return float(1.01 * high + TAIL * (high - median))
-
-
 def middle_row(delta: Floats) -> int:
-    """Of the first rows of a matrix of distances, the one most amid its columns."""
+    """The medoid of the first rows of a matrix of distances, by median distance."""
     return int(np.median(delta[:N_CANDIDATES, :N_CANDIDATES], axis=1).argmin())
 
 

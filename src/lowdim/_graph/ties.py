@@ -1,42 +1,32 @@
-"""Choosing among rows that are equally near.
+"""When distances tie, and how to choose among rows that are equally near.
 
-Each row has a key, which is a hash of its contents. A tie goes by a hash of the two
+Each row has a key, which is a hash of its contents, and a tie goes by a hash of the two
 rows' keys. So it favours no row, and shuffling the rows does not change it.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
 from lowdim._core.types import Floats, Ints
+from lowdim._data.spaces.keys import Keys, row_keys
+from lowdim._data.spaces.precomputed import MatrixSpace
+from lowdim._data.spaces.space import Space
 from lowdim._kernels.distances import pairwise
 
-Keys: TypeAlias = NDArray[np.uint64]
+# Distances within this share of each other are tied, so that rounding picks no link:
+# those that were measured in float64, and those that may have been in float32.
+TIED_IN_DOUBLE = 1e-9
+TIED_IN_SINGLE = 2e-6
 
 # With these as the reference rows' keys, ties go to the lower number.
 NO_KEYS: Keys = np.empty(0, np.uint64)
 
 
-def row_keys(rows: Any) -> Keys:
-    """The same for equal rows, whether dense or sparse, and in either precision."""
-    if not issparse(rows):
-        keys = np.empty(len(rows), np.uint64)
-        pairwise.hash_rows(_as_floats(rows), keys)
-        return keys
-    terms = np.zeros(rows.nnz + 1, np.uint64)
-    pairwise.hash_cells(_as_floats(rows.data), rows.indices.astype(np.intp), terms[1:])
-    return np.diff(np.cumsum(terms, out=terms)[rows.indptr])
-
-
-def number_keys(numbers: Ints) -> Keys:
-    """For rows that have no contents to tell them apart by."""
-    return row_keys(numbers[:, None] + 1.0)
-
-
-def _as_floats(values: Any) -> Floats:
-    return np.ascontiguousarray(values, np.result_type(values, np.float32))
+def tie_keys(space: Space) -> Keys:
+    """The keys that break ties among the space's rows."""
+    return space.keys if space.hashed else NO_KEYS
 
 
 def nearest(
@@ -58,12 +48,33 @@ def nearest(
     return values, indices
 
 
+def nearest_of(
+    space: Space, distances: Floats, k: int, keys: Keys, numbers: Ints | None = None
+) -> tuple[Floats, Ints]:
+    """As `nearest`, where the reference rows are those of a space."""
+    return nearest(distances, k, keys, tie_keys(space), numbers)
+
+
+def nearest_known(space: Space, rows: Any, k: int) -> tuple[Floats, Ints]:
+    """New rows' k nearest, where some distances may be missing or not listed.
+
+    A list that is short ends with infinity.
+    """
+    if isinstance(space, MatrixSpace) and issparse(rows):
+        edges = rows[:, space.columns]
+        lengths, heads = shortest_edges(edges, k, row_keys(rows), tie_keys(space))
+        return lengths / space.unit, heads
+    distances = space.distances(rows, np.float64)
+    known = np.where(distances < 0, np.inf, distances)
+    return nearest_of(space, known, k, row_keys(rows))
+
+
 def shortest_edges(
     rows: csr_array, k: int, keys: Keys, reference_keys: Keys, own: Ints | None = None
 ) -> tuple[Floats, Ints]:
     """As `nearest`, among the stored entries, less any in a row's `own` column.
 
-    A list that is short ends with infinity, and that column or else its nearest.
+    A short list is padded with infinity, and with that column or else its nearest.
     """
     counts = np.diff(rows.indptr)
     stored = np.arange(max(k, counts.max(initial=0))) < counts[:, None]
