@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from support import DATA, cloud
 
@@ -76,6 +76,23 @@ def test_so_it_is_with_all_the_axes_of_a_short_table():
     assert 0.005 < flagged(lowdim.pca, 100, 50, 50) < 0.12
 
 
+@pytest.mark.parametrize("method", [lowdim.pca, lowdim.famd])
+def test_rows_of_weight_zero_count_as_left_out(method):
+    X, odd = cloud(400, 8), 50 * cloud(100, 8, seed=1)
+    fit = method(np.vstack([odd, X]), sample_weight=np.arange(500) >= 100)
+    assert np.all(fit.novelty(odd) > 1)
+    assert_allclose(fit.novelty(odd), method(X).novelty(odd), rtol=1e-6)
+
+
+def test_scaled_columns_that_are_nearly_empty_flag_no_more():
+    rng = np.random.default_rng(0)
+    rates = np.exp(rng.normal(-5, 2, 2000) + 0.3 * rng.normal(size=(2000, 1)))
+    X = np.log1p(rng.poisson(rates))
+    sparse, plain = (lowdim.pca(x[:1000], 20, scale=True) for x in (csr_array(X), X))
+    assert 0.02 < np.mean(sparse.novelty(X[1000:]) > 1) < 0.075
+    assert_allclose(sparse.novelty(X[1000:]), plain.novelty(X[1000:]), rtol=1e-5)
+
+
 def test_an_older_model_still_scores_by_its_residual():
     old = lowdim.load(DATA / "format_2" / "pca.npz")
     on, off = old.inverse_transform([[1, 1]]), old.mean + 99 * np.eye(1, 4, 3)
@@ -83,10 +100,11 @@ def test_an_older_model_still_scores_by_its_residual():
 
 
 @pytest.mark.parametrize("name", FITS)
-def test_calibration_does_not_depend_on_when_it_happens(name):
+def test_a_result_is_complete_when_it_is_returned(name):
     X, new = cloud(40, 12) + 15, cloud(9, 12, seed=1) + 15
     expected, fit = FITS[name](X, 2).novelty(new), FITS[name](X, 2)
     row = X[7].tobytes()
+    assert vars(fit._novelty).keys() == fit._novelty.__dataclass_fields__.keys()
     X[:] = fit.embedding[:] = 1
     stored = pickle.dumps(fit)
     assert row not in stored

@@ -6,6 +6,10 @@ import numpy as np
 
 from lowdim._core.types import Bools, Floats
 
+# A sum of squares, or an eigenvalue, below this share of the total is float64's
+# rounding. It is some hundreds of ε, since errors build up over long sums.
+ROUNDING = 1e-13
+
 # A total that should be constant, such as that of a row's shares, wavers this much.
 ULPS = 3
 

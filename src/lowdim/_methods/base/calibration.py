@@ -1,235 +1,250 @@
-"""How large a new row's residual usually is, for a model that keeps no rows.
+"""How large the residual of a new row usually is, for a model that keeps no rows.
 
-The training rows lie too near the model that they made. Where that matters little, a
-formula corrects it. Elsewhere rows are held out.
+Training rows lie closer to a model than new rows do, because it was fitted to them.
+The functions here estimate the residuals that they would have had if left out.
 """
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.threads import spans
+from lowdim._core.numerics.rounding import ROUNDING
+from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
-from lowdim._data.sparse import stored
+from lowdim._data.sparse import by_entry, dense, reduce_rows
 from lowdim._data.table import Table
-from lowdim._methods.base.held_out import folds, held_out_squares
+from lowdim._methods.base.novelty import Reach, Residual
 
-if TYPE_CHECKING:
-    from lowdim._methods.base.novelty import Residual
-    from lowdim._methods.base.placer import Placer
-
-USUAL_SHARE = 0.95
-
-# The percentile is of an eighth of the rows, within these bounds.
+# Percentiles are taken over an eighth of the rows, within these bounds.
 FEWEST_PROBES, MOST_PROBES = 250, 1000
 
-# A row is far along the axes once it is a fifth farther out than 99% of the rows. That
-# flags few, which leaves the 5% to the residual, where most odd rows show.
-FAR_SHARE, FAR_MARGIN = 0.99, 1.2
-
-# Rows are held out if the fit may have shrunk their squared residuals by this share of
-# their interquartile range. Up to that, about 7% of new rows are flagged at worst.
-NOTICEABLE, QUARTILES = 0.1, np.arange(1, 4)
-
-# A row that makes an axis alone has a leverage of 1, which would leave nothing.
-LEAST_LEFT = 0.01
-
-# Holding rows out needs a copy of the table. A larger one hardly bends the axes.
-MOST_COPIED = 2**25
-
-# Nor does one with this many rows for each column, even if its axes are pure noise.
-ROWS_A_COLUMN = 200
-
-# Calibration is left until it is needed if a copy of the rows costs less: always for
-# the first number of cells, and up to the second if rows are to be held out.
-ALWAYS_DEFERRED, MOST_DEFERRED = 2**17, 3 * 2**20
-
-# A model that fits itself again does so this often, each time without a sixth of its
-# rows, since that is dear.
-REFITS, REFIT_FOLDS = 3, 6
-
-# With this many rows for each parameter of a column, a model learns none by heart.
+# A nonlinear model with fewer rows than this for each parameter of a column may have
+# overfitted in ways that no formula predicts. Its fit then holds rows out.
 ROWS_A_PARAMETER = 25
 
-# Fits a model to some training rows, given with their numbers. A method gives one if
-# its model may have learned rows by heart in a way that principal axes cannot mimic.
-# It runs after the fit, so it must use nothing that the caller can change.
-Refit: TypeAlias = Callable[[Table, Ints], "Placer"]
 
+class HeldOut(NamedTuple):
+    """Measures of rows that a model was not fitted to.
 
-class Reach(NamedTuple):
-    """The distance along a map's axes: from its `centre`, times each one's `stretch`.
-
-    That makes it comparable to a residual. An axis without spread has none.
+    `residuals` are their distances from their reconstructions, and `offsets` their
+    distances from the centre of the map, in standard deviations.
     """
 
-    centre: Floats
-    stretch: Floats
+    residuals: Floats
+    offsets: Floats
 
-    def lengths(self, places: Floats) -> Floats:
-        offsets = (places - self.centre) * self.stretch
-        return np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
-
-
-class _Summary(NamedTuple):
-    """Of n rows that a model sees as d numbers of some `size`, good to `rounding`.
-
-    `along` are the lengths of some rows' `reach`, in standard deviations.
-    """
-
-    n: int
-    d: int
-    size: float
-    rounding: float
-    reach: Reach
-    along: Floats
+    @classmethod
+    def of(cls, scorer: Residual, seen: Floats, unseen: Floats) -> "HeldOut":
+        """For a model that was fitted to the `seen` rows only."""
+        reach, places = Reach.of(scorer.placer.place(seen)), scorer.placer.place(unseen)
+        return cls(scorer.lengths(unseen, places), reach.lengths(places))
 
 
-class Calibration:
-    def __init__(self, scorer: "Residual") -> None:
-        self.scorer = scorer
-
-    def thorough(
-        self, table: Table, places: Floats, refit: Refit | None = None
-    ) -> tuple[float, Reach]:
-        """The usual residual of a new row, and a reach on the same scale."""
-        fit = self._summarize(table, places)
-        if refit and table.n >= 2 * REFIT_FOLDS:
-            return self._scales(fit, *self._after_refits(table, refit, fit.rounding))
-        lengths = self._by_leverage(fit, table, places)
-        if lengths is None:
-            lengths = self._held_out(table, places, probes(table.n))
-        return self._scales(fit, lengths, fit.along)
-
-    def quick(self, table: Table, places: Floats) -> tuple[float, Reach] | None:
-        """As `thorough`, or None if that would hold rows out."""
-        fit = self._summarize(table, places)
-        lengths = self._by_leverage(fit, table, places)
-        return None if lengths is None else self._scales(fit, lengths, fit.along)
-
-    def _summarize(self, table: Table, places: Floats) -> _Summary:
-        few = self.scorer.scaled(self.scorer.placer.as_seen(table.take(slice(0, 4))))
-        rounding = 1e-12 if table.dtype is np.float64 and not issparse(few) else 1e-6
-        size = float(np.fmax.reduce(np.abs(stored(few)), None, initial=0))
-        sample = places if table.n <= MOST_PROBES else places[probes(table.n)]
-        reach = _standardized(sample, rounding)
-        along = reach.lengths(sample)
-        # A training row widened the spread that it is measured by, by its leverage.
-        along /= np.sqrt(np.maximum(1 - (1 + along**2) / table.n, LEAST_LEFT))
-        return _Summary(table.n, few.shape[1], size, rounding, reach, along)
-
-    def _scales(
-        self, fit: _Summary, lengths: Floats, along: Floats
-    ) -> tuple[float, Reach]:
-        # Each column's unit is one more parameter.
-        usual = percentile(lengths) * (1 + (self.scorer.units is not None) / fit.n)
-        # A subspace that holds all the rows leaves only rounding, which is no scale.
-        usual = max(usual, fit.size * math.sqrt(fit.d) * fit.rounding) or 1e-30
-        centre, stretch = fit.reach
-        far = FAR_MARGIN * percentile(along, FAR_SHARE)
-        if len(centre) >= fit.d:  # No row can have a residual, so all 5% are here.
-            far = percentile(along)
-        return usual, Reach(centre, stretch * (usual / (far or 1)))
-
-    def _by_leverage(
-        self, fit: _Summary, table: Table, places: Floats
-    ) -> Floats | None:
-        """Some rows' residuals as if each were left out, if a formula can tell."""
-        # Wide rows are dear, and the lengths of their residuals differ little.
-        chosen = probes(table.n, min(max(40, 200_000 // table.d), FEWEST_PROBES))
-        lengths = self._lengths_of(table, chosen, places[chosen])
-        if self._may_be_optimistic(table, lengths, fit.reach, fit.d):
-            return None
-        # Leaving a row out divides its residual by 1 less its leverage, as in PRESS.
-        return lengths / max(1 - self.scorer.rank / table.n, 1 / table.n)
-
-    def _after_refits(
-        self, table: Table, refit: Refit, rounding: float
-    ) -> tuple[Floats, Floats]:
-        """The residuals and the reaches of rows that were left out of a refit."""
-        found = []
-        for held_out in folds(table.n, table.n // REFIT_FOLDS)[:REFITS]:
-            kept = np.delete(np.arange(table.n), held_out)
-            placer, rows = refit(Table(table.take(kept)), kept), table.take(held_out)
-            sample = table.take(kept[probes(len(kept))])
-            reach = _standardized(placer.place(sample), rounding)
-            scorer = type(self.scorer)(placer, self.scorer.units, self.scorer.rank)
-            places = placer.place(rows)
-            found.append([scorer.lengths(rows, places), reach.lengths(places)])
-        lengths, along = np.hstack(found)
-        return lengths, along
-
-    def _lengths_of(self, table: Table, chosen: Ints, places: Floats) -> Floats:
-        if not table.in_memory:  # One read is far quicker than one for each block.
-            table, chosen = Table(table.take(chosen)), np.arange(len(chosen))
-        blocks = spans(len(chosen), 0 if table.is_sparse else 50 * table.d, least=2)
-        parts = [self.scorer.lengths(table.take(chosen[b]), places[b]) for b in blocks]
-        return np.concatenate(parts)
-
-    def _may_be_optimistic(
-        self, table: Table, lengths: Floats, reach: Reach, d: int
-    ) -> bool:
-        """Whether PRESS may fail, as it does for axes that hardly stand above noise."""
-        n, cells = table.n, cell_count(table)
-        if not (1 < self.scorer.rank <= d and n > 4 and table.in_memory):
-            return False
-        if cells <= MOST_DEFERRED and n < 2 * ROWS_A_PARAMETER * (self.scorer.rank - 1):
-            return True  # The fit does not wait for it, so it is done even in doubt.
-        if cells > MOST_DEFERRED and n > ROWS_A_COLUMN * d:
-            return False
-        low, middle, high = np.sort(lengths)[len(lengths) * QUARTILES // 4].tolist()
-        weak = float(self.scorer.rank - 1)
-        if self.scorer.axes is not None:
-            # Marchenko and Pastur's edge: the spread of the first axis of pure noise.
-            edge = middle * (1 + math.sqrt(d / n)) / math.sqrt(d - self.scorer.rank + 1)
-            axes = self.scorer.scaled(self.scorer.axes)
-            sizes = np.sqrt(np.einsum("ij,ij->i", axes, axes))
-            pairs = zip((edge * reach.stretch).tolist(), sizes.tolist(), strict=True)
-            weak = sum(min(noise / size, 1) for noise, size in pairs if size)
-        # An axis takes 2/N of a squared residual, and up to 3/d more if it is noise.
-        doubt = weak * (2 / n + 3 * min(math.sqrt(d / n), 1) / d) * middle**2
-        is_doubtful = doubt > NOTICEABLE * (high**2 - low**2)
-        return cells <= MOST_COPIED and (is_doubtful or n < ROWS_A_PARAMETER * weak)
-
-    def _held_out(self, table: Table, places: Floats, chosen: Ints) -> Floats:
-        squares = self._lengths_of(table, chosen, places[chosen]) ** 2
-        rows = self.scorer.scaled(self.scorer.placer.as_seen(table.whole()))
-        rows = rows.astype(np.float64, copy=False)
-        if np.isnan(stored(rows).min(initial=0)):
-            restored = self.scorer.scaled(self.scorer.placer.restore(places))
-            rows = np.where(np.isnan(rows), restored, rows)
-        return np.sqrt(
-            held_out_squares(rows, places, chosen, squares, self.scorer.rank - 1)
-        )
+def split_rows(n: int) -> tuple[Ints, Ints]:
+    """The rows to fit to, and up to a quarter of all rows to hold out."""
+    order = np.random.default_rng(0).permutation(n)
+    count = min(max(n // 4, 1), FEWEST_PROBES)
+    return np.sort(order[count:]), order[:count]
 
 
-def cell_count(table: Table) -> int:
-    return int(table.values.nnz) if table.is_sparse else table.n * table.d
-
-
-def _standardized(places: Floats, rounding: float) -> Reach:
-    """In units of each axis's standard deviation, unless that is only rounding."""
-    centre = np.einsum("ij->j", places, dtype=np.float64) / len(places)
-    offsets = places - centre
-    spreads = np.sqrt(np.einsum("ij,ij->j", offsets, offsets) / len(places))
-    is_real = spreads > rounding * spreads.max()
-    return Reach(centre, is_real / np.where(is_real, spreads, 1))
-
-
-def probes(n: int, fewest: int = FEWEST_PROBES) -> Ints:
-    """Rows spread evenly by the golden ratio, which keeps step with no period."""
-    count = min(max(fewest, n // 8), MOST_PROBES)
+def probes(n: int, count: int | None = None) -> Ints:
+    """A systematic sample of n rows, jittered so as to follow no period."""
+    count = count or min(max(FEWEST_PROBES, n // 8), MOST_PROBES)
     if n <= count:
         return np.arange(n)
-    offsets = np.arange(count) * 0.6180339887498949 % 1
-    return ((np.arange(count) + offsets) * (n / count)).astype(np.intp).clip(max=n - 1)
+    jitter = np.arange(count) * 0.6180339887498949 % 1  # The golden ratio.
+    return ((np.arange(count) + jitter) * (n / count)).astype(np.intp).clip(max=n - 1)
 
 
-def percentile(measures: Floats, share: float = USUAL_SHARE) -> float:
-    """A new measure from the same source is under this one this share of the time."""
+def percentile(measures: Floats, share: float = 0.95) -> float:
+    """The value that this share of new measures from the same source stay under."""
     rank = min(len(measures), math.ceil(share * (len(measures) + 1))) - 1
-    # Rows of a few distinct values tie with it, and should count as under.
+    # Discrete data ties with the percentile, and a tie should count as under it.
     return float(np.partition(measures, rank)[rank]) * (1 + 1e-6)
+
+
+class _Sample(NamedTuple):
+    """The `chosen` rows of a table, with their places and shares of the weight."""
+
+    table: Table
+    chosen: Ints
+    places: Floats
+    shares: Floats
+
+    @classmethod
+    def of(
+        cls, table: Table, chosen: Ints, places: Floats, shares: Floats
+    ) -> "_Sample":
+        places = places[chosen].astype(np.float64)
+        if not table.in_memory:  # One read is far quicker than one for each block.
+            table, chosen = Table(table.take(chosen)), np.arange(len(chosen))
+        return cls(table, chosen, places, shares)
+
+    def take(self, some: slice) -> Any:
+        return self.table.take(self.chosen[some])
+
+    def map(self, task: Callable[[Any, slice], Floats]) -> Floats:
+        cost = 0 if self.table.is_sparse else 30 * self.table.d
+        blocks = spans(len(self.chosen), cost, least=2)
+        return np.concatenate(each(lambda at: task(self.take(at), at), blocks))
+
+
+def calibrate(
+    scorer: Residual,
+    table: Table,
+    places: Floats,
+    spreads: Floats | None,
+    weights: Floats | None,
+    held_out: HeldOut | None,
+) -> tuple[float, Reach]:
+    """The 95th percentile of new rows' residuals, and a reach on the same scale.
+
+    `spreads` are the standard deviations that the fit divided the columns by.
+    """
+    counted = np.arange(table.n) if weights is None else np.flatnonzero(weights)
+    shares = np.ones(table.n) if weights is None else weights[counted]
+    shares = shares / shares.sum()
+    at = probes(len(counted))
+    if weights is not None:  # A row is drawn in proportion to its weight.
+        at = np.searchsorted(shares.cumsum(), (at + 0.5) / len(counted))
+    sample = _Sample.of(table, counted[at], places, shares[at])
+
+    few = scorer.scaled(scorer.placer.as_seen(sample.take(slice(4))))
+    precision = 1e-12 if table.dtype is np.float64 and not issparse(few) else 1e-6
+    reach, d = Reach.of(sample.places, precision), few.shape[1]
+    if held_out is None:
+        n = 1 / float(shares @ shares)  # Kish's effective number of rows.
+        squares = sample.map(
+            lambda rows, at: scorer.lengths(rows, sample.places[at]) ** 2
+        )
+        if scorer.axes is None:
+            # Leaving a row out divides its residual by 1 − leverage, as in PRESS.
+            squares /= max(1 - scorer.rank / n, 1 / n) ** 2
+        else:
+            fitted = places if weights is None else places[counted]
+            squares += _bias_of_axes(scorer, sample, squares, fitted, shares)
+            squares *= (n / (n - 1)) ** 2  # The mean was fitted too.
+        if spreads is not None:
+            squares += sample.map(
+                lambda rows, at: _bias_of_spreads(
+                    scorer, rows, spreads, sample.shares[at]
+                )
+            )
+        # A row also widened the spread of the map that it is measured against.
+        offsets = reach.lengths(sample.places)
+        offsets /= np.sqrt(np.maximum(1 - (1 + offsets**2) / n, 0.01))
+        held_out = HeldOut(np.sqrt(np.maximum(squares, 0)), offsets)
+
+    # If the axes hold every row, the residuals are rounding, which sets no scale.
+    size = np.fmax.reduce(np.abs(few.data if issparse(few) else few), None, initial=0)
+    usual = max(percentile(held_out.residuals), size * math.sqrt(d) * precision)
+    usual = float(usual) or 1e-30
+    # Most odd rows show in the residual, so it gets nearly all of the 5% to flag.
+    has_residual = places.shape[1] < d
+    far = percentile(held_out.offsets)
+    far = 1.2 * percentile(held_out.offsets, 0.99) if has_residual else far
+    return usual, Reach(reach.centre, reach.stretch * (usual / (far or 1)))
+
+
+def _bias_of_axes(
+    scorer: Residual, sample: _Sample, squares: Floats, places: Floats, shares: Floats
+) -> Floats:
+    """What each row's squared residual would gain, had it not helped to set the axes.
+
+    `squares` are the sample's squared residuals. `places` are those of all training
+    rows, which have these `shares` of the weight.
+    """
+    n, d = 1 / float(shares @ shares), scorer.flat.shape[1]
+    # Beyond this many rows, the covariance of a sample is accurate enough.
+    some = slice(None, None, len(places) // 20_000 + 1)
+    shares = shares[some] / shares[some].sum()
+    centre = shares @ places[some]
+    offsets = (places[some] - centre) * np.sqrt(shares)[:, None]
+
+    # The principal axes of the reconstructions, whatever the scale of the map's own.
+    gram = scorer.flat_gram[1:, 1:]
+    sizes = np.sqrt(gram.diagonal()).clip(1e-300)
+    values, vectors = np.linalg.eigh(gram / sizes / sizes[:, None])
+    to_data = sizes[:, None] * vectors * np.sqrt(values.clip(0))
+    variances, turn = np.linalg.eigh(to_data.T @ (offsets.T @ offsets) @ to_data)
+    real = variances > ROUNDING * variances[-1]
+    if not 0 < (p := int(real.sum())) < d:
+        return np.zeros(len(squares))
+    variances, scores = (
+        variances[real],
+        (sample.places - centre) @ to_data @ turn[:, real],
+    )
+
+    # With an axis for every row there is no residual, and the last axis is all noise.
+    residual = squares.mean() + (variances[0] if p > n - 1.5 else 0)
+    width = _residual_dimension(scorer, sample, n, p)
+    for _ in range(20):  # The noise depends on the correction, so find a fixed point.
+        kept = _variances_of_new_rows(variances, residual, n, width)
+        residual = squares.mean() + np.sum(variances - kept)
+    lost = scores**2 @ (1 - kept / variances)
+    # A row bends the axes in proportion to its own residual.
+    return lost * ((squares + lost) / (residual or 1))
+
+
+def _variances_of_new_rows(
+    variances: Floats, residual: float, n: float, width: float
+) -> Floats:
+    """Along axes on which the n training rows have these variances.
+
+    This is the spiked covariance model, with a `residual` variance that is spread
+    evenly over `width` dimensions (Lee, Zou and Wright, 2010). An axis of the true
+    variance ℓ shows v = ℓ + (residual/n)·ℓ/(ℓ − noise), and new rows have ℓ²/v on it.
+    Where that has no solution, the axis is noise.
+    """
+    noise = residual / width / variances  # As a share of v, like all below.
+    middle = (1 + noise - residual / n / variances) / 2
+    is_signal = (middle**2 > noise) & (middle > noise)
+    true = middle + np.sqrt((middle**2 - noise) * is_signal)
+    return variances * np.where(is_signal, true**2, np.minimum(noise, 1))
+
+
+def _residual_dimension(scorer: Residual, sample: _Sample, n: float, p: int) -> float:
+    """Random vectors in k dimensions have a mean squared cosine of 1/k."""
+    d = scorer.flat.shape[1]
+    count = min(max(2**19 // d, 6), 64)
+    some = slice(None, None, -(-len(sample.chosen) // count))
+    misses = scorer.placer.restore(sample.places[some])
+    misses -= dense(scorer.placer.as_seen(sample.take(some)))
+    misses = scorer.scaled(misses)
+    misses[np.isnan(misses)] = 0
+    products = misses @ misses.T
+    products /= products.diagonal().mean() or 1
+    cosine = np.mean(products[np.triu_indices(len(products), 1)] ** 2)
+    # Fitting p axes leaves the residuals fewer degrees of freedom, and so correlated.
+    return float(1 / max(cosine - 1 / max(n - p - 1, 1) + 1 / n, 1 / d))
+
+
+def _bias_of_spreads(
+    scorer: Residual, rows: Any, spreads: Floats, shares: Floats
+) -> Floats:
+    """What each squared residual would gain, had its row not helped to set the spreads.
+
+    That is the step from a standardised value to an externally studentised one. It is
+    large in a column that is nearly all zeros.
+    """
+
+    def gains(deviations: Floats, spreads: Floats, shares: Any) -> Floats:
+        squares = np.square(np.nan_to_num(deviations))
+        left = 1 - squares * shares / (1 - shares) ** 2
+        is_alone = left < 1e-6  # The column would be constant, and so stay unscaled.
+        factors = np.where(is_alone, spreads**2, 1 / np.where(is_alone, 1, left))
+        return squares * (factors - 1)
+
+    origin = scorer.flat[0]
+    if not issparse(rows):
+        return gains(rows / spreads - origin, spreads, shares[:, None]).sum(axis=1)
+    at, share = rows.indices, shares.mean()
+    # No zero can lie further out than this, so such a column has none.
+    of_zeros = gains(origin * (origin**2 * share < 1), spreads, share)
+    stored = gains(
+        rows.data / spreads[at] - origin[at], spreads[at], by_entry(rows, shares)
+    )
+    return of_zeros.sum() + reduce_rows(np.add, rows, stored - of_zeros[at])

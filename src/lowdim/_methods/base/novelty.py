@@ -1,30 +1,22 @@
-"""How far a row lies from what a model has seen, and how far is usual.
+"""Novelty: how far a row lies from what a model has seen.
 
-A placer's `Scorer` measures rows, and the fit keeps the 95th percentile of its
-training rows' measures. A training row helped to make the model and so lies too near
-it, which each scorer corrects in its own way.
+A placer's `Scorer` measures rows. A result divides that measure by its 95th percentile
+among new rows, which the fit estimates and keeps in a `Novelty`.
 """
 
 import functools
 import math
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
 
+from lowdim._core.numerics.norms import power_of_two
+from lowdim._core.numerics.rounding import ROUNDING
 from lowdim._core.records import Record, record
-from lowdim._core.threads import running
 from lowdim._core.types import Floats
 from lowdim._data.sparse import reduce_rows, stored, with_entries
 from lowdim._data.table import Table
-from lowdim._methods.base.calibration import (
-    ALWAYS_DEFERRED,
-    MOST_DEFERRED,
-    Calibration,
-    Reach,
-    Refit,
-    cell_count,
-)
 
 if TYPE_CHECKING:
     from lowdim._methods.base.placer import Placer
@@ -32,13 +24,10 @@ if TYPE_CHECKING:
 
 @record("novelty")
 class Novelty(Record):
-    """The `usual` measure, or None where the model's own rows can give it later.
+    """`usual` is the 95th percentile. It is None if the model's own rows give it.
 
     `units` divide the columns of a residual, if the fit scaled them. `centre` and
     `stretch` are the `Reach` of a model that keeps no rows.
-
-    Those two and `usual` may be pending, with a copy of the rows. They are found, and
-    the copy dropped, when they are first read, as by a save or a pickle.
     """
 
     usual: float | None
@@ -46,44 +35,6 @@ class Novelty(Record):
     width: int
     centre: Annotated[Floats | None, "p"]
     stretch: Annotated[Floats | None, "p"]
-
-    @classmethod
-    def of_fit(
-        cls,
-        placer: "Placer",
-        table: Table,
-        places: Floats,
-        units: Floats | None,
-        averaged: bool,
-        refit: Refit | None,
-    ) -> "Novelty":
-        scorer, width = placer.scorer(units), placer.shape[0]
-
-        def of(usual: float | None, reach: Reach | None) -> "Novelty":
-            centre, stretch = reach or (None, None)
-            return cls(
-                usual=usual, units=units, width=width, centre=centre, stretch=stretch
-            )
-
-        if not isinstance(scorer, Residual):
-            return of(scorer.usual_at_fit(table, places, averaged), None)
-        calibration = Calibration(scorer)
-        if not table.in_memory or cell_count(table) > MOST_DEFERRED:
-            return of(*calibration.thorough(table, places))
-        is_due = not refit and cell_count(table) > ALWAYS_DEFERRED
-        if is_due and (found := calibration.quick(table, places)):
-            return of(*found)
-        rows, own = Table(table.whole().copy()), places.copy()
-        pending = object.__new__(cls)
-        vars(pending)["_finish"] = lambda: of(*calibration.thorough(rows, own, refit))
-        return pending
-
-    def __getattr__(self, name: str) -> Any:
-        if name in self.__dataclass_fields__ and (finish := vars(self).get("_finish")):
-            with running(workers=1):
-                vars(self).update(vars(finish()))
-            vars(self).pop("_finish", None)
-        return object.__getattribute__(self, name)
 
     def scorer(self, placer: "Placer") -> "Scorer":
         scorer = placer.scorer(self.units)
@@ -101,6 +52,28 @@ class Novelty(Record):
         return fits and (self.usual is None or self.usual > 0)
 
 
+class Reach(NamedTuple):
+    """The distance within a map: from its `centre`, with each axis times a `stretch`.
+
+    An axis without spread has a stretch of 0.
+    """
+
+    centre: Floats
+    stretch: Floats
+
+    @classmethod
+    def of(cls, places: Floats, precision: float = ROUNDING) -> "Reach":
+        """In standard deviations of these places."""
+        centre = places.mean(axis=0, dtype=np.float64)
+        spreads = np.sqrt(np.mean((places - centre) ** 2, axis=0))
+        is_real = spreads > precision * spreads.max()
+        return cls(centre, is_real / np.where(is_real, spreads, 1))
+
+    def lengths(self, places: Floats) -> Floats:
+        offsets = (places - self.centre) * self.stretch
+        return np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
+
+
 class Scorer:
     """Measures a block of rows, in float64 and in any unit of its own."""
 
@@ -110,11 +83,14 @@ class Scorer:
     def usual_at_fit(
         self, table: Table, places: Floats, averaged: bool
     ) -> float | None:
-        """`averaged` says that the model keeps prototypes of the rows, and no rows."""
+        """The 95th percentile of the measure, or None to leave it to `usual_among_own`.
+
+        `averaged` says that the model keeps prototypes of the rows, and no rows.
+        """
         raise NotImplementedError
 
     def usual_among_own(self) -> float:
-        """What `usual_at_fit` left for later, so as not to slow the fit."""
+        """The same percentile, from the training rows that the model keeps."""
         raise ValueError(
             "This model is damaged: it has no scale for novelty. Refit it."
         )
@@ -123,7 +99,8 @@ class Scorer:
 class Residual(Scorer):
     """The distance from a row to its reconstruction, over the cells that it has.
 
-    That is blind along the map's own axes, so the row's `reach` counts if it is larger.
+    A row that lies far out along the map's own axes is reconstructed well. So the
+    measure is its `reach`, where that is the larger.
     """
 
     def __init__(
@@ -135,7 +112,8 @@ class Residual(Scorer):
     ) -> None:
         """`rank` is the number of parameters that were fitted to each column.
 
-        `axes` are the steps in data space for a unit on the map, if the model is flat.
+        `axes` are the steps in data space for a unit on the map, if the model is linear
+        and chose them to fit the rows.
         """
         self.placer, self.units, self.rank, self.axes = placer, units, rank, axes
         self.reach: Reach | None = None
@@ -170,24 +148,26 @@ class Residual(Scorer):
 
     def _sparse_squares(self, rows: Any, places: Floats) -> Floats:
         """|x − r|² = |x|² − 2x·r + |r|², with r never formed."""
-        terms, rows = (
-            np.column_stack([np.ones(len(places)), places]),
-            self.scaled(rows),
-        )
-        axes, gram = self._flat
+        terms = np.column_stack([np.ones(len(places)), places])
+        rows = self.scaled(rows)
         own = reduce_rows(np.add, rows, np.square(rows.data, dtype=np.float64))
-        return own + np.einsum("ij,ij->i", terms, terms @ gram - 2 * (rows @ axes))
+        crossed = terms @ self.flat_gram - 2 * (rows @ self.flat.T)
+        return own + np.einsum("ij,ij->i", terms, crossed)
 
     @functools.cached_property
-    def _flat(self) -> tuple[Floats, Floats]:
-        """The origin and the axes, as columns, of a placer that takes sparse rows."""
-        p = self.placer.shape[1]
+    def flat(self) -> Floats:
+        """The origin of a linear model and then its axes, as rows in scaled units."""
+        p, axes = self.placer.shape[1], self.axes
         origin = self.placer.restore(np.zeros((1, p)))
-        # Long steps keep the axes' digits beside an origin in any units.
-        step = 2.0 ** np.frexp(np.abs(origin).max() or 1)[1]
-        steps = (self.placer.restore(step * np.eye(p)) - origin) / step
-        axes = self.scaled(np.vstack([origin, steps]))
-        return np.ascontiguousarray(axes.T), axes @ axes.T
+        if axes is None:
+            # A step as long as the origin is not lost in the origin's rounding.
+            step = power_of_two(np.abs(origin).max())
+            axes = (self.placer.restore(step * np.eye(p)) - origin) / step
+        return self.scaled(np.asfortranarray(np.vstack([origin, axes])))
+
+    @functools.cached_property
+    def flat_gram(self) -> Floats:
+        return self.flat @ self.flat.T
 
     def scaled(self, rows: Any) -> Any:
         if self.units is None:

@@ -49,14 +49,16 @@ def _warn_of_lone_squares(squares: Floats, what: str) -> bool:
     return True
 
 
-def warn_of_taken_axes(embedding: Floats, table: Table) -> None:
+def warn_of_taken_axes(embedding: Floats, table: Table, weights: Floats | None) -> None:
     """Only the first two axes are examined: later ones may rightly serve a few rows."""
     if embedding.shape[1] >= table.d or (
         table.is_sparse and _are_even(table.values.data)
     ):
         return
     axes = np.array(embedding.T[:2], np.float64, order="C")
-    axes -= axes.sum(axis=1, keepdims=True) / len(embedding)
+    counts = None if weights is None else weights > 0
+    axes -= np.average(axes, axis=1, weights=counts, keepdims=True)
+    axes *= 1 if counts is None else counts  # A row of weight 0 shapes no axis.
     lengths = np.sqrt(np.einsum("ij,ij->i", axes, axes))
     is_real = lengths > 1e-5 * lengths[0]  # The second may be mere rounding.
     axes = axes[is_real] / lengths[is_real, None]

@@ -16,8 +16,8 @@ from lowdim._data.matching import axis_names, match_axes, row_index
 from lowdim._data.options import check_choice
 from lowdim._data.rows import read_table
 from lowdim._data.table import Table
-from lowdim._methods.base.calibration import Refit
-from lowdim._methods.base.novelty import Novelty, Scorer, scores
+from lowdim._methods.base.calibration import HeldOut, calibrate
+from lowdim._methods.base.novelty import Novelty, Residual, Scorer, scores
 from lowdim._methods.base.outliers import LED_BY_OUTLIERS, warn_of_taken_axes
 from lowdim._methods.base.placer import Placer
 
@@ -280,24 +280,40 @@ def common_fields(
     *,
     units: Floats | None = None,
     averaged: bool = False,
-    refit: Refit | None = None,
+    weights: Floats | None = None,
+    held_out: HeldOut | None = None,
 ) -> dict[str, Any]:
     """The fields of `Projection` itself. The embedding defaults to the placer's.
 
-    For novelty, `units` are what the fit divided the columns by, `averaged` says that
-    the placer's reference rows are prototypes, and `refit` fits some rows again.
+    The options serve novelty. `units` are the standard deviations that the fit divided
+    the columns by, and `weights` the rows' sample weights. `averaged` says that the
+    placer's reference rows are prototypes. `held_out` has measures of unseen rows, if
+    the method can give better ones than the formulas in calibration.py.
     """
     if embedding is None:
         embedding = placer.place_all(table)
     if method in LED_BY_OUTLIERS:
-        warn_of_taken_axes(embedding, table)
+        warn_of_taken_axes(embedding, table, weights)
+    scorer, centre, stretch = placer.scorer(units), None, None
+    usual: float | None
+    if isinstance(scorer, Residual):
+        usual, reach = calibrate(scorer, table, embedding, units, weights, held_out)
+        centre, stretch = reach
+    else:
+        usual = scorer.usual_at_fit(table, embedding, averaged)
     return {
         "embedding": np.ascontiguousarray(table.cast(embedding)),
         "_method": method,
         "_placer": placer,
         "_columns": table.columns,
         "_index": table.index,
-        "_novelty": Novelty.of_fit(placer, table, embedding, units, averaged, refit),
+        "_novelty": Novelty(
+            usual=usual,
+            units=units,
+            width=placer.shape[0],
+            centre=centre,
+            stretch=stretch,
+        ),
     }
 
 

@@ -2,6 +2,8 @@
 
 import dataclasses
 import math
+import operator
+from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -9,15 +11,15 @@ import numpy as np
 from lowdim._core.machine import require_memory
 from lowdim._core.numerics.eigen import signs
 from lowdim._core.records import record
-from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Ints, Progress, Seed
+from lowdim._core.threads import each, running
+from lowdim._core.types import Data, Floats, Progress, Seed
 from lowdim._data.options import check_count, check_epochs, check_rng
 from lowdim._data.rows import read_table
 from lowdim._data.table import Table
 from lowdim._graph.landmarks.coverage import training_rows
 from lowdim._graph.landmarks.sampling import training_size
-from lowdim._methods.base.calibration import ROWS_A_PARAMETER, Refit
-from lowdim._methods.base.novelty import Residual, Scorer
+from lowdim._methods.base.calibration import ROWS_A_PARAMETER, HeldOut, split_rows
+from lowdim._methods.base.novelty import Residual
 from lowdim._methods.base.placer import Placer
 from lowdim._methods.base.projection import Projection, common_fields
 from lowdim._methods.linear.network import linear_network, through_half, trained_network
@@ -52,7 +54,7 @@ class Network(Placer):
     def restore(self, points: Floats) -> Floats:
         return through_half(self.third, self.fourth, points) + self.mean
 
-    def scorer(self, units: Floats | None) -> Scorer:
+    def scorer(self, units: Floats | None) -> Residual:
         return Residual(self, units, rank=len(self.fourth))
 
     def place_and_measure(self, rows: Any) -> tuple[Floats, Floats]:
@@ -169,19 +171,23 @@ def autoencoder(
         rank = int(np.count_nonzero(axes.variances))
         if rank > p:
             unit = math.sqrt(axes.variances[:p].mean())
-            scores = _sampled_scores(table, axes, rank, size, generator) / unit
-            layers = trained_network(scores, p, hidden, epochs, generator)
 
-            def refit(some: Table, _: Ints) -> Network:
-                own, fixed = principal_axes(some, rank), np.random.default_rng(0)
-                kept = _sampled_scores(some, own, rank, some.n, fixed) / unit
-                again = trained_network(kept, p, hidden, epochs, fixed)
-                return _on_rows(again, own, unit)
+            def train(rows: Table, axes: Axes, rng: np.random.Generator) -> Network:
+                scores = _sampled_scores(rows, axes, rank, size, rng) / unit
+                layers = trained_network(scores, p, hidden, epochs, rng)
+                return _on_rows(layers, axes, unit)
 
-            overfits = table.n < ROWS_A_PARAMETER * hidden
-            fit = _result(
-                table, _on_rows(layers, axes, unit), refit if overfits else None
-            )
+            def validate() -> HeldOut:
+                seen, unseen = map(table.take, split_rows(table.n))
+                own = principal_axes(Table(seen), rank)
+                twin = train(Table(seen), own, np.random.default_rng(0))
+                return HeldOut.of(twin.scorer(None), seen, unseen)
+
+            # Training takes one thread, so a twin can be validated on another.
+            tasks: list[Callable[[], Any]] = [lambda: train(table, axes, generator)]
+            if table.n < ROWS_A_PARAMETER * hidden:
+                tasks.append(validate)
+            fit = _result(table, *each(operator.call, tasks))
             left_by_pca = axes.total_variance - axes.variances[:p].sum()
             if fit.mse * table.n * table.d < left_by_pca * (table.n - 1):
                 return fit
@@ -219,7 +225,7 @@ def _on_rows(layers: list[Floats], axes: Axes, unit: float) -> Network:
 
 
 def _result(
-    table: Table, network: Network, refit: Refit | None = None
+    table: Table, network: Network, held_out: HeldOut | None = None
 ) -> AutoencoderResult:
     """The map is centred and turned to its principal axes, which changes no error."""
     points, squares = table.map(
@@ -233,6 +239,6 @@ def _result(
     points *= flips
     network = network.turned(frame.mean, frame.components * flips[:, None])
     return AutoencoderResult(
-        **common_fields("autoencoder", table, network, points, refit=refit),
+        **common_fields("autoencoder", table, network, points, held_out=held_out),
         mse=float(squares.mean()) / table.d,
     )

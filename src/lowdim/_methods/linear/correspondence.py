@@ -10,6 +10,7 @@ from lowdim._data.rows import entries, first_cell
 from lowdim._data.spaces.formulas import column_masses, inverse_roots
 from lowdim._data.sparse import by_entry, reduce_rows, stored, with_entries
 from lowdim._data.table import Table
+from lowdim._methods.base.novelty import Scorer
 from lowdim._methods.linear.placer import Linear, by_column
 from lowdim._methods.linear.weighted import Weighted
 
@@ -26,6 +27,10 @@ class ByProfile(Linear):
 
     def as_seen(self, rows: Any) -> Any:
         return _shares(with_entries(rows, self._counted(rows)))
+
+    def scorer(self, units: Floats | None) -> Scorer:
+        """Residuals are chi-square distances."""
+        return super().scorer(np.sqrt(np.where(self.mean > 0, self.mean, 1)))
 
     def _counted(self, rows: Any) -> Floats:
         return stored(rows) * by_column(rows, self.mean > 0)

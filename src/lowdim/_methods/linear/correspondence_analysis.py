@@ -74,9 +74,7 @@ def correspondence_analysis(
         places, squares = placer.place_and_measure(table, units)
         total = max(axes.total_variance, eigenvalues.sum())
         return CorrespondenceResult(
-            **common_fields(
-                "correspondence_analysis", table, placer, places, units=units
-            ),
+            **common_fields("correspondence_analysis", table, placer, places),
             column_embedding=table.cast(placer.encoder.T * np.sqrt(eigenvalues)),
             eigenvalues=table.cast(eigenvalues),
             explained_variance_ratio=table.cast(eigenvalues / (total or 1)),

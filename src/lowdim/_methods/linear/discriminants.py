@@ -12,12 +12,11 @@ import numpy as np
 
 from lowdim._core.machine import require_memory
 from lowdim._core.numerics.eigen import of_matrix, signs
-from lowdim._core.numerics.rounding import without_rounding
+from lowdim._core.numerics.rounding import ROUNDING, without_rounding
 from lowdim._core.types import Floats, Ints
 from lowdim._data.table import Table
+from lowdim._methods.base.calibration import FEWEST_PROBES, probes
 from lowdim._methods.linear.moments import Moments, moments
-from lowdim._methods.linear.placer import Linear
-from lowdim._methods.linear.principal_axes import ROUNDING
 from lowdim._methods.linear.scatter import of_wide
 from lowdim._methods.linear.validation import NO_SPREAD, validated_share
 
@@ -33,29 +32,29 @@ STRIP_ROWS = 48
 class Discriminants(NamedTuple):
     """Scores are (x − mean) @ directions.T, and `patterns` regress x on them.
 
-    `shrinkage` is the share that validation chose, or else what was asked for.
+    `left_out` has the scores that the probe rows would get, each from a fit without it.
     """
 
     mean: Floats
     directions: Floats
     patterns: Floats
     shares: Floats
-    shrinkage: Shrinkage = "auto"
-
-    def placer(self) -> Linear:
-        return Linear(mean=self.mean, encoder=self.directions, decoder=self.patterns)
+    left_out: Floats
 
 
 class _Within(NamedTuple):
     """S_w, perhaps written in a subspace of its d columns, outside which it is 0.
 
     `fourths` makes a pass for Σ|t|⁴, over the rows' deviations t from their classes.
+    `deviations` are those of the probe rows, and `codes` their classes.
     """
 
     matrix: Floats
     d: int
     classes: Moments
     fourths: Callable[[], float]
+    deviations: Floats
+    codes: Ints
 
     @property
     def freedom(self) -> int:
@@ -72,13 +71,13 @@ def discriminants(
         48 * side**2, f"A scatter matrix of side {side:,}", "Reduce X with pca first."
     )
     found = (_of_wide if wide else _of_tall)(table, codes, p, shrinkage)
-    directions, patterns, shares = (
+    directions, patterns, shares, left_out = (
         np.concatenate([part, np.zeros((p - len(part), *part.shape[1:]))])
-        for part in (found.directions, found.patterns, found.shares)
+        for part in (found.directions, found.patterns, found.shares, found.left_out.T)
     )
     flips = signs(directions)[:, None]
-    return found._replace(
-        directions=directions * flips, patterns=patterns * flips, shares=shares
+    return Discriminants(
+        found.mean, directions * flips, patterns * flips, shares, (left_out * flips).T
     )
 
 
@@ -94,15 +93,20 @@ def _of_tall(table: Table, codes: Ints, p: int, shrinkage: Shrinkage) -> Discrim
     within /= sizes[:, None]
     weights = np.zeros(table.d)
     weights[varied] = 1 / sizes
-    found, regressions, shares = _solve(
-        _Within(within, len(varied), summary, _fourths(table, codes, summary, weights)),
+    fourths, at = (
+        _fourths(table, codes, summary, weights),
+        probes(table.n, FEWEST_PROBES),
+    )
+    deviations = (table.take(at) - summary.means[codes[at]])[:, varied] / sizes
+    found, regressions, shares, left_out = _solve(
+        _Within(within, len(varied), summary, fourths, deviations, codes[at]),
         between[:, varied] / sizes,
         p,
         shrinkage,
     )
     directions, patterns = np.zeros((2, len(found), table.d))
     directions[:, varied], patterns[:, varied] = found / sizes, regressions * sizes
-    return Discriminants(mean, directions, patterns, shares, shrinkage)
+    return Discriminants(mean, directions, patterns, shares, left_out)
 
 
 def _of_wide(table: Table, codes: Ints, p: int, shrinkage: Shrinkage) -> Discriminants:
@@ -115,17 +119,20 @@ def _of_wide(table: Table, codes: Ints, p: int, shrinkage: Shrinkage) -> Discrim
     gram = scatter.gram(weights)
     assert isinstance(gram, np.ndarray)
     values, vectors = of_matrix(gram, table.n)
-    kept = values > ROUNDING * values[0]
+    kept, at = values > ROUNDING * values[0], probes(table.n, FEWEST_PROBES)
     if not kept.any():
         nothing = np.empty((0, table.d))
-        return Discriminants(scatter.mean, nothing, nothing, np.empty(0))
+        return Discriminants(
+            scatter.mean, nothing, nothing, np.empty(0), np.empty((len(at), 0))
+        )
     roots, vectors = np.sqrt(values[kept])[:, None], vectors[kept]
     scores = Table((vectors * roots).T)
     summary = moments(scores, codes, products=True)
     assert summary.products is not None
     d = int(np.count_nonzero(sizes))
     fourths = _fourths(scores, codes, summary, np.ones(scores.d))
-    within = _Within(summary.products, d, summary, fourths)
+    deviations = scores.take(at) - summary.means[codes[at]]
+    within = _Within(summary.products, d, summary, fourths, deviations, codes[at])
     if shrinkage == "auto" and d > within.freedom:
         shrinkage = validated_share(
             scores.values,
@@ -135,11 +142,13 @@ def _of_wide(table: Table, codes: Ints, p: int, shrinkage: Shrinkage) -> Discrim
             d,
             _estimated_share(within),
         )
-    found, regressions, shares = _solve(within, summary.between()[1], p, shrinkage)
+    found, regressions, shares, left_out = _solve(
+        within, summary.between()[1], p, shrinkage
+    )
     both = scatter.loadings(np.vstack([found, regressions]) @ (vectors / roots))
     directions, patterns = np.split(both, 2)
     return Discriminants(
-        scatter.mean, directions * weights * weights, patterns, shares, shrinkage
+        scatter.mean, directions * weights * weights, patterns, shares, left_out
     )
 
 
@@ -159,18 +168,29 @@ def _fourths(
 
 def _solve(
     within: _Within, between: Floats, p: int, shrinkage: Shrinkage
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Floats, Floats, Floats, Floats]:
     """With S_w = LLᵀ and S_b = BᵀB, w is L⁻ᵀ times a left singular vector of L⁻¹Bᵀ."""
     if within.d == 0:
-        return np.empty((0, 0)), np.empty((0, 0)), np.empty(0)
-    lower = _regular_factor(within, shrinkage)
+        return np.empty((0, 0)), np.empty((0, 0)), np.empty(0), within.deviations
+    lower, share = _regular_factor(within, shrinkage)
     whitened = _substitute(lower, between.T)
     turns, roots, _ = np.linalg.svd(whitened, full_matrices=False)
     found = _substitute(lower.T[::-1, ::-1], turns[::-1, :p])[::-1].T
     found *= np.sqrt(within.freedom)
     covariances = found @ within.matrix + (found @ between.T) @ between
     patterns = np.linalg.solve(covariances @ found.T, covariances)
-    return found, patterns, roots[:p] ** 2 / (np.sum(roots**2) or 1)
+    shares = roots[:p] ** 2 / (np.sum(roots**2) or 1)
+
+    # Leaving a row out takes it from its class's mean and from S_w. Sherman and
+    # Morrison's formula then gives its scores, for the same scores of the classes.
+    sizes = within.classes.counts[within.codes, None]
+    growth = sizes / np.maximum(sizes - 1, 1)
+    centres = (between @ found.T)[within.codes] / np.sqrt(sizes)
+    leverage = growth * np.sum(_substitute(lower, within.deviations.T) ** 2, 0)[:, None]
+    offsets = within.deviations @ found.T
+    offsets -= leverage * centres / np.where(shares > ROUNDING, roots[:p] ** 2, np.inf)
+    offsets *= growth / np.maximum(1 - (1 - share) * leverage, 0.01)
+    return found, patterns, shares, centres + offsets
 
 
 def _substitute(lower: Floats, right: Floats) -> Floats:
@@ -187,15 +207,15 @@ def _substitute(lower: Floats, right: Floats) -> Floats:
     return solution
 
 
-def _regular_factor(within: _Within, shrinkage: Shrinkage) -> Floats:
-    """The Cholesky factor of (1 − s)·S_w + s·(its mean eigenvalue)·I."""
+def _regular_factor(within: _Within, shrinkage: Shrinkage) -> tuple[Floats, float]:
+    """The Cholesky factor of (1 − s)·S_w + s·(its mean eigenvalue)·I, and s."""
     matrix, d = within.matrix, within.d
     if shrinkage in ("auto", 0) and d <= min(within.freedom, len(matrix)):
         lower = _cholesky(matrix)
         if lower is not None and np.all(
             lower.diagonal() ** 2 > SINGULAR * matrix.diagonal()
         ):
-            return lower
+            return lower, 0.0
     share = _estimated_share(within) if shrinkage == "auto" else shrinkage
     level = np.trace(matrix) / d
     shrunk = (1 - share) * matrix
@@ -207,7 +227,7 @@ def _regular_factor(within: _Within, shrinkage: Shrinkage) -> Floats:
             "The scatter within classes is singular: X has too few rows, or columns "
             "that others or the labels determine. Raise shrinkage, or use 'auto'."
         )
-    return lower
+    return lower, share
 
 
 def _cholesky(matrix: Floats) -> Floats | None:

@@ -152,7 +152,7 @@ class Factors:
         places, row_squares = linear.place_and_measure(recoded)
         shares = axes.variances / (axes.total_variance or 1)
         return FactorResult(
-            **common_fields(method, table, placer, places),
+            **common_fields(method, table, placer, places, weights=self.counts),
             column_embedding=table.cast(columns),
             eigenvalues=table.cast(axes.variances),
             explained_variance_ratio=table.cast(shares),

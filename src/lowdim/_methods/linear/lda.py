@@ -3,11 +3,13 @@
 import numpy as np
 
 from lowdim._core.threads import running
-from lowdim._core.types import Data, Ints, Progress
+from lowdim._core.types import Data, Floats, Progress
 from lowdim._data.classes import read_labels
 from lowdim._data.options import check_choice, check_count, check_positive
 from lowdim._data.rows import read_table
 from lowdim._data.table import Table
+from lowdim._methods.base.calibration import FEWEST_PROBES, HeldOut, probes
+from lowdim._methods.base.novelty import Reach
 from lowdim._methods.base.projection import common_fields
 from lowdim._methods.linear.discriminants import Shrinkage, discriminants
 from lowdim._methods.linear.placer import Linear
@@ -75,20 +77,33 @@ def lda(
         p = most if p is None else check_count("p", p, most=most, why=why)
         found = discriminants(table, codes, p, shrinkage)
 
-        def refit(some: Table, rows: Ints) -> Linear:
-            kept = np.unique(codes[rows], return_inverse=True)[1]
-            return discriminants(some, kept, p, found.shrinkage or "auto").placer()
-
-        # With few rows for each column, new rows spread quite unlike these.
-        overfits = 2 * len(classes) <= table.n < 8 * table.d
+        placer = Linear(
+            mean=found.mean, encoder=found.directions, decoder=found.patterns
+        )
+        places = placer.place_all(table)
+        held_out = _held_out(table, placer, places, found.left_out)
         return LDAResult(
-            **common_fields(
-                "lda", table, found.placer(), refit=refit if overfits else None
-            ),
+            **common_fields("lda", table, placer, places, held_out=held_out),
             components=table.cast(found.directions),
             classes=classes,
             explained_variance_ratio=table.cast(found.shares),
         )
+
+
+def _held_out(table: Table, placer: Linear, places: Floats, moved: Floats) -> HeldOut:
+    """The measures of the probe rows, whose places if left out would be `moved`."""
+    rows = table.take(at := probes(table.n, FEWEST_PROBES))
+    # The decoder is a regression on the places, so leaving a row out moves its
+    # reconstruction by its residual times leverage / (1 − leverage).
+    own = places[at].astype(np.float64)
+    inverse = np.linalg.pinv(np.cov(places.T, bias=True).reshape(own.shape[1], -1))
+    leverage, cross = (
+        (1 + np.einsum("ij,ij->i", own @ inverse, y)) / table.n for y in (own, moved)
+    )
+    pull = cross / np.maximum(1 - leverage, 1 / table.n)
+    misses = (1 + pull[:, None]) * (rows - placer.mean)
+    misses -= (moved + pull[:, None] * own) @ placer.decoder
+    return HeldOut(np.linalg.norm(misses, axis=1), Reach.of(own).lengths(moved))
 
 
 def _check_shrinkage(shrinkage: Shrinkage | None) -> Shrinkage:

@@ -11,6 +11,7 @@ from lowdim._core.types import Data, Floats
 from lowdim._data.rows import entries
 from lowdim._data.table import Table
 from lowdim._kernels.learning import factors, nnls
+from lowdim._methods.base.novelty import Residual, Scorer
 from lowdim._methods.base.placer import Blocking, Placer
 from lowdim._methods.linear.nmf_rows import (
     Sparse,
@@ -69,6 +70,9 @@ class NNLS(Placer):
         values = entries(rows)
         squares = np.einsum("i,i", values, values, dtype=np.float64)
         return weights, np.tile([(squares + change) / n, squares / n], (n, 1))
+
+    def scorer(self, units: Floats | None) -> Scorer:
+        return Residual(self, units, rank=self.shape[1], axes=self.parts)
 
     def restore(self, points: Floats) -> Floats:
         return points @ self.parts

@@ -152,7 +152,7 @@ def pca(
         units = axes.scale if scale else None
         places, squares = placer.place_and_measure(table, units)
         return PCAResult(
-            **common_fields("pca", table, placer, places, units=units),
+            **common_fields("pca", table, placer, places, units=units, weights=counts),
             components=table.cast(components),
             mean=table.cast(axes.mean),
             scale=table.cast(axes.scale),

@@ -94,7 +94,6 @@ def canonical_correspondence(
                 model,
                 axes,
                 placer,
-                units=units,
                 rows=rows.table.values,
             ),
             column_embedding=table.cast(placer.encoder.T * np.sqrt(axes.eigenvalues)),

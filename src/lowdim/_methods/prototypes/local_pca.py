@@ -34,7 +34,7 @@ from lowdim._graph.kmeans.fitting import (
 )
 from lowdim._graph.kmeans.voronoi import Voronoi
 from lowdim._graph.landmarks.coverage import training_rows
-from lowdim._methods.base.calibration import ROWS_A_PARAMETER
+from lowdim._methods.base.calibration import ROWS_A_PARAMETER, HeldOut, split_rows
 from lowdim._methods.base.projection import Projection, common_fields
 from lowdim._methods.linear.principal_axes import check_axis_count
 from lowdim._methods.prototypes.mosaic import Mosaic
@@ -276,16 +276,15 @@ def local_pca(
         cells, embedding, squares = mosaic.locate_all(table)
         warn_unless_converged(run.converged, max_iter)
 
-        def refit(some: Table, _: Ints) -> Mosaic:
-            own = mosaic.locate(some.values)[0]
-            planes = principal_planes(some.values, own, mosaic.means, p, mosaic.scale)
-            return _mosaic(planes, mosaic.voronoi)
-
-        overfits = table.n < ROWS_A_PARAMETER * m * (p + 1) and table.n <= size
+        held_out = None
+        if 4 <= table.n <= min(ROWS_A_PARAMETER * m * (p + 1), size):
+            kept, left_out = split_rows(table.n)
+            seen, unseen = table.take(kept), table.take(left_out)
+            planes = principal_planes(seen, cells[kept], mosaic.means, p, mosaic.scale)
+            scorer = _mosaic(planes, mosaic.voronoi).scorer(None)
+            held_out = HeldOut.of(scorer, seen, unseen)
         return LocalPCAResult(
-            **common_fields(
-                "local_pca", table, mosaic, embedding, refit=refit if overfits else None
-            ),
+            **common_fields("local_pca", table, mosaic, embedding, held_out=held_out),
             cells=cells,
             mse=float(squares.mean()) / table.d,
             converged=run.converged,

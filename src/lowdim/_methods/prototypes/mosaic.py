@@ -10,7 +10,7 @@ from lowdim._core.records import record
 from lowdim._core.types import Floats, Ints
 from lowdim._data.table import Table
 from lowdim._graph.kmeans.voronoi import Voronoi
-from lowdim._methods.base.novelty import Residual, Scorer
+from lowdim._methods.base.novelty import Residual
 from lowdim._methods.base.placer import Placer
 from lowdim._methods.prototypes.planes import Planes
 
@@ -51,7 +51,7 @@ class Mosaic(Placer):
     def place(self, rows: Floats) -> Floats:
         return self.locate(rows)[1]
 
-    def scorer(self, units: Floats | None) -> Scorer:
+    def scorer(self, units: Floats | None) -> Residual:
         return _OwnPlane(self, None, rank=len(self.means) * (self.shape[1] + 1))
 
     def restore(self, points: Floats) -> Floats:
