@@ -31,12 +31,21 @@ from sklearn.metrics import adjusted_rand_score
 import lowdim
 
 
-def peer(module, name, seed_option):
+def peer(module, name, seed_option, **options):
     def fit(X, seed):
-        model = getattr(importlib.import_module(module), name)(**{seed_option: seed})
+        estimator = getattr(importlib.import_module(module), name)
+        model = estimator(**{seed_option: seed}, **options)
         return model.fit(X) if module == "openTSNE" else model.fit_transform(X)
 
     return fit
+
+
+def multiscale_open_tsne(X, seed):
+    """With perplexities of 50 and 500, to keep the larger scales too."""
+    from openTSNE import TSNE, affinity
+
+    affinities = affinity.Multiscale(X, perplexities=[50, 500], method="exact")
+    return TSNE(random_state=seed).fit(X, affinities=affinities)
 
 
 OURS = {
@@ -46,10 +55,12 @@ OURS = {
 }
 PEERS = {
     "openTSNE": peer("openTSNE", "TSNE", "random_state"),
+    "openTSNE, multiscale": multiscale_open_tsne,
     "umap-learn": peer("umap", "UMAP", "random_state"),
+    "umap-learn, densMAP": peer("umap", "UMAP", "random_state", densmap=True),
     "PaCMAP": peer("pacmap", "PaCMAP", "random_state"),
-    "DREAMS": peer("manifolds_rs", "DREAMS", "seed"),
-    "densMAP": peer("manifolds_rs", "DensMAP", "seed"),
+    "manifolds-rs, DREAMS": peer("manifolds_rs", "DREAMS", "seed"),
+    "manifolds-rs, densMAP": peer("manifolds_rs", "DensMAP", "seed"),
 }
 
 
