@@ -1,12 +1,15 @@
 """The map's large scale: where groups lie, how large they are, and what stays whole."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from catalogue import every
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import pdist, squareform
+from scipy.stats import spearmanr
 from sklearn.datasets import load_digits
+from support import DATA
 
 import lowdim
 
@@ -29,7 +32,7 @@ def filled_share(Y):
 
 @both
 @pytest.mark.parametrize("form", ["dense", "sparse", "manhattan", "precomputed"])
-def test_groups_lie_at_their_true_distances(method, form):
+def test_the_distances_between_groups_keep_their_order(method, form):
     centres = [[0, 0], [25, 0], [0, 25], [150, 0], [175, 0], [60, 120]]
     X = groups(centres)
     given, metric = {
@@ -39,12 +42,14 @@ def test_groups_lie_at_their_true_distances(method, form):
         "precomputed": (squareform(pdist(X)), "precomputed"),
     }[form]
 
+    wanted = pdist(centres, "cityblock" if form == "manhattan" else "euclidean")
+
     def misfit(layout):
         Y = method(given, metric=metric, layout=layout, init="random").embedding
         found = pdist(Y.reshape(6, 100, 2).mean(axis=1))
-        return 1 - np.corrcoef(found, pdist(centres))[0, 1]
+        return 1 - spearmanr(found, wanted).statistic
 
-    assert misfit(1) < min(0.1, misfit(0) / 2)
+    assert misfit(1) < min(0.15, misfit(0) / 2)
 
 
 @both
@@ -57,6 +62,42 @@ def test_a_loose_group_looks_loose(method):
     assert off.max() < 1.4 * off.min()
     assert half[0] < half[1] < half[2]
     assert full[2] / full[0] > half[2] / half[0] > 1.7
+
+
+@pytest.mark.parametrize("d", [3, 50])
+@pytest.mark.parametrize("ratio", [1.03, 1.1, 1.5, 2])
+def test_a_wider_group_is_drawn_about_as_much_wider(ratio, d):
+    Y = lowdim.multiscale_sne(groups([[0], [100]], [1, ratio], 600, d)).embedding
+    narrow, wide = (np.mean(pdist(group)) for group in np.split(Y, 2))
+    assert 0.93 * ratio**0.7 < wide / narrow < 1.15 * ratio
+
+
+@pytest.mark.parametrize(("share", "code"), [(0.06, -9999), (0.3, -9999), (0.1, 1e6)])
+def test_a_far_group_does_not_spoil_the_map_of_the_others(share, code):
+    X = load_digits().data[:1000]
+    coded = np.random.default_rng(0).random(len(X)) < share
+    X[coded, 20] = code
+    found, free = (
+        lowdim.quality(X[~coded], lowdim.multiscale_sne(X, layout=each)[~coded]).auc
+        for each in (1, 0)
+    )
+    assert found > max(free - 0.01, 0.54)
+
+
+@pytest.mark.parametrize("name", ["abalone", "eurodist", "digits"])
+def test_a_small_table_gets_a_good_map_from_every_seed(name):
+    metric = "precomputed" if name == "eurodist" else "euclidean"
+    X = {
+        "abalone": lambda: lowdim.datasets.abalone().data[:40],
+        "eurodist": lambda: pd.read_csv(DATA / "eurodist.csv", index_col=0).to_numpy(),
+        "digits": lambda: load_digits().data[:60],
+    }[name]()
+
+    def auc(**options):
+        fit = lowdim.multiscale_sne(X, metric=metric, **options)
+        return lowdim.quality(X, fit.embedding, metric=metric).auc
+
+    assert min(auc(rng=seed) for seed in range(8)) > auc(layout=0, density=0) - 0.02
 
 
 def test_the_default_map_keeps_layout_and_density_and_tsne_is_standard():

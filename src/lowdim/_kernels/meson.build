@@ -11,7 +11,7 @@ kernels = {
   'distances/pairwise': ['f32', 'f64'],
   'distances/ranks': ['f64'],
   'embedding/centroids': ['f32'],
-  'embedding/inward': ['f32'],
+  'embedding/links': ['f32'],
   'embedding/perplexity': ['f32'],
   'embedding/pulls': ['f32'],
   'embedding/pushes': ['f32'],

@@ -13,7 +13,7 @@ from lowdim._core.types import Data, Floats, Init, Landmarks
 from lowdim._data.options import check_flag
 from lowdim._data.spaces.metrics import PRECOMPUTED, UNSTATED, Metric
 from lowdim._graph.kmeans.voronoi import has_sparse_centres, skips_missing
-from lowdim._methods.sne.fitting import Supervision
+from lowdim._methods.sne.supervision import Supervision
 from lowdim._methods.spectral.kernel_pca import Kernel
 from lowdim.estimators._base import Reducer, parameters
 
@@ -406,7 +406,7 @@ class _OfAffinities(_Seeded):
     metric: Metric | None = None
     neighbors: Any = None
     init: Init = "auto"
-    epochs: int = 300
+    epochs: int = 150
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Make the map of the rows X. Their classes y count only if `supervised`."""

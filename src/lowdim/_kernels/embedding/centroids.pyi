@@ -1,13 +1,13 @@
 from lowdim._core.types import Floats, Ints
 
+def add_up(places: Floats, cells: Ints, weights: Floats, sums: Floats) -> None: ...
 def stress_slopes(
     places: Floats,
     cells: Ints,
     weights: Floats,
-    totals: Floats,
-    masses: Floats,
-    distances: Floats,
     centroids: Floats,
+    masses: Floats,
+    targets: Floats,
     slopes: Floats,
     ratios: Floats,
     out: Floats,

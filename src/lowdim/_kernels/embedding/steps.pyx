@@ -11,7 +11,7 @@ def add(
 ):
     """Add strength · field to the slopes, and return its product with the places.
 
-    That is the force's virial. It is positive if the force would shrink the map.
+    That product is the force's virial, which is positive if it would shrink the map.
     """
     cdef Py_ssize_t n = places.shape[0], step, at, left
     cdef vec term, virial = splat(0)
@@ -30,13 +30,14 @@ def move(
     real[::1] places, real[::1] slopes, real[::1] velocities, real[::1] gains,
     real rate, real momentum, real longest, real zoom,
 ):
-    """Step down the slopes, zoom, and clear the slopes.
+    """Take a step with Nesterov's momentum, zoom, and clear the slopes.
 
-    Each coordinate's gain rises while its direction holds, and falls when it turns,
-    by the amounts that are customary for t-SNE.
+    `places` run ahead of the iterate by momentum × velocity, so the next slopes are
+    taken where the momentum leads. Each coordinate's gain rises while its direction
+    holds, and falls when it turns, by the amounts that are customary for t-SNE.
     """
     cdef Py_ssize_t n = places.shape[0], step, at, left
-    cdef vec place, slope, velocity, gain, zero = splat(0)
+    cdef vec place, slope, velocity, gain, updated, zero = splat(0)
     require(n == slopes.shape[0] == velocities.shape[0] == gains.shape[0])
     with nogil:
         for step in range(n_steps(n, LANES)):
@@ -50,9 +51,10 @@ def move(
                 slope * velocity, zero, splat(0.2) * gain + splat(0.2)
             )
             gain = vmax(gain, splat(0.01))
-            velocity = splat(momentum) * velocity - splat(rate) * gain * slope
-            velocity = vmax(vmin(velocity, splat(longest)), splat(-longest))
+            updated = splat(momentum) * velocity - splat(rate) * gain * slope
+            updated = vmax(vmin(updated, splat(longest)), splat(-longest))
+            place += updated + splat(momentum) * (updated - velocity)
             store_some(&gains[at], left, gain)
             store_some(&slopes[at], left, zero)
-            store_some(&velocities[at], left, velocity)
-            store_some(&places[at], left, (place + velocity) * splat(zoom))
+            store_some(&velocities[at], left, updated)
+            store_some(&places[at], left, place * splat(zoom))

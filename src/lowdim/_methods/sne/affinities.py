@@ -1,271 +1,39 @@
 """The affinities P: which rows attract each other, and how strongly."""
 
-import dataclasses
-import itertools
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import functools
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.numerics.lists import as_matrix
-from lowdim._core.threads import each, spans, tick
+from lowdim._core.numerics.lists import as_matrix, order_by_label
+from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
-from lowdim._data.spaces.keys import row_keys
 from lowdim._data.table import Table
 from lowdim._graph.graph import Graph
-from lowdim._graph.search.shortlists import nearest_in_own_cell
 from lowdim._graph.search.winners import Winners
 from lowdim._graph.ties import TIED_IN_SINGLE
 from lowdim._kernels.distances import pairwise
-from lowdim._kernels.embedding import inward
-from lowdim._kernels.embedding import perplexity as kernel
+from lowdim._kernels.embedding import links as kernel
+from lowdim._kernels.embedding import perplexity as perplexities
 
-# So many rows' links are worth a task.
-BLOCK_ROWS = 4096
-
-# The links into each strip of points take a pass over all the links.
-MOST_STRIPS = 16
-
-# Below this many rows, all places fit in the cache in any order.
-CACHED_ROWS = 30_000
-
-# So many of each row's links are enough to order the rows by.
-ORDERING_LINKS = 4
-
-# The kernel reads this far past the last link.
-PADDING = 16
+# So many coordinates stand for the data in the far links, the layout and among pins.
+DATA_AXES = 32
 
 
-class Block(NamedTuple):
-    """The rows of P from `first` on, as `forces.attract` takes them.
+class Affinities(NamedTuple):
+    """A matrix of p(j|i) for the near links, and one for the far links if any.
 
-    A point has k links of its own, to `heads`. Those that only the other point lists
-    come from `tails`, as a CSR matrix does.
+    `points` are the rows' coordinates in the data, from `landmark_coordinates`.
     """
 
-    first: int
-    heads: Ints
-    weights: Floats
-    starts: Ints
-    tails: Ints
-    theirs: Floats
+    links: Sequence[csr_array]
+    points: Floats
 
-    @property
-    def size(self) -> int:
-        return self.weights.size + int(self.starts[-1] - self.starts[0])
-
-    def matrix(self, n: int) -> csr_array:
-        own = slice(self.starts[0], self.starts[-1])
-        parts = self.theirs[own], self.tails[own], self.starts - self.starts[0]
-        one_way = csr_array(parts, shape=(len(self.weights), n), copy=True)
-        listed = as_matrix(self.heads[:-PADDING].copy(), self.weights.copy(), n)
-        one_way.sum_duplicates()
-        listed.sum_duplicates()
-        return listed + one_way
-
-
-@dataclasses.dataclass(frozen=True)
-class Numbering:
-    """The engine's point i is vertex order[i], and vertex v its point rank[v]."""
-
-    order: Ints
-    rank: Ints
-
-
-def local_numbering(links: csr_array) -> Numbering:
-    """One that gives neighbours close numbers, so that their places share the cache."""
-    n = links.shape[0]
-    order = np.arange(n, dtype=np.int32)
-    if n > CACHED_ROWS and links.nnz:
-        from scipy.sparse.csgraph import reverse_cuthill_mckee
-
-        firsts = links.indptr[:-1, None] + np.arange(ORDERING_LINKS)
-        few = links.indices.take(firsts, mode="clip")
-        order = reverse_cuthill_mckee(as_matrix(few, np.ones(few.shape, np.int8), n))
-    return Numbering(order, np.argsort(order).astype(np.int32))
-
-
-def symmetrized(links: csr_array, total: float, numbering: Numbering) -> list[Block]:
-    """P = (p(j|i) + p(i|j)) / (2·total), in blocks that are each worth a task.
-
-    If all rows have as many float32 links, those are overwritten, and become most of P.
-    """
-    n, counts = links.shape[0], np.diff(links.indptr)
-    links.data /= 2 * total
-    if not counts.min() == (k := int(counts.max())) > 0:
-        return _uneven_blocks((links + links.T)[numbering.order][:, numbering.order])
-    heads = links.indices.astype(np.int32, copy=False).reshape(n, k)
-    weights = links.data.reshape(n, k)
-    _renumber(heads, weights, numbering)
-
-    def block(first: int, *one_way: Any) -> Block:
-        own = weights[first : first + BLOCK_ROWS]
-        flat = heads.ravel()[first * k :][: own.size + PADDING]
-        if short := own.size + PADDING - len(flat):
-            flat = np.pad(flat, (0, short))
-        return Block(first, flat, own, *one_way)
-
-    def strip(points: range) -> list[Block]:
-        cursors, starts = np.zeros((2, len(points) + 1), np.int32)
-        inward.count(heads, points.start, cursors[1:], starts[1:])
-        np.cumsum(starts, out=starts)
-        tails = np.zeros(starts[-1] + PADDING, np.int32)
-        theirs, slots = np.empty(len(tails), np.float32), starts[:-1].copy()
-        inward.gather(heads, weights, points.start, cursors[1:], slots, tails, theirs)
-        return [
-            block(points[at], starts[at : at + BLOCK_ROWS + 1], tails, theirs)
-            for at in range(0, len(points), BLOCK_ROWS)
-        ]
-
-    height = BLOCK_ROWS * (1 + n // (BLOCK_ROWS * MOST_STRIPS))
-    strips = [range(at, min(at + height, n)) for at in range(0, n, height)]
-    return list(itertools.chain(*each(strip, strips, "affinities")))
-
-
-def _uneven_blocks(P: csr_array) -> list[Block]:
-    """With no links of the points' own."""
-    starts, n = P.indptr.astype(np.int32), P.shape[0]
-    tails = np.pad(P.indices.astype(np.int32), (0, PADDING))
-    theirs = np.pad(P.data, (0, PADDING))
-
-    def block(first: int) -> Block:
-        own = starts[first : first + BLOCK_ROWS + 1]
-        weights = np.empty((len(own) - 1, 0), np.float32)
-        return Block(first, np.zeros(PADDING, np.int32), weights, own, tails, theirs)
-
-    return [block(first) for first in range(0, n, BLOCK_ROWS)]
-
-
-def _renumber(heads: Ints, weights: Floats, numbering: Numbering) -> None:
-    """Also sort each row by head, so the order of tied neighbours changes no bit."""
-    n, k = heads.shape
-
-    def sort(rows: slice) -> None:
-        keys = numbering.rank[heads[rows]].astype(np.int64) << 32
-        keys |= weights[rows].view(np.int32)
-        keys.sort()
-        heads[rows], weights[rows] = keys >> 32, keys.astype(np.int32).view(np.float32)
-
-    each(sort, spans(n, 10 * k))
-    # A few columns at a time, so that no copy of the whole is held.
-    for array in (heads, weights):
-        for at in range(0, k, 32):
-            array[:, at : at + 32] = array[numbering.order, at : at + 32]
-
-
-# A row's radius is its distance to this neighbour, as in `quality`.
-RADIUS_RANK = 15
-
-# In deviations of the log radius. A row with weaker links would drift off the map, and
-# a few with stronger ones would take most of the attraction.
-TIGHTEST, LOOSEST = -2.5, 1.5
-
-# On evenly dense data the log radius varies by chance, by about 0.2 / dimension. It is
-# never divided by less than this over the dimension, so that noise is not blown up.
-LEAST_DEVIATION = 0.5
-
-# Nor by more than this, so that a wide range of densities is not flattened.
-MOST_DEVIATION = 0.4
-
-# The dimension is measured out to this neighbour, to see past noise, for so many rows.
-DIMENSION_RANK, DIMENSION_ROWS = 80, 128
-
-
-def tightness(near: Graph, density: float) -> Floats:
-    """A factor for each row's near links, with a mean of 1.
-
-    Weights by rank or perplexity make all regions equally dense on the map. Rows of
-    dense regions get stronger links, and so draw closer together.
-    """
-    distances = near.distances[:, :RADIUS_RANK]
-    known = np.isfinite(distances) & (distances > 0)
-    if not known.any():
-        return np.ones(len(near))
-    logs = np.log(distances, where=known, out=np.full_like(distances, -np.inf))
-    radii = logs.max(axis=1)
-    radii[np.isinf(radii)] = logs[known].min()
-    per_dimension = (radii[:, None] - logs)[known].mean()
-    radii = radii[near.indices[:, :RADIUS_RANK]].mean(axis=1, dtype=np.float64)
-    deviation = max(radii.std(), LEAST_DEVIATION * per_dimension, 1e-3)
-    deviation = min(deviation, MOST_DEVIATION)
-    scores = np.clip((radii - radii.mean()) / deviation, TIGHTEST, LOOSEST)
-    factors: Floats = np.exp(-density * scores)
-    return factors / factors.mean()
-
-
-def intrinsic_dimension(near: Graph, rng: np.random.Generator) -> float:
-    """The power of the radius by which the count of neighbours usually grows.
-
-    It is a median over rows and ranks, so the jump from a small cluster to the next
-    does not count. It is infinite where the distances do not tell.
-    """
-    rows = rng.permutation(len(near))[:DIMENSION_ROWS]
-    k = min(DIMENSION_RANK, len(near) // 4)
-    if not near.space.keeps_distances or k <= near.distances.shape[1]:
-        distances = near.distances[rows, :k]
-    else:
-        distances = near.index.from_own(rows, k)[0]
-    k = distances.shape[1]
-    if k < 4:
-        return np.inf
-    ranks = np.unique(np.geomspace(k / 4, k, 7).round().astype(int))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        growth = np.diff(np.log(distances[:, ranks - 1])) / np.diff(np.log(ranks))
-    usual = float(np.median(np.nan_to_num(growth, nan=0, posinf=0)))
-    return 1 / usual if usual > 0 else np.inf
-
-
-# Four links in an eighth of the rows reach about as far as the near links do. Each next
-# scale begins where the last one ended, until the groups are too small to choose from.
-FIRST_SPLIT, NEXT_SPLIT, SMALLEST_GROUP = 8, 4, 12
-LINKS_A_SCALE = 4
-
-# A larger group is cut into regions of about this size. The links need only be of the
-# right length, so it does no harm that a few true nearest lie across a border.
-REGION = 600
-
-
-def far_links(points: Floats, rng: np.random.Generator) -> csr_array | None:
-    """Links whose weights sum to 1 for each point, or None if the points are few."""
-    n, splits = len(points), [FIRST_SPLIT]
-    while n // splits[-1] >= SMALLEST_GROUP:
-        splits.append(NEXT_SPLIT * splits[-1])
-    own, keys, scales = np.arange(n), row_keys(points), []
-    for count in splits[:-1]:
-        cell_of = rng.permutation(n) % count
-        cell_of += count * _regions(points, n // count // REGION, rng)
-        nearest = nearest_in_own_cell(points, cell_of, keys, LINKS_A_SCALE + 1)
-        scales.append(_others(own, nearest))
-        tick("far links", len(scales), len(splits) - 1)
-    if not scales:
-        return None
-    heads = np.hstack(scales)
-    linked = (heads != own[:, None]).astype(np.float32)
-    linked /= np.maximum(linked.sum(axis=1, keepdims=True), 1)
-    return as_matrix(heads, linked, n)
-
-
-def _others(own: Ints, nearest: Ints) -> Ints:
-    """Each list with one mention fewer of its own point."""
-    at = np.where(nearest == own[:, None], np.arange(nearest.shape[1]), -1).max(axis=1)
-    nearest[own, at] = nearest[:, -1]
-    return nearest[:, :-1]
-
-
-def _regions(points: Floats, count: int, rng: np.random.Generator) -> Ints | int:
-    """The Voronoi cells of random points."""
-    if count < 2:
-        return 0
-    centres = Winners(
-        points[rng.choice(len(points), count, False)], 1.0, pairwise.EUCLIDEAN
-    )
-    return Table(points).map(
-        lambda rows: centres.find(rows)[1][:, 0], cost=centres.cost
-    )
-
-
-Weigh = Callable[[Floats], Floats]
+    def among(self, rows: Ints) -> "Affinities":
+        links = [matrix[rows][:, rows] for matrix in self.links]
+        return Affinities(links, self.points[rows])
 
 
 def by_perplexity(distances: Floats, perplexity: float) -> Floats:
@@ -275,47 +43,305 @@ def by_perplexity(distances: Floats, perplexity: float) -> Floats:
     costs = squares - squares[:, :1]
     costs[costs <= TIED_IN_SINGLE * squares[:, :1]] = 0
     known = np.where(np.isfinite(costs), costs, 0)
-    # In this unit β is near 1, whatever the row's density.
+    # Dividing by the cost at the perplexity's rank puts β near 1 at any density.
     unit = known[:, min(int(perplexity), costs.shape[1] - 1)]
     unit = np.where(unit > 0, unit, known.max(axis=1))
     costs /= np.where(unit > 0, unit, 1)[:, None]
     weights = np.minimum(costs, 1e20).astype(np.float32)
-    kernel.calibrate(weights, perplexity)
+    perplexities.calibrate(weights, perplexity)
     weights[alone] = 0
     return weights
 
 
-def by_rank(distances: Floats, offset: float = 0.0) -> Floats:
-    """Weights ∝ 1 / (rank + offset). Tied neighbours share theirs."""
+# With this offset, 24 links keep the 10 and the 100 nearest about as well as t-SNE. A
+# smaller one favours the nearest two or three, and a larger one the nearest hundred.
+RANK_OFFSET = 0.85
+
+
+def by_rank(distances: Floats, offset: float = RANK_OFFSET) -> Floats:
+    """p(j|i) ∝ 1 / (rank + offset), from each row's ascending distances.
+
+    Tied neighbours share their weights equally, and an infinite distance gets none.
+    """
     n, k = distances.shape
-    weights = np.tile(1 / (np.arange(1, k + 1) + offset), (n, 1))
+    weights = np.tile(1 / (np.arange(1, k + 1, dtype=np.float32) + offset), (n, 1))
     begins = np.ones((n, k), bool)
     begins[:, 1:] = distances[:, 1:] > distances[:, :-1] * (1 + TIED_IN_SINGLE)
-    if not begins.all():
-        ties = np.cumsum(begins) - 1
-        means = np.bincount(ties, weights.ravel()) / np.bincount(ties)
-        weights = means[ties].reshape(n, k)
+    if len(tied := np.flatnonzero(~begins.all(axis=1))):
+        runs = np.cumsum(begins[tied]) - 1
+        means = np.bincount(runs, weights[tied].ravel()) / np.bincount(runs)
+        weights[tied] = means[runs].reshape(-1, k)
     weights *= np.isfinite(distances)
-    totals = np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
-    return (weights / totals).astype(np.float32)
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
+    return weights
 
 
-def near_links(near: Graph, weigh: Weigh) -> csr_array:
-    """p(j|i), on all workers. To save memory, it takes over the lists of `near`."""
-    distances, heads = near.distances, near.indices
+def near_links(
+    graph: Graph, weigh: Callable[[Floats], Floats], density: float
+) -> csr_array:
+    """p(j|i) = weigh(distances), times each row's `tightness`.
+
+    To save memory, the matrix takes over the lists of `graph`, and overwrites them.
+    """
+    distances, factors = graph.distances, tightness(graph, density)
     single = distances.dtype == np.float32
     weights = distances if single else np.empty(distances.shape, np.float32)
 
     def fill(rows: slice) -> None:
         lists = distances[rows]
-        if len(near) <= 2 * lists.shape[1]:
-            # Equal links to most rows say nothing either, and would collapse the map.
+        if len(graph) <= 2 * lists.shape[1]:
+            # A row that is equally far from most others has no neighbours to speak of.
+            # Linking it to them all would collapse the map.
             lists[lists[:, 0] >= lists[:, -1] * (1 - TIED_IN_SINGLE)] = np.inf
-        weights[rows] = weigh(lists)
+        weights[rows] = weigh(lists) * factors[rows, None]
 
-    each(fill, spans(len(near), 20 * distances.shape[1]), "affinities")
-    return as_matrix(heads, weights, len(near))
+    each(fill, spans(len(graph), 20 * distances.shape[1]), "affinities")
+    return as_matrix(graph.indices, weights, len(graph))
+
+
+def given_links(strengths: csr_array) -> csr_array:
+    """The caller's own affinities, scaled so that a row sums to 1 on average."""
+    strengths = strengths / strengths.max()  # Their sum could overflow.
+    return (strengths * (strengths.shape[0] / strengths.sum())).astype(np.float32)
 
 
 def scale_rows(links: csr_array, factors: Floats) -> None:
     links.data *= factors.astype(np.float32).repeat(np.diff(links.indptr))
+
+
+# A row's radius is its distance to this neighbour, as in `quality`.
+RADIUS_RANK = 15
+
+# A region's width on the map goes as the strength of its links to the power −½. So
+# radius⁻² draws widths in their true ratios, and a steeper power exaggerates them.
+STEEPEST_POWER = 2.0
+
+# The power is `density` over the standard deviation of the log radii. That deviation
+# counts as at most this, so that a wide range of densities is not flattened.
+MOST_DEVIATION = 0.4
+
+# The range of the log factors at density=1. A row with weaker links would drift off the
+# map, and a few rows with stronger ones would take most of the attraction.
+WEAKEST, STRONGEST = -1.5, 2.5
+
+
+def tightness(graph: Graph, density: float) -> Floats:
+    """A factor for each row's near links, which falls as a power of its radius.
+
+    Weights by rank or perplexity make all regions equally dense on the map. With these
+    factors, whose mean is 1, the rows of dense regions draw closer together.
+    """
+    distances, nearest = (
+        graph.distances[:, :RADIUS_RANK],
+        graph.indices[:, :RADIUS_RANK],
+    )
+    radii = distances[:, -1].astype(np.float64)
+    short = np.isinf(radii)
+    radii[short] = np.nan_to_num(distances[short], posinf=0).max(axis=1)
+    if not (density and radii.any()):
+        return np.ones(len(graph), np.float32)
+    logs = np.log(np.maximum(radii, radii[radii > 0].min()))
+
+    def smoothed(rows: slice) -> Floats:
+        means: Floats = logs[nearest[rows]].mean(axis=1)
+        return means
+
+    logs = np.concatenate(each(smoothed, spans(len(graph), 5 * RADIUS_RANK)))
+    power = min(density / np.clip(logs.std(), 1e-9, MOST_DEVIATION), STEEPEST_POWER)
+    limits = density * WEAKEST, density * STRONGEST
+    factors: Floats = np.exp(np.clip(power * (logs.mean() - logs), *limits))
+    return (factors / factors.mean()).astype(np.float32)
+
+
+# Each scale splits the rows at random into this many groups, and then into this many
+# times more, until a group would have fewer rows than this.
+FIRST_SPLIT, NEXT_SPLIT, SMALLEST_GROUP = 4, 6, 16
+
+# The kernel deals a group into four parts, and links a row to its nearest in each.
+LINKS_A_SCALE = 4
+
+# To bound the search, many rows are first cut into regions that give groups of about
+# this size. A link need only be of the right length, so the borders do no harm.
+USUAL_GROUP = 300
+
+
+def far_links(
+    points: Floats, near: csr_array, share: float, rng: np.random.Generator
+) -> list[csr_array]:
+    """Links to a few rows at each larger scale, which carry `share` of P.
+
+    The nearest row in a random 1/m of the rows has the rank m on average. The list
+    holds one matrix, or none if the rows are too few to have a larger scale.
+    """
+    # A row with no near links is like no other, so its coordinates mean nothing.
+    n, rows = len(points), np.flatnonzero(near.sum(axis=1) > 0)
+    splits = [FIRST_SPLIT]
+    while len(rows) // splits[-1] >= SMALLEST_GROUP:
+        splits.append(NEXT_SPLIT * splits[-1])
+    if not (splits := splits[:-1]):
+        return []
+    own = np.arange(n, dtype=np.int32)[:, None]
+    heads = own.repeat(LINKS_A_SCALE * len(splits), axis=1)
+    for count, columns in zip(splits, np.hsplit(heads, len(splits)), strict=True):
+        order, starts = _random_groups(points, rows, count, rng)
+        size = len(rows) / len(starts)
+        blocks = spans(len(starts) - 1, size * (50 + size * points.shape[1] / 50))
+        link = functools.partial(
+            kernel.link_within_groups, points, order, heads=columns
+        )
+        each(link, [starts[b.start : b.stop + 1] for b in blocks], "far links")
+    weights = np.not_equal(heads, own).astype(np.float32)
+    weights *= share / (1 - share) / heads.shape[1]
+    return [as_matrix(heads, weights, n)]
+
+
+def _random_groups(
+    points: Floats, rows: Ints, count: int, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """Each region of the rows, split at random into `count` groups.
+
+    Group g is order[starts[g]:starts[g + 1]]. A small region gives fewer groups, and
+    one that could not be cut, because its points coincide, gives more.
+    """
+    order = rng.permutation(rows)
+    regions = cut_into_cells(points, len(rows) // count // USUAL_GROUP, rng)[order]
+    sizes = np.bincount(regions)
+    counts = np.clip(count, sizes // (4 * USUAL_GROUP), sizes // SMALLEST_GROUP)
+    ends = [
+        first + size * np.arange(1, parts + 1) // parts
+        for first, size, parts in zip(
+            sizes.cumsum() - sizes, sizes, np.maximum(counts, 1), strict=True
+        )
+    ]
+    return order[order_by_label(regions)], np.concatenate([[0], *ends])
+
+
+# One step of k-means on this many rows a cell evens out the cells' sizes.
+SAMPLED_A_CELL = 30
+
+
+def cut_into_cells(points: Floats, m: int, rng: np.random.Generator) -> Ints:
+    """Each point's cell among up to m, none of which is empty."""
+    if m < 2:
+        return np.zeros(len(points), np.intp)
+    count = min(SAMPLED_A_CELL * m, len(points))
+    sample = points[rng.choice(len(points), count, replace=False)]
+    return _nearest(points, cell_means(sample, _nearest(sample, sample[:m])))
+
+
+def cell_means(points: Floats, cells: Ints) -> Floats:
+    counts, ones = np.bincount(cells), np.ones((len(cells), 1), np.float32)
+    sums = as_matrix(cells, ones, len(counts)).T @ points
+    return (sums / counts[:, None]).astype(np.float32)
+
+
+def _nearest(points: Floats, centres: Floats) -> Ints:
+    """Each point's centre, numbered among those that have a point."""
+    winners = Winners(centres, 1.0, pairwise.EUCLIDEAN)
+    cells = Table(points).map(lambda rows: winners.find(rows)[1], cost=winners.cost)
+    return (np.cumsum(np.bincount(cells[:, 0]) > 0) - 1)[cells[:, 0]]
+
+
+# Below this many rows, the map fits in the cache in any order.
+CACHED_ROWS = 30_000
+
+# Each row's first few links are enough to order the rows by.
+ORDERING_LINKS = 4
+
+
+def local_order(links: csr_array) -> Ints:
+    """An order that keeps linked rows close, so that their places share the cache."""
+    n = links.shape[0]
+    if n <= CACHED_ROWS or not links.nnz:
+        return np.arange(n, dtype=np.int32)
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    firsts = links.indptr[:-1, None] + np.arange(ORDERING_LINKS)
+    few = links.indices.take(firsts, mode="clip")
+    order: Ints = reverse_cuthill_mckee(as_matrix(few, np.ones(few.shape, np.int8), n))
+    return order
+
+
+# The rows of P that make one task.
+BLOCK_ROWS = 4096
+
+# The kernels read whole vectors, and so up to this far past the last link.
+PADDING = 16
+
+
+class Block(NamedTuple):
+    """The rows of P from `first` on.
+
+    Each point has k links of its own, to `heads` and with `weights`. The links that
+    only the other point lists are a CSR matrix of `starts`, `tails` and `theirs`.
+    """
+
+    first: int
+    heads: Ints
+    weights: Floats
+    starts: Ints
+    tails: Ints
+    theirs: Floats
+
+
+def symmetrized(links: csr_array, total: float, order: Ints) -> list[Block]:
+    """P = (p(j|i) + p(i|j)) / (2·total), in which point i is the row order[i].
+
+    If every row has k links, they are overwritten and become most of P, to save memory.
+    """
+    n, counts = links.shape[0], np.diff(links.indptr)
+    links.data /= 2 * total
+    if counts.min() == (k := int(counts.max())) > 0:
+        heads = links.indices.astype(np.int32, copy=False).reshape(n, k)
+        weights = links.data.reshape(n, k)
+        _renumber(heads, weights, order)
+        starts, tails, theirs = _merge_with_transpose(heads, weights)
+    else:
+        heads, weights = np.empty((n, 0), np.int32), np.empty((n, 0), np.float32)
+        P, k = (links + links.T)[order][:, order], 0
+        starts, theirs = P.indptr.astype(np.intp), np.pad(P.data, (0, PADDING))
+        tails = np.pad(P.indices.astype(np.int32), (0, PADDING))
+
+    def block(first: int) -> Block:
+        own = weights[first : first + BLOCK_ROWS]
+        flat = heads.ravel()[first * k :][: own.size + PADDING]
+        if short := own.size + PADDING - len(flat):
+            flat = np.pad(flat, (0, short))
+        bounds = starts[first : first + len(own) + 1]
+        return Block(first, flat, own, bounds, tails, theirs)
+
+    return [block(first) for first in range(0, n, BLOCK_ROWS)]
+
+
+def _renumber(heads: Ints, weights: Floats, order: Ints) -> None:
+    """Put the rows in `order`, and sort each row's links by their new heads."""
+    n, k = heads.shape
+    numbers = np.empty(n, np.int64)
+    numbers[order] = np.arange(n)
+
+    def sort(rows: slice) -> None:
+        keys = numbers.take(heads[rows]) << 32
+        keys |= weights[rows].view(np.int32)
+        keys.sort()
+        heads[rows], weights[rows] = keys >> 32, keys.astype(np.int32).view(np.float32)
+
+    def reorder(array: np.ndarray) -> None:
+        for at in range(0, k, 32):  # A copy of all columns would take much memory.
+            array[:, at : at + 32] = array[order, at : at + 32]
+
+    each(sort, spans(n, 10 * k), "affinities")
+    each(reorder, [heads, weights])
+
+
+def _merge_with_transpose(heads: Ints, weights: Floats) -> tuple[Ints, Ints, Floats]:
+    """Add mutual links to each other in place, and list the others by their heads."""
+    (n, k), one_way = heads.shape, np.empty(heads.shape, bool)
+
+    def merge(rows: slice) -> None:
+        kernel.merge_mutual(heads, weights, rows.start, rows.stop, one_way)
+
+    each(merge, spans(n, 10 * k), "affinities")
+    starts, count = np.zeros(n + 2, np.intp), np.count_nonzero(one_way) + PADDING
+    tails, theirs = np.zeros(count, np.int32), np.zeros(count, np.float32)
+    kernel.transpose(heads, weights, one_way, starts, tails, theirs)
+    return starts[:-1], tails, theirs

@@ -7,13 +7,19 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from lowdim._core.threads import each, one_by_one, tick
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels.embedding import steps as kernel
-from lowdim._methods.sne.affinities import local_numbering, symmetrized
+from lowdim._methods.sne.affinities import (
+    Affinities,
+    cell_means,
+    cut_into_cells,
+    local_order,
+    symmetrized,
+)
 from lowdim._methods.sne.forces import (
+    CELLS,
     Attraction,
     Force,
     Layout,
@@ -21,22 +27,20 @@ from lowdim._methods.sne.forces import (
     Springs,
     Step,
     as_field,
-    cut_into_cells,
     divergence,
     repulsion,
     zero_field,
 )
 
-# Far below the kernel's width, so that the first steps sort out the large scale.
-FIRST_SPREAD = 1e-4
+# Noise parts the rows that a start puts on one spot. A new map, whose spread is 1, gets
+# the first amount, and a map that is only refined gets the second.
+NOISE, FAINT_NOISE = 0.01, 1e-4
 
-# As a share of the spread. It parts rows that the start puts on one spot.
-NOISE = 0.01
-
-# In deviations. An outlier would take many steps to come in from farther out.
+# A start is clipped at this many deviations, since an outlier would take many steps to
+# come in from farther out.
 FARTHEST = 30
 
-# On a map that needs no sorting out, a row's nearest neighbour is usually within this
+# A given start is a finished map if a row's nearest neighbour usually lies within this
 # many times the spacing of evenly spread points.
 SETTLED = 5.0
 
@@ -66,15 +70,15 @@ def starting_map(
         places: Floats = np.zeros((n, p))
         if init == "auto":
             places[:, : points.shape[1]] = points[:, :p]
-        return Start(FIRST_SPREAD * (_standardized(places) + NOISE * noise))
+        return Start(_standardized(places) + NOISE * noise)
     places, spacing = _standardized(init), n ** (-1 / max(p, 2))
     lengths = np.linalg.norm(places - places[nearest], axis=1)
     if places.any() and np.median(lengths) < min(SETTLED * spacing, 0.5):
-        # An earlier map keeps its size, and one in other units gets a usual one.
+        # An earlier map keeps its size, unless it is clearly in other units.
         size, usual = spread(init), np.sqrt(n)
         size = size if usual / SIZE_RANGE < size < SIZE_RANGE * usual else usual
-        return Start(size * places + FIRST_SPREAD * noise, given=True, settled=True)
-    return Start(FIRST_SPREAD * (places + NOISE * noise), given=True)
+        return Start(size * places + FAINT_NOISE * noise, given=True, settled=True)
+    return Start(places + NOISE * noise, given=True)
 
 
 def spread(places: Floats) -> float:
@@ -88,23 +92,37 @@ def _standardized(places: Floats) -> Floats:
     return np.clip(offsets / (spread(places) or 1), -FARTHEST, FARTHEST)
 
 
+MOMENTUM = 0.9
+
+# The learning rate is this many times N / exaggeration, which is the customary one.
+RATE = 2.0
+
 # In the kernel's widths. A longer step could throw a point out of its cluster.
-LONGEST_STEP = 4.0
+LONGEST_STEP = 20.0
 
-# The most that one step zooms the map. At 0.1 curves buckle, and more gains nothing.
-FASTEST_ZOOM = 0.3
+# One step enlarges the map by at most this share. With much less, curves buckle.
+FASTEST_ZOOM = 0.5
 
-# In units of √N. Clusters with no link between them would part for ever, into dots.
-LARGEST_SPREAD = 3
+# Zooming stops at a radius of this many times √N. Clusters with no link between them
+# would otherwise drift apart for ever, and shrink to dots.
+LARGEST_RADIUS = 3
 
-# A map drifts slowly, so it is centred and measured only this often.
-STEPS_A_CENTRING = 8
+# Few points leave their cells in this many steps, so the tree is rebuilt only so often.
+STEPS_A_REBUILD = 8
 
-# Points that exaggeration has pressed onto one spot would never part without this.
+# Forces between far points change slowly, so one sum of them serves this many steps.
+# On a map of less than this radius no points are far, and stale forces would oscillate.
+STEPS_A_FAR_FORCE, COMPACT_RADIUS = 4, 6.0
+
+# Each phase starts with noise of this share of the radius. Without it, points that the
+# exaggeration has pressed onto one spot would never part.
 JITTER = 1e-5
 
-# A step of fewer nanoseconds than this gains nothing from a second thread.
-WORTH_SHARING = 100_000
+# On fewer points than this, a second thread costs more than it saves.
+FEW_POINTS = 500
+
+# The coordinates that one task moves.
+MOVED_A_TASK = 2**16
 
 
 class Phase(NamedTuple):
@@ -112,7 +130,6 @@ class Phase(NamedTuple):
 
     share: float
     exaggerations: tuple[float, float]
-    momentum: float
 
 
 def add_forces(forces: Sequence[Force], step: Step, slopes: Floats) -> float:
@@ -120,20 +137,31 @@ def add_forces(forces: Sequence[Force], step: Step, slopes: Floats) -> float:
 
     That is from −1, if all the forces pull inward, to 1, if all push outward.
     """
-    share = each if sum(force.cost for force in forces) > WORTH_SHARING else one_by_one
+    share = each if len(slopes) > FEW_POINTS else one_by_one
     rounds = (force.update(step) for force in forces)
     for tasks in itertools.zip_longest(*rounds, fillvalue=()):
         share(operator.call, list(itertools.chain(*tasks)))
-    flat, places = slopes.ravel(), step.places.ravel()
-    virials = [kernel.add(flat, f.strength, f.field.ravel(), places) for f in forces]
+
+    def add(part: slice) -> list[float]:
+        flat, places = slopes.ravel()[part], step.places.ravel()[part]
+        return [
+            kernel.add(flat, force.strength, force.field.ravel()[part], places)
+            for force in forces
+        ]
+
+    virials = [sum(terms) for terms in zip(*each(add, _parts(slopes)), strict=True)]
     return -sum(virials) / (sum(map(abs, virials)) or 1)
 
 
-class Descent:
-    """A map on its way down. `rate` is the step for a unit of gradient.
+def _parts(field: Floats) -> list[slice]:
+    return [slice(at, at + MOVED_A_TASK) for at in range(0, field.size, MOVED_A_TASK)]
 
-    `mobility` is a column with the share of a step that each point takes. It also fixes
-    the map's frame, which is otherwise centred and zoomed.
+
+class Descent:
+    """Gradient descent with Nesterov's momentum, and a gain for each coordinate.
+
+    `mobility` is a column with the share of a step that each point takes. If it is
+    given the map stays in its frame, and otherwise it is centred and zoomed.
     """
 
     def __init__(
@@ -155,7 +183,7 @@ class Descent:
         for phase, first, last in zip(phases, bounds, bounds[1:], strict=False):
             if self.mobility is None:
                 noise = rng.standard_normal(self.places.shape, np.float32)
-                self.places += JITTER * self._centre() * noise
+                self.places += JITTER * self._radius() * noise
             for done in self._descend(phase, last - first):
                 tick("descending", first + done, steps)
         return self.places
@@ -166,111 +194,114 @@ class Descent:
         Growth is the slowest direction of the descent. Left to the points' own steps,
         it takes most of them, and a long cluster buckles as it grows.
         """
-        n, flat = len(self.places), self._padded.ravel()
-        slopes, velocities = np.zeros_like(self._padded), np.zeros_like(flat)
-        gains, may_grow = np.ones_like(flat), False
+        largest = LARGEST_RADIUS * math.sqrt(len(self.places))
+        slopes, velocities = np.zeros_like(self._padded), np.zeros_like(self._padded)
+        state = self._padded, slopes, velocities, np.ones_like(slopes)
+        parts = [[array.ravel()[part] for array in state] for part in _parts(slopes)]
         for at, exaggeration in enumerate(np.geomspace(*phase.exaggerations, steps)):
-            if self.mobility is None and at % STEPS_A_CENTRING == 0:
-                may_grow = self._centre() < LARGEST_SPREAD * math.sqrt(n)
-            step = Step(self._padded, at, float(exaggeration))
-            growth = add_forces(self.forces, step, slopes)
+            if rebuild := at % STEPS_A_REBUILD == 0:
+                radius = self._radius()
+            renew = at % STEPS_A_FAR_FORCE == 0 or radius < COMPACT_RADIUS
+            step = Step(self._padded, float(exaggeration), rebuild, renew)
+            growth, zoom = add_forces(self.forces, step, slopes), 1.0
             if self.mobility is not None:
                 slopes *= self.mobility
-            zoom = 1 + FASTEST_ZOOM * max(growth, 0) * may_grow
-            rule = self.rate / exaggeration, phase.momentum, LONGEST_STEP, zoom
-            kernel.move(flat, slopes.ravel(), velocities, gains, *rule)
+            elif radius < largest:
+                zoom += FASTEST_ZOOM * max(growth, 0)
+            self._move(parts, self.rate / exaggeration, zoom)
             yield at + 1
 
-    def _centre(self) -> float:
-        """Centre the map, and return its root mean square radius."""
-        for axis in self.places.T:
-            axis -= axis.mean()
-        return math.sqrt(np.square(self._padded).sum() / len(self.places))
+    def _move(self, parts: list[list[Floats]], rate: float, zoom: float) -> None:
+        def move(part: list[Floats]) -> None:
+            places, slopes, velocities, gains = part
+            rule = rate, MOMENTUM, LONGEST_STEP, zoom
+            kernel.move(places, slopes, velocities, gains, *rule)
+
+        each(move, parts)
+
+    def _radius(self) -> float:
+        """The root mean square radius. A free map is centred first, since it drifts."""
+        if self.mobility is None:
+            for axis in self.places.T:
+                axis -= axis.mean()
+        return float(np.linalg.norm(self._padded)) / math.sqrt(len(self.places))
 
 
 # Among pins, rows start near where they will end, and need this share of the steps.
-PINNED_SHARE = 0.25
+PINNED_SHARE = 0.5
 
 
-class Affinities(NamedTuple):
-    """Each kind of link's p(j|i), near first, and the rows' coordinates in the data."""
+class Settings(NamedTuple):
+    """A map of p axes under the kernel (tail + d²)^−tail, and how it is reached."""
 
-    links: Sequence[csr_array]
-    points: Floats
-
-    def among(self, rows: Ints) -> "Affinities":
-        return Affinities(
-            [links[rows][:, rows] for links in self.links], self.points[rows]
-        )
-
-
-class Dynamics(NamedTuple):
-    """The kernel's tail, the strength of the layout, and the descent's schedule."""
-
+    p: int
     tail: float
     layout: float
     phases: Sequence[Phase]
     steps: int
 
 
-class Engine:
-    """It uses up the graph's links. Inside, points are numbered as suits the cache."""
+class Optimiser:
+    """The forces on one set of affinities, and the descents that they drive.
+
+    It overwrites the links. Inside, the points are renumbered to suit the cache.
+    """
 
     def __init__(
-        self, graph: Affinities, p: int, dynamics: Dynamics, rng: np.random.Generator
+        self, affinities: Affinities, settings: Settings, rng: np.random.Generator
     ) -> None:
-        n, tail = len(graph.points), dynamics.tail
-        self._dynamics, self._rng, self._rate = dynamics, rng, tail * n
-        numbering = local_numbering(graph.links[0])
-        self._order, self._rank = numbering.order, numbering.rank
+        kinds, points = affinities
+        n, p, tail = len(points), settings.p, settings.tail
+        self._settings, self._rng, self._rate = settings, rng, RATE * tail * n
+        self._order = order = local_order(kinds[0])
 
-        weights: Floats = np.zeros(n) + sum(links.sum(axis=1) for links in graph.links)
+        weights: Floats = np.zeros(n) + sum(links.sum(axis=1) for links in kinds)
         total = float(weights.sum()) or 1.0
-        self._weights = weights[self._order] * (n / total)
+        self._weights = weights[order] * (n / total)
         self._repulsion: Force = repulsion(n, p, tail, rng)
-        self._pulls: list[Attraction] = [
-            Attraction(symmetrized(links, total, numbering), p, tail, far=kind > 0)
-            for kind, links in enumerate(graph.links)
+        self._pulls = [
+            Attraction(symmetrized(links, total, order), p, tail, far=kind > 0)
+            for kind, links in enumerate(kinds)
         ]
         self._layout: list[Force] = []
-        if dynamics.layout:
-            points = graph.points[self._order]
-            cells = cut_into_cells(points, rng)
-            self._layout = [Layout(points, cells, self._weights, p, dynamics.layout)]
+        cells = cut_into_cells(points, CELLS if settings.layout else 1, rng)
+        if cells.any():
+            centres, cells = cell_means(points, cells), cells[order]
+            self._layout = [Layout(centres, cells, self._weights, p, settings.layout)]
 
     def descend(self, start: Start) -> Floats:
         """The finished map. A settled start gets only the last phase."""
-        _, _, phases, steps = self._dynamics
-        forces: list[Force] = [self._repulsion, *self._layout, *self._pulls]
+        phases, steps = self._settings.phases, self._settings.steps
+        forces = [self._repulsion, *self._layout, *self._pulls]
         descent = Descent(start.places[self._order], forces, self._rate)
         places = descent.run(phases[-1:] if start.settled else phases, steps, self._rng)
-        return places[self._rank]
+        return self._in_row_order(places)
 
     def descend_pinned(self, start: Floats, pinning: Pinning, layout: bool) -> Floats:
-        """There is no early exaggeration, which would fight the pins."""
-        _, _, phases, steps = self._dynamics
+        """Only the last phase, since early exaggeration would fight the pins."""
+        phases, steps = self._settings.phases, self._settings.steps
         springs = Springs(
             pinning._replace(pins=pinning.pins[self._order]), self._weights
         )
-        forces: list[Force] = [
-            self._repulsion,
-            springs,
-            *self._layout * layout,
-            *self._pulls,
-        ]
+        forces = [self._repulsion, springs, *self._layout * layout, *self._pulls]
         descent = Descent(start[self._order], forces, self._rate, springs.mobility)
         places = descent.run(phases[-1:], math.ceil(PINNED_SHARE * steps), self._rng)
-        return places[self._rank]
+        return self._in_row_order(places)
 
     def growth(self, places: Floats) -> float:
         """Positive if this map would grow, and negative if it would shrink."""
-        exaggeration = self._dynamics.phases[-1].exaggerations[1]
-        step = Step(as_field(places[self._order]), 0, exaggeration)
-        forces: list[Force] = [self._repulsion, *self._pulls]
+        exaggeration = self._settings.phases[-1].exaggerations[1]
+        step = Step(as_field(places[self._order]), exaggeration)
+        forces = [self._repulsion, *self._pulls]
         return add_forces(forces, step, zero_field(*places.shape))
 
     def divergence(self, places: Floats) -> float:
-        places, (n, p) = places[self._order], places.shape
-        fine = repulsion(n, p, self._dynamics.tail, self._rng, fine=True)
-        add_forces([fine], Step(as_field(places), 0, 1.0), zero_field(n, p))
-        return divergence(self._pulls, places, fine.normaliser)
+        step, (n, p) = Step(as_field(places[self._order]), 1.0), places.shape
+        fine = repulsion(n, p, self._settings.tail, self._rng, fine=True)
+        add_forces([fine], step, zero_field(n, p))
+        return divergence(self._pulls, step.places, fine.normaliser)
+
+    def _in_row_order(self, places: Floats) -> Floats:
+        restored = np.empty(places.shape, places.dtype)
+        restored[self._order] = places
+        return restored

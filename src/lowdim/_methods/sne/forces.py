@@ -2,59 +2,45 @@
 
 import functools
 import math
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from lowdim._core.numerics import norms
-from lowdim._core.numerics.lists import as_matrix
-from lowdim._core.threads import each, spans
+from lowdim._core.threads import each
 from lowdim._core.types import Floats, Ints
-from lowdim._data.table import Table
-from lowdim._graph.search.winners import Winners
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.embedding import centroids, pulls, pushes, tree
 from lowdim._methods.sne.affinities import Block
 
 Tasks = Sequence[Callable[[], object]]
 
-# Without exaggeration the map is large, and forces between far points change so slowly
-# that one sum serves several steps. On a compact map that would make the points swing.
-STEPS_A_FAR_FORCE = 4
-
 
 class Step(NamedTuple):
-    """A step of the descent, numbered from 0 in each phase.
+    """A step of the descent. Its `places` are laid out as by `zero_field`.
 
-    `places` are laid out as by `zero_field`.
+    Only some steps `rebuild` the tree and the layout's targets, or `renew_far_forces`.
+    In between, those keep their last values.
     """
 
     places: Floats
-    number: int
     exaggeration: float
-
-    @property
-    def renews_far_forces(self) -> bool:
-        return self.exaggeration > 1 or self.number % STEPS_A_FAR_FORCE == 0
+    rebuild: bool = True
+    renew_far_forces: bool = True
 
 
 class Force(Protocol):
-    """One term of the gradient, which is `strength` times `field`.
-
-    `cost` is the nanoseconds of an update, as far as threads can share it.
-    """
+    """One term of the gradient, which is `strength` times `field`."""
 
     field: Floats
     strength: float
-    cost: float
 
     def update(self, step: Step) -> Iterator[Tasks]:
         """Bring the term up to date, in rounds of tasks that may run at once.
 
-        The descent runs the first rounds of all its forces together, and so on. A
-        step then wakes the threads at most twice, however many forces there are.
+        The descent runs the first rounds of all its forces together, and then the
+        second rounds, so one force's serial work overlaps the others' parallel work.
         """
         ...
 
@@ -79,82 +65,74 @@ class Attraction:
         self.blocks, self.tail, self.far = blocks, tail, far
         self.field = zero_field(sum(len(block.weights) for block in blocks), p)
         self.strength = 0.0
-        self.cost = sum(block.size for block in blocks) * p / 8
 
     def update(self, step: Step) -> Iterator[Tasks]:
         self.strength = step.exaggeration
-        if self.far and not step.renews_far_forces:
+        if self.far and not step.renew_far_forces:
             return
         attract = functools.partial(pulls.attract, step.places)
         yield [
-            functools.partial(attract, *block, self.tail, self.field)
+            functools.partial(attract, block, self.tail, self.field)
             for block in self.blocks
         ]
 
 
+# Each task of the divergence needs N numbers of scratch, so a task is several blocks.
+BLOCKS_A_TASK = 4
+
+
 def divergence(kinds: Sequence[Attraction], places: Floats, normaliser: float) -> float:
-    """KL(P ‖ Q) = Σ P·log(P / w) + log Z, where w = q^tail and Z = Σ w."""
-    n, tail, by_axis = len(places), kinds[0].tail, np.ascontiguousarray(places.T)
+    """KL(P ‖ Q), where P is the sum of the `kinds`, and Q = q^tail / normaliser."""
+    strips = list(zip(*(kind.blocks for kind in kinds), strict=True))
+    tail, log_z = kinds[0].tail, math.log(normaliser)
 
-    def of_rows(blocks: tuple[Block, ...]) -> float:
-        P = functools.reduce(operator.add, (block.matrix(n) for block in blocks))
-        own = slice(blocks[0].first, blocks[0].first + P.shape[0])
-        squares = np.full(P.nnz, tail, np.float32)
-        for axis in by_axis:
-            squares += np.square(
-                axis[own].repeat(np.diff(P.indptr)) - axis.take(P.indices)
-            )
-        logs = np.log(np.maximum(P.data, 1e-30)) + tail * np.log(squares)
-        return float(np.sum(P.data * (logs + np.log(normaliser)), dtype=np.float64))
+    def of_strips(first: int) -> float:
+        scratch = np.zeros(len(places), np.float32)
+        return sum(
+            pulls.divergence(places, blocks, tail, log_z, scratch)
+            for blocks in strips[first : first + BLOCKS_A_TASK]
+        )
 
-    strips = list(zip(*(pull.blocks for pull in kinds), strict=True))
-    return max(sum(each(of_rows, strips)), 0.0)
+    return max(sum(each(of_strips, range(0, len(strips), BLOCKS_A_TASK))), 0.0)
 
-
-# In this many steps, few points leave their cells.
-STEPS_A_TREE = 8
 
 # A cell acts as one body where it is seen under less than this angle. The forces are
-# then good to 3%, and under the finer one the divergence is good to 0.003.
+# then good to 3%. Under the fine angle, the divergence is good to 0.003.
 ANGLE, FINE_ANGLE = 0.7, 0.25
 
-# Added to a cell's squared distance. The kernel is nearly flat at that scale.
+# This is added to a cell's squared distance, since the kernel is flat at that scale.
 SOFTENING = 0.25
 
-# How many bodies usually act on a group, by the map's dimension. Beyond these, Barnes
-# and Hut's rule opens most of the cells.
-USUAL_BODIES = {1: 300, 2: 300, 3: 900}
+# In more dimensions than this, Barnes and Hut's rule would open most of the cells.
+MOST_TREE_AXES = 3
 
 # How many sampled bodies act on a group. Twice as many add under 0.01 to the AUC.
 SAMPLES, FINE_SAMPLES = 160, 2000
 
-# Below this many nanoseconds, one thread repels while another attracts.
-WORTH_SPLITTING = 500_000
-
-# The length of the lists is set by trying so many groups, so many times.
-TRIAL_GROUPS, TRIALS = 16, 3
+# The groups of one task, if there are enough for two tasks.
+GROUPS_A_TASK = 256
 
 
 def repulsion(
     n: int, p: int, tail: float, rng: np.random.Generator, fine: bool = False
 ) -> "TreeRepulsion":
     """The kind that suits p axes. A `fine` one is for measuring the divergence."""
-    if p in USUAL_BODIES:
-        return TreeRepulsion(n, p, tail, FINE_ANGLE if fine else ANGLE, USUAL_BODIES[p])
+    if p <= MOST_TREE_AXES:
+        return TreeRepulsion(n, p, tail, FINE_ANGLE if fine else ANGLE)
     return SampledRepulsion(n, p, tail, FINE_SAMPLES if fine else SAMPLES, rng)
 
 
 class TreeRepulsion:
     """−Σ w·q·(y − y′) / Z, where q = 1 / (tail + d²), w = q^tail and Z = Σ w.
 
-    As Barnes and Hut have it, a cell that is seen under less than `angle` acts from its
-    centre of mass. `length` is a guess at how many bodies then act on a group.
+    This is Barnes and Hut's approximation: a cell that is seen under less than `angle`
+    acts as one body at its centre of mass. A group of up to 32 close points shares one
+    list of such bodies, which is kept until the tree is rebuilt.
     """
 
-    def __init__(self, n: int, p: int, tail: float, angle: float, length: int) -> None:
-        self.p, self.tail, self._length = p, tail, min(n, length)
+    def __init__(self, n: int, p: int, tail: float, angle: float) -> None:
+        self.p, self.tail = p, tail
         self.field, self.strength, self.normaliser = zero_field(n, p), 0.0, 0.0
-        self.cost = n * self._length * (p + 1) / 12
         # On a line, all of a cell's width lies along the line of sight.
         self._angle = angle / 2 if p == 1 else angle
         self._order, self._spare, self._all_groups = np.empty((3, n), np.int32)
@@ -165,20 +143,12 @@ class TreeRepulsion:
 
     def update(self, step: Step) -> Iterator[Tasks]:
         def prepare() -> None:
-            if step.number % STEPS_A_TREE == 0:
+            if step.rebuild:
                 self._rebuild(step.places)
             self._follow(step.places)
 
-        def alone() -> None:
-            prepare()
-            for task in self._tasks:
-                task()
-
-        if self.cost < WORTH_SPLITTING:
-            yield [alone]
-        else:
-            yield [prepare]
-            yield self._tasks
+        yield [prepare]
+        yield self._tasks
         self.normaliser = max(float(self._normalisers.sum()), 1e-30)
         self.strength = -1 / self.normaliser
 
@@ -192,8 +162,11 @@ class TreeRepulsion:
         self._groups = self._all_groups[:n_groups]
         self._normalisers = np.zeros(n_groups)
         self._lists: dict[int, tuple[Ints, Ints]] = {}
-        blocks = spans(n_groups, 4 * self.cost / n_groups)
-        self._tasks = [functools.partial(self._repel, block) for block in blocks]
+        size = min(GROUPS_A_TASK, math.ceil(n_groups / 2))
+        self._tasks = [
+            functools.partial(self._repel, slice(first, first + size))
+            for first in range(0, n_groups, size)
+        ]
 
     def _repel(self, block: slice) -> None:
         groups = self._groups[block]
@@ -204,37 +177,39 @@ class TreeRepulsion:
         pushes.repel(*cells, *self._lists[block.start], self.tail, *out)
 
     def _walk(self, groups: Ints) -> tuple[Ints, Ints]:
+        """The bodies that act on each group, and where each group's list starts."""
         cells = self._centres, self._nodes, self._sizes, groups
         box = np.empty(2 * self.p, np.float32)
         starts = np.empty(len(groups) + 1, np.intp)
-        lists = np.empty(len(groups) * self._length, np.int32)
+        lists = np.empty(1000 * len(groups), np.int32)
         while not tree.list_bodies(*cells, self._angle, SOFTENING, box, lists, starts):
             lists = np.empty(2 * len(lists), np.int32)
-        return lists, starts
+        return lists[: starts[-1] + 1].copy(), starts
 
 
 class SampledRepulsion(TreeRepulsion):
     """A cell acts from one of its points, drawn anew at each step, with all its mass.
 
-    That is right on average however wide the cell is, so the work need not grow with
-    the dimension. A cell is opened while its mass over its squared distance is large,
-    so near points act one by one, and all bodies carry a like share of Z.
+    That estimate is unbiased however wide the cell is, so the work need not grow with
+    the dimension. A cell is opened while its mass over its squared distance is large.
+    Near points then act one by one, and all bodies carry a similar share of Z.
     """
 
     def __init__(
         self, n: int, p: int, tail: float, samples: int, rng: np.random.Generator
     ) -> None:
-        super().__init__(n, p, tail, math.sqrt(n / samples), 2 * samples)
+        super().__init__(n, p, tail, math.sqrt(n / samples))
         self._samples, self._rng = samples, rng
         self._centres = np.empty_like(self._bodies)
 
     def _rebuild(self, places: Floats) -> None:
         super()._rebuild(places)
         tree.weigh(places, self._order, self._nodes, self._centres)
-        # With masses for squared sizes, the walk's rule is the one above.
+        # The walk opens a cell by size² / distance², so give it masses as the sizes².
         self._sizes[: len(self._nodes)] = self._nodes[:, 1] - self._nodes[:, 0]
-        tried = self._groups[:: 1 + len(self._groups) // TRIAL_GROUPS].copy()
-        for _ in range(TRIALS):
+        # Adjust the angle until a few groups' lists have about the wanted length.
+        tried = self._groups[:: 1 + len(self._groups) // 16].copy()
+        for _ in range(3):
             length = self._walk(tried)[1][-1] / len(tried)
             self._angle *= math.sqrt(length / self._samples)
 
@@ -246,76 +221,75 @@ class SampledRepulsion(TreeRepulsion):
 # Enough to tell apart the groups that one picture can show.
 CELLS = 100
 
-# Cells beyond the radius that holds this share of the rows are drawn in to it. At their
-# true distance, a few outliers would shrink the rest of the map to a dot.
-INNER_SHARE = 0.95
+# Pairs of cells beyond this quantile all get the map's distance at this quantile.
+# Otherwise a few outlying cells would chase the largest distance ever farther out.
+LONGEST_QUANTILE = 0.92
 
 # The force at layout=1. At twice this, clusters begin to touch.
-STRENGTH = 2.0
-
-
-def cut_into_cells(points: Floats, rng: np.random.Generator) -> Ints:
-    """One step of k-means from random rows. More steps change no score."""
-    cells = _nearest(points, points[rng.permutation(len(points))[:CELLS]])
-    return _nearest(points, _means(points, cells))
+STRENGTH = 1.3
 
 
 class Layout:
-    """Σ m′·(1 − δ/d)·(c − c′) for a row's cell, over the map's squared radius.
+    """The gradient of a nonmetric stress between the centroids of the rows' cells.
 
-    The links set the map's size, so δ is rescaled at each step to leave that alone.
+    The target δ for a pair of cells is its rank image (Guttman, 1968): the distance
+    that has the same rank on the map as the pair has in the data. Only the order of
+    the data's distances counts, so a far group cannot squeeze the others together.
 
-    `points` are the rows' coordinates in the data, and `weights` the sums of their
-    links, with a mean of 1. A row is pushed in proportion to its weight, and less
-    once it is far from its cell. An equal push would carry a loose row off the map.
+    `centres` are the cells' means in the data, and `weights` the sums of the rows'
+    links, with a mean of 1. A row is pushed in proportion to its weight, and less once
+    it is far from its cell. An equal push would carry a loose row off the map.
     """
 
     def __init__(
-        self, points: Floats, cells: Ints, weights: Floats, p: int, layout: float
+        self, centres: Floats, cells: Ints, weights: Floats, p: int, layout: float
     ) -> None:
-        n, self._layout = len(points), layout
+        n, self._cells = len(cells), cells.astype(np.int32)
         self._weights = np.maximum(weights, 1e-6, dtype=np.float32)
-        self._cells = np.unique(cells, return_inverse=True)[1].astype(np.int32)
-        self._totals = np.bincount(self._cells, self._weights).astype(np.float32)
-        masses, centres = np.bincount(self._cells) / n, _means(points, self._cells)
-        self._masses = masses.astype(np.float32)
-        self._distances = _wanted_distances(centres, masses).astype(np.float32)
+        self._totals = np.bincount(cells, self._weights).astype(np.float32)
+        self._masses = np.bincount(cells).astype(np.float32) / n
+        # Among few rows a cell is a single row, and the full force would overpower its
+        # links. Adding CELLS weakens the force there, and hardly changes it elsewhere.
+        self._unit = STRENGTH * layout / (n + CELLS)
 
-        self.field, self.strength, self.cost = zero_field(n, p), 0.0, 0.0
-        m, width = len(masses), self.field.shape[1]
-        shapes = (width, m), (m, width), (m,)
-        self._scratch = [np.empty(shape, np.float32) for shape in shapes]
+        self._pairs = np.triu_indices(m := len(self._masses), 1)
+        self._pair_masses = np.outer(self._masses, self._masses)[self._pairs]
+        self._pair_masses /= self._pair_masses.sum()
+        _, self._by_rank, quantiles = self._ranked(centres)
+        self._quantiles = np.minimum(quantiles, LONGEST_QUANTILE)
+
+        self.field, self.strength = zero_field(n, p), 0.0
+        width = self.field.shape[1]
+        self._centroids = np.empty((width, m), np.float32)
+        self._targets = np.zeros((m, m), np.float32)
+        self._scratch = np.empty((m, width), np.float32), np.empty(m, np.float32)
 
     def update(self, step: Step) -> Iterator[Tasks]:
-        self.strength = STRENGTH * self._layout * step.exaggeration / len(self.field)
-        if not step.renews_far_forces:
-            return
-        cells = self._cells, self._weights, self._totals, self._masses, self._distances
-        arrays = step.places, *cells, *self._scratch, self.field
-        yield [functools.partial(centroids.stress_slopes, *arrays)]
+        def push() -> None:
+            rows = step.places, self._cells, self._weights
+            centroids.add_up(*rows, self._centroids)
+            self._centroids /= self._totals
+            if step.rebuild:
+                self._set_targets()
+            cells = self._centroids, self._masses, self._targets
+            centroids.stress_slopes(*rows, *cells, *self._scratch, self.field)
 
+        self.strength = self._unit * step.exaggeration
+        yield [push] if step.renew_far_forces else []
 
-def _wanted_distances(centres: Floats, masses: Floats) -> Floats:
-    median = np.quantile(centres, 0.5, axis=0, weights=masses, method="inverted_cdf")
-    offsets = centres - median
-    radii = np.linalg.norm(offsets, axis=1)
-    inner = np.quantile(radii, INNER_SHARE, weights=masses, method="inverted_cdf")
-    offsets *= np.minimum(1, (inner or radii.max()) / np.maximum(radii, 1e-30))[:, None]
-    distances: Floats = norms.between(offsets, offsets, pairwise.EUCLIDEAN)
-    return distances / (distances.max() or 1)
+    def _set_targets(self) -> None:
+        distances, _, quantiles = self._ranked(self._centroids.T)
+        images = np.interp(self._quantiles, quantiles, distances)
+        a, b = (ends[self._by_rank] for ends in self._pairs)
+        self._targets[a, b] = self._targets[b, a] = images
 
-
-def _nearest(points: Floats, centres: Floats) -> Ints:
-    """Each point's centre, numbered among those that have a point."""
-    winners = Winners(centres, 1.0, pairwise.EUCLIDEAN)
-    cells = Table(points).map(lambda rows: winners.find(rows)[1], cost=winners.cost)
-    return (np.cumsum(np.bincount(cells[:, 0]) > 0) - 1)[cells[:, 0]]
-
-
-def _means(points: Floats, cells: Ints) -> Floats:
-    counts, ones = np.bincount(cells), np.ones((len(cells), 1), np.float32)
-    sums = as_matrix(cells, ones, len(counts)).T @ points
-    return (sums / counts[:, None]).astype(np.float32)
+    def _ranked(self, centres: Floats) -> tuple[Floats, Ints, Floats]:
+        """The pairs' ascending distances, their order, and their quantiles by mass."""
+        centres = np.ascontiguousarray(centres)
+        distances = norms.between(centres, centres, pairwise.EUCLIDEAN)[self._pairs]
+        order = np.argsort(distances)
+        masses = self._pair_masses[order]
+        return distances[order], order, np.cumsum(masses) - masses / 2
 
 
 # At stiffness=1, a pin pulls as a link with this share of all the row's weight. The
@@ -341,15 +315,13 @@ class Springs:
     does not swing. It is 0 for a rigid one.
     """
 
-    cost = 0.0
-
     def __init__(self, pinning: Pinning, weights: Floats) -> None:
         pins, stiffness, width = pinning
         pinned, self._rigid = ~np.isnan(pins[:, :1]), stiffness > STIFFEST
         self._pins, self._softening = as_field(np.nan_to_num(pins)), 1 + width**2
         constants = pinned * weights[:, None] * PIN_SHARE * min(stiffness, STIFFEST)
         self._constants = constants.astype(np.float32)
-        yielding = 1 / (1 + self._constants / self._softening)
+        yielding = 1 / (1 + 4 * self._constants / self._softening)
         self.mobility: Floats = yielding * ~(pinned & self._rigid)
         self.field, self.strength = zero_field(*pins.shape), 0.0
 

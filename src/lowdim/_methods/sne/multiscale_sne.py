@@ -1,7 +1,6 @@
 """A neighbour embedding of all scales at once."""
 
 import bisect
-import functools
 import math
 from typing import Any
 
@@ -12,26 +11,37 @@ from lowdim._core.types import Data, Init, Progress, Seed
 from lowdim._data.options import check_rng
 from lowdim._data.spaces.metrics import Metric
 from lowdim._graph.graph import Graph
+from lowdim._graph.landmarks.coordinates import landmark_coordinates
 from lowdim._graph.landmarks.sampling import check_dimension
 from lowdim._graph.of_source import graph_of, read_for_graph
-from lowdim._methods.sne.affinities import by_rank, intrinsic_dimension
-from lowdim._methods.sne.descent import Phase
-from lowdim._methods.sne.fitting import Options, Recipe, SNEResult, Supervision, embed
+from lowdim._methods.sne.affinities import (
+    DATA_AXES,
+    Affinities,
+    by_rank,
+    far_links,
+    given_links,
+    near_links,
+)
+from lowdim._methods.sne.descent import Phase, Settings
+from lowdim._methods.sne.fitting import SNEResult, Steering, check_options, embed
+from lowdim._methods.sne.supervision import Supervision
 
-# These match t-SNE at 10 and at 100 neighbours. Fewer or steeper links keep more of the
-# nearest two or three, and more or flatter ones more of the nearest hundred.
-NEAR_LINKS, RANK_OFFSET, FAR_SHARE = 24, 0.85, 0.2
+# Each row has this many near links, and its far links carry this share of P.
+NEAR_LINKS, FAR_SHARE = 24, 0.2
 
-# The kernel's tail, by the data's intrinsic dimension. A heavy tail makes room for the
-# many neighbours of high dimensions, and opens gaps between clusters. Where there is
-# room enough, it would crack a sheet into islands.
+# The kernel's tail, as the data's dimension passes these bounds. A heavy tail makes
+# room for the many neighbours of high dimensions, and opens gaps between clusters. In
+# low dimensions it would crack a sheet into islands.
 TAILS, DIMENSIONS = (1.25, 1.0, 0.875), (2.6, 4.2)
 
-# A map of more axes has room enough for any data.
+# A map of more axes than this has room for any data, and needs no heavy tail.
 MOST_CROWDED_AXES = 3
 
+# The dimension is measured out to this neighbour, to see past noise, on this many rows.
+DIMENSION_RANK, DIMENSION_ROWS = 80, 128
+
 # The exaggeration at the start, and after the first phase.
-EARLY_EXAGGERATIONS = 6.0, 2.5
+EARLY_EXAGGERATIONS = 4.0, 2.0
 
 
 def multiscale_sne(
@@ -48,7 +58,7 @@ def multiscale_sne(
     metric: Metric | None = None,
     neighbors: Any = None,
     init: Init = "auto",
-    epochs: int = 300,
+    epochs: int = 150,
     rng: Seed = 0,
     workers: int | None = None,
     progress: Progress = "auto",
@@ -58,8 +68,8 @@ def multiscale_sne(
     Each row is linked to its 24 nearest, with weights that fall with the rank, and to
     a few rows at each larger scale. The map minimises KL(P ‖ Q) as in `tsne`, under a
     kernel whose tail suits the data's dimension. Rows of dense regions pull harder,
-    and a further force holds groups at their true distances. The map has no units.
-    Equal rows count as one.
+    and a further force keeps the order of the distances between groups. The map has no
+    units. Equal rows count as one.
 
     The recipe is this library's own. It takes the idea of many scales from Lee et al.,
     that of sampling them from de Bodt et al., and the tail from Kobak et al.
@@ -71,8 +81,8 @@ def multiscale_sne(
     exaggeration : float, default 1
         Multiplies the attraction. More gives tighter clusters, with wider gaps.
     layout : float, default 1
-        How strongly groups of rows are held at their true distances. 0 is off, and
-        from about 2 clusters begin to touch.
+        How strongly the distances between groups of rows are held in their true
+        order. 0 is off, and from about 2 clusters begin to touch.
     density : float, default 0.6
         From 0 to 1: how far a region's size on the map follows its size in the data.
         At 0, tight and loose groups look alike. Given affinities hold no distances,
@@ -84,7 +94,7 @@ def multiscale_sne(
         An earlier search of the same rows under the same metric, or another library's
         graph of their distances. Up to 24 neighbours a row are used.
     $embedding_init
-    epochs : int, default 300
+    epochs : int, default 150
         How many steps the descent takes.
     $rng
     $workers
@@ -115,36 +125,59 @@ def multiscale_sne(
     (100, 2)
     """
     with running(workers, progress):
-        options = Options(
-            exaggeration=exaggeration,
-            layout=layout,
-            density=density,
-            y=y,
-            supervision=supervision,
-            pin=pin,
-            stiffness=stiffness,
-            init=init,
-            epochs=epochs,
-        )
+        check_options(exaggeration, layout, density, epochs)
+        steering = Steering(y, supervision, pin, stiffness, init)
         source, rng = read_for_graph(X, metric, neighbors), check_rng(rng)
         p = check_dimension(p, source.table.n)
+
+        # The neighbours.
         graph = graph_of(source, NEAR_LINKS, neighbors, rng, least=1, single=True)
-        ranks = functools.partial(by_rank, offset=RANK_OFFSET)
+
+        # The affinities, and a kernel that suits them.
+        points = landmark_coordinates(graph, max(p, DATA_AXES), rng)
+        if graph.strengths is None:
+            tail = _tail(_growth_dimension(graph, rng), p)
+            near = near_links(graph, by_rank, density)
+            links = [near, *far_links(points, near, FAR_SHARE, rng)]
+        else:
+            tail, links = 1.0, [given_links(graph.strengths)]
+        affinities = Affinities(links, points)
+
+        # The descent.
         first, second = (max(early, exaggeration) for early in EARLY_EXAGGERATIONS)
         phases = [
-            Phase(share=0.15, exaggerations=(first, second), momentum=0.8),
-            Phase(share=0.2, exaggerations=(second, exaggeration), momentum=0.9),
-            Phase(share=0.65, exaggerations=(exaggeration, exaggeration), momentum=0.9),
+            Phase(share=0.2, exaggerations=(first, second)),
+            Phase(share=0.4, exaggerations=(second, exaggeration)),
+            Phase(share=0.4, exaggerations=(exaggeration, exaggeration)),
         ]
-        recipe = Recipe(
-            "multiscale_sne", ranks, FAR_SHARE, _tail(graph, p, rng), phases
+        settings = Settings(p, tail, layout, phases, epochs)
+        return embed(
+            "multiscale_sne", source, graph, affinities, settings, steering, rng
         )
-        return embed(source, graph, p, recipe, options, rng)
 
 
-def _tail(graph: Graph, p: int, rng: np.random.Generator) -> float:
-    if graph.strengths is not None:
-        return 1.0
-    dimension = intrinsic_dimension(graph, rng)
+def _tail(dimension: float, p: int) -> float:
     tail = TAILS[bisect.bisect(DIMENSIONS, dimension)]
     return max(tail, 1.0) if p > MOST_CROWDED_AXES else tail
+
+
+def _growth_dimension(graph: Graph, rng: np.random.Generator) -> float:
+    """The D for which the count of neighbours usually grows as radius^D.
+
+    Unlike `intrinsic_dimension` it is a median over rows and ranks, so the jump from a
+    small cluster to the next does not count. It is infinite if the distances all tie.
+    """
+    rows = rng.permutation(len(graph))[:DIMENSION_ROWS]
+    k = min(DIMENSION_RANK, len(graph) // 4)
+    if not graph.space.keeps_distances or k <= graph.distances.shape[1]:
+        distances = graph.distances[rows, :k]
+    else:
+        distances = graph.index.from_own(rows, k)[0]
+    k = distances.shape[1]
+    if k < 4:
+        return np.inf
+    ranks = np.unique(np.geomspace(k / 4, k, 7).round().astype(int))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        growth = np.diff(np.log(distances[:, ranks - 1])) / np.diff(np.log(ranks))
+    usual = float(np.median(np.nan_to_num(growth, nan=0, posinf=0)))
+    return 1 / usual if usual > 0 else np.inf

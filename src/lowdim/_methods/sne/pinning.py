@@ -16,12 +16,12 @@ from lowdim._core.threads import each, spans
 from lowdim._core.types import Bools, Floats, Ints
 from lowdim._graph.landmarks.sampling import random_rows
 from lowdim._methods.base.framed import Frame
+from lowdim._methods.sne.affinities import Affinities
 from lowdim._methods.sne.descent import (
-    FIRST_SPREAD,
+    FAINT_NOISE,
     SIZE_RANGE,
-    Affinities,
-    Dynamics,
-    Engine,
+    Optimiser,
+    Settings,
     Start,
     spread,
 )
@@ -50,22 +50,22 @@ def pinned_share(pinned: Bools, nearest: Ints) -> Floats:
 
 
 def joined(
-    graph: Affinities,
+    affinities: Affinities,
     nearest: Ints,
     pins: Floats,
     start: Start,
-    dynamics: Dynamics,
+    settings: Settings,
     rng: np.random.Generator,
 ) -> Floats:
     """`pins`, with a place for each free row too."""
     places, pinned = pins.copy(), ~np.isnan(pins[:, 0])
-    rim = _Rim(graph.points, pins, rng)
+    rim = _Rim(affinities.points, pins, rng)
     if kinds := _new_kinds(pinned, nearest):
-        new, p = np.concatenate(kinds), pins.shape[1]
-        engine = Engine(graph.among(new), p, dynamics, rng)
-        places[new] = engine.descend(start._replace(places=start.places[new]))
+        new = np.concatenate(kinds)
+        optimiser = Optimiser(affinities.among(new), settings, rng)
+        places[new] = optimiser.descend(start._replace(places=start.places[new]))
     for rows in kinds:
-        places[rows] = rim.beside(graph.points[rows], places[rows])
+        places[rows] = rim.beside(affinities.points[rows], places[rows])
     _among_neighbours(places, nearest)
     lost = np.isnan(places[:, 0])
     places[lost] = rim.anywhere(int(lost.sum()))
@@ -168,18 +168,18 @@ SMOOTHINGS = 20
 
 
 class Pinned(NamedTuple):
-    engine: Engine
+    optimiser: Optimiser
     places: Floats
     frame: Frame
 
 
 def around_pins(
-    graph: Affinities,
+    affinities: Affinities,
     nearest: Ints,
     pins: Floats,
     stiffness: float,
     start: Start,
-    dynamics: Dynamics,
+    settings: Settings,
     rng: np.random.Generator,
 ) -> Pinned:
     """`pins` is NaN for a free row, and `nearest` lists each row's neighbours."""
@@ -189,30 +189,30 @@ def around_pins(
     dense = bool(size and np.median(pinned_share(pinned, nearest)[pinned]) >= DENSE)
     if dense:
         usual = math.sqrt(n)
-        places = joined(graph, nearest, usual * pins, start, dynamics, rng) / usual
-        engine = Engine(graph, p, dynamics, rng)
-        scale = _resting_scale(engine, places, usual)
+        places = joined(affinities, nearest, usual * pins, start, settings, rng) / usual
+        optimiser = Optimiser(affinities, settings, rng)
+        scale = _resting_scale(optimiser, places, usual)
         places, pins = scale * places, scale * pins
         if stiffness <= STIFFEST:
             places = _with_changed_rows_moved(places, pinned, nearest, stiffness)
     else:
-        engine = Engine(graph, p, dynamics, rng)
-        places = engine.descend(start).astype(np.float64)
+        optimiser = Optimiser(affinities, settings, rng)
+        places = optimiser.descend(start).astype(np.float64)
         scale = (spread(places[pinned]) if size else 0) or 1.0
         places, pins = _brought_to_pins(places, scale * pins, nearest)
     free = np.isnan(pins[:, :1]) | (stiffness <= STIFFEST)
-    places += FIRST_SPREAD * free * rng.standard_normal((n, p))
+    places += FAINT_NOISE * free * rng.standard_normal((n, p))
     pinning = Pinning(pins, stiffness, widest_spacing(places, nearest))
-    places = engine.descend_pinned(places, pinning, layout=dense)
-    return Pinned(engine, places, Frame(centre, (size or 1) / scale))
+    places = optimiser.descend_pinned(places, pinning, layout=dense)
+    return Pinned(optimiser, places, Frame(centre, (size or 1) / scale))
 
 
-def _resting_scale(engine: Engine, places: Floats, usual: float) -> float:
+def _resting_scale(optimiser: Optimiser, places: Floats, usual: float) -> float:
     """The zoom at which the pushes balance the pulls, by bisection."""
     scale, factor = usual, float(SIZE_RANGE)
     for _ in range(HALVINGS):
         factor = math.sqrt(factor)
-        scale *= factor if engine.growth(scale * places) > 0 else 1 / factor
+        scale *= factor if optimiser.growth(scale * places) > 0 else 1 / factor
     return scale
 
 

@@ -45,7 +45,7 @@ class Attracted(ByNeighbors):
         # A row that nearly equals a training row keeps close to it.
         closeness = distances[:, 0] / np.maximum(distances[:, :2].max(axis=1), 1e-300)
         widest = self.widest * np.minimum(2 * closeness, 1)
-        return settled(self.places[nearest], by_rank(distances), widest)
+        return settled(self.places[nearest], by_rank(distances, offset=0), widest)
 
     def _is_consistent(self) -> bool:
         return super()._is_consistent() and self.widest >= 0

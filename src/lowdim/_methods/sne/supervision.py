@@ -5,6 +5,7 @@ Added links are what would let a map draw clusters from labels that mean nothing
 
 import math
 from collections.abc import Sequence
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,7 +15,10 @@ from lowdim._methods.sne.affinities import scale_rows
 
 UNKNOWN = -1
 
-# What is left of a link under full trust. A row among strangers then keeps its place.
+Supervision: TypeAlias = Literal["auto"] | float
+
+# Full trust leaves this share of a link, so that a row whose neighbours are all of
+# other classes still has a place.
 WEAKEST = 1e-3
 
 # So many labelled rows, or half of them, are held out to test the labels.
@@ -32,6 +36,20 @@ LEAST_REACH = 0.3
 
 # Smaller shares of a row's votes are dropped, so that many classes cost no more.
 LEAST_VOTE = 0.02
+
+
+def supervise(
+    kinds: Sequence[csr_array], classes: Ints, supervision: Supervision
+) -> float:
+    """Weaken the links between classes, and return how far the classes are trusted.
+
+    `kinds` holds the matrix of the near links, and then any of far links.
+    """
+    near = kinds[0]
+    trust = earned_trust(near, classes) if supervision == "auto" else float(supervision)
+    if trust:
+        weaken_between_classes(kinds, spread_classes(near, classes), trust)
+    return trust
 
 
 def classes_of_vertices(codes: Ints, vertex_of: Ints) -> Ints:

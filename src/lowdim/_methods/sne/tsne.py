@@ -10,14 +10,25 @@ from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Progress, Seed
 from lowdim._data.options import check_positive, check_rng
 from lowdim._data.spaces.metrics import Metric
+from lowdim._graph.landmarks.coordinates import landmark_coordinates
 from lowdim._graph.landmarks.sampling import check_dimension
 from lowdim._graph.of_source import graph_of, read_for_graph
-from lowdim._methods.sne.affinities import by_perplexity
-from lowdim._methods.sne.descent import Phase
-from lowdim._methods.sne.fitting import Options, Recipe, SNEResult, Supervision, embed
+from lowdim._methods.sne.affinities import (
+    DATA_AXES,
+    Affinities,
+    by_perplexity,
+    given_links,
+    near_links,
+)
+from lowdim._methods.sne.descent import Phase, Settings
+from lowdim._methods.sne.fitting import SNEResult, Steering, check_options, embed
+from lowdim._methods.sne.supervision import Supervision
 
-# The customary values.
+# The defaults of van der Maaten (2014).
 DEFAULT_PERPLEXITY, EARLY_EXAGGERATION = 30.0, 12.0
+
+# With this tail the map's kernel is Student's t, 1 / (1 + d²).
+STUDENT_TAIL = 1.0
 
 
 def tsne(
@@ -35,7 +46,7 @@ def tsne(
     metric: Metric | None = None,
     neighbors: Any = None,
     init: Init = "auto",
-    epochs: int = 300,
+    epochs: int = 150,
     rng: Seed = 0,
     workers: int | None = None,
     progress: Progress = "auto",
@@ -55,10 +66,10 @@ def tsne(
         About how many neighbours count for each row. The default is 30, or a third
         of the others if there are few rows, or few edges in a given graph.
     exaggeration : float, default 1
-        Multiplies the attraction. 4 gives compact clusters, like UMAP's.
+        Multiplies the attraction. More gives tighter clusters, with wider gaps.
     layout : float, default 0
-        How strongly groups of rows are held at their true distances. 0 is off, and
-        from about 2 clusters begin to touch.
+        How strongly the distances between groups of rows are held in their true
+        order. 0 is off, and from about 2 clusters begin to touch.
     density : float, default 0
         From 0 to 1: how far a region's size on the map follows its size in the data.
         At 0, tight and loose groups look alike. Given affinities hold no distances,
@@ -68,9 +79,9 @@ def tsne(
     $neighbors_metric
     $neighbors
     $embedding_init
-    epochs : int, default 300
+    epochs : int, default 150
         How many steps the descent takes, the early ones at an exaggeration of 12.
-        Each also zooms the map, so 300 do more than the customary 750.
+        With Nesterov's momentum and a zoom, 150 do as much as the customary 750.
     $rng
     $workers
     $progress
@@ -99,37 +110,40 @@ def tsne(
     True
     """
     with running(workers, progress):
-        options = Options(
-            exaggeration=exaggeration,
-            layout=layout,
-            density=density,
-            y=y,
-            supervision=supervision,
-            pin=pin,
-            stiffness=stiffness,
-            init=init,
-            epochs=epochs,
-        )
-        wanted = DEFAULT_PERPLEXITY if perplexity is None else perplexity
-        k = math.ceil(3 * min(check_positive("perplexity", wanted), 2**31))
-        # Another library's graph cannot be searched again, so the default suits it.
-        least = 1 if perplexity is None and issparse(neighbors) else k
+        check_options(exaggeration, layout, density, epochs)
+        steering = Steering(y, supervision, pin, stiffness, init)
         source, rng = read_for_graph(X, metric, neighbors), check_rng(rng)
         p = check_dimension(p, source.table.n)
-        graph = graph_of(source, k, neighbors, rng, least=least, single=True)
-        if graph.strengths is not None and perplexity is not None:
-            raise ValueError("Affinities are taken as they are. Leave perplexity out.")
-        perplexity = _reachable(perplexity, graph.indices.shape[1])
 
-        gaussians = functools.partial(by_perplexity, perplexity=perplexity)
+        # The neighbours. Another library's graph cannot be searched again, so the
+        # default perplexity makes do with as many as that graph has.
+        wanted = DEFAULT_PERPLEXITY if perplexity is None else perplexity
+        k = math.ceil(3 * min(check_positive("perplexity", wanted), 2**31))
+        least = 1 if perplexity is None and issparse(neighbors) else k
+        graph = graph_of(source, k, neighbors, rng, least=least, single=True)
+
+        # The affinities. Without a layout or pins, `points` serve only as the start.
+        axes = max(p, DATA_AXES) if layout or pin is not None else p
+        points = landmark_coordinates(graph, axes, rng)
+        if graph.strengths is None:
+            perplexity = _reachable(perplexity, graph.indices.shape[1])
+            gaussians = functools.partial(by_perplexity, perplexity=perplexity)
+            links = near_links(graph, gaussians, density)
+        elif perplexity is None:
+            links = given_links(graph.strengths)
+        else:
+            raise ValueError("Affinities are taken as they are. Leave perplexity out.")
+        affinities = Affinities([links], points)
+
+        # The descent.
         early, late = max(EARLY_EXAGGERATION, exaggeration), exaggeration
         phases = [
-            Phase(share=0.15, exaggerations=(early, early), momentum=0.8),
-            Phase(share=0.2, exaggerations=(early, late), momentum=0.8),
-            Phase(share=0.65, exaggerations=(late, late), momentum=0.9),
+            Phase(share=0.1, exaggerations=(early, early)),
+            Phase(share=0.3, exaggerations=(early, late)),
+            Phase(share=0.6, exaggerations=(late, late)),
         ]
-        recipe = Recipe("tsne", gaussians, far_share=0.0, tail=1.0, phases=phases)
-        return embed(source, graph, p, recipe, options, rng)
+        settings = Settings(p, STUDENT_TAIL, layout, phases, epochs)
+        return embed("tsne", source, graph, affinities, settings, steering, rng)
 
 
 def _reachable(perplexity: float | None, k: int) -> float:
