@@ -41,9 +41,9 @@ from lowdim._methods.linear.results import (
 from lowdim._methods.linear.select_features import select_features
 from lowdim._methods.linear.truncated_svd import truncated_svd
 from lowdim._methods.load import load
+from lowdim._methods.mds.fitting import StressResult
 from lowdim._methods.mds.metric_mds import metric_mds
 from lowdim._methods.mds.nonmetric_mds import nonmetric_mds
-from lowdim._methods.mds.result import StressResult
 from lowdim._methods.mds.sammon import sammon
 from lowdim._methods.ordination.canonical_correspondence import canonical_correspondence
 from lowdim._methods.ordination.rda import rda
@@ -55,22 +55,20 @@ from lowdim._methods.prototypes.som import SOMResult, som
 from lowdim._methods.sne.fitting import SNEResult
 from lowdim._methods.sne.multiscale_sne import multiscale_sne
 from lowdim._methods.sne.tsne import tsne
-from lowdim._methods.spectral.classical_mds import classical_mds, spectrum
+from lowdim._methods.spectral.classical_mds import (
+    ClassicalMDSResult,
+    classical_mds,
+    spectrum,
+)
 from lowdim._methods.spectral.diffusion_map import diffusion_map
 from lowdim._methods.spectral.eigenmap import EigenmapResult
-from lowdim._methods.spectral.isomap import isomap
-from lowdim._methods.spectral.kernel_pca import kernel_pca
+from lowdim._methods.spectral.isomap import IsomapResult, isomap
+from lowdim._methods.spectral.kernel_pca import KernelPCAResult, kernel_pca
 from lowdim._methods.spectral.laplacian_eigenmaps import laplacian_eigenmaps
 from lowdim._methods.spectral.lle import LLEResult, lle
-from lowdim._methods.spectral.results import (
-    ClassicalMDSResult,
-    IsomapResult,
-    KernelPCAResult,
-)
-from lowdim._methods.unfolding.cca import cca
-from lowdim._methods.unfolding.cda import cda
-from lowdim._methods.unfolding.isotop import isotop
-from lowdim._methods.unfolding.results import CCAResult, CDAResult, IsotopResult
+from lowdim._methods.unfolding.cca import CCAResult, cca
+from lowdim._methods.unfolding.cda import CDAResult, cda
+from lowdim._methods.unfolding.isotop import IsotopResult, isotop
 from lowdim._pickles import alias_released_modules as _alias_released_modules
 
 __all__ = [

@@ -132,14 +132,11 @@ def test_a_large_offset_does_not_matter(method, dtype, offset):
 
 
 @every()
-def test_a_row_far_from_all_others_is_placed_or_refused(method):
+def test_a_row_far_from_all_others_is_placed(method):
     fit = method(rows())
     for size in (1e6, 1e30, 1e99):
-        try:
-            assert np.isfinite(fit.transform(np.full((1, 5), size))).all()
-            assert np.isfinite(restore(fit, np.full((1, 2), size), rows(1))).all()
-        except ValueError as error:
-            assert "units" in str(error)
+        assert np.isfinite(fit.transform(np.full((1, 5), size))).all()
+        assert np.isfinite(restore(fit, np.full((1, 2), size), rows(1))).all()
 
 
 @every()

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from catalogue import assert_close, every, rows, taking
 from scipy.linalg import eigh
-from scipy.sparse import csr_array, triu
+from scipy.sparse import block_diag, csr_array, triu
 from scipy.spatial.distance import cdist
 from support import cloud
 
@@ -159,3 +159,23 @@ def test_other_methods_name_those_that_take_affinities(method):
 def test_a_full_graph_with_two_lengths_for_a_pair_is_still_a_graph():
     paths = lowdim.Curvilinear(base="precomputed")
     assert lowdim.distances(csr_array([[0, 2.5], [1.5, 0]]), metric=paths)[0, 1] == 1.5
+
+
+@pytest.mark.parametrize("method", [*EIGENMAPS, lowdim.tsne, lowdim.multiscale_sne])
+@pytest.mark.parametrize("metric", ["affinity", "precomputed"])
+def test_rows_without_links_are_set_beside_the_map(method, metric):
+    graph = STRENGTHS if metric == "affinity" else lowdim.neighbors(X, 10).graph()
+    padded = block_diag([graph, csr_array((3, 3))], format="csr")
+    with pytest.warns(lowdim.DataWarning, match="3 rows of X have no link.* row 200"):
+        fit = method(padded, metric=metric)
+    alone = method(graph, metric=metric)
+    assert lowdim.quality(X, fit[:200]).auc > lowdim.quality(X, alone[:]).auc - 0.02
+    spacing = np.median(np.sort(cdist(fit[:200], fit[:200]))[:, 1])
+    assert cdist(fit[200:], fit[:200]).min() > 3 * spacing
+
+
+def test_a_new_row_without_affinities_goes_to_the_middle():
+    fit = lowdim.diffusion_map(STRENGTHS, metric="affinity")
+    with pytest.warns(lowdim.DataWarning, match="no link to a training row"):
+        places = fit.transform(np.vstack([KERNEL[0], np.zeros(200)]))
+    assert_close(places[1], fit.embedding.mean(axis=0), 1e-6)

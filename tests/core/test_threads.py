@@ -119,7 +119,7 @@ def test_a_callable_receives_the_steps_on_the_calling_thread():
 
     lowdim.cca(cloud(2500), epochs=3, workers=2, progress=record)
     assert {thread for thread, _ in seen} == {threading.get_ident()}
-    assert {"distances", "pinning"} <= {step.stage for _, step in seen}
+    assert {"distances", "descent"} <= {step.stage for _, step in seen}
     assert all(0 <= step.done <= (step.total or step.done) for _, step in seen)
 
 
@@ -139,7 +139,7 @@ def test_when_a_bar_is_shown(option, terminal, wait, shown, monkeypatch):
     monkeypatch.setattr(sys, "stderr", screen)
     monkeypatch.setattr(progress, "QUIET_SECONDS", wait)
     lowdim.cca(cloud(), progress=option)
-    assert ("pinning" in screen.getvalue()) == shown
+    assert ("descent" in screen.getvalue()) == shown
 
 
 @pytest.mark.parametrize("option", [True, "auto"])

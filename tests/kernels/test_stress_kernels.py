@@ -1,4 +1,4 @@
-"""The stress, pinning, monotone and L-BFGS kernels against plain NumPy."""
+"""The stress, pivoting, monotone and L-BFGS kernels against plain NumPy."""
 
 import numpy as np
 import pytest
@@ -9,10 +9,10 @@ from scipy.optimize import minimize, rosen, rosen_der
 from scipy.spatial.distance import cdist
 
 from lowdim._core.numerics import lbfgs
-from lowdim._kernels.mds import pinning, stress
+from lowdim._kernels.mds import pivoting, stress
+from lowdim._methods.mds.disparities import ShepardCurve
 from lowdim._methods.mds.pairs import Pairs
-from lowdim._methods.mds.pinning import pin
-from lowdim._methods.mds.shepard import ShepardCurve
+from lowdim._methods.mds.pivots import descend_by_pivots
 
 REACH = 1.3
 SMOOTH = [stress.UNIFORM, stress.INVERSE]
@@ -121,24 +121,26 @@ def test_pinned_steps(problem, weighting):
         share = np.minimum(1, rate * plain_weights(delta[i], own, weighting, d))
         expected += (share * (delta[i] / np.maximum(d, 1e-30) - 1))[:, None] * gaps
 
-    pins, reaches = np.empty((3, p), dtype), np.full(3, REACH, dtype)
-    given = (delta, weights, weighting, pivots, rates, reaches, pins, Y)
-    pinning.record(*given, 0, cut)
-    pinning.replay(*given, cut, m)
+    stands, reaches = np.empty((3, p), dtype), np.full(3, REACH, dtype)
+    given = (delta, weights, weighting, pivots, rates, reaches, stands, Y)
+    pivoting.record(*given, 0, cut)
+    pivoting.replay(*given, cut, m)
     assert_close(Y.T, expected, dtype)
-    assert_close(pins, expected_pins, dtype)
+    assert_close(stands, expected_pins, dtype)
 
 
-def test_pinning_in_blocks_equals_one_replay_of_its_steps(monkeypatch):
-    monkeypatch.setattr("lowdim._methods.mds.pinning.LEAST_SHARED", 0)
+def test_pivoting_in_blocks_equals_one_replay_of_its_steps(monkeypatch):
+    monkeypatch.setattr("lowdim._methods.mds.pivots.LEAST_SHARED", 0)
     rng = np.random.default_rng(0)
     X, start = rng.normal(size=(230, 3)), rng.normal(size=(230, 2))
     delta, Y = cdist(X, X), start.T.copy()
-    places, (pivots, rates, pins) = pin(Pairs(delta), start, rng, 3, (0.3, 0.01))
-    again = np.empty_like(pins)
-    pinning.record(delta, None, stress.UNIFORM, pivots, rates, None, again, Y, 0, 230)
+    places, (pivots, rates, stands) = descend_by_pivots(
+        Pairs(delta), start, rng, 3, (0.3, 0.01)
+    )
+    again = np.empty_like(stands)
+    pivoting.record(delta, None, stress.UNIFORM, pivots, rates, None, again, Y, 0, 230)
     assert np.bincount(pivots).tolist() == [3] * 230
-    assert_allclose(again, pins, atol=1e-9)
+    assert_allclose(again, stands, atol=1e-9)
     assert_allclose(Y.T, places, atol=1e-9)
 
 
@@ -173,13 +175,17 @@ def test_lbfgs_gives_up_only_on_a_goal_out_of_reach():
 
 def test_kernels_refuse_arrays_that_do_not_fit():
     delta, Y, one = np.ones((4, 4)), np.ones((2, 4)), np.ones(1)
-    pins = np.ones((1, 2))
+    stands = np.ones((1, 2))
     for call in (
         lambda: stress.gradient(delta, None, 0, Y, Y.copy(), 0, 5),
         lambda: stress.place(delta, delta[:3], 0, Y, np.ones((4, 2)), 0),
         lambda: stress.column_sums(delta, 0, np.ones((4, 2)), Y, np.ones((3, 3))),
-        lambda: pinning.replay(delta, None, 0, np.array([4]), one, None, pins, Y, 0, 4),
-        lambda: pinning.record(delta, None, 0, np.array([3]), one, None, pins, Y, 0, 3),
+        lambda: pivoting.replay(
+            delta, None, 0, np.array([4]), one, None, stands, Y, 0, 4
+        ),
+        lambda: pivoting.record(
+            delta, None, 0, np.array([3]), one, None, stands, Y, 0, 3
+        ),
     ):
         with pytest.raises(ValueError, match="do not fit"):
             call()

@@ -7,7 +7,7 @@ import pytest
 from catalogue import assert_close
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import eigh
-from scipy.sparse import csr_array
+from scipy.sparse import block_diag, csr_array
 from scipy.spatial.distance import cdist, pdist
 from sklearn.datasets import make_s_curve
 from sklearn.manifold import LocallyLinearEmbedding, spectral_embedding
@@ -149,6 +149,14 @@ def test_groups_that_barely_touch_do_not_collapse_in_silence(method):
     groups = [rng.normal(size=(200, 8)) + 30 * np.eye(8)[at] for at in range(3)]
     with pytest.warns(lowdim.DataWarning, match="collapsed"):
         method(np.vstack([*groups, np.mean([g.mean(0) for g in groups], 0)]), 12)
+
+
+@every_walk
+def test_groups_on_a_few_firm_links_do_not_collapse_in_silence(method):
+    W = block_diag([np.ones((100, 100))] * 3).toarray()
+    W[[0, 100], [100, 200]] = 1
+    with pytest.warns(lowdim.DataWarning, match="rows collapsed into a few spots"):
+        method(W, metric="affinity")
 
 
 @every_walk

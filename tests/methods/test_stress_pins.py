@@ -75,7 +75,7 @@ def test_a_spring_lets_only_the_changed_row_go(method):
 @every
 @pytest.mark.parametrize("stiffness", [np.inf, 1])
 def test_pins_hold_among_landmarks(method, stiffness, monkeypatch):
-    monkeypatch.setattr("lowdim._methods.base.problem.MOST_ADDED", 5)
+    monkeypatch.setattr("lowdim._methods.base.points.MOST_ADDED", 5)
     fit = method(SITES, pin=only(SITES, slice(20)), landmarks=40, stiffness=stiffness)
     assert not fit.exact and fit.point_stress.shape == (80,) and fit.stress < 0.01
     assert_allclose(fit, SITES, rtol=0, atol=1)
@@ -139,3 +139,12 @@ def test_new_rows_follow_pins_that_are_of_another_minimum():
         ring = 8 * np.column_stack([np.cos(angles), np.sin(angles)])
         fit = lowdim.metric_mds(corners, pin=only(ring, slice(None, None, 10)))
         assert np.linalg.norm(fit - ring, axis=1).max() < 3
+
+
+@every
+@pytest.mark.parametrize("options", [{}, {"stiffness": 1}, {"landmarks": 30}], ids=str)
+def test_a_copy_of_a_pinned_row_lies_on_it(method, options):
+    X = cloud(60, 8)
+    pins = 1.2 * method(X, init="random", n_init=1, rng=1).embedding
+    fit = method(np.vstack([X, X[:20]]), pin=pins, **options)
+    assert_allclose(fit[60:], fit[:20], atol=1e-9)

@@ -132,3 +132,12 @@ def test_a_high_minkowski_order_does_not_underflow(order):
     expected = [1e-5 * 2 ** (1 / order), 1, 1 - 1e-5]
     found = lowdim.distances(X, metric=lowdim.Minkowski(order))
     assert_allclose(squareform(found), expected)
+
+
+@pytest.mark.parametrize("name", ["dice", "minkowski", "seuclidean"])
+def test_a_function_is_not_mistaken_for_scipys_of_the_same_name(name):
+    def manhattan(a, b):
+        return np.abs(a - b).sum()
+
+    manhattan.__name__, X = name, cloud(12, 3)
+    assert_allclose(lowdim.distances(X, metric=manhattan), cdist(X, X, "cityblock"))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from stress_support import plain_disparities
 
-from lowdim._methods.mds.monotone import disparities
+from lowdim._methods.mds.disparities import disparities
 
 
 @pytest.mark.parametrize("ties", ["primary", "secondary"])

@@ -24,7 +24,7 @@ from lowdim._graph.kmeans.voronoi import skips_missing
 from lowdim._methods.base.projection import Projection
 from lowdim._methods.linear.missing import has_missing
 from lowdim._methods.linear.moments import moments
-from lowdim._methods.spectral.similarity import Given
+from lowdim._methods.spectral.kernels import Given
 
 Sample: TypeAlias = Literal["auto"] | int | None
 

@@ -26,11 +26,11 @@ from lowdim._graph.landmarks.sampling import random_rows, sample_size
 from lowdim._graph.linking import space_of
 from lowdim._graph.outliers import N_CANDIDATES, middle_row
 from lowdim._kernels.mds import stress as kernel
-from lowdim._methods.mds.monotone import TIES, Ties
+from lowdim._methods.mds.disparities import TIES, Ties
+from lowdim._methods.mds.fitting import Kind
 from lowdim._methods.mds.pairs import Misfit, Pairs, Sums
+from lowdim._methods.mds.problem import weighted_pairs
 from lowdim._methods.mds.ranking import Ranking
-from lowdim._methods.mds.result import Kind
-from lowdim._methods.mds.weighted import weighted_pairs
 
 # A sample takes in up to this many far rows of the data, and as many of the map.
 MOST_FAR = 250

@@ -53,8 +53,14 @@ ADDED_IN_3: dict[str, Fields] = {
 
 
 def _to_format_4(kind: str, fields: Fields) -> Fields:
+    if kind in STRESS_PLACERS:
+        exponent = -1 if fields["weighting"] == "inverse" else 0
+        renamed = {"exponent": exponent, "stands": fields.get("pins")}
+        return {"knots": None, "heights": None} | fields | renamed
     return ADDED_IN_4.get(kind, {}) | fields
 
+
+STRESS_PLACERS = ("descent", "replay", "transformed_descent", "transformed_replay")
 
 ADDED_IN_4: dict[str, Fields] = {
     "graph_space": {"index": None},
@@ -63,6 +69,8 @@ ADDED_IN_4: dict[str, Fields] = {
 # Kinds that have become part of another.
 MERGED_KINDS = {
     "indexed_graph_space": "graph_space",
+    "transformed_descent": "descent",
+    "transformed_replay": "replay",
 }
 
 STEPS: list[Callable[[str, Fields], Fields]] = [

@@ -25,7 +25,7 @@ kernels = {
   'mds/annealing': ['f32', 'f64'],
   'mds/isotop': ['f32', 'f64'],
   'mds/monotone': ['f32', 'f64'],
-  'mds/pinning': ['f32', 'f64'],
+  'mds/pivoting': ['f32', 'f64'],
   'mds/settling': ['f64'],
   'mds/stress': ['f32', 'f64'],
   'search/cells': ['f32', 'f64'],

@@ -21,7 +21,7 @@ from lowdim._data.spaces.metrics import Metric
 from lowdim._graph.landmarks.sampling import random_rows
 from lowdim._graph.linking import space_of
 from lowdim._methods.base.projection import Projection
-from lowdim._methods.mds.monotone import disparities
+from lowdim._methods.mds.disparities import disparities
 from lowdim.plot._canvas import PLAIN, plain_legend, single_axes
 from lowdim.plot._colorings import Coloring
 from lowdim.plot._points import SHARES_OF, draw_dots, read_options

@@ -64,7 +64,10 @@ class BySciPy(Direct):
     def between(self, rows: Floats, reference: Floats, m: int) -> Floats:
         from scipy.spatial.distance import cdist
 
-        return cdist(rows, reference[:m], self.metric)
+        if not callable(function := self.metric):
+            return cdist(rows, reference[:m], self.metric)
+        # SciPy treats a function that has the name of one of its own metrics as that.
+        return cdist(rows, reference[:m], lambda a, b: function(a, b))
 
 
 class JensenShannon(BySciPy):

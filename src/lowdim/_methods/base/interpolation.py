@@ -15,10 +15,11 @@ from lowdim._graph.partial_rows import graph_index
 from lowdim._graph.search.index import Index
 from lowdim._kernels.algebra import blend
 from lowdim._methods.base.by_distance import ByDistance
-from lowdim._methods.base.patches import Patches, fit_patches
-from lowdim._methods.base.span_patches import (
+from lowdim._methods.base.patches import (
     FromWide,
+    Patches,
     ToWide,
+    fit_patches,
     patches_from_wide,
     patches_to_wide,
 )

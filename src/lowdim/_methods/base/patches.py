@@ -1,14 +1,27 @@
-"""An affine patch around each anchor, fitted to its neighbours on the same side."""
+"""An affine patch around each anchor, fitted to its neighbours on the same side.
 
-from typing import NamedTuple
+Between narrow rows, a patch is a matrix of slopes. From or to rows that are sparse or
+very wide, it is fitted in the same way, but in the span of the offsets from its anchor
+to k neighbours. Its slope is then kept as a mix of those offsets, so that nothing has a
+number for each anchor and column.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 
 from lowdim._core.machine import require_memory
+from lowdim._core.numerics.lists import as_matrix
 from lowdim._core.numerics.norms import smallest
-from lowdim._core.threads import each, spans
+from lowdim._core.threads import each, one_by_one, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.space import Space
+from lowdim._data.spaces.sparse_space import SparseSpace, sparse_space
+from lowdim._data.sparse import dense
+from lowdim._data.table import Table
 from lowdim._graph.search.index import Index, without_self
 from lowdim._kernels.distances import pairwise
 
@@ -17,6 +30,15 @@ TEAR = 2.5
 
 # No direction of a patch is this many times steeper than its neighbours are overall.
 STEEPEST = 4.0
+
+
+# Up to this many anchors, the distances among all are quicker than a group at a time.
+FEW_ANCHORS = 2048
+GROUP = 64
+
+
+# Dense rows are centred this many columns at a time, so that none is copied whole.
+STRIP = 1024
 
 
 class Patches(NamedTuple):
@@ -37,20 +59,20 @@ def fit_patches(space: Space, targets: Floats) -> Patches:
     slopes = np.zeros((m, width, d))
     if m == 1:
         return Patches(slopes, np.ones(1))
-    distances, neighbours = neighbours_of(space, min(d, width))
+    distances, neighbours = _neighbours_of(space, min(d, width))
     spreads = np.empty(distances.shape)
     pairwise.fill_chosen(targets, targets, pairwise.EUCLIDEAN, neighbours, spreads)
-    weights, stretches = weigh_neighbours(distances, spreads)
+    weights, stretches = _weigh_neighbours(distances, spreads)
 
     def fit(own: slice) -> None:
         U, V = (_offsets(x, own, neighbours, weights) for x in (sources, targets))
-        slopes[own] = fit_slopes(U, V, weights[own], d, width)
+        slopes[own] = _fit_slopes(U, V, weights[own], d, width)
 
     each(fit, spans(m, 3000 + 10 * distances.shape[1] * (d + width)), "interpolation")
     return Patches(slopes, stretches)
 
 
-def neighbours_of(space: Space, rank: int) -> tuple[Floats, Ints]:
+def _neighbours_of(space: Space, rank: int) -> tuple[Floats, Ints]:
     """Enough neighbours for a slope of this rank: their distances and numbers."""
     (m, d), k = space.shape, min(len(space) - 1, 2 * rank + 6)
     if d > 10 * m and space.vectors is not None and not space.is_sparse:
@@ -62,7 +84,7 @@ def neighbours_of(space: Space, rank: int) -> tuple[Floats, Ints]:
     return np.maximum(distances, 1e-30), neighbours.astype(np.intp)
 
 
-def weigh_neighbours(distances: Floats, spreads: Floats) -> tuple[Floats, Floats]:
+def _weigh_neighbours(distances: Floats, spreads: Floats) -> tuple[Floats, Floats]:
     """Their weights, and each anchor's stretch. `spreads` are between the targets."""
     k = distances.shape[1]
     # At a tear's edge, more than half of the neighbours may lie across it.
@@ -73,7 +95,7 @@ def weigh_neighbours(distances: Floats, spreads: Floats) -> tuple[Floats, Floats
     return weights * spacings[:, :1], stretches
 
 
-def fit_slopes(U: Floats, V: Floats, weights: Floats, d: int, width: int) -> Floats:
+def _fit_slopes(U: Floats, V: Floats, weights: Floats, d: int, width: int) -> Floats:
     """From the weighted offsets of sources of d columns, and targets of `width`."""
     S = _regress(U, V) if d <= width else _regress_in_tangent(U, V)
     spare = np.count_nonzero(weights, axis=1) / min(d, width) - 1
@@ -110,3 +132,134 @@ def _regress_in_tangent(U: Floats, V: Floats) -> Floats:
     """From many columns to few, ignoring the directions that leave the sheet."""
     tangent = np.linalg.qr(_regress(V, U))[0]
     return _regress(U @ tangent, V) @ tangent.mT
+
+
+class FromWide(NamedTuple):
+    """`mixes` (m, p, k) act on the products of a row's offset with the k offsets."""
+
+    space: Space
+    places: Floats
+    neighbours: Ints
+    squares: Floats
+    mixes: Floats
+    stretches: Floats
+
+    def predict(self, rows: Any, nearest: Ints) -> Floats:
+        """(n, a, p): each row's place, by each of its a nearest anchors."""
+        groups = np.dstack([nearest, self.neighbours[nearest]])
+        reach = _chart_squares(self.space, rows, groups.reshape(len(groups), -1))
+        reach = reach.reshape(groups.shape)
+        products = (self.squares[nearest] + reach[..., :1] - reach[..., 1:]) / 2
+        steps = np.einsum("napk,nak->nap", self.mixes[nearest], products)
+        return self.places[nearest] + steps
+
+
+class ToWide(NamedTuple):
+    """`mixes` (m, k, p) turn a point's offset into a weight for each of the k."""
+
+    space: Space
+    rows: Floats | csr_array
+    points: Floats
+    neighbours: Ints
+    mixes: Floats
+    stretches: Floats
+
+    def predict(self, points: Floats, nearest: Ints) -> Floats:
+        """(n, a, d): each point's dense row, by each of its a nearest anchors."""
+        offsets = self.space.chart(points)[:, None] - self.points[nearest]
+        weights = np.einsum("nakp,nap->nak", self.mixes[nearest], offsets)
+        weights = np.dstack([1 - weights.sum(axis=2), weights])
+        sources = np.dstack([nearest, self.neighbours[nearest]])
+        shape = nearest.size, weights.shape[2]
+        blends = as_matrix(sources, weights.reshape(shape), len(self.points))
+        return dense(blends @ self.rows).reshape(*nearest.shape, -1)
+
+
+def patches_from_wide(space: Space, places: Floats) -> FromWide:
+    sizes, chart = (space.shape[1], places.shape[1]), space.own_chart()
+    distances, neighbours = _neighbours_of(space, min(sizes))
+    if space.is_sparse:
+        products = _products(partial(_among_sparse, space), neighbours)
+    else:
+        products = _products(partial(_among_dense, chart), neighbours)
+    U, basis, squares = _spans(products)
+    V = places[neighbours] - places[:, None]
+    weights, stretches = _weigh_neighbours(distances, np.linalg.norm(V, axis=2))
+    slopes = _fit_slopes(
+        U * weights[..., None], V * weights[..., None], weights, *sizes
+    )
+    return FromWide(space, places, neighbours, squares, slopes @ basis, stretches)
+
+
+def patches_to_wide(space: Space, rows: Floats | csr_array) -> ToWide:
+    points = space.own_chart()
+    sizes = points.shape[1], rows.shape[1]
+    distances, neighbours = _neighbours_of(space, min(sizes))
+    if issparse(rows):
+        targets = sparse_space(rows, "euclidean", Table(rows))
+        products = _products(partial(_among_sparse, targets), neighbours)
+        products *= targets.scale**2
+    else:
+        products = _products(partial(_among_dense, rows), neighbours)
+    V, basis, squares = _spans(products)
+    U = points[neighbours] - points[:, None]
+    weights, stretches = _weigh_neighbours(distances, np.sqrt(squares))
+    slopes = _fit_slopes(
+        U * weights[..., None], V * weights[..., None], weights, *sizes
+    )
+    return ToWide(space, rows, points, neighbours, basis.mT @ slopes, stretches)
+
+
+def _products(measure: Callable[[Ints], Floats], neighbours: Ints) -> Floats:
+    """(m, k, k): the products of the offsets from each anchor to its neighbours.
+
+    `measure` gives the squared distances among some of the anchors.
+    """
+    m, k = neighbours.shape
+    groups = np.column_stack([np.arange(m), neighbours])
+    among = np.empty((m, k + 1, k + 1))
+
+    def fill(own: slice) -> None:
+        members, at = np.unique(groups[own], return_inverse=True)
+        at = at.reshape(-1, k + 1)
+        among[own] = measure(members)[at[:, :, None], at[:, None]]
+
+    one_by_one(
+        fill, spans(m, np.inf, m if m <= FEW_ANCHORS else GROUP), "interpolation"
+    )
+    squares = among[:, 0, 1:]
+    return (squares[:, :, None] + squares[:, None] - among[:, 1:, 1:]) / 2
+
+
+def _chart_squares(space: Space, rows: Any, chosen: Ints) -> Floats:
+    """Squared Euclidean distances in the chart, from each row to its `chosen`."""
+    if isinstance(space, SparseSpace):
+        return np.take_along_axis(space.squares_to(rows, len(space)), chosen, axis=1)
+    out, points = np.empty(chosen.shape), space.chart(rows)
+    pairwise.fill_chosen(points, space.own_chart(), pairwise.SQUARES, chosen, out)
+    return out
+
+
+def _among_sparse(space: Space, members: Ints) -> Floats:
+    few, everyone = space.subset(members), np.arange(len(members))[None]
+    return Table(few.vectors).map(
+        lambda rows: _chart_squares(few, rows, everyone), cost=few.cost, least=96
+    )
+
+
+def _among_dense(rows: Floats, members: Ints) -> Floats:
+    gram = np.zeros((len(members), len(members)))
+    for start in range(0, rows.shape[1], STRIP):
+        strip = rows[members, start : start + STRIP]
+        strip -= np.median(strip[:: len(strip) // 3 + 1], axis=0)
+        gram += strip @ strip.T
+    return np.maximum(np.add.outer(gram.diagonal(), gram.diagonal()) - 2 * gram, 0)
+
+
+def _spans(products: Floats) -> tuple[Floats, Floats, Floats]:
+    """The offsets' coordinates, their axes as mixes of them, and their lengths²."""
+    values, axes = np.linalg.eigh(products)
+    real = values > 1e-12 * values[:, -1:]
+    lengths = np.sqrt(np.where(real, values, 0))[:, None]
+    basis = axes / np.where(real[:, None], lengths, np.inf)
+    return axes * lengths, basis.mT, products.diagonal(axis1=1, axis2=2)

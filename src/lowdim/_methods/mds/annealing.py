@@ -9,13 +9,13 @@ import numpy as np
 from lowdim._core.threads import each, spans, tick
 from lowdim._core.types import Floats
 from lowdim._kernels.mds import annealing
+from lowdim._methods.mds.disparities import ShepardCurve
 from lowdim._methods.mds.pairs import Pairs
-from lowdim._methods.mds.shepard import ShepardCurve
 
-# What counts is how often a row moves, so large maps need few epochs.
+# A row moves once in each step, so the count of steps is capped for large maps.
 EPOCHS = 30
 MOST_STEPS = 9000
-# Each diagonal gives a row two partners. This many tell it where it belongs.
+# Each diagonal of the matrix pairs a row with two others. This many are enough.
 MOST_DIAGONALS = 1024
 
 # A step's noise grows with the misfit. So a typical pair's first step is this over
@@ -47,7 +47,7 @@ class Annealing:
         self._weights = self._mobility = None
         if pairs.weights is not None:
             self._weights = self._diagonals(pairs.weights)
-            # All rows should stir alike, and freeze together, whatever they weigh.
+            # Scale each row's rate by its total weight, so that all cool together.
             masses = pairs.weights.sum(axis=1)
             mobility = np.pad(np.median(masses) / masses, (0, annealing.PAD))
             self._mobility = mobility.astype(self._dtype)
@@ -68,7 +68,7 @@ class Annealing:
         m, p = start.shape
         first = heat * HEAT / max(error, (HEAT / HOTTEST) ** 2) ** 0.5
         n_steps = max(1, int(len(self._order) * min(1, allowance / self.cost)))
-        # The rate lingers at first, while groups pass, and at last, while rows settle.
+        # A smoothstep: slow to fall while groups pass each other, and as rows settle.
         left = np.arange(n_steps, 0, -1) / n_steps
         rates = (first * left**2 * (3 - 2 * left) + 0.5 / m) / self._typical_weight
         # Under the same order of pairs, all starts would end in the same map.

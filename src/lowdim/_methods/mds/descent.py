@@ -7,12 +7,12 @@ import numpy as np
 
 from lowdim._core.numerics.lbfgs import Objective, minimize
 from lowdim._core.numerics.runs import Run
-from lowdim._core.threads import each, tick
-from lowdim._core.types import Floats, Ints
+from lowdim._core.threads import each, spans, tick
+from lowdim._core.types import Floats, Ints, Precision
 from lowdim._graph.landmarks.scaling import classical_scaling
 from lowdim._kernels.mds import stress
+from lowdim._methods.mds.disparities import ShepardCurve
 from lowdim._methods.mds.pairs import Misfit, Pairs, equal_bands
-from lowdim._methods.mds.shepard import ShepardCurve
 
 Start: TypeAlias = Literal["auto", "random"] | Floats
 
@@ -32,7 +32,7 @@ def starting_map(
     *,
     complete: bool = True,
 ) -> Floats:
-    """The start, shaken a little, so that only twins share a place or a plane."""
+    """The start, jittered so that it is not flat, and only equal rows coincide."""
     if isinstance(init, np.ndarray):
         places = init - init.mean(axis=0)
     elif init == "auto":
@@ -64,7 +64,7 @@ class Descent:
     Its points are flat, axis after axis. Twins move as one.
     """
 
-    # The nanoseconds that a search may spend on starts, by the estimates in `cost`.
+    # The nanoseconds that a search may spend on restarts, by the estimates in `cost`.
     # With a third of this, some small tables end nearly 1% above their best minimum.
     allowance = 10e6
     # Whether the stress is the same for a map of any size.
@@ -76,7 +76,8 @@ class Descent:
         sums = pairs.sums(np.zeros((m, 1)), exact=False)
         self.typical_weight = sums.typical_weight()
         self.total = float(sums.delta_squared.sum()) / 2
-        # One far row can be nearly all of that total, and make any map look perfect.
+        # An outlier can be nearly all of that total, and make any map look converged.
+        # So the stress is taken relative to what ordinary rows would add up to.
         ordinary = self.typical_weight * (m * pairs.typical_distance) ** 2
         self.yardstick = min(self.total, ordinary)
         # Majorisation bounds the curvature at a point by its total weight.
@@ -126,7 +127,7 @@ class Descent:
         return self.against_line(point, 0, 1)
 
     def free_objective(self, point: Floats) -> tuple[float, Floats]:
-        """As `objective`, with nothing in it that only holds the map at some size."""
+        """As `objective`, without any constraint on the map's size: pins fix that."""
         return self.objective(point)
 
     def misfit(self, places: Floats) -> Misfit:
@@ -182,3 +183,45 @@ def _filled(delta: Floats) -> Floats:
         tick("missing pairs", 0)
         np.minimum(estimate, via[:, None] + via, out=estimate)
     return np.where(delta < 0, estimate, delta)
+
+
+class Transformed(Descent):
+    """A stress against a function d̂ of δ, which each evaluation fits to the map afresh.
+
+    Since that fit is optimal, the gradient may treat it as fixed. The stress S² divides
+    by Σwd², which pushes the map outwards, so a row at rest aims for d̂ / (1 − S²).
+    The descent runs in `precision`, whatever that of the `exact` pairs.
+    """
+
+    is_scale_free = True
+
+    def __init__(self, exact: Pairs, twins: Ints, p: int, precision: Precision) -> None:
+        super().__init__(exact.among_first(len(exact), precision), twins, p)
+
+    def targets(self, places: Floats) -> ShepardCurve:
+        raise NotImplementedError
+
+    def degeneracy(self, places: Floats, misfit: Misfit) -> str | None:
+        """Why a low stress would say nothing of a map of true size, if that is so."""
+        firsts = np.flatnonzero(self.twins == np.arange(len(self.twins)))
+        n, needed = len(firsts), self.pairs_needed(len(firsts))
+        known = 0
+        for block in spans(n, 4 * n):  # Nearly always, the first block has enough.
+            known += int(np.sum(self.pairs.delta[firsts[block]][:, firsts] > 0))
+            if known >= 2 * needed:
+                return None
+        return (
+            f"There are too few rows for the stress to mean anything: {n} distinct "
+            f"rows have {known // 2} known pairs, and it takes {needed} to determine "
+            f"a map of p={self.p} dimensions. Even noise fits well. Lower p, add "
+            "rows, or use metric_mds with model='ratio'."
+        )
+
+    def pairs_needed(self, n: int) -> int:
+        raise NotImplementedError
+
+
+def true_size(pairs: Pairs, places: Floats) -> float:
+    """The factor on a map that makes Σwd² = Σwδ²."""
+    sums = pairs.sums(places)
+    return float(np.sqrt(sums.delta_squared.sum() / sums.d_squared.sum()))

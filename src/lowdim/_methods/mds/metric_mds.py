@@ -3,22 +3,24 @@
 import math
 from typing import Literal
 
+import numpy as np
+
 from lowdim._core.threads import running
-from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
+from lowdim._core.types import Data, Floats, Init, Landmarks, Progress, Seed
 from lowdim._data.options import check_choice
 from lowdim._data.spaces.metrics import UNSTATED, Metric
 from lowdim._methods.base.points import Prototypes
-from lowdim._methods.mds.disparity_descent import Interval
+from lowdim._methods.mds.descent import Transformed
+from lowdim._methods.mds.disparities import ShepardCurve, straight_line
 from lowdim._methods.mds.fitting import (
+    StressResult,
     fit_disparities,
     fit_distances,
-    replay_disparities,
-    replay_distances,
     stress_result,
 )
-from lowdim._methods.mds.result import StressResult
+from lowdim._methods.mds.pairs import Misfit, Sums
+from lowdim._methods.mds.problem import stress_problem
 from lowdim._methods.mds.search import Search
-from lowdim._methods.mds.weighted import pose_weighted
 
 
 def metric_mds(
@@ -90,14 +92,54 @@ def metric_mds(
     """
     with running(workers, progress):
         check_choice("model", model, ("ratio", "interval"))
-        posed = pose_weighted(
+        problem = stress_problem(
             X, p, weights, metric, prototypes, landmarks, rng, pin, stiffness
         )
-        search = Search.of(posed, init, n_init, max_iter, tol)
-        if model == "ratio":
-            solve = replay_distances if posed.replays else fit_distances
-            fit = solve("metric_mds", posed, "uniform", search)
-            return stress_result("metric", posed, fit, max_iter)
-        regress = replay_disparities if posed.replays else fit_disparities
-        fit = regress("metric_mds", posed, Interval, search)
-        return stress_result("interval", posed, fit, max_iter)
+        search = Search.of(problem, init, n_init, max_iter, tol)
+
+        if model == "ratio":  # Least squares, with all pairs weighed alike.
+            fit = fit_distances("metric_mds", problem, search, exponent=0)
+            return stress_result("metric", problem, fit, search, power=0.5)
+        fit = fit_disparities("metric_mds", problem, Interval, search, ranks=False)
+        return stress_result("interval", problem, fit, search, power=0.5)
+
+
+class Interval(Transformed):
+    """The stress against the least-squares line d̂ = a + b·δ."""
+
+    allowance = 40e6
+
+    @property
+    def cost(self) -> float:
+        return 4 * super().cost
+
+    def pairs_needed(self, n: int) -> int:
+        """More than the map's shape and the intercept have degrees of freedom."""
+        p = min(self.p, n - 1)
+        return n * p - p * (p + 1) // 2 + 2
+
+    def objective(self, point: Floats) -> tuple[float, Floats]:
+        """Holding Σwd̂² at Σwδ² stops the map from shrinking, and has equal minima."""
+        intercept, slope, explained = self._sums(
+            point.reshape(self.p, -1).T
+        ).regression()
+        size = np.sqrt(2 * self.total / explained)
+        return self.against_line(point, size * intercept, size * slope)
+
+    def free_objective(self, point: Floats) -> tuple[float, Floats]:
+        intercept, slope, _ = self._sums(point.reshape(self.p, -1).T).regression()
+        error, of_error = self.against_line(point, intercept, slope)
+        total, of_total = self.against_line(point, 0, 0)
+        share = self.total / self.yardstick / total
+        return share * error, share * (of_error - error / total * of_total)
+
+    def misfit(self, places: Floats) -> Misfit:
+        return self.pairs.sums(places).apart(self.pairs.weights).affine_misfit()
+
+    def targets(self, places: Floats) -> ShepardCurve:
+        sums = self._sums(places)
+        intercept, slope, explained = sums.regression()
+        return straight_line(intercept, slope).scaled(sums.d_squared.sum() / explained)
+
+    def _sums(self, places: Floats) -> Sums:
+        return self.pairs.sums(places, exact=False).apart(self.pairs.weights)

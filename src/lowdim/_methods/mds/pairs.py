@@ -11,6 +11,9 @@ from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Precision
 from lowdim._kernels.mds import stress
 
+# The kernels' codes for the weights w = δ^exponent.
+WEIGHTINGS = {0: stress.UNIFORM, -1: stress.INVERSE}
+
 
 class Misfit(NamedTuple):
     """For each row, the squared error of its pairs, and what that is relative to."""

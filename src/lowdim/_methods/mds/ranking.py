@@ -15,7 +15,7 @@ from lowdim._core.machine import require_memory
 from lowdim._core.threads import each
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels.mds import monotone
-from lowdim._methods.mds.monotone import TIED, Ties, pools_of, tie_ends
+from lowdim._methods.mds.disparities import TIED, Ties, pools_of, tie_ends
 from lowdim._methods.mds.pairs import Misfit, Pairs, equal_bands
 
 # The pairs are sorted in blocks that stay in cache.

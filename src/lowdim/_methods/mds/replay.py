@@ -4,20 +4,26 @@ Settling the landmarks first and then placing the other rows against them ends f
 above the optimum in high dimensions. Here every row lives through the same descent.
 """
 
-from typing import Any
+import dataclasses
+import functools
+from typing import Annotated, Any, Self
 
 import numpy as np
 
+from lowdim._core.numerics.products import product
 from lowdim._core.numerics.runs import Run, best_of
-from lowdim._core.types import Bools, Floats
+from lowdim._core.records import record
+from lowdim._core.types import Bools, Floats, Ints
 from lowdim._graph.landmarks.coverage import far_limit
 from lowdim._graph.outliers import middle_row
-from lowdim._kernels.mds import stress
+from lowdim._kernels.mds import pivoting, stress
+from lowdim._methods.base.by_distance import precision_of
 from lowdim._methods.base.distance_result import distance_fields
 from lowdim._methods.base.points import Points
-from lowdim._methods.mds.pairs import Pairs
-from lowdim._methods.mds.pinning import Steps, pin
-from lowdim._methods.mds.placers import WEIGHTINGS, Replay, Weighting
+from lowdim._methods.mds.disparities import ShepardCurve
+from lowdim._methods.mds.pairs import WEIGHTINGS, Pairs
+from lowdim._methods.mds.pivots import Steps, descend_by_pivots
+from lowdim._methods.mds.placer import ByStress
 from lowdim._methods.mds.search import Search
 
 # Clusters can settle in many arrangements, a few percent of stress apart. A slower
@@ -38,10 +44,91 @@ N_ANCHORS = 100
 N_VALIDATION = 1000
 
 
+# A row is far beyond the landmarks at this many times the radius of their map.
+FAR = 10
+
+
+@record("replay")
+class Replay(ByStress):
+    """Sends a row through the steps that were recorded among the landmarks.
+
+    It starts from a linear function of its squared distances to the first few.
+    """
+
+    coefficients: Annotated[Floats, "p a"]
+    offset: Annotated[Floats, "p"]
+    pivots: Annotated[Ints, "t < m"]
+    rates: Annotated[Floats, "t"]
+    stands: Annotated[Floats, "t p"]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.space.shape[1], len(self.offset)
+
+    @property
+    def cost(self) -> float:
+        return self.space.cost + self.stands.size / 6
+
+    @property
+    def least_block(self) -> int:
+        # Each step waits for the last, so it takes many rows to keep a core busy.
+        return max(256, self.space.least_block)
+
+    def place(self, rows: Any) -> Floats:
+        return self.place_by(self.distances(rows))
+
+    def distances(self, rows: Any) -> Floats:
+        delta = self.space.distances_transposed(rows, precision_of(self.stands))
+        return self.targets(delta)
+
+    def place_by(self, delta: Floats) -> Floats:
+        """Places for the columns of an (m, n) block of distances."""
+        anchors = np.ascontiguousarray(
+            delta[: self.coefficients.shape[1]].T, np.float64
+        )
+        start = product(anchors, self.coefficients, squared=True) + self.offset
+        # That formula fails for a row far beyond the landmarks, and under Sammon's
+        # weights such distant pivots barely move it. So it starts at its true distance.
+        if (far := delta[self.pivots[-1]] > FAR * self._radius).any():
+            rays = (
+                start[far]
+                - self.stands[-1]
+                + self._radius * np.eye(1, len(self.offset))
+            )
+            lengths = delta[self.pivots[-1], far] / np.linalg.norm(rays, axis=1)
+            start[far] = self.stands[-1] + rays * lengths[:, None]
+        Y = np.ascontiguousarray(start.T, delta.dtype)
+        steps = self.pivots.astype(np.intp, copy=False), self.rates, None, self.stands
+        pivoting.replay(
+            delta, None, WEIGHTINGS[self.exponent], *steps, Y, 0, Y.shape[1]
+        )
+        return Y.T
+
+    def with_curve(self, curve: ShepardCurve, size: float) -> Self:
+        """Steps recorded on the curve's heights, for a map `size` times as large."""
+        return dataclasses.replace(
+            self,
+            # The start is linear in the squared heights, which grow by size².
+            coefficients=self.coefficients / size,
+            offset=self.offset * size,
+            stands=self.stands * size,
+            **curve.scaled(size)._asdict(),
+        )
+
+    @functools.cached_property
+    def _radius(self) -> float:
+        return float(np.abs(self.stands - self.stands[-1]).max())
+
+    def _is_consistent(self) -> bool:
+        alike = self.rates.dtype == self.stands.dtype
+        has_anchors = 0 < self.coefficients.shape[1] <= len(self.space)
+        return super()._is_consistent() and alike and has_anchors
+
+
 def record_replay(
     points: Points,
     pairs: Pairs,
-    weighting: Weighting,
+    exponent: int,
     start: Floats,
     search: Search,
 ) -> tuple[Replay, Floats]:
@@ -53,7 +140,9 @@ def record_replay(
     strengths = _strengths(points.masses)
 
     def attempt() -> Run[tuple[Floats, Steps]]:
-        places, steps = pin(pairs, start, search.rng, epochs, rates, None, strengths)
+        places, steps = descend_by_pivots(
+            pairs, start, search.rng, epochs, rates, None, strengths
+        )
         return Run((places, steps), [pairs.sums(places, exact=False).error.sum()], True)
 
     places, steps = best_of(attempt() for _ in range(search.n_init or N_ATTEMPTS)).state
@@ -61,14 +150,14 @@ def record_replay(
         space=points.space.detached(),
         coefficients=coefficients,
         offset=offset,
-        weighting=weighting,
+        exponent=exponent,
         **steps._asdict(),
     )
     return placer, places
 
 
 def _strengths(masses: Floats | None) -> Floats | None:
-    """A far row stands for few, and so pulls less, but enough to shape its group."""
+    """Far rows are oversampled, so they pull less, but enough to shape their group."""
     if masses is None:
         return None
     shares = np.minimum(masses / np.median(masses), 1)
@@ -84,26 +173,24 @@ def replay_all(
     among: Floats,
     size: float = 1,
 ) -> tuple[dict[str, Any], Floats]:
-    """The result's fields, and each row's Σw(δ − d)², Σwδ² and Σwd² to some
-    validation rows.
+    """The result's fields, and each row's Σw(δ − d)², Σwδ² and Σwd².
 
-    The landmarks aimed for `size` times the distances `among` them.
-
-    A far row among those would stand for many that do not exist. So none is, and each
-    far row's pairs are counted from its own side, twice.
+    The sums run over some of the landmarks, which aimed for `size` times the distances
+    `among` them. Outliers are oversampled, so they are left out of those, and each
+    outlier's pairs are instead counted twice from its own side.
     """
     middle = middle_row(among)
     from_middle = size * among[middle]
     far = points.sample.far
     limit = far_limit(from_middle if far is None else from_middle[~far])
     chosen = np.flatnonzero(from_middle <= limit)[:N_VALIDATION]
-    validation = places[chosen].astype(placer.pins.dtype, order="C")
+    validation = places[chosen].astype(placer.stands.dtype, order="C")
 
     def place_and_measure(rows: Any) -> tuple[Floats, Floats, Bools]:
         delta = placer.distances(rows)
         placed = placer.place_by(delta)
         sums = np.empty((3, len(placed)), delta.dtype)
-        weighting = WEIGHTINGS[placer.weighting]
+        weighting = WEIGHTINGS[placer.exponent]
         stress.column_sums(delta[chosen], weighting, validation, placed.T, sums)
         return placed, sums.T, delta[middle] > limit
 

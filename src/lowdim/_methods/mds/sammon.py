@@ -6,10 +6,9 @@ from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._data.spaces.metrics import UNSTATED, Metric
 from lowdim._methods.base.points import Prototypes
-from lowdim._methods.mds.fitting import fit_distances, replay_distances, stress_result
-from lowdim._methods.mds.result import StressResult
+from lowdim._methods.mds.fitting import StressResult, fit_distances, stress_result
+from lowdim._methods.mds.problem import stress_problem
 from lowdim._methods.mds.search import Search
-from lowdim._methods.mds.weighted import pose_weighted
 
 
 def sammon(
@@ -73,13 +72,12 @@ def sammon(
     ((316, 2), 0.049)
     """
     with running(workers, progress):
-        posed = pose_weighted(
+        problem = stress_problem(
             X, p, weights, metric, prototypes, landmarks, rng, pin, stiffness
         )
-        search = Search.of(posed, init, n_init, max_iter, tol)
-        # Sammon's stress is the least-squares one, with each pair weighed by 1/δ.
-        if posed.replays:
-            fit = replay_distances("sammon", posed, "inverse", search)
-        else:
-            fit = fit_distances("sammon", posed, "inverse", search)
-        return stress_result("sammon", posed, fit, max_iter)
+        search = Search.of(problem, init, n_init, max_iter, tol)
+
+        # Least squares, with each pair weighed by δ⁻¹: Σ(δ − d)²/δ. Relative to the
+        # same sum for a map that is one point, Σδ, that is Sammon's stress.
+        fit = fit_distances("sammon", problem, search, exponent=-1)
+        return stress_result("sammon", problem, fit, search, power=1)

@@ -13,24 +13,42 @@ from typing import Self
 import numpy as np
 
 from lowdim._core.numerics.runs import Run, best_of
+from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Init, Ints
 from lowdim._data.options import check_stopping
+from lowdim._kernels.distances import pairwise
+from lowdim._kernels.mds import stress
 from lowdim._methods.mds.annealing import Annealing
 from lowdim._methods.mds.descent import Descent, Start, starting_map
-from lowdim._methods.mds.relocation import relocated
-from lowdim._methods.mds.weighted import WeightedProblem
+from lowdim._methods.mds.disparities import ShepardCurve
+from lowdim._methods.mds.pairs import Pairs
+from lowdim._methods.mds.problem import StressProblem
 
 # Enough to tell one start's minimum from another's.
 SCREENING_TOL = 1e-4
 
+
 # A map must be better by this share to count as another minimum, and not as rounding.
 MARGIN = 2e-4
 
+
 # On a tiny table the allowance would pay for hundreds, which find the same minima.
 MOST_STARTS = 20
+
+
 # A start needs this many iterations to show what it is worth.
 LEAST_ITER = 6
+
+
 MAX_RELOCATIONS = 5
+
+
+# A row is mirrored through the mean place of this many of its nearest.
+N_NEIGHBOURS = 8
+# A move must lower a row's own stress by this share.
+TOL = 1e-4
+# How much the others' settling is expected to add to a move's gain.
+RELAXATION = 1.5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,7 +64,7 @@ class Search:
     @classmethod
     def of(
         cls,
-        problem: WeightedProblem,
+        problem: StressProblem,
         init: Init,
         n_init: int | None,
         max_iter: int,
@@ -77,7 +95,7 @@ class Search:
         return max(self.tol, SCREENING_TOL)
 
     def _attempts(self, descent: Descent, start: Floats) -> Iterator[Run[Floats]]:
-        """After the first, two starts in three reheat the best map, more or less."""
+        """Every third start is random, and the others reheat the best map so far."""
         pairs, p, twins, rng = descent.pairs, descent.p, descent.twins, self.rng
         annealing = Annealing(pairs, descent.typical_weight, rng)
         if isinstance(self.init, str):
@@ -96,7 +114,8 @@ class Search:
             start, aims = best.state, targets
             if at % 3 == 0:
                 start, aims = starting_map(pairs.delta, p, "random", twins, rng), None
-            # The last start makes do with what is left, so that time has no steps.
+            # The last start is hurried to fit the allowance, so that the time taken
+            # grows smoothly with the size of the table.
             heat = 2 ** rng.uniform(-2, 1)
             start = annealing.cooled(start, best.error, aims, heat, left)
             max_iter = int(min(self.max_iter, left / descent.cost))
@@ -132,3 +151,66 @@ class Search:
             return so_far._replace(converged=False)
         found = descent.settle(start, left, tol)
         return found._replace(history=so_far.history + found.history)
+
+
+def relocated(
+    pairs: Pairs,
+    twins: Ints,
+    places: Floats,
+    errors: Floats,
+    targets: ShepardCurve | None,
+    least_gain: float,
+) -> tuple[Floats, float]:
+    """Mirror the worst rows through their neighbours, where that lowers their stress.
+
+    A row that sticks out of the data's sheet is laid to one side of its neighbours or
+    to the other, and no descent carries it across them. Local minima mostly differ by
+    a few such rows.
+
+    `errors` has each row's squared misfit, and `targets` turns δ into the distances
+    that the map aims for. Also gives the share of the stress that the moves promise.
+    If that is under `least_gain`, the moves are not worth a descent.
+    """
+    m, Y, moved = len(pairs), pairs.by_axis(places), places.copy()
+    total = errors.sum() / 2  # The errors count each pair twice.
+    if total == 0:
+        return moved, 0.0
+    worst = np.unique(twins[np.argsort(-errors)[: 16 + m // 25]])
+
+    def try_mirrors(block: slice) -> tuple[Floats, Floats, Floats]:
+        rows = worst[block]
+        delta = pairs.delta[rows]
+        delta[twins[rows, None] == twins] = -1
+        weights = None if pairs.weights is None else pairs.weights[rows]
+        points = 2 * places[_nearest(delta)].mean(axis=1) - places[rows]
+        points = points.astype(Y.dtype)
+        own = Pairs(targets(delta) if targets else delta, pairs.weighting, weights)
+        stress.place(own.delta, weights, own.weighting, Y, points, TOL)
+        before, after = (
+            own.sums(places, points=at, exact=False).error
+            for at in (places[rows], points)
+        )
+        return points, before, after
+
+    tried = each(try_mirrors, spans(len(worst), 4 * Y.size))
+    points, before, after = map(np.concatenate, zip(*tried, strict=True))
+    gains = (before - after) / total
+    chosen = after < before * (1 - TOL)
+    if gains[chosen].sum() < least_gain:
+        # The other rows have adapted to a row's present place, the more so the larger
+        # its share of the stress. So a move that looks a little worse may win once they
+        # have settled again.
+        hopes = gains + RELAXATION * (before / total) ** 2
+        hopes[after < before * (1 + 10 * TOL)] = 0
+        if hopes.max() >= least_gain:
+            gains, chosen = hopes, hopes == hopes.max()
+    moved[worst[chosen]] = points[chosen]
+    return moved[twins], float(gains[chosen].sum())
+
+
+def _nearest(delta: Floats) -> Ints:
+    shape = len(delta), min(N_NEIGHBOURS, 1 + delta.shape[1] // 8)
+    nearest = np.empty(shape, np.intp)
+    known = np.where(delta < 0, np.inf, delta)
+    pairwise.smallest(known, np.empty(shape, delta.dtype), nearest)
+    return nearest

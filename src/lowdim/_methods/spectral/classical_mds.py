@@ -1,9 +1,12 @@
 """Classical multidimensional scaling, or principal coordinates analysis."""
 
+from typing import Annotated, ClassVar
+
 import numpy as np
 
 from lowdim._core.machine import require_memory
 from lowdim._core.numerics.eigen import signs
+from lowdim._core.records import record
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
 from lowdim._data.options import check_choice, check_rng
@@ -12,7 +15,7 @@ from lowdim._data.spaces.metrics import UNSTATED, Metric
 from lowdim._data.table import Table
 from lowdim._graph.landmarks.scaling import classical_scaling
 from lowdim._graph.linking import space_of
-from lowdim._methods.base.distance_result import distance_fields
+from lowdim._methods.base.distance_result import DistanceResult, distance_fields
 from lowdim._methods.base.points import (
     Prototypes,
     check_sizes,
@@ -33,9 +36,30 @@ from lowdim._methods.spectral.nystrom import (
     nystrom,
     reported,
 )
-from lowdim._methods.spectral.results import ClassicalMDSResult
 
 CORRECTIONS = (None, "lingoes", "cailliez")
+
+
+@record("classical_mds_result")
+class ClassicalMDSResult(DistanceResult):
+    """The map of `classical_mds`: a `Projection` with these fields.
+
+    Attributes
+    ----------
+    eigenvalues : ndarray of shape (p,)
+        The leading eigenvalues: each axis's sum of squares.
+    explained_variance_ratio : ndarray of shape (p,)
+        Their shares of the trace, which counts the negative eigenvalues too.
+    correction_constant : float
+        The c of the correction, or 0.
+    $distance_fields
+    """
+
+    eigenvalues: Annotated[Floats, "p"]
+    explained_variance_ratio: Annotated[Floats, "p"]
+    correction_constant: float
+
+    _figures: ClassVar[tuple[str, ...]] = ("explained_variance_ratio",)
 
 
 def classical_mds(

@@ -7,11 +7,12 @@ import numpy as np
 from lowdim._core.numerics.eigen import leading_eigenpairs
 from lowdim._core.numerics.products import product, strips_of
 from lowdim._core.types import Floats
+from lowdim._core.warnings import warn
 from lowdim._graph.landmarks.scaling import inner_products
 
 Correction: TypeAlias = Literal["lingoes", "cailliez"] | None
 
-# Distances below this many units are between twins, which no correction separates.
+# Rows closer than this many units are equal, and no correction may separate them.
 TWINS = 1e-8
 
 # An eigenvalue under so many roundings of the mean squared distance is noise.
@@ -62,6 +63,11 @@ def correction_constant(delta: Floats, correction: Correction) -> float:
             break
         constant = root
         vector = lowest(constant)[1]
+    else:
+        warn(
+            f"Cailliez's constant was still growing after {MOST_STEPS} steps, so some "
+            "eigenvalues may stay negative. Use correction='lingoes'."
+        )
     return constant
 
 

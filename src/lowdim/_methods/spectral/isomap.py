@@ -1,9 +1,12 @@
 """Isomap: classical scaling of curvilinear distances."""
 
-from typing import Any
+from typing import Annotated, Any, ClassVar
 
+from scipy.sparse import csr_array
+
+from lowdim._core.records import PER_ROW, record
 from lowdim._core.threads import running
-from lowdim._core.types import Data, Landmarks, Progress, Seed
+from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
 from lowdim._data.options import check_count, check_rng
 from lowdim._data.source import read_source
 from lowdim._data.spaces.metrics import UNSTATED, StraightMetric
@@ -16,7 +19,7 @@ from lowdim._methods.base.along_graph import (
     link_neighbors,
     links_of,
 )
-from lowdim._methods.base.distance_result import distance_fields
+from lowdim._methods.base.distance_result import DistanceResult, distance_fields
 from lowdim._methods.base.points import Prototypes, check_sizes
 from lowdim._methods.mds.pairs import Pairs
 from lowdim._methods.spectral.nystrom import (
@@ -25,10 +28,31 @@ from lowdim._methods.spectral.nystrom import (
     nystrom,
     placed_by_paths,
 )
-from lowdim._methods.spectral.results import IsomapResult
 
 # Each landmark has a path to every row, so more rows get fewer landmarks.
 USUAL_PATHS = 20_000_000
+
+
+@record("isomap_result")
+class IsomapResult(DistanceResult):
+    """The map of `isomap`: a `Projection` with these fields.
+
+    Attributes
+    ----------
+    eigenvalues : ndarray of shape (p,)
+        The leading eigenvalues: each axis's sum of squares.
+    residual_variance : float
+        1 − r² between the curvilinear distances and those on the map.
+    graph : scipy.sparse.csr_array
+        The links between rows, with their lengths.
+    $distance_fields
+    """
+
+    eigenvalues: Annotated[Floats, "p"]
+    residual_variance: float
+    graph: Annotated[csr_array, "g g", PER_ROW]
+
+    _figures: ClassVar[tuple[str, ...]] = ("residual_variance",)
 
 
 def isomap(

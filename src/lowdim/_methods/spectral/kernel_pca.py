@@ -4,15 +4,16 @@ import dataclasses
 import math
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from scipy.sparse import issparse
 
 from lowdim._core.numerics.eigen import signs
 from lowdim._core.numerics.products import strips_of
+from lowdim._core.records import record
 from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Landmarks, Progress, Seed
+from lowdim._core.types import Data, Floats, Ints, Landmarks, Progress, Seed
 from lowdim._data.matrices import read_square
 from lowdim._data.options import check_choice, check_count, check_positive, check_rng
 from lowdim._data.rows import read_table
@@ -26,19 +27,17 @@ from lowdim._graph.landmarks.sampling import (
 )
 from lowdim._graph.landmarks.scaling import kernel_scaling
 from lowdim._methods.base.projection import Projection, common_fields
-from lowdim._methods.spectral.by_kernel import ByKernel
-from lowdim._methods.spectral.classical_mds import classical_mds
-from lowdim._methods.spectral.folded import Folded
-from lowdim._methods.spectral.nystrom import AUTO_LANDMARKS, reported
-from lowdim._methods.spectral.results import ClassicalMDSResult, KernelPCAResult
-from lowdim._methods.spectral.similarity import (
+from lowdim._methods.spectral.classical_mds import ClassicalMDSResult, classical_mds
+from lowdim._methods.spectral.kernel_placer import ByKernel, Folded
+from lowdim._methods.spectral.kernels import (
     Function,
     Gaussian,
     Given,
     OfVectors,
     Polynomial,
+    SparseSimilarity,
 )
-from lowdim._methods.spectral.sparse_similarity import SparseSimilarity
+from lowdim._methods.spectral.nystrom import AUTO_LANDMARKS, reported
 
 Kernel: TypeAlias = (
     Literal["gaussian", "rbf", "polynomial", "poly", "linear", "precomputed"]
@@ -46,6 +45,37 @@ Kernel: TypeAlias = (
 )
 KERNELS = ("gaussian", "polynomial", "linear", "precomputed")
 SKLEARN_NAMES: dict[Kernel, Kernel] = {"rbf": "gaussian", "poly": "polynomial"}
+
+
+@record("kernel_pca_result")
+class KernelPCAResult(Projection):
+    """The map of `kernel_pca`: a `Projection` with these fields.
+
+    Attributes
+    ----------
+    eigenvalues : ndarray of shape (p,)
+        The leading eigenvalues of the centred kernel matrix, divided by N: each
+        axis's mean square.
+    gamma : float or None
+        The one in use, for a kernel that has one.
+    exact : bool
+        False if the fit used landmarks, so that its eigenvalues are estimates.
+    landmarks : ndarray or None
+        The row numbers of the landmarks.
+    """
+
+    eigenvalues: Annotated[Floats, "p"]
+    gamma: float | None
+    exact: bool
+    landmarks: Annotated[Ints | None, "l"]
+
+    _figures: ClassVar[tuple[str, ...]] = ("eigenvalues",)
+
+    def _summary(self) -> list[str]:
+        if self.landmarks is None:
+            return super()._summary()
+        estimate = super()._summary()[0].replace("=", "~")
+        return [estimate, f"estimated from {len(self.landmarks):,} landmarks"]
 
 
 def kernel_pca(

@@ -7,20 +7,25 @@ from scipy.sparse import csr_array
 
 from lowdim._core.records import PER_ROW, record
 from lowdim._core.threads import running
-from lowdim._core.types import Data, Progress, Seed
+from lowdim._core.types import Data, Floats, Ints, Progress, Seed
 from lowdim._data.options import check_choice, check_count, check_positive
-from lowdim._data.spaces.metrics import Metric
-from lowdim._graph.graph import DEFAULT_K
+from lowdim._data.spaces.metrics import AFFINITY, PRECOMPUTED, Curvilinear, Metric
+from lowdim._graph.graph import DEFAULT_K, Graph
 from lowdim._graph.of_source import metric_of
+from lowdim._methods.base.by_neighbors import ByNeighbors
 from lowdim._methods.base.graph_result import GraphResult
 from lowdim._methods.spectral.eigenmap import eigenmap, eigenmap_fields, link_rows
-from lowdim._methods.spectral.locally_linear import (
+from lowdim._methods.spectral.local_costs import (
     COSTS,
-    ByWeights,
-    check_neighborhoods,
+    barycentric,
     cost_matrix,
-    require_vectors,
+    gram_cost,
+    local_grams,
+    refilled,
 )
+
+# How many more neighbours than p each kind needs.
+SPARE_NEIGHBORS = {"modified": 1, "ltsa": 2}
 
 
 @record("lle_result")
@@ -111,10 +116,10 @@ def lle(
     with running(workers, progress):
         check_choice("method", method, COSTS)
         ridge = check_positive("regularization", regularization, or_zero=True)
-        metric = require_vectors(metric_of(neighbors, metric))
+        metric = _require_vectors(metric_of(neighbors, metric))
         default = max(DEFAULT_K, 2 * check_count("p", p))
         source, graph = link_rows(X, k, p, metric, neighbors, rng, default=default)
-        check_neighborhoods(graph, method, p, ridge)
+        _check_neighborhoods(graph, method, p, ridge)
 
         cost = cost_matrix(graph.split(graph.outliers), method, p, ridge)
         axes = eigenmap(graph, cost, np.ones(len(graph)), p)
@@ -129,4 +134,52 @@ def lle(
         return LLEResult(
             **eigenmap_fields("lle", source, axes, placer),
             reconstruction_error=float(axes.eigenvalues.sum()),
+        )
+
+
+@record("by_weights")
+class ByWeights(ByNeighbors):
+    """The weights that rebuild a row from its neighbours, applied to their places."""
+
+    regularization: float
+
+    @property
+    def cost(self) -> float:
+        return self.index.cost + gram_cost(self.index.space, self.k)
+
+    def place_among(self, rows: Any, distances: Floats, nearest: Ints) -> Floats:
+        nearest = refilled(distances, nearest)
+        grams = local_grams(self.index.space, rows, nearest)
+        weights = barycentric(grams, self.regularization)
+        return np.einsum("ik,ikp->ip", weights, self.places[nearest])
+
+    def _is_consistent(self) -> bool:
+        has_rows = self.index.space.vectors is not None
+        return super()._is_consistent() and has_rows and self.regularization >= 0
+
+
+def _require_vectors(metric: Metric) -> Metric:
+    if isinstance(metric, Curvilinear) or metric in (PRECOMPUTED, AFFINITY):
+        raise ValueError(
+            "LLE rebuilds each row from its neighbours' columns, so it cannot use "
+            f"metric={metric!r}. Pass the rows themselves under a straight metric, or "
+            "use laplacian_eigenmaps."
+        )
+    return metric
+
+
+def _check_neighborhoods(
+    graph: Graph, method: str, p: int, regularization: float
+) -> None:
+    (n, k), d = graph.indices.shape, graph.space.shape[1]
+    if method in SPARE_NEIGHBORS and k < (least := p + SPARE_NEIGHBORS[method]):
+        remedy = "Raise k" if n > least else f"X has only {n} distinct rows: add some"
+        raise ValueError(
+            f"method={method!r} with p={p} needs {least} neighbours for each row, and "
+            f"has {k}. {remedy}, or lower p."
+        )
+    if regularization == 0 and k > d and method != "ltsa":
+        raise ValueError(
+            f"With k={k} neighbours in {d} columns, many sets of weights rebuild a row "
+            "exactly. Give regularization a value above 0, or lower k."
         )

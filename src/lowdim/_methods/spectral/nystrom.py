@@ -51,7 +51,8 @@ def nystrom(
     correction: Correction = None,
     constant: float = 0.0,
 ) -> Nystrom:
-    # The sampling error of landmarks dwarfs float32's, and most of their time is here.
+    # With landmarks, placing takes most of the time, and float32's rounding is small
+    # beside their sampling error.
     dtype: Precision = points.source.table.dtype
     if not points.exact:
         dtype = points.space.descent_precision()

@@ -1,7 +1,10 @@
 """Curvilinear distance analysis: CCA of curvilinear distances."""
 
-from typing import Any
+from typing import Annotated, Any
 
+from scipy.sparse import csr_array
+
+from lowdim._core.records import PER_ROW, record
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Init, Landmarks, Progress, Seed
 from lowdim._data.options import check_rng
@@ -15,9 +18,26 @@ from lowdim._methods.base.along_graph import (
     links_of,
 )
 from lowdim._methods.base.points import Prototypes, check_sizes
+from lowdim._methods.unfolding.cca import (
+    CCAResult,
+    Falloff,
+    check_schedule,
+    fit_unfolding,
+)
 from lowdim._methods.unfolding.filling import auto_landmarks
-from lowdim._methods.unfolding.results import CDAResult
-from lowdim._methods.unfolding.tearing import Falloff, check_schedule, fit_unfolding
+
+
+@record("cda_result")
+class CDAResult(CCAResult):
+    """The map of `cda`: a `CCAResult` with one more field.
+
+    Attributes
+    ----------
+    graph : scipy.sparse.csr_array
+        The links between rows or prototypes, with their lengths.
+    """
+
+    graph: Annotated[csr_array, "g g", PER_ROW]
 
 
 def cda(

@@ -22,7 +22,7 @@ from lowdim._methods.base.distance_result import distance_fields
 from lowdim._methods.base.interpolation import Interpolation, blended, interpolation
 from lowdim._methods.base.points import Points
 
-# Without a graph of all rows: as many as the stress methods take.
+# The landmarks where no graph links all rows: as many as the stress methods take.
 AUTO_LANDMARKS = 4000
 
 # Each pass takes a row this share of the way to where its links pull it.
@@ -37,11 +37,12 @@ LEEWAYS = (4.0, 0.1)
 # of the first half, in which they still lie apart.
 EARLY_SHARE = 0.1
 
-# A patch at a tear can be steep. It takes no row this many usual stretches away,
-# where no stretch counts as more than this quantile of all.
+# A patch at a tear can be steep. So a row starts at most twice as far from its landmark
+# as the map's local stretch predicts, with stretches capped at their 90th percentile.
 FARTHEST, STEEPEST_QUANTILE = 2.0, 0.9
 
-# Without vectors, a cell's rows start on one spot, and spread by a link a pass.
+# Without vectors, a cell's rows all start at their landmark and spread by one link in
+# each pass, so larger cells need more passes.
 PASSES_A_ROW, MOST_PASSES = 4, 200
 
 # A new row blends the predictions of so many neighbours. One that misses the nearest's
@@ -50,7 +51,7 @@ N_BLENDED, TEAR = 5, 4
 
 
 def auto_landmarks(source: Source) -> int:
-    """In a graph of all rows, as many as the largest exact fit has: no step."""
+    """With a graph, as many as the largest exact fit has, so quality does not drop."""
     links_all = source.paths and source.table.in_memory
     return EXACT_ROWS if links_all else AUTO_LANDMARKS
 

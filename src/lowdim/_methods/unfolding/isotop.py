@@ -1,9 +1,11 @@
 """Isotop: a self-organising map whose lattice is the data's own graph."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from lowdim._core.records import PER_ROW, record
 from lowdim._core.threads import running, spans, tick
 from lowdim._core.types import Data, Floats, Init, Landmarks, Progress, Seed
 from lowdim._data.options import check_epochs, check_rng
@@ -20,10 +22,10 @@ from lowdim._methods.base.along_graph import (
     link_neighbors,
     links_of,
 )
+from lowdim._methods.base.distance_result import DistanceResult
 from lowdim._methods.base.points import Prototypes, check_sizes
-from lowdim._methods.mds.pinning import geometric
+from lowdim._methods.mds.pivots import geometric
 from lowdim._methods.unfolding.filling import auto_landmarks, filled_in
-from lowdim._methods.unfolding.results import IsotopResult
 
 # The first and the last step toward a stimulus, as shares of the way.
 RATES = (0.8, 0.02)
@@ -37,49 +39,18 @@ SPARSEST, QUANTILE = 2.0, 0.9
 LEAST_STEPS_AN_EPOCH = 300
 
 
-def spread(
-    delta: Floats,
-    spacings: Floats,
-    start: Floats,
-    epochs: int,
-    rng: np.random.Generator,
-) -> Floats:
-    """`delta` has the graph's distances, and `spacings` each vertex's mean link."""
-    (m, p), dtype = start.shape, delta.dtype
-    Y, spacings = np.array(start.T, dtype, order="C"), _capped(spacings, delta)
-    # Starting twice as wide leaves a fold in half the maps of an open box.
-    first_width = max(LAST_WIDTH, float(np.median(_extents(delta) / spacings)) / 2)
-    steps = epochs * max(m, LEAST_STEPS_AN_EPOCH)
-    rates = geometric(*RATES, steps).astype(dtype)
-    widths = geometric(first_width, LAST_WIDTH, steps).astype(dtype)
-    for batch in spans(steps, Y.size / 50):
-        stimuli = rng.standard_normal((batch.stop - batch.start, p)).astype(dtype)
-        kernel.stimulate(delta, spacings, stimuli, rates[batch], widths[batch], Y)
-        tick("spreading", batch.stop, steps)
-    return Y.T.astype(np.float64)
+@record("isotop_result")
+class IsotopResult(DistanceResult):
+    """The map of `isotop`: a `Projection` with these fields.
 
-
-def _spacings(space: GraphSpace) -> Floats:
-    """The mean length of each reference row's links."""
-    means = space.graph.sum(axis=1) / np.diff(space.graph.indptr)
-    return np.maximum(means[space.targets], 1e-9 * means.max() + 1e-30)
-
-
-def _capped(spacings: Floats, delta: Floats) -> Floats:
-    """An outlier's links are so long that its neighbourhood would be all the rows.
-
-    Those at the other end of the links have their means raised too.
+    Attributes
+    ----------
+    graph : scipy.sparse.csr_array
+        The links between rows or prototypes, with their lengths.
+    $distance_fields
     """
-    return np.minimum(spacings, SPARSEST * np.quantile(spacings, QUANTILE)).astype(
-        delta.dtype
-    )
 
-
-def _extents(delta: Floats) -> Floats:
-    """Each vertex's distance to the farthest that is not remote."""
-    # The rows are in order of locality, so the first are no sample of them.
-    order = np.random.default_rng(0).permutation(len(delta))
-    return delta.max(axis=1, where=~remote_rows(delta, order[:N_CANDIDATES]), initial=0)
+    graph: Annotated[csr_array, "g g", PER_ROW]
 
 
 def isotop(
@@ -156,8 +127,49 @@ def isotop(
         space, position = graph_space(points).in_locality_order()
         start = start[np.unique(position, return_index=True)[1]]
         delta = space.matrix(space.descent_precision())
-        places = spread(delta, _spacings(space), start, epochs, rng)[position]
+        places = _spread(delta, _spacings(space), start, epochs, rng)[position]
 
-        places /= space.unit  # The pipeline expects places in the space's units.
+        places /= space.unit  # A result's map is multiplied by the unit.
         fields, _ = filled_in("isotop", points, places)
         return IsotopResult(**fields, graph=links_of(linked))
+
+
+def _spread(
+    delta: Floats,
+    spacings: Floats,
+    start: Floats,
+    epochs: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """`delta` has the graph's distances, and `spacings` each vertex's mean link."""
+    (m, p), dtype = start.shape, delta.dtype
+    Y, spacings = np.array(start.T, dtype, order="C"), _capped(spacings, delta)
+    # Starting twice as wide leaves a fold in half the maps of an open box.
+    first_width = max(LAST_WIDTH, float(np.median(_extents(delta) / spacings)) / 2)
+    steps = epochs * max(m, LEAST_STEPS_AN_EPOCH)
+    rates = geometric(*RATES, steps).astype(dtype)
+    widths = geometric(first_width, LAST_WIDTH, steps).astype(dtype)
+    for batch in spans(steps, Y.size / 50):
+        stimuli = rng.standard_normal((batch.stop - batch.start, p)).astype(dtype)
+        kernel.stimulate(delta, spacings, stimuli, rates[batch], widths[batch], Y)
+        tick("spreading", batch.stop, steps)
+    return Y.T.astype(np.float64)
+
+
+def _spacings(space: GraphSpace) -> Floats:
+    """The mean length of each reference row's links."""
+    means = space.graph.sum(axis=1) / np.diff(space.graph.indptr)
+    return np.maximum(means[space.targets], 1e-9 * means.max() + 1e-30)
+
+
+def _capped(spacings: Floats, delta: Floats) -> Floats:
+    """Otherwise an outlier's long links would put all rows in its neighbourhood."""
+    limit = SPARSEST * np.quantile(spacings, QUANTILE)
+    return np.minimum(spacings, limit).astype(delta.dtype)
+
+
+def _extents(delta: Floats) -> Floats:
+    """Each vertex's distance to the farthest that is not remote."""
+    # The rows are in order of locality, so the first are no sample of them.
+    order = np.random.default_rng(0).permutation(len(delta))
+    return delta.max(axis=1, where=~remote_rows(delta, order[:N_CANDIDATES]), initial=0)

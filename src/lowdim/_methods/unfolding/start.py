@@ -7,13 +7,10 @@ import numpy as np
 from lowdim._core.types import Floats, Ints
 from lowdim._graph.landmarks.scaling import classical_scaling
 from lowdim._graph.outliers import N_CANDIDATES, middle_row, remote_rows
-from lowdim._methods.mds.descent import starting_map
+from lowdim._methods.mds.descent import JITTER, starting_map
 
 # The axes of a start come from so many rows, and need be no more precise than this.
 CORE_ROWS, START_TOLERANCE = 2000, 0.02
-
-# Noise of this share of the start's size parts rows that it lays on one spot.
-JITTER = 1e-4
 
 
 def typical_spacing(delta: Floats) -> float:
@@ -32,7 +29,7 @@ def robust_start(
 ) -> Floats:
     """A start whose axes outliers do not claim, and which has them far outside.
 
-    An outlier that is pinned among the other rows would fling them all away.
+    As a pivot among the other rows, an outlier would fling them all away.
     """
     middle, outlying = middle_row(delta), remote_rows(delta)
     if not outlying.any():

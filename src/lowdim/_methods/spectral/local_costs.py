@@ -9,17 +9,66 @@ from scipy.sparse import csr_array
 
 from lowdim._core.machine import require_memory
 from lowdim._core.numerics.lists import as_matrix
-from lowdim._core.records import record
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
-from lowdim._data.spaces.metrics import AFFINITY, PRECOMPUTED, Curvilinear, Metric
+from lowdim._data.spaces.space import Space
+from lowdim._data.spaces.sparse_space import SparseSpace
 from lowdim._graph.graph import Graph
 from lowdim._graph.ties import TIED_IN_SINGLE
-from lowdim._methods.base.by_neighbors import ByNeighbors
-from lowdim._methods.spectral.local_grams import gram_cost, local_grams
 
 # A local direction with less than this share of the variance is only rounding.
 FLAT = 1e-13
+
+
+def local_grams(space: Space, rows: Any, nearest: Ints) -> Floats:
+    """(n, k, k) for n rows. Each matrix is scaled to a trace of 1, or is zero."""
+    if isinstance(space, SparseSpace):
+        grams = _of_sparse_rows(space, rows, nearest)
+    elif space.skips_missing:
+        grams = _of_distances(space, rows, nearest)
+    else:
+        others = space.chart(space.own_rows(nearest.ravel()))
+        offsets = others.reshape(*nearest.shape, -1) - space.chart(rows)[:, None]
+        grams = offsets @ offsets.mT
+    traces = np.trace(grams, axis1=1, axis2=2)
+    return grams / np.where(traces > 0, traces, 1)[:, None, None]
+
+
+def gram_cost(space: Space, k: int) -> float:
+    """For a row's Gram matrix, and a decomposition of it."""
+    assert space.vectors is not None
+    return k * (3 * space.vectors.size / len(space) + 20 * k + k * k)
+
+
+def _of_sparse_rows(space: SparseSpace, rows: Any, nearest: Ints) -> Floats:
+    """Each neighbourhood gets columns of its own, so one product gives all."""
+    (n, k), d = nearest.shape, space.shape[1]
+    owners = np.repeat(np.arange(n), k)
+    offsets = space.chart(space.own_rows(nearest.ravel())) - space.chart(rows)[owners]
+    keys = np.repeat(owners, np.diff(offsets.indptr)) * d + offsets.indices
+    used, columns = np.unique(keys, return_inverse=True)
+    apart = csr_array((offsets.data, columns, offsets.indptr), (n * k, len(used) + 1))
+    products, grams = (apart @ apart.T).tocoo(), np.zeros((n, k, k))
+    grams.reshape(n * k, k)[products.row, products.col % k] = products.data
+    if space.formula.centres_rows:  # Its sparse chart is not centred.
+        sums = offsets.sum(axis=1).reshape(n, k)
+        grams -= sums[:, :, None] * sums[:, None] / d
+    return grams
+
+
+def _of_distances(space: Space, rows: Any, nearest: Ints) -> Floats:
+    """By the law of cosines, less the part that no Euclidean rows could have."""
+    n, k = nearest.shape
+    grams = np.empty((n, k, k))
+    # One call measures all pairs, so it takes only a few neighbourhoods at once.
+    for some in spans(n, 15_000 * k):
+        members, at = space.subset(nearest[some].ravel()), np.arange(len(rows[some]))
+        own = members.distances(rows[some], np.float64).reshape(len(at), 1, -1, k)
+        among = members.distances(members.vectors, np.float64)
+        own, among = own[at, :, at], among.reshape(len(at), k, -1, k)[at, :, at]
+        grams[some] = (own**2 + own.mT**2 - among**2) / 2
+    variances, axes = np.linalg.eigh(grams)
+    return axes * np.maximum(variances, 0)[:, None] @ axes.mT
 
 
 def standard_cost(graph: Graph, p: int, regularization: float) -> csr_array:
@@ -90,69 +139,19 @@ def ltsa_cost(graph: Graph, p: int, regularization: float) -> csr_array:
 
 
 COSTS = {"standard": standard_cost, "modified": modified_cost, "ltsa": ltsa_cost}
-# How many more neighbours than p each kind needs.
-SPARE_NEIGHBORS = {"modified": 1, "ltsa": 2}
 
 
 def cost_matrix(graph: Graph, method: str, p: int, regularization: float) -> csr_array:
-    full = dataclasses.replace(graph, indices=_refilled(graph.distances, graph.indices))
+    full = dataclasses.replace(graph, indices=refilled(graph.distances, graph.indices))
     return COSTS[method](full, p, regularization)
 
 
-def _refilled(distances: Floats, nearest: Ints) -> Ints:
+def refilled(distances: Floats, nearest: Ints) -> Ints:
     """A short list repeats the neighbours that it has, and an empty one its vertex."""
     if np.isfinite(distances[:, -1]).all():
         return nearest
     counts = np.isfinite(distances).sum(axis=1, keepdims=True).clip(min=1)
     return np.take_along_axis(nearest, np.arange(nearest.shape[1]) % counts, axis=1)
-
-
-def require_vectors(metric: Metric) -> Metric:
-    if isinstance(metric, Curvilinear) or metric in (PRECOMPUTED, AFFINITY):
-        raise ValueError(
-            "LLE rebuilds each row from its neighbours' columns, so it cannot use "
-            f"metric={metric!r}. Pass the rows themselves under a straight metric, or "
-            "use laplacian_eigenmaps."
-        )
-    return metric
-
-
-def check_neighborhoods(
-    graph: Graph, method: str, p: int, regularization: float
-) -> None:
-    (n, k), d = graph.indices.shape, graph.space.shape[1]
-    if method in SPARE_NEIGHBORS and k < (least := p + SPARE_NEIGHBORS[method]):
-        remedy = "Raise k" if n > least else f"X has only {n} distinct rows: add some"
-        raise ValueError(
-            f"method={method!r} with p={p} needs {least} neighbours for each row, and "
-            f"has {k}. {remedy}, or lower p."
-        )
-    if regularization == 0 and k > d and method != "ltsa":
-        raise ValueError(
-            f"With k={k} neighbours in {d} columns, many sets of weights rebuild a row "
-            "exactly. Give regularization a value above 0, or lower k."
-        )
-
-
-@record("by_weights")
-class ByWeights(ByNeighbors):
-    """The weights that rebuild a row from its neighbours, applied to their places."""
-
-    regularization: float
-
-    @property
-    def cost(self) -> float:
-        return self.index.cost + gram_cost(self.index.space, self.k)
-
-    def place_among(self, rows: Any, distances: Floats, nearest: Ints) -> Floats:
-        nearest = _refilled(distances, nearest)
-        grams = local_grams(self.index.space, rows, nearest)
-        weights = barycentric(grams, self.regularization)
-        return np.einsum("ik,ikp->ip", weights, self.places[nearest])
-
-    def _is_consistent(self) -> bool:
-        has_rows = self.index.space.vectors is not None
-        return super()._is_consistent() and has_rows and self.regularization >= 0
 
 
 def barycentric(grams: Floats, regularization: float) -> Floats:

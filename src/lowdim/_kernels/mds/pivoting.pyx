@@ -1,9 +1,9 @@
-"""The pinned rule: hold one point, and move every other along its line to it.
+"""Demartines and Hérault's rule: hold one point, the pivot, and move all the others.
 
-With y_i pinned, y_j moves by min(1, rate · w_ij) · (δ_ij / d_ij − 1) · (y_j − y_i),
-so a full step sets d_ij to δ_ij. Given where each pin stood, the other points are
-independent of one another. `record` runs steps among the pinned points themselves
-and notes those places; `replay` sends any other points through the same steps.
+Around y_i, y_j moves by min(1, rate · w_ij) · (δ_ij / d_ij − 1) · (y_j − y_i), so
+a full step sets d_ij to δ_ij. Given where each pivot stood, the other points are
+independent of one another. `record` runs steps among the pivots themselves and notes
+those places in `stands`. `replay` sends any other points through the same steps.
 """
 
 from libc.stdlib cimport free, malloc
@@ -19,8 +19,8 @@ cdef enum:
 
 
 cdef struct Step:
-    # One pin against n points.
-    const real* pin
+    # One pivot against n points.
+    const real* pivot
     real rate
     real reach
     const real* delta
@@ -43,7 +43,7 @@ cdef inline void _move(
     for axis in range(p):
         for v in range(n_vectors):
             y = load_some(step.Y + axis * step.stride + j + v * LANES, count, 0)
-            y -= splat(step.pin[axis])
+            y -= splat(step.pivot[axis])
             squared[v] += y * y
     for v in range(n_vectors):
         at = j + v * LANES
@@ -59,7 +59,8 @@ cdef inline void _move(
         for v in range(n_vectors):
             at = axis * step.stride + j + v * LANES
             y = load_some(step.Y + at, count, 0)
-            store_some(step.Y + at, count, y + stretch[v] * (y - splat(step.pin[axis])))
+            y += stretch[v] * (y - splat(step.pivot[axis]))
+            store_some(step.Y + at, count, y)
 
 
 cdef inline void _move_all(int weighting, Py_ssize_t p, Step step) noexcept nogil:
@@ -67,8 +68,8 @@ cdef inline void _move_all(int weighting, Py_ssize_t p, Step step) noexcept nogi
     cdef Py_ssize_t j
     if p <= 3:
         for j in range(p):
-            held[j] = step.pin[j]
-        step.pin = held
+            held[j] = step.pivot[j]
+        step.pivot = held
     j = 0
     while j + VECTORS * LANES <= step.n:
         _move(weighting, p, step, j, VECTORS, LANES)
@@ -102,20 +103,20 @@ cdef void _step(int weighting, Py_ssize_t p, Step step) noexcept nogil:
 cdef int _run(
     const real[:, ::1] delta, const real[:, ::1] weights, int weighting,
     const Py_ssize_t[::1] pivots, const real[::1] rates, const real[::1] reaches,
-    const real[:, ::1] pins, real* pins_to_record, real[:, ::1] Y,
+    const real[:, ::1] stands, real* record_to, real[:, ::1] Y,
     Py_ssize_t start, Py_ssize_t stop,
 ) except -1:
     cdef Py_ssize_t p = Y.shape[0], n = Y.shape[1], t, i, axis
     cdef bint weighted = weights is not None, has_reach = reaches is not None
     cdef Step step
-    require(0 <= start < stop <= n == delta.shape[1] and pins.shape[1] == p > 0)
-    require(pivots.shape[0] == rates.shape[0] == pins.shape[0])
+    require(0 <= start < stop <= n == delta.shape[1] and stands.shape[1] == p > 0)
+    require(pivots.shape[0] == rates.shape[0] == stands.shape[0])
     require(not has_reach or reaches.shape[0] == rates.shape[0])
     if weighted:
         require(weights.shape[0] == delta.shape[0] and weights.shape[1] == n)
     for t in range(pivots.shape[0]):
         require(0 <= pivots[t] < delta.shape[0])
-        require(pins_to_record == NULL or start <= pivots[t] < stop)
+        require(record_to == NULL or start <= pivots[t] < stop)
     # Work on a copy that is aligned, and shares no cache line with another thread.
     step.n, step.stride = stop - start, n_steps(stop - start, LINE) * LINE
     cdef real* memory = <real*>malloc((p * step.stride + LINE) * sizeof(real))
@@ -127,9 +128,10 @@ cdef int _run(
             memcpy(step.Y + axis * step.stride, &Y[axis, start], step.n * sizeof(real))
         for t in range(pivots.shape[0]):
             i = pivots[t]
-            for axis in range(p if pins_to_record else 0):
-                pins_to_record[t * p + axis] = step.Y[axis * step.stride + i - start]
-            step.pin, step.rate, step.delta = &pins[t, 0], rates[t], &delta[i, start]
+            for axis in range(p if record_to else 0):
+                record_to[t * p + axis] = step.Y[axis * step.stride + i - start]
+            step.pivot, step.rate = &stands[t, 0], rates[t]
+            step.delta = &delta[i, start]
             step.reach = reaches[t] if has_reach else 1
             step.weights = &weights[i, start] if weighted else NULL
             step.next_delta = &delta[pivots[min(t + 2, pivots.shape[0] - 1)], start]
@@ -143,18 +145,19 @@ cdef int _run(
 def record(
     const real[:, ::1] delta, const real[:, ::1] weights, int weighting,
     const Py_ssize_t[::1] pivots, const real[::1] rates, const real[::1] reaches,
-    real[:, ::1] pins, real[:, ::1] Y, Py_ssize_t start, Py_ssize_t stop,
+    real[:, ::1] stands, real[:, ::1] Y, Py_ssize_t start, Py_ssize_t stop,
 ):
-    """Pin each pivot in turn among points start…stop, noting its place in `pins`."""
-    require(pins.shape[0] > 0 and pins.shape[1] > 0)
-    _run(delta, weights, weighting, pivots, rates, reaches, pins, &pins[0, 0], Y,
+    """Take each pivot in turn among points start…stop, and note where it stands."""
+    require(stands.shape[0] > 0 and stands.shape[1] > 0)
+    _run(delta, weights, weighting, pivots, rates, reaches, stands, &stands[0, 0], Y,
          start, stop)
 
 
 def replay(
     const real[:, ::1] delta, const real[:, ::1] weights, int weighting,
     const Py_ssize_t[::1] pivots, const real[::1] rates, const real[::1] reaches,
-    const real[:, ::1] pins, real[:, ::1] Y, Py_ssize_t start, Py_ssize_t stop,
+    const real[:, ::1] stands, real[:, ::1] Y, Py_ssize_t start, Py_ssize_t stop,
 ):
     """Send points start…stop through recorded steps. delta[i, j] is pivot i to j."""
-    _run(delta, weights, weighting, pivots, rates, reaches, pins, NULL, Y, start, stop)
+    _run(delta, weights, weighting, pivots, rates, reaches, stands, NULL, Y,
+         start, stop)

@@ -1,4 +1,4 @@
-"""Posing a problem whose pairs have weights, or are missing."""
+"""The pairs whose stress is to be minimised: some weighted, missing or pinned."""
 
 import dataclasses
 import functools
@@ -12,6 +12,7 @@ from lowdim._data.matrices import read_weights
 from lowdim._data.options import check_rng
 from lowdim._data.pins import Pins, read_pins
 from lowdim._data.source import Source, read_source
+from lowdim._data.spaces.keys import first_equal
 from lowdim._data.spaces.metrics import PRECOMPUTED, Metric
 from lowdim._graph.landmarks.sampling import check_dimension
 from lowdim._methods.base.points import (
@@ -27,7 +28,7 @@ from lowdim._methods.mds.pairs import Misfit, Pairs
 AUTO_LANDMARKS = 4000
 
 
-# Merging equal rows takes a matrix of weights, so it pays from half the pairs down.
+# Merging equal rows needs a matrix of weights, so it pays only if it halves the pairs.
 MERGED_SHARE = 0.5**0.5
 
 
@@ -51,8 +52,8 @@ class Merged(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class WeightedProblem:
-    """A problem with the caller's square weights and pins, both in input order."""
+class StressProblem:
+    """Shuffled points, and the caller's square weights and pins, in input order."""
 
     points: Points
     p: int
@@ -112,17 +113,10 @@ class WeightedProblem:
         return self.points.space.descent_precision()
 
     def twins(self, pairs: Pairs) -> Ints:
-        """Only the twins whose weights agree too, since others may rightly part."""
-        twins = self._equal.copy()
+        """For each point, the first that is equal, with equal weights and pin."""
+        twins = _with_equal_weights(self._equal, pairs.weights)
         if pins := self.own_pins:
-            has_pin = np.isin(twins, twins[pins.pinned])
-            twins[has_pin] = np.flatnonzero(has_pin)
-        if pairs.weights is not None:
-            for row in np.flatnonzero(twins != np.arange(len(twins))):
-                differ = pairs.weights[row] != pairs.weights[twins[row]]
-                differ[[row, twins[row]]] = False
-                if differ.any():
-                    twins[row] = row
+            return first_equal(np.column_stack([twins, pins.places]))
         return twins
 
     def condensed_weights(self) -> Floats | None:
@@ -131,7 +125,7 @@ class WeightedProblem:
         return self.weights[~np.tri(len(self.weights), dtype=bool)]
 
 
-def pose_weighted(
+def stress_problem(
     X: Data,
     p: int,
     weights: Data | None,
@@ -141,7 +135,7 @@ def pose_weighted(
     rng: Seed,
     pin: Data,
     stiffness: float,
-) -> WeightedProblem:
+) -> StressProblem:
     if pin is not None and prototypes is not None:
         raise ValueError(
             "pin belongs to rows, which prototypes replace. Give only one."
@@ -160,14 +154,41 @@ def pose_weighted(
                 "Weights and missing pairs need an exact fit. Leave out landmarks."
             )
         landmarks = None
-    # A path is weighed as a whole, and needs the lengths of all its links.
+    # A shortest path may run through a pair of weight 0, so it needs that length.
     if square is not None and not source.paths:
         source = _without_unweighted(source, square)
     _, m = check_sizes(source, p, landmarks, prototypes, AUTO_LANDMARKS)
     points = choose_points(source, m, prototypes, generator)
     if pins:
+        pins = _shared_with_twins(pins, source, square)
         points = points.including(np.flatnonzero(pins.pinned), generator)
-    return WeightedProblem(points.shuffled(generator), p, generator, square, pins)
+    return StressProblem(points.shuffled(generator), p, generator, square, pins)
+
+
+def _with_equal_weights(twins: Ints, weights: Floats | None) -> Ints:
+    """Equal rows whose weights differ may rightly part, so they are no twins."""
+    twins = twins.copy()
+    if weights is not None:
+        for row in np.flatnonzero(twins != np.arange(len(twins))):
+            differ = weights[row] != weights[twins[row]]
+            differ[[row, twins[row]]] = False
+            if differ.any():
+                twins[row] = row
+    return twins
+
+
+def _shared_with_twins(pins: Pins, source: Source, weights: Floats | None) -> Pins:
+    """A free row that equals a pinned one takes the same pin."""
+    if source.is_graph or not source.table.in_memory:
+        return pins
+    twins = source.straight_space(np.arange(source.table.n)).twins()
+    twins = _with_equal_weights(twins, weights)
+    pinned = np.flatnonzero(pins.pinned)
+    groups, firsts = np.unique(twins[pinned], return_index=True)
+    shared = np.full_like(pins.places, np.nan)
+    shared[groups] = pins.places[pinned[firsts]]
+    places = np.where(pins.pinned[:, None], pins.places, shared[twins])
+    return pins._replace(places=places)
 
 
 def weighted_pairs(
@@ -194,7 +215,8 @@ def _without_unweighted(source: Source, weights: Floats) -> Source:
 
 
 def _require_connected(known: Bools) -> None:
-    # A graph of N² links is slow to build, and one row usually reaches all in two.
+    # A graph of N² links is slow to build, and the first row usually reaches all the
+    # others in two steps.
     if known[known[0]].any(axis=0).all():
         return
     count, labels = components(known)

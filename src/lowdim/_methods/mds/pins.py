@@ -77,7 +77,7 @@ def springs_of(pins: Pins, frame: Frame, descent: Descent) -> Springs:
 def _beside_pins(
     descent: Descent, pins: Floats, turned: Floats, rng: np.random.Generator
 ) -> Floats:
-    """Each row where its nearest pin is, for pins that are of another local minimum."""
+    """A start with each row by its nearest pin, if the pins are of another minimum."""
     pinned = np.flatnonzero(~np.isnan(pins[:, 0]))
     delta = descent.pairs.delta[:, pinned]
     nearest = pinned[np.where(delta < 0, np.inf, delta).argmin(axis=1)]

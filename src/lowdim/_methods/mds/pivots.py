@@ -1,4 +1,4 @@
-"""Stochastic descent by the pinned rule, for Sammon, metric MDS and CCA."""
+"""Stochastic descent around one pivot at a time, for Sammon, metric MDS and CCA."""
 
 import functools
 import itertools
@@ -8,7 +8,7 @@ import numpy as np
 
 from lowdim._core.threads import each, spans, tick
 from lowdim._core.types import Floats, Ints
-from lowdim._kernels.mds import pinning
+from lowdim._kernels.mds import pivoting
 from lowdim._methods.mds.pairs import Pairs
 
 # Fewer rows than this take less time on one thread than it takes to share them out.
@@ -19,11 +19,11 @@ Block: TypeAlias = tuple[int, int]
 
 
 class Steps(NamedTuple):
-    """Which point was pinned at each step, how hard, and where it stood."""
+    """Each step's pivot and rate, and where on the map the pivot stood."""
 
     pivots: Ints
     rates: Floats
-    pins: Floats
+    stands: Floats
 
 
 class _Turn(NamedTuple):
@@ -37,7 +37,7 @@ def geometric(start: float, end: float, n: int) -> Floats:
     return start * np.exp(np.arange(n) * (np.log(end / start) / max(n - 1, 1)))
 
 
-def pin(
+def descend_by_pivots(
     pairs: Pairs,
     start: Floats,
     rng: np.random.Generator,
@@ -46,11 +46,12 @@ def pin(
     reaches: tuple[float, float] | None = None,
     strengths: Floats | None = None,
 ) -> tuple[Floats, Steps]:
-    """Pin every point once an epoch, with both schedules falling geometrically.
+    """Take every point as the pivot once an epoch, as rates and reaches shrink.
 
-    The rows must be in random order, because each turn draws its pivots from one block
-    of neighbouring rows. That block goes first, which fixes the pins, and then all
-    others replay its steps, on all workers. `strengths` scale each pivot's rate.
+    To share out the work, each turn draws its pivots from one block of consecutive
+    rows, which must therefore be in random order. That block moves first, which fixes
+    where its pivots stand, and then all other blocks replay its steps in parallel.
+    `strengths` scale each pivot's rate.
     """
     m, dtype = len(pairs), pairs.delta.dtype
     Y, blocks, n_steps = pairs.by_axis(start), _blocks(m), epochs * m
@@ -69,13 +70,13 @@ def pin(
         own = turn.steps
         schedule = steps.rates[own], None if reach is None else reach[own]
         given = pairs.delta, pairs.weights, pairs.weighting, steps.pivots[own]
-        kernel = pinning.record if block == turn.block else pinning.replay
-        kernel(*given, *schedule, steps.pins[own], Y, *block)
+        kernel = pivoting.record if block == turn.block else pivoting.replay
+        kernel(*given, *schedule, steps.stands[own], Y, *block)
 
     def follow(turn: _Turn, following: _Turn | None, block: Block) -> None:
         if block != turn.block:
             move(turn, block)
-        # The next turn's block goes straight on, so that no worker waits for its pins.
+        # The next turn's block goes straight on, so that no worker waits for its steps.
         if following and block == following.block:
             move(following, block)
 
@@ -84,7 +85,7 @@ def pin(
         at = blocks.index(turn.block)
         others = blocks[at + 1 :] + blocks[:at]
         each(functools.partial(follow, turn, following), others or blocks)
-        tick("pinning", turn.steps.stop, n_steps)
+        tick("descent", turn.steps.stop, n_steps)
     return Y.T.astype(np.float64), steps
 
 
