@@ -30,6 +30,7 @@ from lowdim._graph.graph import Graph
 from lowdim._graph.neighbors import as_neighbors
 from lowdim._graph.search.cells import metric_cells
 from lowdim._graph.search.norm_cells import norm_cells
+from lowdim._graph.search.points import points_of
 
 X, NEW = rows(30, 4), rows(6, 4, seed=1)
 
@@ -106,7 +107,9 @@ def searches_by_cells():
     """`neighbors` would choose these only for many more rows."""
     table, rng = Table(rows(150, 4)), np.random.default_rng(0)
     space, searches = vector_space(table.values, "euclidean"), {}
-    for index in (norm_cells(space, 4, rng, 1), metric_cells(space, 4, rng)):
+    points = points_of(space)
+    on_bytes = norm_cells(points, 4, points.grid(rng), rng)
+    for index in (on_bytes, metric_cells(space, 4, rng)):
         near = Graph(index, np.arange(150), np.arange(150), *index.among_own(4))
         searches[index._kind] = as_neighbors(near, 4, table, "euclidean")
     return searches

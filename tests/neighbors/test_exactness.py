@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 import lowdim
-from lowdim._graph.search import centres, tuning
+from lowdim._graph.search import tuning
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "chebyshev"])
@@ -25,16 +25,21 @@ def test_clusters_below_float32s_resolution_are_searched_exactly(
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock"])
 @pytest.mark.parametrize("recall", [0.9, 1])
-def test_ruling_centres_out_changes_no_list(metric, recall, monkeypatch):
+def test_a_query_of_the_own_rows_gives_their_lists(metric, recall, monkeypatch):
     monkeypatch.setattr(tuning, "EXACT_SEARCH_ROWS", 1000)
     monkeypatch.setattr(tuning, "WORTH_CELLS", 0)
-    monkeypatch.setattr(centres, "MANY_CENTRES", 30)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(8000, 6)) + 4 * rng.normal(size=(10, 6)).repeat(800, axis=0)
-    X[::50] *= 3  # These reach beyond the centres around their blocks.
+    X[::50] *= 3
     nn = lowdim.neighbors(X, 8, metric=metric, recall=recall)
-    index = nn._searcher
-    coarse = index.sketch(X, np.float32)
-    assert_array_equal(index.cell_of, index._centres.to_all(coarse).argmin(axis=1))
-    monkeypatch.setattr(centres, "MANY_CENTRES", np.inf)
     assert_array_equal(nn.query(X, 9)[0][:, 1:], nn.indices)
+
+
+@pytest.mark.parametrize("far", [30, 1e4])
+@pytest.mark.parametrize("size", [1, 20, 700])
+def test_rows_beyond_the_range_of_the_bytes_are_searched_exactly(size, far):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 40)).astype(np.float32)
+    X[:size, 0] += far
+    nn, true = lowdim.neighbors(X, 5), cdist(X[:900], X)
+    assert_allclose(nn.distances[:900], np.sort(true)[:, 1:6], rtol=1e-5)

@@ -18,6 +18,7 @@ from lowdim._core.files import File, name_of, reading, writing
 from lowdim._core.migrations import (
     FORMAT_VERSION,
     MERGED_KINDS,
+    RETIRED_KINDS,
     NewerFormatError,
     check_version,
 )
@@ -197,11 +198,12 @@ def _decode(tree: Any, arrays: dict[str, Any], version: int) -> Any:
         _expect(bool(np.all(starts[1:] >= starts[:-1])), "a graph is out of order")
         matrix.check_format(full_check=True)
         return matrix
-    is_known = tree["kind"] in KINDS | MERGED_KINDS
-    _expect(is_known, f"{tree['kind']!r} is unknown; try a newer lowdim")
-    cls, saved = class_of(tree["kind"]), tree["fields"]
+    kind, saved = tree["kind"], tree["fields"]
     stored = {name: _decode(part, arrays, version) for name, part in saved.items()}
-    values = current_fields(tree["kind"], stored, version)
+    if kind in RETIRED_KINDS:
+        return stored
+    _expect(kind in KINDS | MERGED_KINDS, f"{kind!r} is unknown; try a newer lowdim")
+    cls, values = class_of(kind), current_fields(kind, stored, version)
     _check_fields(schema(cls), values)
     decoded = cls(**values)
     _expect(decoded._is_consistent(), f"its {tree['kind']} contradicts itself")

@@ -57,7 +57,33 @@ def _to_format_4(kind: str, fields: Fields) -> Fields:
         exponent = -1 if fields["weighting"] == "inverse" else 0
         renamed = {"exponent": exponent, "stands": fields.get("pins")}
         return {"knots": None, "heights": None} | fields | renamed
+    if kind in ("metric_cells", "norm_cells"):
+        fields = _with_reach_by_rank(kind, fields)
+    if kind == "norm_cells":
+        fields = _without_sketch(fields)
     return ADDED_IN_4.get(kind, {}) | fields
+
+
+def _with_reach_by_rank(kind: str, fields: Fields) -> Fields:
+    """The reach now shrinks as the root of a cell's rank, and None means exact."""
+    n_cells = len(fields["centres" if kind == "norm_cells" else "leaders"])
+    most_visits = max(2 * fields["visited"] * n_cells, 2)
+    is_exact = kind == "norm_cells" and fields["reach"] > 2
+    reach = None if is_exact else fields["reach"] * most_visits**0.5
+    return fields | {"reach": reach, "most_visits": n_cells}
+
+
+def _without_sketch(fields: Fields) -> Fields:
+    """A search once shortlisted on a few principal axes, and now does on its points.
+
+    The axes are orthonormal, so the cells stay the same with their centres turned back.
+    """
+    sketch, centres = fields["sketch"], fields["centres"].astype(float)
+    if sketch["axes"] is not None:
+        centres = centres @ sketch["axes"]
+    centres = centres / sketch["zoom"] + sketch["origin"]
+    on_points = {"origin": None, "zoom": 1.0, "surplus": 1.0, "first_reach": None}
+    return fields | on_points | {"centres": centres}
 
 
 STRESS_PLACERS = ("descent", "replay", "transformed_descent", "transformed_replay")
@@ -72,6 +98,9 @@ MERGED_KINDS = {
     "transformed_descent": "descent",
     "transformed_replay": "replay",
 }
+
+# Kinds that no longer exist. The record that held one gets its fields, as a dict.
+RETIRED_KINDS = {"sketch"}
 
 STEPS: list[Callable[[str, Fields], Fields]] = [
     _to_format_2,

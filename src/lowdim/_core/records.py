@@ -26,7 +26,13 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, dataclass_transform
 
 import numpy as np
 
-from lowdim._core.migrations import FORMAT_VERSION, MERGED_KINDS, check_version, upgrade
+from lowdim._core.migrations import (
+    FORMAT_VERSION,
+    MERGED_KINDS,
+    RETIRED_KINDS,
+    check_version,
+    upgrade,
+)
 
 PER_ROW = "per row"
 HOLDS_NAN = "may hold NaN"
@@ -93,10 +99,12 @@ def fields_of(value: Record) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in schema(type(value))}
 
 
-def rebuild(kind: str, fields: dict[str, Any], version: int = 1) -> Record:
+def rebuild(kind: str, fields: dict[str, Any], version: int = 1) -> Any:
     """Pickles name this function, so it must stay here. Format 1 gave no version."""
     check_version(version, "This pickle")
     stored = {name.lstrip("_"): value for name, value in fields.items()}
+    if kind in RETIRED_KINDS:
+        return stored
     return class_of(kind)(**current_fields(kind, stored, version))
 
 

@@ -136,7 +136,7 @@ class Bridging:
     def _index(self) -> Index:
         if type(self._given) is not Index:
             return self._given
-        return tuned_index(self.space, SMALL_PART, DEFAULT_RECALL, self.rng).index
+        return tuned_index(self.space, SMALL_PART, DEFAULT_RECALL, self.rng)
 
 
 def _among_all(space: Space, labels: Ints, spared: np.intp) -> Edges:

@@ -163,9 +163,7 @@ def neighbor_graph(
     k = min(k, len(vertices) - 1)
     index = None if given is None else _reusable_index(given, vertices, vertex_of)
     if index is None:
-        index = graph_index(
-            vertices, lambda full: tuned_index(full, k, recall, rng).index
-        )
+        index = graph_index(vertices, lambda full: tuned_index(full, k, recall, rng))
     if given is None:
         distances, indices = index.among_own(k, dtype)
     else:

@@ -38,6 +38,7 @@ _COMPILED = {
 _BUILT = {each[2] for modules in _COMPILED.values() for each in modules}
 BUILDS = tuple(name for name in _cpu.builds() if name in _BUILT)
 build = ""
+dot_products = _cpu.has_dot_products()
 
 
 class _Kernel(ModuleType):
@@ -62,10 +63,13 @@ class _Kernel(ModuleType):
         return import_module, (self.__name__,)
 
     def _load(self) -> None:
+        # The second replaces the first, for a kernel that has it.
+        variants = [build, build + "dot"] if dot_products else [build]
         precisions = {
             each[1]: import_module(f"{self._group.__name__}._{'_'.join(each)}")
+            for variant in variants
             for each in _COMPILED[self._group]
-            if each[::2] == [self._kernel, build]
+            if each[::2] == [self._kernel, variant]
         }
         vars(self).update(_members(precisions), _loaded=True)
 

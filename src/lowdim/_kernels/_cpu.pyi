@@ -1,5 +1,6 @@
 from typing_extensions import disjoint_base
 
+def has_dot_products() -> bool: ...
 def builds() -> tuple[str, ...]: ...
 
 @disjoint_base

@@ -2,6 +2,7 @@
 
 cdef extern from "cpu.h" nogil:
     int cpu_vector_level()
+    bint cpu_dot_products()
     void cpu_pause()
 
 # In pauses of 10 to 50 ns. A watch outlasts the Python between two steps of a descent.
@@ -14,6 +15,11 @@ cdef enum:
 def builds():
     """Those that run here, the fastest first."""
     return ("baseline", "avx2", "avx512")[cpu_vector_level()::-1]
+
+
+def has_dot_products():
+    """Whether one instruction multiplies and sums four bytes."""
+    return cpu_dot_products()
 
 
 cdef class Counter:

@@ -33,8 +33,21 @@ static int cpu_vector_level(void) {
     return (read_xcr0() & zmm_saved) == zmm_saved ? 2 : 1;
 }
 
+/* Whether it sums the products of bytes in one instruction: VNNI, or ARM's sdot. */
+static int cpu_dot_products(void) {
+    unsigned r[4];
+    if (cpu_vector_level() < 2) return 0;
+    read_cpuid(7, r);
+    return r[2] >> 11 & 1;
+}
+
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+static int cpu_vector_level(void) { return 0; }
+static int cpu_dot_products(void) { return getauxval(AT_HWCAP) >> 20 & 1; }
 #else
 static int cpu_vector_level(void) { return 0; }
+static int cpu_dot_products(void) { return 0; }
 #endif
 
 /* A short rest in a busy wait, which leaves the core to its other thread. */

@@ -62,6 +62,16 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
+# These kernels have one more build, for processors that multiply and sum four bytes in
+# one instruction. Apple's all do, so their baseline has it.
+on_bytes = ['search/shortlists']
+dot_flags = {}
+if host_machine.cpu_family() == 'x86_64' and cc.get_id() != 'msvc'
+  dot_flags = {'avx512': ['-mavx512vnni']}
+elif host_machine.cpu_family() == 'aarch64' and host_machine.system() == 'linux'
+  dot_flags = {'baseline': ['-march=armv8.2-a+dotprod']}
+endif
+
 if get_option('instructions') == 'native'
   probe = '#include "cpu.h"\nint main(void) { return cpu_vector_level(); }'
   level = cc.run(probe, include_directories: include_directories('.')).returncode()
@@ -108,7 +118,16 @@ foreach path, precisions : kernels
   translated = translations[index]
   index += 1
   foreach precision : precisions
-    foreach build, flags : builds
+    variants = builds
+    foreach build, flags : dot_flags
+      if path in on_bytes and precision == 'f32' and build in builds
+        variants += {build + 'dot': builds[build] + flags}
+      endif
+    endforeach
+    foreach build, flags : variants
+      if path in on_bytes and '-mavx512f' in flags
+        flags += '-mavx512bw'
+      endif
       name = f'_@kernel@_@precision@_@build@'
       defines = [f'-DPyInit__@kernel@=PyInit_@name@', '-DLOWDIM_' + precision.to_upper()]
       modules += {name: [translated, flags + defines, package / fs.parent(path)]}

@@ -1,10 +1,10 @@
 """A search that measures a row only against the cells around it.
 
-The space is cut into the Voronoi cells of 2√m centres or more. A row first visits its
-nearest two, which gives it a radius r: the distance to its k-th nearest so far. It
-then visits each cell whose centre is at most `reach` · r farther than the nearest.
-So a row in a dense cluster visits few cells, and one in a void many. By the triangle
-inequality, a reach of 2 misses nothing.
+The space is cut into the Voronoi cells of about 1.5√m centres. A row first visits its
+nearest two, which gives it a radius r: the distance to its k-th nearest so far. It then
+visits its j-th nearest cell if that centre is at most r · `reach` / √j farther than the
+nearest. So a row in a dense cluster visits few cells, and one in a void more. An exact
+search allows 2r for every cell, which by the triangle inequality misses nothing.
 
 The rows that visit a cell are measured against all its members at once, which is a
 matrix product and not a chase through a graph.
@@ -13,25 +13,27 @@ matrix product and not a chase through a graph.
 import dataclasses
 import functools
 import math
-from collections.abc import Sequence
-from typing import Annotated, Any, Protocol, Self
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from lowdim._core.numerics.lists import order_by_label
-from lowdim._core.numerics.norms import smallest
 from lowdim._core.records import record
 from lowdim._core.threads import each
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.keys import row_keys
 from lowdim._data.spaces.space import Space
 from lowdim._graph.search.index import Index
+from lowdim._graph.search.recall import Sample
 from lowdim._graph.ties import nearest_of
 
 # One cell alone gives a row at its border too wide a radius.
 FIRST_VISITS = 2
-# A little over 2, for rounding.
+# In radii, what an exact search allows: a little over 2, for rounding.
 FULL_REACH = 2.001
+# A metric may break the triangle inequality. This reach takes in every cell anyway.
+ANY_REACH = 1e6
 
 # A cell holds about twice a list and this many more, or else it is seldom filled by
 # the first visits.
@@ -51,27 +53,54 @@ class Shortlists(Protocol):
         """The distance to each list's worst, or infinity until it is full."""
 
 
+class Nearby(NamedTuple):
+    """Each row's nearest cells, in order, and its distances to their centres."""
+
+    distances: Floats
+    cells: Ints
+
+    @classmethod
+    def of_all(cls, to_centres: Floats) -> "Nearby":
+        cells = to_centres.argsort(axis=1)
+        return cls(np.take_along_axis(to_centres, cells, axis=1), cells)
+
+
 @record()
 class CellIndex(Index):
-    """`visited` is about the share of all rows against which one is measured."""
+    """With no `reach`, the search is exact. Otherwise a row makes at most `most_visits`.
+
+    `visited` is about the share of all rows against which one is measured.
+    """
 
     cell_of: Annotated[Ints, "m"]
-    reach: float = FULL_REACH
+    reach: float | None = None
+    most_visits: int
     visited: float = 1.0
 
     @property
     def exact(self) -> bool:
-        return False
+        return self.reach is None
 
     @property
     def least_block(self) -> int:
         return BLOCK_ROWS
 
-    def tuned(self, **changes: Any) -> Self:
+    @property
+    def sample(self) -> Sample | None:
+        """The rows on which it was tuned. A saved index does not keep them."""
+        return self._cache.get("sample")
+
+    def tuned(self, sample: Sample | None = None, **changes: Any) -> Self:
         """With another effort, and the same caches."""
         index = dataclasses.replace(self, **changes)
-        vars(index).update(_cache=self._cache, _members=self._members)
+        index._cache.update(self._cache, sample=sample or self.sample)
         return index
+
+    def recall_of(self, distances: Floats) -> float:
+        if (sample := self.sample) is None:
+            return 1.0
+        testing = sample.testing
+        return float(sample.recalls(distances[sample.rows[testing]], testing).mean())
 
     def reaches(self, own: Ints, k: int) -> Floats:
         """For these rows and each cell, the least reach at which the row visits it."""
@@ -79,7 +108,7 @@ class CellIndex(Index):
 
     def _own_blocks(self) -> Sequence[Ints]:
         order = np.concatenate(self._members)
-        return np.array_split(order, math.ceil(len(order) / BLOCK_ROWS))
+        return np.array_split(order, math.ceil(len(order) / self.least_block))
 
     @functools.cached_property
     def _members(self) -> list[Ints]:
@@ -90,58 +119,60 @@ class CellIndex(Index):
     def _cache(self) -> dict[str, Any]:
         return {}
 
+    def _cached(self, name: str, make: Callable[[], Any]) -> Any:
+        """As a cached property, but handed on to the index that `tuned` returns."""
+        if name not in self._cache:
+            self._cache[name] = make()
+        return self._cache[name]
+
     def _has_cells(self, count: int) -> bool:
         cells = np.unique(self.cell_of)
-        return self.reach > 0 and np.array_equal(cells, np.arange(count))
+        visits_some = (self.reach is None or self.reach > 0) and self.most_visits > 0
+        return visits_some and np.array_equal(cells, np.arange(count))
 
 
 def cell_count(m: int, k: int) -> int:
-    return max(1, min(round(2 * math.sqrt(m)), m // (2 * k + SPARE_MEMBERS)))
+    return max(1, min(round(1.5 * math.sqrt(m)), m // (2 * k + SPARE_MEMBERS)))
 
 
 def visit_all(
-    lists: Shortlists, to_centres: Floats, cells: Ints, reach: float
-) -> tuple[Floats, Floats]:
-    """Return each row's least distance to one of these centres, and its limit."""
-    least = _visit_nearest(lists, to_centres, cells)
-    limits = least + reach * lists.radii()
-    visit_within(lists, np.arange(len(least)), to_centres, cells, limits)
-    return least, limits
-
-
-def visit_within(
-    lists: Shortlists, rows: Ints, to_centres: Floats, cells: Ints, limits: Floats
+    lists: Shortlists, nearby: Nearby, reach: float | None, margin: float = 0
 ) -> None:
-    within = np.flatnonzero(to_centres <= limits[:, None])
-    visitors, visited = np.divmod(within, len(cells))
-    _visit_in_order(lists, rows[visitors], cells[visited])
+    """Visit each row's nearest cells, and then those in reach. Radii gain `margin`."""
+    gaps = _visit_nearest(lists, nearby, ranked=reach is not None)
+    limits = (reach or FULL_REACH) * (lists.radii() + margin)
+    visitors, at = np.nonzero(gaps <= limits[:, None])
+    _visit_in_order(lists, visitors, nearby.cells[visitors, FIRST_VISITS + at])
 
 
-def _visit_nearest(lists: Shortlists, to_centres: Floats, cells: Ints) -> Floats:
-    """Return each row's least distance to a centre, and set the visited ones to NaN."""
-    least, nearest = smallest(to_centres, min(FIRST_VISITS, len(cells)))
-    visitors = np.arange(len(to_centres)).repeat(nearest.shape[1])
-    _visit_in_order(lists, visitors, cells[nearest.ravel()])
-    to_centres[visitors, nearest.ravel()] = np.nan
-    return least[:, 0]
-
-
-def reaches(lists: Shortlists, to_centres: Floats) -> Floats:
-    least = _visit_nearest(lists, to_centres, np.arange(to_centres.shape[1]))[:, None]
+def reaches(lists: Shortlists, nearby: Nearby) -> Floats:
+    """For each row and cell, the least reach at which `visit_all` pairs them."""
+    gaps, out = _visit_nearest(lists, nearby, ranked=True), np.zeros(nearby.cells.shape)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.nan_to_num(
-            (to_centres - least) / lists.radii()[:, None], posinf=np.inf
-        )
+        needed = np.nan_to_num(gaps / lists.radii()[:, None], posinf=np.inf)
+    np.put_along_axis(out, nearby.cells[:, FIRST_VISITS:], needed, axis=1)
+    return out
+
+
+def _visit_nearest(lists: Shortlists, nearby: Nearby, *, ranked: bool) -> Floats:
+    """Return how much farther the other centres are, times √j if `ranked`."""
+    distances, cells = nearby
+    for nearest in cells.T[:FIRST_VISITS]:
+        _visit_in_order(lists, np.arange(len(cells)), nearest)
+    gaps = distances[:, FIRST_VISITS:] - distances[:, :1]
+    if ranked:
+        gaps *= np.sqrt(np.arange(FIRST_VISITS, cells.shape[1], dtype=gaps.dtype))
+    return gaps
 
 
 def _visit_in_order(lists: Shortlists, visitors: Ints, cells: Ints) -> None:
     order = order_by_label(cells)
-    lists.visit(visitors[order], cells[order])
+    lists.visit(visitors[order], cells[order].astype(np.intp))
 
 
 def metric_cells(space: Space, k: int, rng: np.random.Generator) -> "MetricCells":
     """Cells around random rows. They are large, since each visit is a Python call."""
-    count = max(1, cell_count(len(space), k) // 2)
+    count = max(1, 2 * cell_count(len(space), k) // 3)
     leaders = np.sort(rng.choice(len(space), count, replace=False))
     centres = space.subset(leaders)
 
@@ -152,7 +183,13 @@ def metric_cells(space: Space, k: int, rng: np.random.Generator) -> "MetricCells
     blocks = np.array_split(np.arange(len(space)), math.ceil(len(space) / BLOCK_ROWS))
     labels = np.concatenate(each(nearest_centre, blocks, "forming cells"))
     used, cell_of = np.unique(labels, return_inverse=True)
-    return MetricCells(space=space, cell_of=cell_of, leaders=leaders[used])
+    return MetricCells(
+        space=space,
+        cell_of=cell_of,
+        leaders=leaders[used],
+        reach=ANY_REACH,
+        most_visits=len(used),
+    )
 
 
 @record("metric_cells")
@@ -166,25 +203,21 @@ class MetricCells(CellIndex):
         return self.visited * self.space.cost
 
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
-        lists, to_centres = self._start(rows, k)
-        visit_all(lists, to_centres, np.arange(len(self.leaders)), self.reach)
+        lists, nearby = self._start(rows, k)
+        visit_all(lists, nearby, self.reach)
         return lists.distances, lists.indices
 
     def reaches(self, own: Ints, k: int) -> Floats:
         return reaches(*self._start(self.space.own_rows(own), k))
 
-    def _start(self, rows: Any, k: int) -> tuple["_Merged", Floats]:
-        """Empty lists, and the rows' distances to the centres."""
-        to_centres = self._centres.distances(rows, np.float64)
+    def _start(self, rows: Any, k: int) -> tuple["_Merged", Nearby]:
+        nearby = Nearby.of_all(self._centres.distances(rows, np.float64))
         if not self.space.skips_missing:
-            return _Merged(self, rows, k), to_centres
-        # A neighbour that lacks a cell may lie anywhere along that column, whatever
-        # the row's radius. So each row visits as many cells, its `reach` nearest.
-        ranks = np.empty_like(to_centres)
-        np.put_along_axis(
-            ranks, to_centres.argsort(axis=1), np.arange(to_centres.shape[1]), axis=1
-        )
-        return _ByRank(self, rows, k), ranks
+            return _Merged(self, rows, k), nearby
+        # A neighbour with a missing value may lie anywhere along that column, whatever
+        # the row's radius. So ranks stand for distances, and every radius is 1.
+        nearby.distances[:] = np.arange(len(self.leaders))
+        return _ByRank(self, rows, k), nearby
 
     def _with_self(self, own: Ints, k: int) -> tuple[Floats, Ints]:
         return self.nearest(self.space.own_rows(own), k)
@@ -195,9 +228,8 @@ class MetricCells(CellIndex):
 
     @property
     def _cells(self) -> list[Space]:
-        if "cells" not in self._cache:
-            self._cache["cells"] = [self.space.subset(own) for own in self._members]
-        return self._cache["cells"]
+        subset = self.space.subset
+        return self._cached("cells", lambda: [subset(own) for own in self._members])
 
     def _is_consistent(self) -> bool:
         return self._has_cells(len(self.leaders))

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -72,18 +72,16 @@ class Index(Record):
         self, k: int, dtype: Precision = np.float64, stage: str = "neighbours"
     ) -> tuple[Floats, Ints]:
         """From each of the space's rows to the k nearest others, on all workers."""
-        space, shape = self.space, (len(self.space), k)
+        space = self.space
         if type(self) is Index and suits_halves(space, k):
             lengths, others = nearest_by_halves(space, k, stage)
             return lengths.astype(dtype, copy=False), others
-        distances, indices = np.empty(shape, dtype), np.empty(shape, np.int32)
-
-        def search(own: Ints) -> None:
-            distances[own], indices[own] = self.from_own(own, k)
-
         self.from_own(np.arange(1), k)  # Fills the caches on all workers.
-        each(search, self._own_blocks(), stage)
-        return distances, indices
+        return self._in_blocks(lambda own: self.from_own(own, k), k, dtype, stage)
+
+    def recall_of(self, distances: Floats) -> float:
+        """The share of the true nearest in lists that `among_own` gave."""
+        return 1.0
 
     def from_own(self, own: Ints, k: int) -> tuple[Floats, Ints]:
         """From some of the space's rows to the k nearest others."""
@@ -91,6 +89,23 @@ class Index(Record):
 
     def _with_self(self, own: Ints, k: int) -> tuple[Floats, Ints]:
         return self._search.from_own(own, k)
+
+    def _in_blocks(
+        self,
+        search: Callable[[Ints], tuple[Floats, Ints]],
+        k: int,
+        dtype: Precision,
+        stage: str,
+    ) -> tuple[Floats, Ints]:
+        """Gather the lists that `search` gives to each block of the space's rows."""
+        shape = len(self.space), k
+        distances, indices = np.empty(shape, dtype), np.empty(shape, np.int32)
+
+        def fill(own: Ints) -> None:
+            distances[own], indices[own] = search(own)
+
+        each(fill, self._own_blocks(), stage)
+        return distances, indices
 
     def _own_blocks(self) -> Sequence[Ints]:
         return self._search.own_blocks()

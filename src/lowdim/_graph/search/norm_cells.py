@@ -1,290 +1,347 @@
-"""The search by cells under a norm: shortlist in a sketch, then rank exactly."""
+"""The search by cells under a norm: shortlist on bytes, then rank by true distances.
+
+A row stored as 8-bit integers takes a quarter of the memory, and the processor
+multiplies four times as many numbers at once. The rounding blurs distances a little, so
+a shortlist is longer than the list that is wanted, and each one is checked.
+"""
 
 import functools
 import math
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from lowdim._core.records import record
-from lowdim._core.threads import spans
+from lowdim._core.threads import each, spans
 from lowdim._core.types import Bools, Floats, Ints, Precision
 from lowdim._data.spaces.keys import Keys, row_keys
-from lowdim._data.spaces.space import LEAST_BLOCK
-from lowdim._data.spaces.vector_space import IN_RANGE, NormSpace
-from lowdim._data.table import Table
 from lowdim._graph.search.cells import (
-    FULL_REACH,
     CellIndex,
+    cell_count,
     reaches,
     visit_all,
-    visit_within,
 )
-from lowdim._graph.search.centres import Centres, fit_centres
-from lowdim._graph.search.shortlists import Layout, Lists, lay_out
-from lowdim._graph.search.sketch import Sketch, fit_sketch
+from lowdim._graph.search.index import without_self
+from lowdim._graph.search.points import Grid, Points, points_of
+from lowdim._graph.search.shortlists import Centres, Layout, Lists, two_way_links
 from lowdim._graph.ties import nearest_of, tie_keys
 from lowdim._kernels.distances import pairwise
-from lowdim._kernels.search import shortlists
 
-# For each of the kernels' norms, the true metric that ranks rows in the same order.
-METRIC_OF = {
-    pairwise.EUCLIDEAN: pairwise.EUCLIDEAN,
-    pairwise.SQUARES: pairwise.EUCLIDEAN,
-    pairwise.MANHATTAN: pairwise.MANHATTAN,
-    pairwise.CHEBYSHEV: pairwise.CHEBYSHEV,
-}
+# Cells only need to be compact, so k-means takes a few steps on a small sample.
+LLOYD_STEPS, ROWS_A_CENTRE = 3, 24
+# A centre with fewer of the sample's rows is not worth a visit.
+FEWEST_ROWS_A_CENTRE = 4
 
-# A shortlist is blurred if its rounding is over this share of its radius.
-BLUR = 0.05
+# A shortlist has so many places to spare, for rows that tie with the k-th.
+SPARE = 3
+# One that fails its check is made again, this many times longer.
+GROWTH = 4
+# Keeping a longer list sorted costs more than measuring all pairs.
+LONGEST_LIST = 512
 
-# A list that leaves a doubt is made again, this many times longer.
-GROWTH = 3
+# Rounding two rows to bytes changes their distance by this many steps, as a standard
+# deviation, and adds its square for each column to their squared distance.
+NOISE = math.sqrt(2 / 12)
+# An approximate search may overlook a row that is nearer than the k-th by this share.
+OVERLOOKED = 0.005
+
+# Sums of squares in float32 that differ by less than this share may be equal.
+ROUNDING = 1e-5
+
+# Before looking among its neighbours' neighbours, a row visits at most so many cells.
+FIRST_MOST_VISITS = 32
+# Neighbours' neighbours add little after so many passes.
+MOST_PASSES = 3
 
 
-def suits_norm_cells(space: NormSpace) -> bool:
-    return space.norm.norm in METRIC_OF
+class Queries(NamedTuple):
+    """Rows whose neighbours are sought, in each form that the search needs."""
+
+    points: Floats
+    words: Floats
+    keys: Keys
+
+    def only(self, at: Ints) -> "Queries":
+        return Queries(self.points[at], self.words[at], self.keys[at])
 
 
 def norm_cells(
-    space: NormSpace,
-    k: int,
-    rng: np.random.Generator,
-    kept: float,
-    dtype: Precision = np.float32,
+    points: Points, k: int, grid: Grid | None, rng: np.random.Generator
 ) -> "NormCells":
-    """The sketch should keep the share `kept` of near rows' squared distances."""
-    metric, points = METRIC_OF[space.norm.norm], own_points(space)
-    sketch = fit_sketch(points, kept if metric == pairwise.EUCLIDEAN else 1, rng)
-    coarse = _sketched(sketch, points, dtype)
-    centres = fit_centres(coarse, k, metric, rng)
-    labels = centres.nearest_to(coarse, "forming cells")
+    """An exact search, on bytes if there is a grid. The cells are those of k-means."""
+    kind = points.kind if grid is None else points.byte_kind
+    encode = (lambda rows: rows) if grid is None else grid.encode
+    words, count = encode(points.own), cell_count(len(points.own), k)
+    chosen = rng.permutation(len(words))[: ROWS_A_CENTRE * count]
+    sample, sample_words = points.own[chosen], words[chosen]
+    centres = sample[:count]
+    for _ in range(LLOYD_STEPS):
+        labels = Centres(encode(centres), kind).nearest(sample_words)
+        centres = _cell_means(sample, labels)
+    labels = Centres(encode(centres), kind).nearest(words, "forming cells")
     used = np.bincount(labels, minlength=len(centres)) > 0
     index = NormCells(
-        space=space,
+        space=points.space,
         cell_of=(np.cumsum(used, dtype=np.int32) - 1)[labels],
-        sketch=sketch,
-        centres=centres.points[used],
+        most_visits=int(used.sum()),
+        centres=centres[used],
+        origin=None if grid is None else grid.origin,
+        zoom=1.0 if grid is None else grid.zoom,
     )
-    index._cache.update(points=points, layout=index._lay_out(coarse))
-    if sketch.axes is not None:
-        index._cache["coarse"] = coarse
+    layout = Layout(words, kind, index.cell_of, tie_keys(points.space))
+    index._cache.update(points=points, layout=layout.packed())
     return index
 
 
-def own_points(space: NormSpace) -> Floats:
-    if _is_plain(space):
-        return space.rows
-    cost = 10 * space.shape[1]
-    return Table(space.rows).map(functools.partial(_points, space), cost=cost)
-
-
-def _points(space: NormSpace, rows: Floats) -> Floats:
-    """Rows between which the kernel's norm gives the metric, in their own precision."""
-    dtype = space.rows.dtype if _is_moderate(space) else np.float64
-    lifted = rows if _is_plain(space) else space.coordinates(rows, np.float64)
-    return np.ascontiguousarray(lifted, dtype)
-
-
-def _is_plain(space: NormSpace) -> bool:
-    """Whether the rows serve as they are, which saves a copy of them all."""
-    return space.norm.is_plain and space.whitening is None and _is_moderate(space)
-
-
-def _is_moderate(space: NormSpace) -> bool:
-    """Whether float32 can square the differences."""
-    return IN_RANGE[0] < space.scale < IN_RANGE[1]
-
-
-def _sketched(sketch: Sketch, points: Floats, dtype: Precision) -> Floats:
-    d, width = sketch.shape
-    cost = 2 * d + (d > width) * d * width / 40
-    return Table(points).map(
-        lambda rows: sketch(rows, dtype), cost=cost, least=LEAST_BLOCK
-    )
+def _cell_means(sample: Floats, labels: Ints) -> Floats:
+    """The means of the cells, less those too small to be worth a visit."""
+    sizes = np.bincount(labels)
+    shares = (1 / sizes[labels]).astype(sample.dtype)
+    means = csr_array((shares, (labels, np.arange(len(labels))))) @ sample
+    return means[sizes >= min(FEWEST_ROWS_A_CENTRE, sizes.max())]
 
 
 @record("norm_cells")
 class NormCells(CellIndex):
     """A row's shortlist is `surplus` times as long as the neighbours that it needs.
 
-    At the full reach the search is exact. No distance in the sketch exceeds the true
-    one, so a list holds all k nearest if its worst is farther in the sketch than the
-    k-th is in truth. The lists that leave a doubt are made again, longer.
+    Shortlists are made on the bytes of a `Grid`, or on the points themselves if there
+    is no `origin`.
 
-    At a lower reach, a list must only span the share `assurance` of that distance, as
-    nearly all do. The others are of a group that the sketch or its rounding blurs.
+    With a `first_reach`, the space's own rows visit only the cells within it, and then
+    look among their neighbours' neighbours.
     """
 
-    sketch: Annotated[Sketch, "lifted w"]
-    centres: Annotated[Floats, "c w"]
+    centres: Annotated[Floats, "c lifted"]
+    origin: Annotated[Floats | None, "lifted"]
+    zoom: float
     surplus: float = 1.0
-    assurance: float = 0.0
-
-    @property
-    def exact(self) -> bool:
-        return self.reach >= FULL_REACH
+    first_reach: float | None = None
 
     @property
     def cost(self) -> float:
         pairs = len(self.centres) + self.visited * len(self.space)
-        return 2000 + 10 * self.shape[1] + pairs * (0.3 + self.centres.shape[1] / 40)
+        n_words = self.centres.shape[1] / (1 if self.origin is None else 4)
+        return 1000 + 2 * self.shape[1] + pairs * (0.1 + n_words / 100)
+
+    @property
+    def least_block(self) -> int:
+        """Many rows share each visit to a cell, but leave work for every thread."""
+        return int(np.clip(len(self.space) // 32, 256, 2048))
 
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
-        with np.errstate(over="ignore"):
-            points = _points(self._space, rows)
-        distances, indices = self._find(
-            points, self.sketch(points, self._dtype), row_keys(rows), k
+        points = self._points.lift(rows)
+        queries = Queries(points, self._encode(points), row_keys(rows))
+        return self._completed(*self._find(queries, k), lambda at: rows[at])
+
+    def among_own(
+        self, k: int, dtype: Precision = np.float64, stage: str = "neighbours"
+    ) -> tuple[Floats, Ints]:
+        listed = self._through_neighbours(k, stage)
+        if listed is None:
+            return super().among_own(k, dtype, stage)
+        return self._in_blocks(
+            lambda own: self._from_listed(own, k, listed), k, dtype, stage
         )
-        if (overflowed := ~np.isfinite(distances[:, -1])).any():
-            exact = super().nearest(rows[overflowed], k)
-            distances[overflowed], indices[overflowed] = exact
-        return distances, indices
 
     def reaches(self, own: Ints, k: int) -> Floats:
-        coarse = self._own_coarse(own)
-        return reaches(
-            self._lists(coarse, self._length(k)), self._centres.to_all(coarse)
-        )
+        words = self._layout.words[own]
+        lists = Lists(self._layout, words, self._length(k))
+        return reaches(lists, self._centres.nearby(words, len(self.centres)))
 
-    def ranks_in_sketch(self, own: Ints, others: Ints, most: int) -> Ints:
-        """Where others[a] stand in the list of row own[a]: `most` if not before."""
-        lists = self._shortlisted(self._own_coarse(own), min(most, len(self.space)))[0]
-        listed = lists.candidates()[:, None, :] == others[:, :, None]
-        return np.where(listed.any(axis=2), listed.argmax(axis=2), most)
+    def passes_check(self, own: Ints, k: int) -> Bools:
+        """Whether the first shortlist that each of these rows gets is long enough."""
+        queries, layout = self._own_queries(own), self._layout
+        lists = self._shortlists(queries, layout, self._length(k))
+        return self._ranked(queries, layout, lists.candidates(), k)[2]
 
-    def blurred(self, own: Ints, k: int) -> Bools:
-        """Whether rounding in the sketch is a large part of these rows' radii."""
-        lists, rounding = self._shortlisted(self._own_coarse(own), k)
-        return rounding > BLUR * lists.radii()
+    def _with_self(
+        self, own: Ints, k: int, listed: Ints | None = None
+    ) -> tuple[Floats, Ints]:
+        found = self._find(self._own_queries(own), k, listed)
+        return self._completed(*found, lambda at: self.space.own_rows(own[at]))
 
-    def spans_in_sketch(self, own: Ints, k: int) -> Floats:
-        """The share of each row's distance to its k-th that its shortlist spans."""
-        keys, coarse = self.space.keys[own], self._own_coarse(own)
-        return self._ranked(self._points[own], coarse, keys, k, self._length(k))[2]
+    def _from_listed(self, own: Ints, k: int, listed: Ints) -> tuple[Floats, Ints]:
+        return without_self(own, *self._with_self(own, k + 1, listed[own]))
 
-    def _with_self(self, own: Ints, k: int) -> tuple[Floats, Ints]:
-        keys = self.space.keys[own]
-        return self._find(self._points[own], self._own_coarse(own), keys, k)
+    def _through_neighbours(self, k: int, stage: str) -> Ints | None:
+        """Every row's shortlist, if NN-descent reaches the recall that is wanted.
+
+        A row changes only its own list, and reads a snapshot of the others. So the
+        threads need no locks, and their number changes nothing.
+        """
+        sample, layout, reach = self.sample, self._layout, self.first_reach
+        if reach is None or sample is None or sample.k != k:
+            return None
+        degree = n_links(k)
+        length = max(self._length(k + 1), degree + 1)
+        listed = np.empty((len(self.space), length), np.int32)
+
+        def start(own: Ints) -> tuple[Ints, Lists]:
+            lists = Lists(layout, layout.words[own], length)
+            visit_all(
+                lists, self._centres.nearby(lists.words, FIRST_MOST_VISITS), reach
+            )
+            listed[own] = lists.candidates()
+            return own, lists
+
+        def explore(links: Ints, block: tuple[Ints, Lists]) -> None:
+            own, lists = block
+            lists.explore(own, links)
+            listed[own] = lists.candidates()
+
+        blocks = each(start, self._own_blocks(), stage)
+        for _ in range(MOST_PASSES):
+            links = two_way_links(listed[:, 1 : degree + 1], layout.order)
+            each(functools.partial(explore, links), blocks, stage)
+            distances = self._from_listed(sample.rows, k, listed)[0]
+            if sample.suffices(sample.recalls(distances)):
+                return listed
+        return None
 
     def _find(
-        self, points: Floats, coarse: Floats, keys: Keys, k: int
+        self, queries: Queries, k: int, listed: Ints | None = None, attempt: int = 0
     ) -> tuple[Floats, Ints]:
-        raw, indices = self._assured(points, coarse, keys, k, self._length(k))
-        space, distances = self._space, raw.astype(np.float64)
-        if _is_plain(space):
-            distances /= space.scale
-        if space.norm.norm == pairwise.SQUARES:
-            distances *= distances
-        space.norm.finish(distances, space.scale)
+        """A row for which every attempt fails gets distances of infinity."""
+        attempts, shape = self._attempts(k), (len(queries.keys), k)
+        if attempt >= len(attempts):
+            return np.full(shape, np.inf), np.zeros(shape, np.intp)
+        on_points, length = attempts[attempt]
+        layout = self._layout_of_points if on_points else self._layout
+        if listed is None:
+            listed = self._shortlists(queries, layout, length).candidates()
+        distances, indices, passed = self._ranked(queries, layout, listed, k)
+        if len(failed := np.flatnonzero(~passed)):
+            again = self._find(queries.only(failed), k, None, attempt + 1)
+            distances[failed], indices[failed] = again
         return distances, indices
 
-    def _assured(
-        self, points: Floats, coarse: Floats, keys: Keys, k: int, length: int
+    def _attempts(self, k: int) -> list[tuple[bool, int]]:
+        """For each in turn, whether it is on the points, and how long its lists are."""
+        first, on_points = self._length(k), self.origin is None
+        attempts = [(on_points, first), (on_points, GROWTH * first)]
+        if self._is_blurred:
+            attempts.append((True, k + SPARE))
+        m = len(self.space)
+        return [(on, min(n, m)) for on, n in attempts if n <= LONGEST_LIST]
+
+    def _completed(
+        self, distances: Floats, indices: Ints, rows_at: Callable[[Ints], Any]
     ) -> tuple[Floats, Ints]:
-        raw, indices, spanned = self._ranked(points, coarse, keys, k, length)
-        needed, m = 1 if self.exact else self.assurance, len(self.space)
-        if needed and length < m:
-            doubtful, longer = np.flatnonzero(~(spanned > needed)), GROWTH * length
-            for some in spans(len(doubtful), longer):
-                at = doubtful[some]
-                raw[at], indices[at] = self._assured(
-                    points[at], coarse[at], keys[at], k, min(longer, m)
-                )
-        return raw, indices
+        """Measure all pairs for the rows that `_find` gave up, or that overflowed."""
+        left = np.flatnonzero(~np.isfinite(distances[:, -1]))
+        for some in spans(len(left), self.space.cost, 12):
+            found = super().nearest(rows_at(left[some]), distances.shape[1])
+            distances[left[some]], indices[left[some]] = found
+        return distances, indices
+
+    def _shortlists(self, queries: Queries, layout: Layout, length: int) -> Lists:
+        # A list that is longer than those it was tuned for needs more cells.
+        to_fill = length * len(self.centres) // len(self.space)
+        nearby = self._centres.nearby(queries.words, self.most_visits * (1 + to_fill))
+        if layout is self._layout:
+            lists = Lists(layout, queries.words, length)
+            visit_all(lists, nearby, self.reach)
+        else:  # The cells were cut on bytes, so a radius must allow for their rounding.
+            lists = Lists(layout, queries.points, length)
+            nearby.distances[:] /= self.zoom
+            visit_all(lists, nearby, self.reach, self._most_rounding / self.zoom)
+        return lists
 
     def _ranked(
-        self, points: Floats, coarse: Floats, keys: Keys, k: int, length: int
-    ) -> tuple[Floats, Ints, Floats]:
-        """The best k of each shortlist, and the share of their radius that it spans."""
-        lists, rounding = self._shortlisted(coarse, length)
-        candidates = lists.candidates()
-        raw = np.empty(candidates.shape, points.dtype)
-        shortlists.measure(points, self._points, self._metric, candidates, raw)
-        raw, indices = nearest_of(self.space, raw, k, keys, candidates)
-        with np.errstate(all="ignore"):
-            spanned = (lists.radii() - rounding) / (raw[:, -1] * self.sketch.zoom)
-        return raw, indices, spanned
+        self, queries: Queries, layout: Layout, listed: Ints, k: int
+    ) -> tuple[Floats, Ints, Bools]:
+        """The best k of each shortlist, and whether it reaches beyond them."""
+        is_full, listed = listed[:, -1] >= 0, np.maximum(listed, 0)
+        lengths = self._points.measure(queries.points, listed)
+        lengths, indices = nearest_of(self.space, lengths, k, queries.keys, listed)
+        words = queries.words if layout is self._layout else queries.points
+        kth, last = layout.distances(words, listed.take([k - 1, -1], axis=1)).T
+        if layout is self._layout and self._is_blurred:
+            passed = self._nearest_unlisted(last) > self.zoom * lengths[:, -1]
+        else:  # Only rows that tie with the k-th can be missing.
+            passed = (last > kth * (1 + ROUNDING)) | (not self.exact)
+        passed |= listed.shape[1] == len(self.space)
+        return self._points.finished(lengths), indices, passed & is_full
 
-    def _rounding(self, coarse: Floats, to_centre: Floats, radii: Floats) -> Floats:
-        """How far a distance near a row's radius may be out, with room to spare.
+    def _nearest_unlisted(self, radii: Floats) -> Floats:
+        """How near a row can truly be, if it is beyond this radius on the bytes.
 
-        Coordinates err in proportion to their size. A product errs in proportion to
-        the squared offsets from a centre, which is at most `far` from the row. A list
-        keeps its scores in float32, whatever the sketch's precision.
+        Clipping only shortens distances. An exact search allows for the worst rounding,
+        and an approximate one for the usual.
         """
-        eps = np.finfo(coarse.dtype).eps * math.sqrt(self.sketch.shape[0] + 16)
-        far = to_centre.astype(np.float64) + (1 + FULL_REACH) * radii
-        sizes = np.abs(coarse).sum(axis=1)
-        with np.errstate(invalid="ignore"):
-            rounding = eps * (sizes + 2 * far**2 / np.maximum(radii, 1e-30))
-        return rounding + 2 * np.finfo(np.float32).eps * radii
+        if self.exact:
+            return radii * (1 - ROUNDING) - self._most_rounding
+        unbiased = np.sqrt(np.maximum(radii**2 - self.centres.shape[1] * NOISE**2, 0))
+        return (1 + OVERLOOKED) * unbiased - NOISE
+
+    @property
+    def _most_rounding(self) -> float:
+        """Of a distance, in steps: half a step for each row in each column."""
+        return math.sqrt(self.centres.shape[1])
+
+    @property
+    def _is_blurred(self) -> bool:
+        return self.origin is not None and self._points.are_rounded
 
     def _length(self, k: int) -> int:
-        return min(math.ceil(self.surplus * k), len(self.space))
+        return min(math.ceil(self.surplus * k) + SPARE, len(self.space))
 
-    def _shortlisted(self, coarse: Floats, length: int) -> tuple[Lists, Floats]:
-        """The lists, and how far rounding may have put their radii out."""
-        lists = self._lists(coarse, length)
-        distances, cells, bounds = self._centres.around(coarse)
-        to_centre, limits = visit_all(lists, distances, cells, self.reach)
-        if len(cells) < len(self.centres) and len(
-            rows := np.flatnonzero(limits >= bounds)
-        ):
-            others = self._centres.to_all(coarse[rows])
-            others[:, cells] = np.nan
-            visit_within(
-                lists, rows, others, np.arange(len(self.centres)), limits[rows]
-            )
-        return lists, self._rounding(coarse, to_centre, lists.radii())
+    def _encode(self, points: Floats) -> Floats:
+        if self.origin is None:
+            return points
+        return Grid(self.origin, self.zoom).encode(points)
 
-    def _lists(self, coarse: Floats, length: int) -> Lists:
-        if "layout" not in self._cache:
-            own = _sketched(self.sketch, self._points, self._dtype)
-            self._cache["layout"] = self._lay_out(own)
-        return Lists(self._cache["layout"], coarse, length)
-
-    def _own_coarse(self, own: Ints) -> Floats:
-        if "coarse" in self._cache:
-            return self._cache["coarse"][own]
-        return self.sketch(self._points[own], self._dtype)
-
-    def _lay_out(self, coarse: Floats) -> Layout:
-        squares = self._metric == pairwise.EUCLIDEAN
-        norm = pairwise.SQUARES if squares else self._metric
-        return lay_out(coarse, self.cell_of, self.centres, norm, tie_keys(self.space))
+    def _own_queries(self, own: Ints) -> Queries:
+        points = self._points.own[own]
+        words = points if self.origin is None else self._layout.words[own]
+        return Queries(points, words, self.space.keys[own])
 
     @property
-    def _space(self) -> NormSpace:
-        assert self.space.normed is not None
-        return self.space.normed
+    def _points(self) -> Points:
+        return self._cached("points", lambda: points_of(self.space))
 
     @property
-    def _metric(self) -> int:
-        return METRIC_OF[self._space.norm.norm]
+    def _layout(self) -> Layout:
+        points = self._points
+        kind = points.kind if self.origin is None else points.byte_kind
+        return self._cached(
+            "layout", lambda: self._lay_out(self._encode(points.own), kind)
+        )
 
     @property
-    def _dtype(self) -> Any:
-        return self.centres.dtype.type
+    def _layout_of_points(self) -> Layout:
+        if self.origin is None:
+            return self._layout
+        points = self._points
+        return self._cached("fallback", lambda: self._lay_out(points.own, points.kind))
+
+    def _lay_out(self, words: Floats, kind: int) -> Layout:
+        return Layout(words, kind, self.cell_of, tie_keys(self.space))
 
     @property
-    def _points(self) -> Floats:
-        if "points" not in self._cache:
-            self._cache["points"] = own_points(self._space)
-        return self._cache["points"]
-
-    @functools.cached_property
     def _centres(self) -> Centres:
-        return Centres(self.centres, self._metric)
+        def lay_out() -> Centres:
+            centres = self.centres.astype(self._points.own.dtype)
+            return Centres(self._encode(centres), self._layout.kind)
+
+        return self._cached("centres", lay_out)
 
     def _is_consistent(self) -> bool:
-        axes = self.sketch.axes
+        points: Points | None = self._points
+        if points is None or not self._has_cells(len(self.centres)):
+            return False
+        width = points.lift(self.space.own_rows(np.arange(1))).shape[1]
+        on_bytes = points.kind == pairwise.SQUARES and self.zoom > 0
         return (
-            self.space.normed is not None
-            and suits_norm_cells(self._space)
-            and self.sketch.shape[0] == len(self._space.centre)
-            and (axes is None or axes.dtype == self.centres.dtype)
+            self.centres.shape[1] == width
+            and (points.are_rounded if self.origin is None else on_bytes)
             and self.surplus >= 1
-            and 0 <= self.assurance <= 1
-            and self._has_cells(len(self.centres))
         )
+
+
+def n_links(k: int) -> int:
+    """Through how many of its nearest a row seeks k. It meets about 4 · n_links²."""
+    return round(3 * math.sqrt(k + 1))

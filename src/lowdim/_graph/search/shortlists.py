@@ -1,6 +1,4 @@
-"""The kernel's shortlists, and the cells that fill them, on plain arrays."""
-
-from typing import NamedTuple
+"""Cells of rows, and the shortlists that the kernel fills from them."""
 
 import numpy as np
 
@@ -9,90 +7,169 @@ from lowdim._core.numerics.lists import order_by_label
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.keys import Keys
+from lowdim._data.table import Table
+from lowdim._graph.search.cells import Nearby
+from lowdim._graph.ties import NO_KEYS
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.search import shortlists
 
+# A list has room for whole vectors of the widest instruction set.
+LIST_STEP = 16
 
-class Layout(NamedTuple):
-    """The cells, as `shortlists.scan` reads them. `norm` is one that needs no root."""
-
-    norm: int
-    centres: Floats
-    panels: Floats
-    members: Ints
-    starts: Ints
+# Beyond this many nearest centres, sorting them all is quicker than keeping a list.
+MOST_LISTED_CENTRES = 256
 
 
-def lay_out(
-    points: Floats, cell_of: Ints, centres: Floats, norm: int, keys: Keys
-) -> Layout:
-    """No cell may be empty. Early members win ties, so they go in order of `keys`."""
-    width, sizes = pairwise.panel_width(points), np.bincount(cell_of)
-    starts = np.concatenate([[0], np.cumsum(-(-sizes // width))]).astype(np.intp)
-    order = np.argsort(keys) if len(keys) else np.arange(len(cell_of))
-    order = order[order_by_label(cell_of[order])]
-    slots = np.arange(len(order)) + (
-        width * starts[:-1] - sizes.cumsum() + sizes
-    ).repeat(sizes)
-    members = np.full((starts[-1], width), -1, np.int32)
-    members.ravel()[slots] = order
-    panels = aligned_zeros((starts[-1], points.shape[1] + 1, width), points.dtype)
-    cells = np.arange(len(sizes)).repeat(np.diff(starts))
+class Layout:
+    """Rows of words by cell, in the panels that the kernel scores as its `kind`.
 
-    def fill(some: slice) -> None:
-        shortlists.lay_out(
-            points, members[some], centres, cells[some], norm, panels[some]
+    Early members win ties, so a cell lists them in the order of their `keys`. A cell is
+    packed when it is first needed, so a layout that is seldom used costs little.
+    """
+
+    def __init__(
+        self, words: Floats, kind: int, cell_of: Ints, keys: Keys = NO_KEYS
+    ) -> None:
+        self.words, self.kind, self.cell_of = words, kind, cell_of.astype(np.int32)
+        width, sizes = pairwise.panel_width(words), np.bincount(cell_of)
+        self.starts = np.concatenate([[0], np.cumsum(-(-sizes // width))])
+        order = np.argsort(keys) if len(keys) else np.arange(len(cell_of))
+        self.order = order[order_by_label(cell_of[order])]
+        padding_before = width * self.starts[:-1] - sizes.cumsum() + sizes
+        slots = np.arange(len(order)) + padding_before.repeat(sizes)
+        self.members = np.full((self.starts[-1], width), -1, np.int32)
+        self.members.ravel()[slots] = self.order
+        shape = len(self.members), words.shape[1], width
+        self.panels = aligned_zeros(shape, words.dtype)
+        self._packed = np.zeros(len(sizes), bool)
+
+    @property
+    def n_cells(self) -> int:
+        return len(self._packed)
+
+    def pack(self, cells: Ints) -> None:
+        """Two threads may pack the same cell, since they write the same words."""
+        if self._packed.all():
+            return
+        for cell in np.unique(cells[~self._packed[cells]]):
+            some = slice(*self.starts[cell : cell + 2])
+            shortlists.pack(self.words, self.members[some], self.panels[some])
+        self._packed[cells] = True
+
+    def distances(self, words: Floats, chosen: Ints) -> Floats:
+        """From each row of words to its `chosen` members."""
+        scores = np.empty(chosen.shape, words.dtype)
+        shortlists.measure(words, self.kind, self.words, chosen, scores)
+        return _as_distances(scores, self.kind)
+
+    def packed(self) -> "Layout":
+        """With every cell packed, on all workers."""
+
+        def pack(some: slice) -> None:
+            shortlists.pack(self.words, self.members[some], self.panels[some])
+
+        each(pack, spans(len(self.panels), 2 * self.panels[0].size))
+        self._packed[:] = True
+        return self
+
+
+class Centres:
+    """A few rows of words, against all of which other rows are measured."""
+
+    def __init__(self, words: Floats, kind: int) -> None:
+        self._layout = Layout(words, kind, np.zeros(len(words), np.int32)).packed()
+
+    def nearby(self, words: Floats, count: int) -> Nearby:
+        """The `count` nearest, or all of them if sorting all is quicker."""
+        layout, n = self._layout, len(words)
+        if count < min(len(layout.words), MOST_LISTED_CENTRES):
+            lists = Lists(layout, words, count)
+            lists.visit(np.arange(n), np.zeros(n, np.intp))
+            return Nearby(lists.distances(), lists.candidates())
+        out = np.empty((n, len(layout.words)), words.dtype)
+        shortlists.fill(words, layout.kind, layout.panels, out)
+        return Nearby.of_all(out)
+
+    def nearest(self, words: Floats, stage: str = "") -> Ints:
+        return Table(words).map(
+            lambda some: self.nearby(some, 1).cells[:, 0],
+            cost=100 + self._layout.words.size / 50,
+            stage=stage,
         )
-
-    each(fill, spans(len(panels), panels[0].size))
-    return Layout(norm, centres, panels, members, starts)
 
 
 class Lists:
-    """The `length` best candidates so far for each of some points."""
+    """The `length` best candidates so far for each of some rows of words."""
 
-    def __init__(self, layout: Layout, points: Floats, length: int) -> None:
-        self.layout, self.points, self.length = layout, points, length
-        n, d = points.shape
-        self.keys = np.zeros((n, 2 * length + layout.panels.shape[2]), np.uint64)
-        self.counts, self.limits = np.zeros(n, np.intp), np.full(n, np.inf, np.float32)
-        self.scratch = np.empty((shortlists.TILE_ROWS, d), points.dtype)
+    def __init__(self, layout: Layout, words: Floats, length: int) -> None:
+        self.layout, self.words, self.length = layout, words, length
+        shape = len(words), length + -length % LIST_STEP
+        self._scores = aligned_zeros(shape, words.dtype)
+        self._numbers = aligned_zeros(shape, f"i{words.itemsize}")
+        self._scores[:], self._numbers[:] = np.inf, -1
+        self._visits: list[tuple[Ints, Ints]] = []
 
     def visit(self, visitors: Ints, cells: Ints) -> None:
-        lists = self.length, self.keys, self.counts, self.limits
-        norm, centres, panels, _, starts = self.layout
-        layout = norm, centres, panels, starts
-        shortlists.scan(self.points, visitors, cells, *layout, *lists, self.scratch)
+        """Measure row visitors[a] against cells[a]. The cells are in order."""
+        layout = self.layout
+        layout.pack(cells)
+        packed = layout.panels, layout.members, layout.starts
+        shortlists.scan(self.words, layout.kind, visitors, cells, *packed, *self._lists)
+        self._visits.append((visitors.astype(np.int32), cells.astype(np.int32)))
+
+    def explore(self, own: Ints, links: Ints) -> None:
+        """Measure these rows, the layout's `own`, against all within two `links`."""
+        layout = self.layout
+        visited = np.zeros((len(own), layout.n_cells), np.uint8)
+        for visitors, cells in self._visits:
+            visited[visitors, cells] = True
+        shortlists.explore(
+            layout.words, layout.kind, own, links, layout.cell_of, visited, *self._lists
+        )
 
     def radii(self) -> Floats:
-        squared = self.layout.norm == pairwise.SQUARES
-        return np.sqrt(self.limits) if squared else self.limits
+        """The distance to each list's last, or infinity until it is full."""
+        return _as_distances(self._scores[:, self.length - 1], self.layout.kind)
+
+    def distances(self) -> Floats:
+        return _as_distances(self._scores[:, : self.length], self.layout.kind)
 
     def candidates(self) -> Ints:
-        """Each full list's points, best first. A key's lower half is a slot."""
-        return self.members(np.sort(self.keys[:, : self.length]))
+        """Best first. A list that is not full ends with −1."""
+        return self._numbers[:, : self.length].astype(np.int32)
 
-    def members(self, keys: Keys) -> Ints:
-        return self.layout.members.take(keys.astype(np.uint32))
+    @property
+    def _lists(self) -> tuple[int, Floats, Ints]:
+        return self.length, self._scores, self._numbers
+
+
+def _as_distances(scores: Floats, kind: int) -> Floats:
+    """Most of the kernel's scores are squared distances."""
+    is_distance = kind in (pairwise.MANHATTAN, pairwise.CHEBYSHEV)
+    return scores if is_distance else np.sqrt(scores)
+
+
+def two_way_links(nearest: Ints, order: Ints) -> Ints:
+    """Each row's nearest, and up to as many rows that have it among theirs."""
+    m, count = nearest.shape
+    links = np.empty((m, 2 * count), np.int32)
+    links[:, :count], links[:, count:] = nearest, np.arange(m, dtype=np.int32)[:, None]
+    np.copyto(links[:, :count], links[:, count:], where=nearest < 0)
+    shortlists.link_back(links, order.astype(np.int32))
+    return links
 
 
 def nearest_in_own_cell(points: Floats, cell_of: Ints, keys: Keys, k: int) -> Ints:
     """Each point's k nearest in its cell, itself included, and again if too few."""
-    cell_of = (np.cumsum(np.bincount(cell_of) > 0) - 1)[cell_of]
-    lasts = np.zeros(cell_of.max() + 1, np.intp)
-    np.maximum.at(lasts, cell_of, np.arange(len(points)))
-    layout = lay_out(points, cell_of, points[lasts], pairwise.SQUARES, keys)
-    order = layout.members[layout.members >= 0]
+    layout = Layout(points, pairwise.SQUARES, cell_of, keys).packed()
     nearest = np.empty((len(points), k), np.int32)
 
     def search(some: slice) -> None:
-        own = order[some]
+        own = layout.order[some]
         lists = Lists(layout, points[own], k)
-        lists.visit(np.arange(len(own)), cell_of[own])
-        found = lists.members(lists.keys[:, :k])
-        nearest[own] = np.where(
-            np.arange(k) < lists.counts[:, None], found, own[:, None]
-        )
+        lists.visit(np.arange(len(own)), cell_of[own].astype(np.intp))
+        found = lists.candidates()
+        nearest[own] = np.where(found < 0, own[:, None], found)
 
-    each(search, spans(len(points), 200 + points.size / len(lasts) / 20))
+    each(search, spans(len(points), 200 + points.size / layout.n_cells / 20))
     return nearest

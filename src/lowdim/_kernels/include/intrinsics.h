@@ -6,14 +6,14 @@
  */
 #if !defined(__AVX2__)
 #include <emmintrin.h>
-#elif defined(__clang__) || __GNUC__ < 12 || __GNUC__ > 14
+#elif defined(__clang__) || defined(__AVX512BW__) || __GNUC__ < 12 || __GNUC__ > 14
 #include <immintrin.h>
 #else
 #include <smmintrin.h>
 #define _IMMINTRIN_H_INCLUDED
 #include <avxintrin.h>
-#ifdef __AVX512F__
 #include <avx2intrin.h>
+#ifdef __AVX512F__
 #include <avx512fintrin.h>
 #include <avx512dqintrin.h>
 #endif

@@ -2,25 +2,36 @@ from typing import Any
 
 from lowdim._core.types import Floats, Ints
 
-TILE_ROWS: int
+BYTES: int
+DICE: int
 
-def lay_out(
-    rows: Floats, members: Ints, centres: Floats, cells: Ints, norm: int, panels: Floats
-) -> None: ...
+def encode(rows: Floats, origin: Floats, zoom: float, codes: Any) -> None: ...
+def pack(rows: Floats, members: Ints, panels: Floats) -> None: ...
+def fill(rows: Floats, kind: int, panels: Floats, out: Floats) -> None: ...
 def scan(
     rows: Floats,
+    kind: int,
     visitors: Ints,
     cells: Ints,
-    norm: int,
-    centres: Floats,
     panels: Floats,
+    members: Ints,
     starts: Ints,
     length: int,
-    keys: Any,
-    counts: Ints,
-    limits: Floats,
-    scratch: Floats,
+    scores: Floats,
+    numbers: Ints,
 ) -> None: ...
 def measure(
-    rows: Floats, reference: Floats, norm: int, candidates: Ints, out: Floats
+    rows: Floats, kind: int, reference: Floats, chosen: Ints, out: Floats
+) -> None: ...
+def link_back(links: Ints, order: Ints) -> None: ...
+def explore(
+    reference: Floats,
+    kind: int,
+    own: Ints,
+    links: Ints,
+    cell_of: Ints,
+    scanned: Any,
+    length: int,
+    scores: Floats,
+    numbers: Ints,
 ) -> None: ...
