@@ -190,3 +190,29 @@ def test_the_graph_stores_distances_of_zero():
 def test_impossible_requests_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         lowdim.neighbors(sheets(20), **options)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "jaccard"])
+def test_neighbours_neighbours_reach_the_recall_on_any_workers(
+    early, monkeypatch, metric
+):
+    monkeypatch.setattr(tuning, "PASS_PAIRS", -1)
+    X = sheets(6000, 64, dimension=12)
+    X = X > 0 if metric == "jaccard" else X
+    nn, again = (lowdim.neighbors(X, 10, metric=metric, workers=n) for n in (1, 3))
+    assert_array_equal((again.indices, again.distances), (nn.indices, nn.distances))
+    assert 0.95 <= recall_of(X, nn, metric) == pytest.approx(nn.recall, abs=0.02)
+    # A query only visits cells, so it finds some other neighbours.
+    assert (nn.query(X, 11)[1][:, 1:] > nn.distances * 1.0001).any()
+
+
+@pytest.mark.parametrize("recall", [0.9, 1])
+@pytest.mark.parametrize("metric", ["hamming", "jaccard", "dice", "sokalsneath"])
+def test_bits_are_searched_as_bytes(early, metric, recall):
+    X = sheets(3000, 70) > 0
+    nn = lowdim.neighbors(X, 8, metric=metric, recall=recall)
+    assert nn._searcher.origin is not None
+    assert recall_of(X, nn, metric) >= recall
+    new = X[:20] * np.where(np.arange(70) % 9, 1, 2)  # With a code that X lacks.
+    true = cdist(new if metric == "hamming" else new != 0, X, metric)
+    assert_allclose(nn.query(new, 1)[1][:, 0], true.min(axis=1))

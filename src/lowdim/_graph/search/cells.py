@@ -67,7 +67,7 @@ class Nearby(NamedTuple):
 
 @record()
 class CellIndex(Index):
-    """With no `reach`, the search is exact. Otherwise a row makes at most `most_visits`.
+    """With no `reach`, the search is exact. A row makes at most `most_visits`.
 
     `visited` is about the share of all rows against which one is measured.
     """

@@ -1,5 +1,7 @@
 """Cells of rows, and the shortlists that the kernel fills from them."""
 
+from typing import Any
+
 import numpy as np
 
 from lowdim._core.alignment import aligned_zeros
@@ -105,7 +107,7 @@ class Lists:
         self.layout, self.words, self.length = layout, words, length
         shape = len(words), length + -length % LIST_STEP
         self._scores = aligned_zeros(shape, words.dtype)
-        self._numbers = aligned_zeros(shape, f"i{words.itemsize}")
+        self._numbers: Any = aligned_zeros(shape, f"i{words.itemsize}")
         self._scores[:], self._numbers[:] = np.inf, -1
         self._visits: list[tuple[Ints, Ints]] = []
 
