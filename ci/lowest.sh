@@ -30,4 +30,5 @@ END
 pip install --quiet --constraint "$scratch/lowest.txt" --group build
 pip install --quiet --constraint "$scratch/lowest.txt" --no-build-isolation \
   --config-settings=setup-args=-Dinstructions=native ".[test]" playwright pytest-xdist
-pytest "$@"
+# Old packages call what their own, newer, dependencies have since deprecated.
+pytest -W ignore::DeprecationWarning -W ignore::PendingDeprecationWarning "$@"

@@ -82,3 +82,20 @@ def cap_memory():
 
     limit = bytes_in_use()[0] + 2**31
     resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+
+
+def topic_texts(n=108):
+    """Texts on three topics in turn, among words that all share. Also their topics."""
+    rng, topics = np.random.default_rng(0), np.arange(n) % 3
+    words = [
+        ["font", "fonts", "printer", "printers", "printing", "paper"],
+        ["oven", "ovens", "flour", "sugar", "sugars", "sugary"],
+        ["goal", "goals", "match", "matches", "team", "teams"],
+    ]
+    texts = [
+        "The {} of {} and the {} with {} number{}.".format(
+            *rng.choice(words[topic], 4), at
+        )
+        for at, topic in enumerate(topics)
+    ]
+    return texts, topics

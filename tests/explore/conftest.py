@@ -113,6 +113,30 @@ class Visitor:
         text = waiting.value.path().read_bytes().decode("utf-8-sig")
         return list(csv.DictReader(io.StringIO(text, newline="")))
 
+    def names(self):
+        """The names on the map, none of which may overlap another or leave the map."""
+        self.frame.evaluate("explorer.drawn()")
+        boxes = self.frame.locator(".map, .name").evaluate_all(
+            "(all) => all.map((each) => each.getBoundingClientRect().toJSON())"
+        )
+        low, high = (
+            np.array([[box[side] for side in sides] for box in boxes])
+            for sides in (("left", "top"), ("right", "bottom"))
+        )
+        assert np.all(low >= low[0] - 1) and np.all(high <= high[0] + 1)
+        overlaps = np.all(
+            (low[1:, None] < high[1:]) & (high[1:, None] > low[1:]), axis=2
+        )
+        assert overlaps.sum() == len(overlaps)
+        return self.texts(".name")
+
+    def zoom(self, factor):
+        """With the wheel, where the pointer is."""
+        zoom = "explorer.views[0].scale / explorer.views[0].fitScale"
+        while (before := self.frame.evaluate(zoom)) < factor:
+            self.tab.mouse.wheel(0, -200)
+            self.frame.wait_for_function(f"() => {zoom} > {before}")
+
     def effects(self):
         """The table of leading features, as it is printed."""
         cells = [text.replace("−", "-") for text in self.texts("tbody td")]

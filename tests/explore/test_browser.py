@@ -1,12 +1,14 @@
 """The page, used in a real browser."""
 
+import unicodedata
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
-from support import cloud
+from support import cloud, topic_texts
 
 import lowdim
 
@@ -22,6 +24,7 @@ NAMES = [f"site{at}" for at in range(N)]
 KINDS = np.array(["oak", "elm", "ash"])[GROUPS]
 FRAME = pd.DataFrame(X, NAMES).add_prefix("f")
 FIELDS = pd.DataFrame({"kind": KINDS, "depth": np.arange(N) / 4}, NAMES)
+TEXTS, _ = topic_texts(N)
 
 BLUE, ORANGE, GREEN = (31, 119, 180), (255, 127, 14), (44, 160, 44)
 
@@ -68,6 +71,10 @@ def test_a_click_lights_up_the_true_neighbours_on_every_map(visit):
     assert not any(is_faded(page.colors_at(range(N))))
 
 
+def with_gaps():
+    return FRAME.iloc[:, :4].assign(f3=FRAME.f3.where(GROUPS > 0), text=TEXTS)
+
+
 def mixed_table():
     table = FRAME.iloc[:, :4].assign(soil=np.where(X[:, 0] > 1, "clay", "sand"))
     table.iloc[::5, 1], table.iloc[::7, 4] = np.nan, None
@@ -76,8 +83,8 @@ def mixed_table():
 
 @pytest.mark.parametrize(
     "data",
-    [FRAME, mixed_table(), csr_array(np.round(X).clip(0))],
-    ids=["dense", "mixed", "sparse"],
+    [FRAME, mixed_table(), csr_array(np.round(X).clip(0)), TEXTS, with_gaps()],
+    ids=["dense", "mixed", "sparse", "texts", "gaps"],
 )
 def test_the_lassos_figures_are_those_of_describe(visit, data):
     page = visit(lowdim.explore(Y, data, k=15))
@@ -181,12 +188,16 @@ def test_text_stays_text(visit, in_notebook):
         {MARKUP: Y},
         frame,
         fields={"=text": cells * (N // 9), MARKUP: -np.arange(N) / 2},
+        groups=GROUPS,
+        names={1: MARKUP},
+        color="=text",
         title=MARKUP,
     )
     page = visit(page, in_notebook)
     page.hover(0)
     assert page.texts("h1") == page.texts(".caption b") == [MARKUP]
-    assert page.texts("#tooltip h2, #tooltip dd") == [f"{MARKUP}0", MARKUP, "0"]
+    assert page.texts("#tooltip h2, #tooltip dd") == [f"{MARKUP}0", "0", MARKUP, "0"]
+    assert page.names() == [MARKUP]
     assert sorted(page.texts(".toggle")) == sorted(cells)
     page.lasso(42, radius=60)
     assert next(iter(page.effects())) == f"f0{MARKUP}"
@@ -237,3 +248,59 @@ def test_the_csv_has_the_whole_time(visit, zone, suffix):
     page = visit(lowdim.explore(Y, fields={"time": times}))
     page.lasso(42, radius=130)
     assert page.download()[0]["time"] == f"2021-01-01 00:00:00.250{suffix}"
+
+
+def test_a_click_on_a_name_selects_its_group_and_a_word_colours_the_map(visit):
+    page = visit(lowdim.explore(Y, X, features=TEXTS, groups=GROUPS))
+    names = lowdim.describe(TEXTS, GROUPS).names
+    assert (
+        sorted(page.names()) == sorted(names.values()) == sorted(page.texts(".toggle"))
+    )
+    page.frame.get_by_role("button", name=names[1]).first.click()
+    rows = page.download()
+    assert [row["text"] for row in rows] == TEXTS[1::3]
+    assert {row["group"] for row in rows} == {names[1]}
+
+    page.frame.click("td >> text='flour'")
+    page.frame.add_style_tag(content=".names { display: none }")
+    red, green, _ = page.colors_at(range(N)).T
+    assert (red > green + 60).tolist() == ["flour" in text for text in TEXTS]
+    page.frame.select_option("#color", label="Groups")
+    assert page.texts("option") == ["text", "Groups", "Neighbours kept", "None"]
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_the_search_finds_a_feature_to_colour_by(visit, form):
+    genes = np.column_stack([GROUPS == 0, np.arange(N) * (GROUPS == 2)]) * 1.0
+    options = {"features": form(genes), "feature_names": ["CD3D", "NKG7"]}
+    page = visit(lowdim.explore(Y, **options))
+    page.search("nkg")
+    assert page.texts(".found button") == ["NKG7"]
+    page.frame.click(".found button")
+    assert page.texts(".ends span")[1] == "107"
+    zero = (68, 1, 84) if form is np.asarray else (199, 199, 199)
+    assert_allclose(page.colors_at([0, N - 1]), [zero, (253, 231, 36)], atol=40)
+
+
+def test_the_search_ignores_how_an_accent_is_encoded(visit):
+    notes = ["Café", unicodedata.normalize("NFD", "café"), "cafe"] * (N // 3)
+    page = visit(lowdim.explore(Y, fields={"note": notes}))
+    page.search("café")
+    assert len(page.download()) == 2 * N // 3
+
+
+def test_crowded_names_give_way_to_larger_groups_until_there_is_room(visit):
+    groups = np.minimum(np.arange(N), 60)
+    names = {group: f"the group numbered {group}" for group in range(61)}
+    page = visit(lowdim.explore(Y, groups=groups, names=names))
+    page.tab.set_viewport_size({"width": 390, "height": 780})
+    before = page.names()
+    assert names[60] in before and len(before) < 30
+    page.frame.locator(".name").first.hover()  # The wheel works over a name too.
+    page.zoom(6)
+    assert set(page.names()) - set(before)
+
+
+def test_a_label_that_is_a_word_heads_its_name(visit):
+    page = visit(lowdim.explore(Y, FRAME, groups=KINDS))
+    assert "oakhigh f0" in [name.split(",")[0] for name in page.names()]

@@ -20,7 +20,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, pdist
 from sklearn.metrics.pairwise import nan_euclidean_distances
-from support import cloud
+from support import cloud, topic_texts
 
 import lowdim
 
@@ -121,6 +121,31 @@ def test_everything_with_labels_pairs_by_them():
     assert content["color"] == 1
     assert_array_equal(neighbors_in(page), nearest(cdist(X, X)))
     assert np.corrcoef(content["images"]["pixels"], FRAME.a)[0, 1] > 0.999
+
+
+def test_features_explain_and_x_gives_only_the_neighbours():
+    texts, topics = topic_texts(60)
+    labelled = pd.DataFrame({"text": texts, "topic": topics}, FRAME.index)[::-1]
+    page = lowdim.explore(
+        lowdim.pca(FRAME), FRAME, features=labelled.text, groups=labelled.topic
+    )
+    content = content_of(page)
+    assert_array_equal(neighbors_in(page), nearest(cdist(X, X)))
+    assert content["features"]["numbers"] == []
+    assert [cells_of(field) for field in content["fields"]] == [texts]
+    (level,) = content["groups"]["levels"]
+    assert_array_equal(level["codes"], topics)
+    assert level["names"] == list(lowdim.describe(texts, topics).names.values())
+
+
+def test_a_sample_keeps_each_row_with_its_text_and_its_group(monkeypatch):
+    monkeypatch.setattr("lowdim._explore.explore.MOST_ROWS", 40)
+    texts, topics = topic_texts(60)
+    content = content_of(lowdim.explore(Y, texts, groups=topics))
+    kept = content["positions"]
+    assert cells_of(content["fields"][0]) == [texts[row] for row in kept]
+    assert_array_equal(content["groups"]["levels"][0]["codes"], topics[kept])
+    assert np.mean(topics[kept][content["neighbors"][::10]] == topics[kept]) > 0.9
 
 
 def test_a_page_holds_only_what_it_was_given_to_show():
@@ -238,6 +263,10 @@ def test_rows_with_no_column_in_common_are_no_neighbours():
         ({"X": X, "metric": "precomputed"}, "must be 60 × 60"),
         ({"X": X, "feature_names": ["a"]}, "each of the 5 columns"),
         ({"metric": "cosine"}, "Pass X too"),
+        ({"names": {0: "a"}}, "Pass groups too"),
+        ({"groups": np.arange(60) % 2, "names": {"a": "b"}}, "the same labels"),
+        ({"features": X[1:]}, "features has 59 rows"),
+        ({"features": ["?"] * 60}, "hold no words"),
         ({"fields": {"age": [1, 2]}}, "'age' must have one entry for each of the 60"),
         ({"fields": FRAME, "color": "z"}, "The fields are: 'a', 'b'"),
         ({"images": X}, "Reshape flat rows"),

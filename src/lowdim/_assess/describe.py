@@ -1,20 +1,19 @@
 """What sets each group of rows apart."""
 
 import dataclasses
-from collections.abc import Sequence
-from itertools import compress
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lowdim._assess.effects import Contrast, Features, read_features
-from lowdim._assess.groups import read_entries
-from lowdim._assess.nearest import true_neighbors
+from lowdim._assess.features import Contrast, Features, FeatureTable, read_features
+from lowdim._assess.groups import codes_of, read_members
+from lowdim._assess.naming import name_groups
+from lowdim._assess.nearest import given_neighbors, true_neighbors
 from lowdim._core.threads import each, running, spans
 from lowdim._core.types import Data, Floats, Frame, Ints, Progress
-from lowdim._data.classes import means_unknown, refuse_measurements
+from lowdim._data import frames
 from lowdim._data.labelled import as_frame
-from lowdim._data.matching import match_rows
 from lowdim._data.matrices import looks_like_distances
 from lowdim._data.options import check_count
 from lowdim._data.source import read_source
@@ -26,23 +25,13 @@ from lowdim._data.spaces.metrics import (
     straight,
 )
 from lowdim._data.spaces.space import Space
-from lowdim._data.table import Table
 from lowdim._graph.linking import space_of
 
 COHESION_NEIGHBORS = 15
 
-# A name must fit on a cluster, so it has this many features at most.
-NAME_FEATURES = 3
-
-# They come from this many, since several may be levels of one column.
-NAME_CHOICES = 12
-
-# A feature joins the first in a name only if its effect is this share of the first's.
-NAME_SHARE = 0.5
-
-# Rows are screened against this many of their group, and this many are then measured
-# against all of it. So the cost is linear in the size of the group.
-CANDIDATES = 128
+# To find a group's typical rows, all are measured against a few of them. The most
+# central candidates are then measured against many. So the cost is linear in its size.
+FEW, CANDIDATES, MANY = 32, 96, 1000
 
 
 class Lead(NamedTuple):
@@ -62,7 +51,8 @@ class Description:
     Attributes
     ----------
     names : dict of label to str
-        A short text from each group's leading features.
+        Up to three features that set the group apart, and hold for much of it. No two
+        groups have the same name.
     sizes : dict of label to int
         How many rows each group has.
     cohesion : dict of label to float
@@ -113,6 +103,7 @@ def describe(
     top: int = 5,
     feature_names: Sequence[Any] | None = None,
     metric: Metric | None = None,
+    neighbors: Any = None,
     workers: int | None = None,
     progress: Progress = "auto",
 ) -> Description:
@@ -124,10 +115,12 @@ def describe(
 
     Parameters
     ----------
-    X : array-like, DataFrame or sparse matrix of shape (N, d)
-        The rows. A category counts as one feature for each level, and missing values
-        are left out of the means. Sparse rows give only positive effects.
-    groups : array-like of shape (N,)
+    X : array-like, DataFrame or sparse matrix of shape (N, d), or N texts
+        What explains the groups, which need not be what they were found in. A category
+        has a feature for each level, and missing values are left out of the means. The
+        features of texts, or of a frame's column of prose, are their words. Words and
+        sparse rows give only positive effects.
+    groups : array-like of shape (N,), or Clustering
         A label for each row. None, NaN and −1 mean unknown, as for ``y=``, and such
         rows count only among the rest. A mask makes one group, labelled True.
     top : int, default 5
@@ -135,9 +128,12 @@ def describe(
     feature_names : sequence of length d, optional
         The default is a DataFrame's column names, or else x0, x1, …
     metric : str, Minkowski, Gower, Curvilinear or callable, optional
-        It finds the neighbours and the typical rows. The default is "gower" for a
-        table with categories or dates, "nan_euclidean" for one with missing values,
-        and otherwise "euclidean".
+        The metric on `X`, which finds the typical rows. The default is "cosine" for
+        texts, "gower" for a table with categories or dates, "nan_euclidean" for one
+        with missing values, and otherwise "euclidean".
+    neighbors : Neighbors or sparse matrix of shape (N, N), optional
+        The rows' neighbours in the space in which the groups were found, which give
+        ``cohesion``. The default is a Clustering's own graph, or else a search of `X`.
     $workers
     $progress
 
@@ -151,6 +147,9 @@ def describe(
     >>> rows = [[1.0, "red"], [2.0, "red"], [8.0, "blue"], [9.0, "red"]]
     >>> lowdim.describe(rows, list("aabb"), feature_names=["size", "hue"]).names
     {'a': 'low size, hue=red', 'b': 'high size, hue=blue'}
+    >>> texts = ["Red wine", "Wine, and more wines", "Green tea", "Tea for two"]
+    >>> lowdim.describe(texts, [0, 0, 1, 1]).names
+    {0: 'wine', 1: 'tea'}
     """
     with running(workers, progress):
         top = check_count("top", top)
@@ -159,110 +158,112 @@ def describe(
                 f"describe compares features, and under metric={metric!r} X has none. "
                 "Pass the rows themselves."
             )
-        table = read_features(X)
-        if metric is None and looks_like_distances(table):
+        source = read_features(X, feature_names)
+        if metric is None and source.table and looks_like_distances(source.table):
             raise ValueError(
                 "X looks like a matrix of distances, which has no features to compare. "
                 "Pass the rows themselves, or if these are they, metric='euclidean'."
             )
-        members = _read_groups(groups, table)
-        features = Features(X, table, feature_names)
-        metric = features.default_metric if metric is None else check_metric(metric)
+        members = read_members(groups, X, source.n)
+        if any(len(rows) == source.n for rows in members.values()):
+            raise ValueError(
+                "groups puts every row in one group, which leaves none to compare it "
+                "with. Give the others another label."
+            )
+        features = Features(source)
+        contrasts = {group: features.contrast(rows) for group, rows in members.items()}
+
+        X, metric = source.measurable(
+            X, None if metric is None else check_metric(metric)
+        )
+        filled = _filled_rows(source)
+        X = X if len(filled) == source.n else frames.take_rows(X, filled)
+        if neighbors is None:
+            k = min(COHESION_NEIGHBORS, len(filled) - 1)
+            near = np.repeat(np.arange(source.n)[:, None], k, axis=1)
+            near[filled] = filled[true_neighbors(X, k, metric, workers, progress)]
+        else:
+            near = given_neighbors(neighbors, source.n, COHESION_NEIGHBORS)
         space = space_of(read_source(X, straight(metric), missing=True))
-
-        leads, names, typical = {}, {}, {}
-        for group, rows in members.items():
-            contrast = features.contrast(rows)
-            leads[group] = _leads(features, contrast, top)
-            names[group] = _name(features, contrast) or str(group)
-            typical[group] = _typical(space, rows, top)
-
-        k = min(COHESION_NEIGHBORS, table.n - 1)
-        near = true_neighbors(X, k, metric, workers, progress)
-
-    code_of = np.full(table.n, -1)
-    for code, rows in enumerate(members.values()):
-        code_of[rows] = code
-    shares = (code_of[near] == code_of[:, None]).mean(axis=1)
-    return Description(
-        names=names,
-        sizes={group: len(rows) for group, rows in members.items()},
-        cohesion={group: float(shares[rows].mean()) for group, rows in members.items()},
-        typical=typical,
-        _leads=leads,
-    )
+        return Description(
+            names=name_groups(features, members, contrasts),
+            sizes={group: len(rows) for group, rows in members.items()},
+            cohesion=_cohesion(near, members),
+            typical=_typical_rows(space, filled, members, top),
+            _leads={
+                x: _leads(features, own.leading(top)) for x, own in contrasts.items()
+            },
+        )
 
 
-def _read_groups(groups: Any, table: Table) -> dict[Any, Ints]:
-    """The rows of each group."""
-    groups = match_rows(groups, table, "groups")
-    variable, _ = read_entries(groups, table.n, "groups must have a label")
-    if variable.kind == "date":
-        raise ValueError("groups holds dates, and needs labels. Cut them into bins.")
-    variable = variable.as_category()
-    labels = variable.levels
-    refuse_measurements(labels, "groups")
-    unknown = list(compress(labels, means_unknown(labels)))
-    if all(isinstance(label, bool | np.bool_) for label in labels):
-        unknown = [False]
-    order = np.argsort(variable.values, kind="stable")
-    ends = np.searchsorted(variable.values[order], np.arange(len(labels)), "right")
-    parts = zip(labels, np.split(order, ends), strict=False)
-    members = {label: rows for label, rows in parts if label not in unknown}
-    if not members:
-        raise ValueError("groups puts no row in a group. Label some, or set them True.")
-    if any(len(rows) == table.n for rows in members.values()):
+def read_names(names: Any, labels: Sequence[Any]) -> dict[Any, str]:
+    """The `names=` option of a picture: the text of each label that has one."""
+    names = names.names if isinstance(names, Description) else names
+    if not isinstance(names, Mapping):
+        raise TypeError(
+            "names must be a dict of class to text, or what describe returns, not "
+            f"{type(names).__name__}."
+        )
+    texts = {label: str(names[label]) for label in labels if label in names}
+    if names and labels and not texts:
         raise ValueError(
-            "groups puts every row in one group, which leaves none to compare it with. "
-            "Give the others another label."
+            f"names has texts for classes such as {next(iter(names))!r}, but those "
+            f"drawn are such as {labels[0]!r}. Give both the same labels."
         )
-    return members
+    return texts
 
 
-def _leads(features: Features, contrast: Contrast, top: int) -> list[Lead]:
-    effect, inside, outside = contrast
+def _filled_rows(source: FeatureTable) -> Ints:
+    """The rows that have some value. The others are at no distance from any."""
+    if source.table is None or source.texts or source.table.is_sparse:
+        return np.arange(source.n)
+    is_blank = source.table.map(lambda x: np.isnan(x).all(axis=1), cost=source.table.d)
+    return np.flatnonzero(~is_blank)
+
+
+def _cohesion(near: Ints, members: dict[Any, Ints]) -> dict[Any, float]:
+    """`near` is padded with each row itself, which does not count."""
+    code_of = codes_of(members, len(near))
+    is_link = near != np.arange(len(near))[:, None]
+    links = is_link.sum(axis=1)
+    inner = np.sum(is_link & (code_of[near] == code_of[:, None]), axis=1)
+    return {
+        group: float(inner[rows].sum() / max(links[rows].sum(), 1))
+        for group, rows in members.items()
+    }
+
+
+def _leads(features: Features, leading: Contrast) -> list[Lead]:
     return [
-        Lead(
-            features.name(at),
-            float(effect[at]),
-            float(inside[at]),
-            float(outside[at]),
-            is_date=features.column_of[at] in features.dates,
+        Lead(features.name(at), effect, inside, outside, features.kinds[at] == "date")
+        for at, effect, inside, outside in zip(
+            *(part.tolist() for part in leading[:4]), strict=True
         )
-        for at in features.leading(effect, top)
     ]
 
 
-def _name(features: Features, contrast: Contrast) -> str:
-    """The strongest few features in words, each from a column of its own."""
-    effect = contrast.effect
-    words: dict[int, str] = {}
-    leading = features.leading(effect, NAME_CHOICES)
-    for at in leading:
-        if not effect[at] or abs(effect[at]) < NAME_SHARE * abs(effect[leading[0]]):
-            break
-        column = features.column_of[at]
-        below, above = "low ", "high "
-        if features.is_sparse or column in features.booleans.union(features.levels):
-            below, above = "not ", ""
-        elif column in features.dates:
-            below, above = "early ", "late "
-        words.setdefault(
-            column, (above if effect[at] > 0 else below) + features.name(at)
-        )
-    return ", ".join(list(words.values())[:NAME_FEATURES])
+def _typical_rows(
+    space: Space, filled: Ints, members: dict[Any, Ints], top: int
+) -> dict[Any, Ints]:
+    """The space holds only the `filled` rows."""
+
+    def of_group(rows: Ints) -> Ints:
+        own = np.searchsorted(filled, rows).clip(max=len(filled) - 1)
+        own = own[filled[own] == rows]
+        return filled[_typical(space, own, top)] if len(own) else rows[:top]
+
+    return dict(zip(members, each(of_group, list(members.values())), strict=True))
 
 
 def _typical(space: Space, rows: Ints, top: int) -> Ints:
     """The rows with the least mean distance to the others."""
-    candidates = rows
+    shuffled, candidates = np.random.default_rng(0).permutation(rows), rows
     if len(rows) > 2 * max(CANDIDATES, top):
-        sample = np.random.default_rng(0).choice(rows, CANDIDATES, replace=False)
-        to_sample, _ = _distance_sums(space, rows, np.sort(sample))
-        best = np.argsort(to_sample, kind="stable")[: max(CANDIDATES, top)]
+        to_few, _ = _distance_sums(space, rows, np.sort(shuffled[:FEW]))
+        best = np.argsort(to_few, kind="stable")[: max(CANDIDATES, top)]
         candidates = rows[np.sort(best)]
-    _, to_all = _distance_sums(space, rows, candidates)
-    return candidates[np.argsort(to_all, kind="stable")[:top]]
+    _, to_many = _distance_sums(space, np.sort(shuffled[:MANY]), candidates)
+    return candidates[np.argsort(to_many, kind="stable")[:top]]
 
 
 def _distance_sums(space: Space, rows: Ints, others: Ints) -> tuple[Floats, Floats]:

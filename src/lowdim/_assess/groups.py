@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._core.types import Ints
-from lowdim._data.classes import means_unknown
+from lowdim._core.types import Data, Ints
+from lowdim._data.classes import means_unknown, refuse_measurements
+from lowdim._data.matching import match_rows
 from lowdim._data.variables import Variable, name_of, read_variable, split_variables
 
 # Whole numbers with no more distinct values than this are taken for classes.
@@ -105,3 +106,31 @@ def classes_of(
         [variable.levels[code] for code in shown],
         [names[code] for code in shown] + [rest] * bool(rest),
     )
+
+
+def read_members(groups: Any, of: Data, n: int) -> dict[Any, Ints]:
+    """The rows of each group, by its label. Rows of unknown group are in none."""
+    groups = match_rows(groups, of, "groups")
+    variable, _ = read_entries(groups, n, "groups must have a label")
+    if variable.kind == "date":
+        raise ValueError("groups holds dates, and needs labels. Cut them into bins.")
+    variable = variable.as_category()
+    labels = variable.levels
+    refuse_measurements(labels, "groups")
+    is_known = ~means_unknown(labels)
+    if all(isinstance(label, bool | np.bool_) for label in labels):  # A mask.
+        is_known = np.array(labels, bool)
+    if not is_known.any():
+        raise ValueError("groups puts no row in a group. Label some, or set them True.")
+    order = np.argsort(variable.values, kind="stable")
+    ends = np.searchsorted(variable.values[order], np.arange(len(labels)), "right")
+    parts = zip(labels, np.split(order, ends), is_known, strict=False)
+    return {label: rows for label, rows, known in parts if known}
+
+
+def codes_of(members: dict[Any, Ints], n: int) -> Ints:
+    """Each row's group, by position. The code after the last is for rows in none."""
+    codes = np.full(n, len(members))
+    for code, rows in enumerate(members.values()):
+        codes[rows] = code
+    return codes

@@ -1,10 +1,13 @@
 """Each row's true neighbours, and how many of them a map keeps."""
 
+from typing import Any
+
 import numpy as np
 from scipy.sparse import coo_array, issparse
 
 from lowdim._core.threads import each
 from lowdim._core.types import Data, Floats, Ints, Progress
+from lowdim._data.graphs import read_graph
 from lowdim._data.rows import read_table
 from lowdim._data.source import read_source
 from lowdim._data.spaces.metrics import (
@@ -16,7 +19,7 @@ from lowdim._data.spaces.metrics import (
 )
 from lowdim._data.spaces.space import Space
 from lowdim._graph.linking import space_of
-from lowdim._graph.neighbors import neighbors
+from lowdim._graph.neighbors import Neighbors, neighbors
 
 
 def true_neighbors(
@@ -30,6 +33,25 @@ def true_neighbors(
         if not source.complete:
             return _among_known_pairs(space_of(source), k)
     return neighbors(X, k, metric=metric, workers=workers, progress=progress).indices
+
+
+def given_neighbors(given: Any, n: int, k: int) -> Ints:
+    """Up to k for each row, from the `neighbors=` option."""
+    if isinstance(given, Neighbors):
+        near = given._lists()[1][:, :k]
+    elif issparse(given):
+        near = _along_edges(read_graph(given, "neighbors").values, k, PRECOMPUTED)
+    else:
+        raise TypeError(
+            "neighbors must be a result of lowdim.neighbors, or a sparse matrix of "
+            f"distances, not {type(given).__name__}."
+        )
+    if len(near) != n:
+        raise ValueError(
+            f"neighbors is of {len(near):,} rows, and X has {n:,}. Search the same "
+            "rows."
+        )
+    return near
 
 
 def _among_known_pairs(space: Space, k: int) -> Ints:

@@ -32,6 +32,12 @@ def is_mostly_sparse(frame: Any) -> bool:
     return 2 * n_sparse > len(dtypes) and all(dtype.kind in "biuf" for dtype in dtypes)
 
 
+def is_categorical(column: Any) -> bool:
+    """Whether a series declares that it holds categories."""
+    name = str(as_series(column).dtype)
+    return name.startswith(("Categorical", "Enum"))
+
+
 def is_distance_matrix(X: object) -> bool:
     """Whether X is of scikit-bio's type for distances."""
     return hasattr(X, "ids") and hasattr(X, "to_data_frame")

@@ -3,8 +3,9 @@
 import functools
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from lowdim._core.types import Floats
+from lowdim._core.types import Floats, Ints
 
 # For missing values, and for the noise of a clustering.
 GREY = np.array([0.78, 0.78, 0.78, 1])
@@ -21,6 +22,12 @@ PALETTE = (
 # Dots whose colours are closer than this, in Oklab, look alike.
 ALIKE = 0.04
 
+# Beyond about this difference, two regions that touch are easy to tell apart.
+UNLIKE = 0.15
+
+# So many rows of each group show which groups touch.
+CONTACT_ROWS = 20
+
 # Further colours would look like earlier ones, so these are repeated.
 MOST_COLORS = 256
 
@@ -28,6 +35,14 @@ MOST_COLORS = 256
 # paper, and one of less chroma passes for grey.
 LIGHTNESS = (0.35, 0.88)
 LEAST_CHROMA = 0.06
+
+# Darker or more vivid colours than these would outshine the rest, and hide the names
+# that are written on them. They count as only a third as unlike the others.
+CALM_LIGHTNESS = 0.52
+CALM_CHROMA = 0.16
+
+# Lighter text is hard to read on white.
+TEXT_LIGHTNESS = 0.36
 
 # Ottosson (2020), "A perceptual color space for image processing".
 TO_CONES = np.array(
@@ -59,11 +74,56 @@ def distinct_colors(
         used = np.vstack([GREY, *colors, *taken])
         nearest = differences(candidates, used).min(axis=1)
         places = _oklab(candidates)
+        chroma = np.linalg.norm(places[:, 1:], axis=1)
+        is_calm = (places[:, 0] > CALM_LIGHTNESS) & (chroma < CALM_CHROMA)
         while len(colors) < min(count, MOST_COLORS):
-            best = nearest.argmax()
+            best = np.argmax(nearest * (1 + 2 * is_calm))
             colors.append(candidates[best])
             nearest = np.minimum(nearest, np.linalg.norm(places - places[best], axis=1))
     return np.resize(colors, (count, 4))
+
+
+def arranged(colors: Floats, points: Floats, codes: Ints) -> Floats:
+    """The colours in a new order, so that groups which touch on the map look unlike.
+
+    There is one colour for each group. Rows with a higher code are in none. This is
+    greedy graph colouring: each group, the largest first, takes the free colour that is
+    least like those of its neighbours so far.
+    """
+    contact = _contacts(points, codes, len(colors))
+    likeness = np.exp(-((differences(colors, colors) / UNLIKE) ** 2))
+    choice = np.full(len(colors), -1)
+    for group in np.argsort(-np.bincount(codes, minlength=len(colors)), kind="stable"):
+        if group < len(colors):
+            done = choice >= 0
+            clashes = contact[group, done] @ likeness[choice[done]]
+            # Of colours that do about as well, the earlier are the better looking.
+            clashes += 0.05 * np.arange(len(colors)) / len(colors)
+            clashes[choice[done]] = np.inf
+            choice[group] = clashes.argmin()
+    return colors[choice]
+
+
+def _contacts(points: Floats, codes: Ints, count: int) -> Floats:
+    """From 0 to 1 for each two groups: how many of their rows are neighbours."""
+    rng, sample = np.random.default_rng(0), []
+    for group in range(count):
+        sample.append(rng.permutation(np.flatnonzero(codes == group))[:CONTACT_ROWS])
+    rows = np.concatenate(sample)
+    # More than a group's own sample, so that even an island has neighbours.
+    k = min(2 * CONTACT_ROWS, len(rows))
+    near = rows[KDTree(points[rows]).query(points[rows], range(1, k + 1))[1]]
+    contact = np.zeros((count, count))
+    np.add.at(contact, (codes[rows, None], codes[near]), 1)
+    np.fill_diagonal(contact, 0)
+    contact /= np.maximum(contact.max(axis=1, keepdims=True), 1)
+    return np.sqrt(np.maximum(contact, contact.T))
+
+
+def darkened(color: Floats) -> Floats:
+    """Red, green and blue of the same hue, dark enough to be read on white."""
+    lightness = _oklab(color[None])[0, 0]
+    return color[:3] * min(1, TEXT_LIGHTNESS / max(lightness, 1e-9)) ** 1.3
 
 
 def differences(a: Floats, b: Floats) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._assess.effects import Features
+from lowdim._assess.features import Features
 from lowdim._core.types import Floats, Ints
 from lowdim._drawing.thinning import cell_of
 from lowdim._explore.packing import narrowed, packed_size
@@ -37,26 +37,29 @@ def feature_content(
     """What the page holds of the features in `room` bytes, and notes on any loss."""
     columns, notes = np.unique(features.column_of), []
     for bits in BITS:
-        if (costs := _costs(features, columns, bits)).sum() <= room:
+        if (costs := _costs(features, bits)).sum() <= room:
             break
     else:
-        order = np.argsort(-_relevance(features, maps, classes)[columns], kind="stable")
+        order = np.argsort(-_relevance(features, maps, classes), kind="stable")
         count = max(1, int(np.searchsorted(costs[order].cumsum(), room)))
         notes.append(
-            f"Selections are compared on {count:,} of the {features.table.d:,} "
+            f"Selections are compared on {count:,} of the {len(columns):,} "
             "columns: those that most set a region or a class apart."
         )
         columns = np.sort(columns[order[:count]])
-    if bits < BITS[1]:
+    if bits < BITS[1] and features.source.table is not None:
         notes.append("To fit the page, values are rounded to about two digits.")
-    content = _sparse if features.is_sparse else _dense
-    return content(features, columns, bits), notes
+    is_sparse = np.isin(columns, features.column_of[features.n_dense :])
+    content = _dense(features, columns[~is_sparse], bits)
+    if is_sparse.any():
+        content["sparse"] = _sparse(features, columns[is_sparse], bits)
+    return content, notes
 
 
 def _dense(features: Features, columns: Ints, bits: int) -> dict[str, Any]:
-    table, numbers, categories = features.table.whole(), [], []
+    numbers, categories = [], []
     for column in columns.tolist():
-        name, cells = features.column_name(column), table[:, column]
+        name, cells = features.column_name(column), features.cells(column)
         if (levels := features.levels.get(column)) is not None:
             codes = np.nan_to_num(cells, nan=len(levels)).astype(np.intp)
             present = np.bincount(codes, minlength=len(levels))[: len(levels)] > 0
@@ -65,34 +68,37 @@ def _dense(features: Features, columns: Ints, bits: int) -> dict[str, Any]:
             categories.append({"name": name, "codes": narrowed(codes), "levels": kept})
         else:
             values, origin, unit = _rounded(cells, bits)
-            deviation = features.deviation[np.searchsorted(features.numbers, column)]
+            feature = np.argmax(features.column_of == column)
             numbers.append(
                 {
                     "name": name,
                     "values": values,
                     "origin": origin,
                     "unit": unit,
-                    "deviation": float(deviation),
-                    "isDate": column in features.dates,
+                    "deviation": float(features.deviation[feature]),
+                    "isDate": features.kinds[feature] == "date",
                 }
             )
     return {"numbers": numbers, "categories": categories}
 
 
 def _sparse(features: Features, columns: Ints, bits: int) -> dict[str, Any]:
-    chosen = np.searchsorted(features.numbers, columns)
-    rows = features.sparse[:, chosen]
-    units = _power_of_two(features.deviation[chosen])
-    return {
-        "sparse": {
-            "names": [features.column_name(column) for column in columns.tolist()],
-            "starts": rows.indptr.astype(np.uint32),
-            "columns": narrowed(rows.indices),
-            "values": _with_bits(rows.data / units[rows.indices], bits),
-            "units": units,
-            "deviations": features.deviation[chosen],
-        }
+    """Words have no values, since each is 1."""
+    chosen = np.searchsorted(features.column_of[features.n_dense :], columns)
+    rows, deviations = (
+        features.sparse[:, chosen],
+        features.deviation[features.n_dense + chosen],
+    )
+    content = {
+        "names": [features.column_name(column) for column in columns.tolist()],
+        "starts": rows.indptr.astype(np.uint32),
+        "columns": narrowed(rows.indices),
+        "deviations": deviations,
     }
+    if not features.source.texts:
+        content["units"] = units = _power_of_two(deviations)
+        content["values"] = _with_bits(rows.data / units[rows.indices], bits)
+    return content
 
 
 def _rounded(cells: Floats, bits: int) -> tuple[Floats, float, float]:
@@ -120,31 +126,32 @@ def _with_bits(values: Floats, bits: int) -> Floats:
     return np.ldexp(np.round(np.ldexp(fractions, bits + 1)), exponents - bits - 1)
 
 
-def _costs(features: Features, columns: Ints, bits: int) -> Floats:
+def _costs(features: Features, bits: int) -> Floats:
     """About how many bytes each column takes."""
-    if features.is_sparse:
-        rows = features.sparse
-        values = _with_bits(rows.data[:TRIAL_CELLS], bits)
-        size = packed_size(values) + packed_size(narrowed(rows.indices[:TRIAL_CELLS]))
-        return COLUMN_BYTES + np.bincount(rows.indices) * size / max(len(values), 1)
-    # With fewer than a few hundred rows, the trial would mostly measure zlib's header.
-    size = max(TRIAL_CELLS // len(columns), 500)
-    trial = features.table.take(random_rows(features.n, size, np.random.default_rng(0)))
-    sizes = [packed_size(_rounded(trial[:, at], bits)[0]) for at in columns]
-    return COLUMN_BYTES + np.array(sizes) * features.n / len(trial)
+    rows, costs = features.sparse, []
+    if (table := features.dense) is not None:
+        # A trial of under a few hundred rows would mostly measure zlib's header.
+        count = max(TRIAL_CELLS // table.d, 500)
+        trial = table.take(random_rows(table.n, count, np.random.default_rng(0)))
+        sizes = [packed_size(_rounded(cells, bits)[0]) for cells in trial.T]
+        costs.append(np.array(sizes) * table.n / len(trial))
+    values = _with_bits(rows.data[:TRIAL_CELLS], bits)
+    size = packed_size(values) + packed_size(narrowed(rows.indices[:TRIAL_CELLS]))
+    costs.append(np.bincount(rows.indices) * size / max(len(values), 1))
+    return COLUMN_BYTES + np.concatenate(costs)
 
 
 def _relevance(
     features: Features, maps: Sequence[Floats], classes: Sequence[Ints]
 ) -> Floats:
-    """For each column, how near it comes to leading some region of a map, or class."""
-    best = np.zeros(len(features.column_of))
+    """For each column in order, how near it comes to leading some region or class."""
+    columns, position = np.unique(features.column_of, return_inverse=True)
+    relevance = np.zeros(len(columns))
     few = [codes for codes in classes if codes.max() < REGIONS]
     for codes in [*(cell_of(points, REGIONS) for points in maps), *few]:
         for code in np.flatnonzero(np.bincount(codes) >= LEAST_ROWS):
-            effect = features.contrast(np.flatnonzero(codes == code)).effect
-            sizes = np.nan_to_num(effect if features.is_sparse else np.abs(effect))
-            best = np.maximum(best, sizes / (sizes.max() or 1))
-    relevance = np.zeros(features.table.d)
-    np.maximum.at(relevance, features.column_of, best)
+            contrast = features.contrast(np.flatnonzero(codes == code))
+            sizes = np.abs(contrast.effect)
+            sizes /= sizes.max(initial=0) or 1
+            np.maximum.at(relevance, position[contrast.feature], sizes)
     return relevance

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from lowdim._assess.effects import Features
+from lowdim._assess.features import Features, FeatureTable, read_features
 from lowdim._assess.nearest import shares_kept, true_neighbors
 from lowdim._assess.reading import setting
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Ints, Progress
+from lowdim._core.warnings import renaming
 from lowdim._data.matching import match_rows, row_index, row_order
 from lowdim._data.options import check_count
 from lowdim._data.rows import read_table
@@ -17,9 +18,10 @@ from lowdim._data.spaces.metrics import Metric
 from lowdim._drawing.palette import MOST_COLORS, distinct_colors
 from lowdim._drawing.thinning import thinned
 from lowdim._explore.columns import feature_content
-from lowdim._explore.data import read_data
-from lowdim._explore.fields import Field, Images, read_fields, read_labels
-from lowdim._explore.packing import narrowed, pack
+from lowdim._explore.fields import Field, Images, read_fields, read_labels, with_texts
+from lowdim._explore.groups import Groups
+from lowdim._explore.mapped import read_mapped
+from lowdim._explore.packing import narrowed, pack, rgba_bytes
 from lowdim._explore.page import Page, bokeh_script
 from lowdim._graph.landmarks.sampling import random_rows
 
@@ -27,7 +29,7 @@ from lowdim._graph.landmarks.sampling import random_rows
 MOST_ROWS = 200_000
 
 # With these bytes of data, the file stays under 30 MB. Pictures may add
-# `IMAGE_BYTES`. The rows come first, but leave `FEATURE_BYTES` to X.
+# `IMAGE_BYTES`. The rows come first, but leave `FEATURE_BYTES` to the features.
 PAGE_BYTES = 21_000_000
 FEATURE_BYTES = 8_000_000
 IMAGE_BYTES = 12_000_000
@@ -47,6 +49,9 @@ def explore(
     maps: Any,
     X: Data = None,
     *,
+    features: Data = None,
+    groups: Any = None,
+    names: Any = None,
     fields: Data = None,
     color: Any = None,
     images: Any = None,
@@ -61,15 +66,25 @@ def explore(
 
     Hover for a row's fields, and click for its true neighbours. Lasso or search some
     rows to see what sets them apart, and to download them. Whoever gets the page can
-    read all that it shows: the rows' labels, `fields`, `color`, `images` and `X`.
+    read all that it shows: the rows' labels, `groups`, `fields`, `color`, `images`, and
+    `features` or else `X`.
 
     Parameters
     ----------
     maps : Projection, array-like of shape (N, p), dict of those, or Comparison
         One map, or several of the same rows. The first two axes are drawn.
     X : array-like, DataFrame or sparse matrix of shape (N, d), optional
-        The data. It gives the true neighbours, and the features by which a selection
-        is compared with the rest, as in `describe`.
+        What was mapped. It gives the true neighbours.
+    features : array-like, DataFrame or sparse matrix of N rows, or N texts, optional
+        What explains a selection and names the groups, as in `describe`: texts, genes
+        or raw columns. The default is `X`. If it is given, the values of `X` stay out
+        of the page. Texts are shown in full.
+    groups : array-like of shape (N,), or Clustering, optional
+        They colour the map, and their names are written on it. The finer levels of a
+        Clustering appear on zooming.
+    names : dict of label to text, or Description, optional
+        The groups' names. The default is those that `describe` gives the `features`,
+        and without any the labels.
     fields : DataFrame, or dict of name to array-like of shape (N,), optional
         Columns to show, to search, to colour by and to download.
     color : str, or array-like of shape (N,), optional
@@ -77,7 +92,7 @@ def explore(
     images : array-like of shape (N, height, width) or (N, height, width, 3), optional
         A picture of each row, in the order of `X`, or else of the map.
     feature_names : sequence of length d, optional
-        The default is a DataFrame's column names.
+        Those of `features`, or else of `X`. The default is a DataFrame's column names.
     k : int, default 10
         How many true neighbours each row has, up to 100.
     metric : str, Minkowski, Gower, Curvilinear or callable, optional
@@ -102,48 +117,63 @@ def explore(
     """
     bokeh_script()  # Without the extra, fail before the search.
     k = check_count("k", k, most=MOST_NEIGHBORS)
-    if X is None and (metric is not None or feature_names is not None):
-        raise ValueError("metric and feature_names are those of X. Pass X too.")
+    if X is None and metric is not None:
+        raise ValueError("metric is that of X. Pass X too.")
+    if X is None and features is None and feature_names is not None:
+        raise ValueError("feature_names are those of features or of X. Pass X too.")
+    if groups is None and names is not None:
+        raise ValueError("names are those of groups. Pass groups too.")
     with running(workers, progress):
         named = _named(maps)
         first = next(iter(named.values()))
-        of = _first_labelled([*named.values(), X, fields])
+        of = _first_labelled([*named.values(), X, features, fields, groups])
         places = _read_maps(named)
-        total = len(places[0])
-        data = None
+        total, mapped, columns = len(places[0]), None, None
         if X is not None:
-            data = read_data(X, maps, first, of, total, metric)
+            own_names = feature_names if features is None else None
+            mapped = read_mapped(X, maps, first, of, total, metric, own_names)
+            columns = mapped.columns
+        if features is not None:
+            columns = _read_features(features, feature_names, of, total)
+        grouping = None if groups is None else Groups(groups, names, of, total)
         shown, colored_by = read_fields(fields, color, of, total)
+        shown = with_texts(shown, columns.texts) if columns and columns.texts else shown
         labels = read_labels(of)
         pictures = None if images is None else Images(images, X, of, total)
 
         room = PAGE_BYTES + IMAGE_BYTES * (pictures is not None)
         parts = [part for part in (*shown, labels, pictures) if part is not None]
         row_bytes = _bytes_per_row(parts, total) + PLACE_BYTES * len(places)
-        row_bytes += NEIGHBOR_BYTES * k * (data is not None)
-        most = min(MOST_ROWS, int((room - FEATURE_BYTES * bool(data)) / row_bytes))
-        classes = [codes for field in shown if (codes := field.codes) is not None]
+        row_bytes += NEIGHBOR_BYTES * k * (mapped is not None)
+        most = min(MOST_ROWS, int((room - FEATURE_BYTES * bool(columns)) / row_bytes))
+        classes = [
+            own.codes for own in (*shown, grouping) if own and own.codes is not None
+        ]
         rows = _choose_rows(places, classes, max(most, k + 1))
         n, notes = len(rows), []
         if n < total:
             places = [points[rows] for points in places]
             classes = [codes[rows] for codes in classes]
-            data = data and data.subset(rows)
+            mapped, columns = (
+                mapped and mapped.subset(rows),
+                columns and columns.subset(rows),
+            )
             notes.append(
                 f"This is a sample of {n:,} of the {total:,} rows, in which small "
                 "groups and outliers are kept. Neighbours and figures are among these."
             )
 
-        near, features, held = None, None, None
-        if data is not None:
-            if data.table is not None:
-                features = Features(data.X, data.table, feature_names)
-                left = room - n * row_bytes
-                held, losses = feature_content(features, places, classes, left)
-                notes += losses
-            searched, metric = data.for_search(features)
-            near = true_neighbors(searched, min(k, n - 1), metric, workers, progress)
-
+        near, explaining, held = None, None, None
+        if mapped is not None:
+            near = true_neighbors(
+                mapped.X, min(k, n - 1), mapped.metric, workers, progress
+            )
+        if columns is not None:
+            explaining, left = Features(columns), room - n * row_bytes
+            held, losses = feature_content(explaining, places, classes, left)
+            notes += losses
+        frames = [_Frame(points) for points in places]
+        scores = getattr(maps, "auc", {})
         title = str(title) if title is not None else _default_title(named)
         content = {
             "title": title,
@@ -152,18 +182,30 @@ def explore(
             "notes": notes,
             "positions": narrowed(rows) if n < total else None,
             "maps": [
-                _map_content(name, points, near, workers, getattr(maps, "auc", {}))
-                for name, points in zip(named, places, strict=True)
+                frame.content(name, scores.get(name), near, workers)
+                for name, frame in zip(named, frames, strict=True)
             ],
             "labels": labels and labels.content(rows),
             "fields": [field.content(rows) for field in shown],
             "color": colored_by,
+            "groups": grouping
+            and grouping.content(rows, [x.drawn for x in frames], explaining),
             "images": pictures and pictures.content(rows),
             "neighbors": None if near is None else narrowed(near),
             "features": held,
-            "palette": (distinct_colors(MOST_COLORS) * 255).round().astype(np.uint8),
+            "palette": rgba_bytes(distinct_colors(MOST_COLORS)),
         }
         return Page(title, pack(content))
+
+
+def _read_features(features: Data, names: Any, of: Data, n: int) -> FeatureTable:
+    with renaming({"X": "features"}):
+        columns = read_features(match_rows(features, of, "features"), names)
+    if columns.n != n:
+        raise ValueError(
+            f"features has {columns.n} rows and the map has {n}. Give one for each."
+        )
+    return columns
 
 
 def _named(maps: Any) -> dict[str, Data]:
@@ -223,27 +265,32 @@ def _choose_rows(places: list[Floats], classes: list[Ints], most: int) -> Ints:
     return np.sort(np.concatenate([sample, others]))
 
 
-def _map_content(
-    name: str,
-    points: Floats,
-    near: Ints | None,
-    workers: int | None,
-    scores: Mapping[str, float],
-) -> dict[str, Any]:
-    """The points, from −1 to 1 along the longer side. One axis is spread upwards."""
-    origin = (points.min(axis=0) + points.max(axis=0)) / 2
-    unit = float(np.abs(points - origin).max()) or 1.0
-    drawn = list(((points - origin) / unit).T.astype(np.float32))
-    if len(drawn) == 1:
-        heights = np.random.default_rng(0).uniform(-0.2, 0.2, len(points))
-        drawn.append(heights.astype(np.float32))
-    kept = None if near is None else shares_kept(points, near, workers)
-    return {
-        "name": name,
-        "x": drawn[0],
-        "y": drawn[1],
-        "origin": origin.tolist(),
-        "unit": unit,
-        "auc": scores.get(name),
-        "kept": None if kept is None else kept.astype(np.float32),
-    }
+class _Frame:
+    """A map as it is `drawn`: from −1 to 1 along the longer side.
+
+    The points of a map with one axis are spread upwards at random, so as not to hide.
+    """
+
+    def __init__(self, points: Floats) -> None:
+        self._points = points
+        self._origin = (points.min(axis=0) + points.max(axis=0)) / 2
+        self._unit = float(np.abs(points - self._origin).max()) or 1.0
+        drawn = (points - self._origin) / self._unit
+        if points.shape[1] == 1:
+            heights = np.random.default_rng(0).uniform(-0.2, 0.2, len(points))
+            drawn = np.column_stack([drawn, heights])
+        self.drawn = drawn.astype(np.float32)
+
+    def content(
+        self, name: str, auc: float | None, near: Ints | None, workers: int | None
+    ) -> dict[str, Any]:
+        kept = None if near is None else shares_kept(self._points, near, workers)
+        return {
+            "name": name,
+            "x": self.drawn[:, 0],
+            "y": self.drawn[:, 1],
+            "origin": self._origin.tolist(),
+            "unit": self._unit,
+            "auc": auc,
+            "kept": None if kept is None else kept.astype(np.float32),
+        }

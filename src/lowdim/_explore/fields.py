@@ -103,6 +103,14 @@ def read_fields(
     return [*found, own], len(found)
 
 
+def with_texts(fields: list[Field], texts: list[str]) -> list[Field]:
+    """The fields, and the texts that explain the map unless one holds them already."""
+    distinct = set(texts) - {""}
+    if any(distinct.issubset(field.variable.levels) for field in fields):
+        return fields
+    return [*fields, Field("text", _as_text([x or None for x in texts]), is_text=True)]
+
+
 def read_labels(of: Data) -> Field | None:
     """The rows' labels, unless they are 0, 1, 2, …"""
     index = row_index(of)

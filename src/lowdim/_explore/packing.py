@@ -49,6 +49,10 @@ def narrowed(codes: Any) -> Any:
     return codes.astype(np.min_scalar_type(int(codes.max(initial=0))))
 
 
+def rgba_bytes(colors: Any) -> Any:
+    return (colors * 255).round().astype(np.uint8)
+
+
 def _deflated(numbers: bytes) -> bytes:
     """Numbers have runs but no phrases, so a search for those costs bytes."""
     compressor = zlib.compressobj(strategy=zlib.Z_RLE)

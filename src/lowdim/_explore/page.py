@@ -20,6 +20,7 @@ SCRIPTS = (
     "fields.js",
     "contrast.js",
     "colors.js",
+    "names.js",
     "map.js",
     "panel.js",
     "main.js",

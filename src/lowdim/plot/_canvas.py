@@ -137,7 +137,16 @@ def make_room_for_legend(ax: Any) -> None:
         _GROWTH[figure] += growth
 
 
-def wrapped(text: str, letters: int) -> str:
+def enlarge(ax: Any, wider: float, higher: float = 0) -> None:
+    """By so many inches, if the figure was made here."""
+    if (figure := whole_figure(ax)) in _GROWTH:
+        figure.set_size_inches(np.add(figure.get_size_inches(), (wider, higher)))
+
+
+def wrapped(text: str, letters: int, *, whole_words: bool = False) -> str:
+    """With `whole_words`, only a word of over twice so many letters is broken."""
+    if whole_words:
+        letters = min(max([letters, *map(len, text.split())]), 2 * letters)
     return "\n".join(
         textwrap.fill(line, letters) if len(line) > letters else line
         for line in text.split("\n")

@@ -47,11 +47,19 @@ class Numbers(Coloring):
         tiles.set(array=values, cmap=self.cmap, norm=self.norm)
 
     def add_bar(self, ax: Any, dots: Any, aspect: float = 30) -> None:
+        """It ends in an arrow where values lie beyond it."""
+        known = self.values[np.isfinite(self.values)]
+        beyond = np.any(known < self.norm.vmin) + 2 * np.any(known > self.norm.vmax)
+        look: dict[str, Any] = {"extend": ("neither", "min", "max", "both")[beyond]}
         if ax.get_subplotspec() is None:  # An inset has no room of its own to give.
-            bar = ax.figure.colorbar(dots, cax=ax.inset_axes((1.03, 0, 0.04, 1)))
+            look["cax"] = ax.inset_axes((1.03, 0, 0.04, 1))
         else:
-            pad = 0.12 if ax.name == "3d" else 0.03
-            bar = ax.figure.colorbar(dots, ax=ax, pad=pad, aspect=aspect)
+            look |= {
+                "ax": ax,
+                "pad": 0.12 if ax.name == "3d" else 0.03,
+                "aspect": aspect,
+            }
+        bar = ax.figure.colorbar(dots, **look)
         bar.set_label(self.title or "", **PLAIN)
         if self.is_date:
             bar.locator = dates.AutoDateLocator(self.zone)

@@ -16,12 +16,16 @@ from lowdim._assess.groups import (
 from lowdim._core.types import Data, Floats
 from lowdim._data.matching import match_rows
 from lowdim._data.variables import Variable
+from lowdim._drawing.palette import MOST_COLORS, arranged
 from lowdim.plot._colorings import Categories, Coloring, Numbers
 from lowdim.plot._palettes import class_colors, named_colors
 from lowdim.plot._scales import LIMITS, SCALE, numbers, scale_of
 
 # Plain dots over coloured ones. The next colour of the axes' cycle is some class's.
 NEUTRAL = "0.1"
+
+# So many classes get the same colours on any map, in their order.
+FEW_CLASSES = 12
 
 
 def read_color(
@@ -30,6 +34,7 @@ def read_color(
     options: dict[str, Any],
     *,
     of: Data = None,
+    places: Floats | None = None,
     palette: Any = None,
     what: str = "rows",
     earlier: Sequence[Coloring] = (),
@@ -40,7 +45,8 @@ def read_color(
 
     `options` are the caller's for Matplotlib. Those that the result stands for are
     taken out of them. Those `beside` are on other axes, and count only if they share
-    a class. With `as_classes`, any whole numbers are classes.
+    a class. With `as_classes`, any whole numbers are classes. Many classes get
+    colours that differ where they touch among the `places`.
     """
     color = match_rows(color, of, "color")
     if _is_rgb_by_row(color, n):
@@ -58,7 +64,7 @@ def read_color(
             variable = _as_classes(variable)
             names = set(map(str, variable.levels))
             earlier = [*(c for c in beside if names & _class_names([c])), *earlier]
-            coloring = _categories(variable, title, options, palette, earlier)
+            coloring = _categories(variable, title, options, palette, earlier, places)
         elif "c" in options:
             coloring = Coloring()
         else:
@@ -137,6 +143,7 @@ def _categories(
     options: dict[str, Any],
     palette: Any,
     earlier: Sequence[Coloring],
+    places: Floats | None,
 ) -> Categories:
     if palette is None and "c" not in options:
         colorizer = options.pop("colorizer", None)
@@ -156,6 +163,10 @@ def _categories(
     kept = [NOISE] if NOISE in known or _colors_noise(palette, variable) else []
     classes = classes_of(variable, title, kept=kept)
     colors = class_colors(classes, palette, known, np.vstack(taken))
+    count = len(classes.levels)
+    is_free = palette is None and not known and places is not None
+    if is_free and FEW_CLASSES < count <= MOST_COLORS:
+        colors[:count] = arranged(colors[:count], places, classes.codes)
     return Categories(classes=classes, colors=colors, palette=palette)
 
 

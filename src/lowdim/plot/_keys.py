@@ -54,8 +54,11 @@ def colorings_beside(ax: Any) -> list[Coloring]:
     return [each for each in drawn if isinstance(each, Categories)]
 
 
-def add_key(ax: Any) -> None:
-    """Explain the colours and the markers. A later call adds to the same key."""
+def add_key(ax: Any, *, classes: bool = True) -> None:
+    """Explain the colours and the markers. A later call adds to the same key.
+
+    Without `classes`, the colours of classes are left out.
+    """
     layers = layers_on(ax)
     dots, (coloring, shapes, _) = list(layers.items())[-1]
     if type(coloring) is Coloring and shapes is None:
@@ -69,7 +72,8 @@ def add_key(ax: Any) -> None:
             titles = dict.fromkeys([*label.get_text().split(", "), coloring.title])
             label.set_text(", ".join(filter(None, titles)))
 
-    sections = [each for each in _sections(layers) if each.marks]
+    of_colors, of_markers = _sections(layers)
+    sections = [x for x in (of_colors, of_markers)[not classes :] if x.marks]
     if not sections:
         return
     handles, labels = sections[0].entries()

@@ -7,20 +7,21 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from scipy.sparse import coo_array, issparse
 
-from lowdim._assess.describe import Description
+from lowdim._assess.describe import Description, read_names
 from lowdim._assess.groups import Classes
 from lowdim._core.types import Data, Floats, Ints
 from lowdim._data.matching import match_rows, row_index
 from lowdim._data.options import check_choice, check_flag
-from lowdim.plot._canvas import check_names, equal_scales
+from lowdim.plot._canvas import LEGEND_ROWS, check_names, enlarge, equal_scales
 from lowdim.plot._colorings import Categories
 from lowdim.plot._colors import read_color
 from lowdim.plot._keys import add_key, colorings_beside, colorings_on, layers_on
 from lowdim.plot._labels import Label, write_labels
 from lowdim.plot._markers import read_shapes
-from lowdim.plot._names import read_names, write_names
-from lowdim.plot._outlines import Outline, draw_outlines
+from lowdim.plot._names import write_names
+from lowdim.plot._outlines import Outline, draw_outlines, draw_wash
 from lowdim.plot._points import (
+    FEW_DOTS,
     MOST_VECTORS,
     as_drawn,
     choose_axes,
@@ -67,7 +68,8 @@ def scatter(
         colours. Missing values, and a clustering's −1, are grey.
     names : True, dict of class to text, or Description, optional
         What to write on each class of `color`, or else of `style`: its label, a text
-        of your own, or the name that `lowdim.describe` gave it.
+        of your own, or the name that `lowdim.describe` gave it. Crowded names are led
+        beside the map. If there is no room there either, the figure says so.
     labels : sequence of length N, or True, optional
         A text to write beside each row. True takes a DataFrame's row labels. On a flat
         picture, up to 300 are moved apart if they overlap.
@@ -190,11 +192,13 @@ def draw_map(
     """`scatter` but for its last steps: gives the axes, the dots and their labels."""
     points, options = read_points(Y), read_options(options, Y)
     n, chosen = len(points), choose_axes(axes, points.shape[1], ax)
+    shown = as_drawn(points, chosen)
     coloring = read_color(
         color,
         n,
         options,
         of=Y,
+        places=shown,
         palette=palette,
         earlier=colorings_on(ax),
         beside=colorings_beside(ax),
@@ -204,25 +208,68 @@ def draw_map(
     shapes = read_shapes(match_rows(style, Y, "style"), n, options, earlier)
     classes: Classes | None = shapes.classes if shapes else None
     classes = coloring.classes if isinstance(coloring, Categories) else classes
-    class_names = read_names(names, classes)
+    class_names = _class_names(names, classes)
     texts, legend = _row_names(Y, labels, n), check_flag("legend", legend)
     if check_choice("outline", outline, (None, "ellipse", "hull")) and len(chosen) != 2:
         raise ValueError("outline needs a flat picture. Pass axes=(0, 1).")
     if outline and classes is None:
         raise ValueError("outline goes around classes. Give some as color or style.")
 
-    ax, shown = lay_out(Y, chosen, ax), as_drawn(points, chosen)
+    is_new = ax is None
+    ax = lay_out(Y, chosen, ax)
+    if is_new and class_names:
+        _suit_names(ax, len(class_names))
     if outline and classes:
         draw_outlines(ax, shown, outline, coloring, classes)
+    by_color = coloring.colors if isinstance(coloring, Categories) else None
+    if class_names and classes and n > FEW_DOTS:
+        options.setdefault("alpha", 0.7)  # So that the names stand out.
+        if by_color is not None and len(chosen) == 2:
+            draw_wash(ax, shown, by_color[classes.codes])
     draw_dots(ax, shown, coloring, options, shapes)
     if legend:
-        add_key(ax)
+        add_key(ax, classes=by_color is None or not _are_key(class_names, classes))
     if len(chosen) > 1:
         equal_scales(ax)
     if class_names and classes:
-        write_names(ax, shown, coloring, classes, class_names)
+        write_names(ax, shown, classes.codes, class_names, by_color)
     pairs = zip(shown, texts, strict=False)
     return ax, shown, [Label(point, f" {text}", {}) for point, text in pairs if text]
+
+
+def _class_names(names: Names, classes: Classes | None) -> dict[int, str]:
+    """The text for each class that gets one, by its code."""
+    if names is None or names is False:
+        return {}
+    if classes is None:
+        raise ValueError("names go on classes. Give some as color or style.")
+    if names is True:
+        return dict(enumerate(classes.names[: len(classes.levels)]))
+    if not isinstance(names, Mapping | Description):
+        raise TypeError(
+            "names must be True, a dict of class to text, or what describe returns, "
+            f"not {type(names).__name__}. For a text beside each row, use labels."
+        )
+    texts = read_names(names, classes.levels)
+    return {code: texts[x] for code, x in enumerate(classes.levels) if x in texts}
+
+
+def _are_key(names: dict[int, str], classes: Classes | None) -> bool:
+    """Whether the names leave nothing for a legend of the classes to say."""
+    if not names or classes is None:
+        return False
+    are_numbers = all(
+        x.lstrip("-").isdecimal() for x in classes.names[: len(classes.levels)]
+    )
+    return are_numbers or len(names) > LEGEND_ROWS
+
+
+def _suit_names(ax: Any, count: int) -> None:
+    """A new figure grows with its names, and loses axes that have no scale to show."""
+    inches = min(np.sqrt(count) / 2, 5)
+    enlarge(ax, inches, inches)
+    if ax.name != "3d" and not len(ax.get_xticks()):
+        ax.set_axis_off()
 
 
 def _row_names(Y: Data, labels: Any, n: int) -> list[str]:

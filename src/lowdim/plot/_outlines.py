@@ -1,9 +1,11 @@
-"""An ellipse or a hull around each class."""
+"""The region of each class: an ellipse, a hull, or a wash of its colour."""
 
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from matplotlib.image import AxesImage
 from matplotlib.patches import Ellipse, Patch, Polygon
+from scipy.ndimage import gaussian_filter
 from scipy.spatial import ConvexHull, QhullError
 
 from lowdim._assess.groups import Classes
@@ -14,6 +16,10 @@ Outline: TypeAlias = Literal["ellipse", "hull"] | None
 
 # This many standard deviations hold 95% of a normal distribution in the plane.
 RADIUS = np.sqrt(-2 * np.log(0.05))
+
+
+# A wash has this many pixels a side, is blurred over so many, and is at most so opaque.
+WASH_PIXELS, WASH_BLUR, WASH_ALPHA = 256, 2.5, 0.25
 
 
 def draw_outlines(
@@ -27,6 +33,23 @@ def draw_outlines(
         patch = _ellipse(members) if kind == "ellipse" else _hull(members)
         patch.set(facecolor=(*color[:3], 0.1), edgecolor=(*color[:3], 0.8), zorder=1)
         ax.add_patch(patch)
+
+
+def draw_wash(ax: Any, points: Floats, colors: Floats) -> None:
+    """Tint the ground under dots of these `colors`, so that classes are regions."""
+    side = 1.2 * np.ptp(points, axis=0).max() or 1
+    low = (points.min(axis=0) + points.max(axis=0) - side) / 2
+    x, y = ((points - low) / side * WASH_PIXELS).astype(np.intp).T
+    bands = [np.bincount(y * WASH_PIXELS + x, own, WASH_PIXELS**2) for own in colors.T]
+    image = np.reshape(np.transpose(bands), (WASH_PIXELS, WASH_PIXELS, 4))
+    image = gaussian_filter(image, (WASH_BLUR, WASH_BLUR, 0))
+    density = image[..., 3].copy()
+    image /= np.maximum(density, 1e-12)[..., None]
+    image[..., 3] = WASH_ALPHA * np.tanh(3 * density / np.median(density[y, x]))
+    extent = (low[0], low[0] + side, low[1], low[1] + side)
+    wash = AxesImage(ax, origin="lower", extent=extent, interpolation="bilinear")
+    wash.set(data=image.clip(0, 1), in_layout=False)
+    ax.add_image(wash)
 
 
 def _ellipse(points: Floats) -> Patch:

@@ -31,9 +31,10 @@ CROWDED = 5000
 # Beyond this many shapes, a PDF is smaller with a picture of them.
 MOST_VECTORS = 10_000
 
-# The dots share this area, in square points, and each stays within the limits.
-INK = 12_000
-DOT_AREA = (1.5, 30)
+# In square points, the area of a dot among up to so many. More dots are smaller, but
+# only as the root of their count, so that together they fill in regions.
+DOT_AREA = 30
+FEW_DOTS = 400
 
 # The options of Matplotlib's scatter that may have an entry for each dot.
 PER_DOT = {"s", "c", "alpha", "edgecolor", "facecolor", "linewidth"}
@@ -138,15 +139,14 @@ def draw_dots(
 
 def dot_area(count: int, share: float = 1) -> float:
     """For `count` dots that get this `share` of the usual ink."""
-    low, high = DOT_AREA
-    return float(np.clip(share * INK / count, low, high * share**0.5))
+    return float(DOT_AREA * np.sqrt(share * min(1, share * FEW_DOTS / max(count, 1))))
 
 
 def _defaults(
     ax: Any, count: int, coloring: Coloring, options: dict[str, Any]
 ) -> dict[str, Any]:
     defaults: dict[str, Any] = {
-        "s": dot_area(count),
+        "s": dot_area(count) * _room(ax) ** (count > FEW_DOTS),
         "rasterized": count > MOST_VECTORS,
         "zorder": 2,
     }
@@ -157,6 +157,12 @@ def _defaults(
     elif not options.keys() & {"marker", "edgecolor", "facecolor"}:
         defaults["linewidth"] = 0  # A marker such as "x" is all line.
     return defaults
+
+
+def _room(ax: Any) -> float:
+    """The area of the axes, in those of a default figure."""
+    inches = ax.get_position(original=True).size * ax.figure.bbox.size / ax.figure.dpi
+    return float(np.clip(inches.min() ** 2 / 3.7**2, 0.3, 3))
 
 
 def _scatter(

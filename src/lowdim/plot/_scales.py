@@ -33,7 +33,9 @@ def numbers(
         cmap = cmap.with_extremes(bad=GREY)
     fixed = (norm.vmin is not None, norm.vmax is not None)
     known = values[np.isfinite(values)]
-    norm.autoscale_None(known if len(known) else [0, 1])
+    is_plain = options.get("norm") is None and options.get("colorizer") is None
+    norm.autoscale_None(_limits(known) if is_plain and not any(fixed) else known)
+    norm.autoscale_None([0, 1])
     for old in reversed(earlier):
         if not isinstance(old, Numbers) or old.is_date != is_date:
             continue
@@ -57,6 +59,18 @@ def numbers(
         is_date=is_date,
         zone=variable.zone,
     )
+
+
+def _limits(values: Floats) -> Floats:
+    """The extremes, unless a few of them would leave all other values one colour.
+
+    The limits are then the 2nd and the 98th percentile, as on the page.
+    """
+    if not len(values):
+        return values
+    tail = len(values) // 50
+    inner = np.sort(values)[[tail, -1 - tail]]
+    return inner if 0 < 3 * np.ptp(inner) < np.ptp(values) else values
 
 
 def on_one_scale(c: Floats, options: dict[str, Any]) -> dict[str, Any]:

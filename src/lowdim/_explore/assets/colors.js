@@ -4,6 +4,9 @@
 
 const GREY = 0xc7c7c7ff;
 
+// For the rows that have a word, a level or a gap.
+const MARK = 0xc2185bff;
+
 // A longer legend lists the largest classes, and has one entry for the others.
 const MOST_ENTRIES = 200;
 
@@ -15,14 +18,14 @@ const KEPT_RAMP = [0xb2182bff, 0xe8804fff, 0xe9cf8eff, 0x86b9d6ff, 0x2166acff];
 
 const cssColor = (color) => `#${color.toString(16).padStart(8, "0")}`;
 const swatch = (color) => element("span.swatch", { style: { background: cssColor(color) } });
-const paletteColor = ({ palette }, at) =>
+const paletteColor = (palette, at) =>
   new DataView(palette.buffer).getUint32((4 * at) % palette.length);
 
 class OneColor {
   name = "None";
 
   constructor(data) {
-    this.color = paletteColor(data, 0);
+    this.color = paletteColor(data.palette, 0);
   }
 
   colorOf() {
@@ -43,13 +46,11 @@ class ClassColors {
     this.name = field.name;
     this.field = field;
     this.hidden = new Uint8Array(field.levels.length + 1);
-    const palette = Array.from({ length: data.palette.length / 4 }, (_, at) =>
-      paletteColor(data, at),
-    );
+    const palette = field.colors ?? data.palette;
     let next = 0;
     this.colors = field.levels.map((level, code) => {
       if (field.areColors) return parseInt(`${level.slice(1)}ff`, 16);
-      return code === field.noise ? GREY : palette[next++ % palette.length];
+      return code === field.noise ? GREY : paletteColor(palette, next++);
     });
     this.colors.push(GREY);
   }
@@ -68,7 +69,7 @@ class ClassColors {
     return Array.from(
       rowsWhere(counts.length, (code) => counts[code]),
       (code) => ({
-        name: this.field.levels[code] ?? "missing",
+        name: this.field.levels[code] ?? this.field.rest ?? "missing",
         color: this.colors[code],
         count: counts[code],
         codes: [code],
@@ -149,14 +150,16 @@ class ClassColors {
 }
 
 class NumberColors {
-  constructor(field) {
+  /** `blank` says what the grey rows are. */
+  constructor(field, blank = "Missing values are grey.") {
     this.name = field.name;
     this.field = field;
+    this.blank = blank;
     this.ramp = Bokeh.Palettes.Viridis256;
     const known = field.values.filter(Number.isFinite).sort();
     const [least, most] = [known[0] ?? 0, known.at(-1) ?? 0];
     // A few extreme values would leave all the others one colour.
-    const tail = Math.floor(known.length / 200);
+    const tail = Math.floor(known.length / 50);
     const [low, high] = [known[tail], known.at(-1 - tail)];
     const isStretched = high > low && most - least > 3 * (high - low);
     [this.low, this.high] = isStretched ? [low, high] : [least, most];
@@ -177,9 +180,62 @@ class NumberColors {
     const date = span > 2 ? dayText : dateText;
     const text = (value) => (kind === "date" ? date(value, zone) : rounded(value, span));
     const ends = [this.low, this.high].map((value, at) => this.marks[at] + text(value));
-    const missing = values.some(Number.isNaN) && element("p.muted", {}, "Missing values are grey.");
+    const missing = values.some(Number.isNaN) && element("p.muted", {}, this.blank);
     return [rampLegend(this.name, this.ramp, ends), missing];
   }
+}
+
+/** The rows that pass a test, against all others. */
+class MarkColors {
+  constructor(name, n, test) {
+    this.name = name;
+    this.rows = rowsWhere(n, test);
+    this.isMarked = maskOf(this.rows, n);
+  }
+
+  colorOf(row) {
+    return this.isMarked[row] ? MARK : GREY;
+  }
+
+  isHidden() {
+    return false;
+  }
+
+  legend(actions) {
+    const select = () => actions.select(this.rows, `Having “${this.name}”`);
+    return element(
+      "div.head",
+      {},
+      element("span.marked", {}, swatch(MARK), line(this.name, "b")),
+      element(
+        "button.plain.link",
+        { title: "Select these rows", onclick: select },
+        counted(this.rows.length, "row"),
+      ),
+    );
+  }
+}
+
+function numberColoring({ name, values, origin, unit, isDate }) {
+  const given = Float64Array.from(values, (value) => origin + unit * value);
+  return new NumberColors({ name, kind: isDate ? "date" : "number", values: given, zone: null });
+}
+
+function levelColoring({ name, codes, levels }, level, n) {
+  return new MarkColors(`${name}=${levels[level]}`, n, (row) => codes[row] === level);
+}
+
+/** By a word, or by a column of sparse rows, such as a gene. */
+function sparseColoring({ names, starts, columns, values, units }, column, n) {
+  const amounts = new Float64Array(n).fill(NaN);
+  for (let row = 0; row < n; row++) {
+    for (let at = starts[row]; at < starts[row + 1]; at++) {
+      if (columns[at] === column) amounts[row] = values ? units[column] * values[at] || NaN : 1;
+    }
+  }
+  const name = names[column];
+  if (!values) return new MarkColors(name, n, (row) => amounts[row] === 1);
+  return new NumberColors({ name, kind: "number", values: amounts }, "Zeros are grey.");
 }
 
 class KeptColors {
@@ -230,6 +286,7 @@ function colorChoices(data) {
     field.name,
     () => (field.kind === "classes" ? new ClassColors(data, field) : new NumberColors(field)),
   ]);
+  if (data.groups) choices.push(["Groups", () => new ClassColors(data, data.groups.field)]);
   if (data.neighbors) choices.push(["Neighbours kept", () => new KeptColors(data)]);
   return [...choices, ["None", () => new OneColor(data)]];
 }

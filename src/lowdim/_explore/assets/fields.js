@@ -24,12 +24,15 @@ function rowName(data, row) {
 /** The rows' labels, and the fields that hold text. */
 const textFields = (data) => [data.labels, ...data.fields].filter((field) => field?.isText);
 
-/** The rows that have the query in some text, in either case. */
+/** Equal for texts that differ only in case, or in how an accent is encoded. */
+const searchKey = (text) => text.normalize("NFKC").toLowerCase();
+
+/** The rows that have the query in some text. */
 function search(data, query) {
-  const wanted = query.toLowerCase();
+  const wanted = searchKey(query);
   const tests = textFields(data).map((field) => {
-    field.lowerCase ??= field.levels.map((level) => level.toLowerCase());
-    const matches = field.lowerCase.map((level) => level.includes(wanted));
+    field.keys ??= field.levels.map(searchKey);
+    const matches = field.keys.map((level) => level.includes(wanted));
     return (row) => matches[field.codes[row]];
   });
   return rowsWhere(data.n, (row) => tests.some((test) => test(row)));
@@ -63,7 +66,7 @@ function csvText(text) {
 
 function csvOf(data, rows) {
   const columns = [["row", (row) => positionOf(data, row)]];
-  for (const field of [data.labels, ...data.fields].filter(Boolean)) {
+  for (const field of [data.labels, data.groups?.field, ...data.fields].filter(Boolean)) {
     const write = field.kind === "classes" ? csvText : (text) => text ?? "";
     columns.push([field.name, (row) => write(cellText(field, row))]);
   }

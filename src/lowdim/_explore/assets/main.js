@@ -13,16 +13,19 @@ class Explorer {
   selection = null; // Some rows, and where they came from.
   row = null; // The row that was clicked. It hides the selection until it is closed.
   hovered = null;
+  isVeiled = true; // Whether the rows outside the selection are faded.
 
   constructor(data) {
     this.data = data;
     this.order = shuffled(data.n);
+    if (data.groups) prepareGroups(data.groups);
     this.actions = {
       hover: (row, event) => this.hover(row, event),
       click: (row) => (row === null ? this.close() : this.open(row)),
       close: () => this.close(),
       select: (rows, source) => this.select(rows, source),
       lasso: (rows, isAdded) => this.lasso(rows, isAdded),
+      colorBy: (coloring) => this.colorBy(coloring),
       redraw: () => this.redraw(),
       isLassoing: () => document.body.classList.contains("lassoing"),
     };
@@ -38,9 +41,10 @@ class Explorer {
     this.#showLegend();
 
     const backend = data.n > WEBGL_ROWS && hasGraphicsCard() ? "webgl" : "canvas";
-    this.views = data.maps.map(
-      (map) => new MapView(map, this.#caption(map), backend, this.actions),
-    );
+    this.views = data.maps.map((map, panel) => {
+      const names = data.groups && new NameLayer(data.groups, panel, this.actions);
+      return new MapView(map, this.#caption(map), names, backend, this.actions);
+    });
     fill(
       byId("maps"),
       this.views.map((view) => view.element),
@@ -99,9 +103,25 @@ class Explorer {
   }
 
   select(rows, source, query = "") {
-    [this.selection, this.row] = [rows && { rows, source }, null];
+    const features = query && this.data.features ? findFeatures(this.data, query, FOUND_FEATURES) : [];
+    [this.selection, this.row] = [rows && { rows, source, features }, null];
+    this.isVeiled = rows?.length > 0 || !features.length;
     if (!query) byId("search").value = "";
     this.#showFocus();
+  }
+
+  /** Colour by a feature, over the whole map. The menu lists it until another is chosen. */
+  colorBy(coloring) {
+    const menu = byId("color");
+    this.featureOption?.remove();
+    menu.append((this.featureOption = element("option", {}, clipped(coloring.name, 60))));
+    this.featureOption.selected = true;
+    byId("color-by").hidden = false;
+    [this.coloring, this.isVeiled] = [coloring, false];
+    const { scrollTop } = byId("details");
+    this.#showLegend();
+    this.redraw();
+    byId("details").scrollTop = scrollTop;
   }
 
   lasso(rows, isAdded) {
@@ -125,7 +145,7 @@ class Explorer {
       panel = rowPanel(data, row, coloring, actions);
     } else if (selection) {
       const isIn = maskOf(selection.rows, data.n);
-      lit = { rows: this.order.filter((each) => isIn[each]) };
+      if (this.isVeiled) lit = { rows: this.order.filter((each) => isIn[each]) };
       panel = selectionPanel(data, selection, coloring, actions);
     }
     for (const view of this.views) view.light(lit);
@@ -175,11 +195,14 @@ class Explorer {
     );
     const hasFewClasses = ({ kind, levels }) =>
       kind === "classes" && levels.length <= MIXED_CLASSES;
-    const first = data.color ?? data.fields.findIndex(hasFewClasses);
+    // The groups, or else the next choice, follow the fields.
+    const first = data.color ?? (data.groups ? -1 : data.fields.findIndex(hasFewClasses));
     menu.selectedIndex = first < 0 ? data.fields.length : first;
     byId("color-by").hidden = choices.length < 2;
     choose();
     menu.onchange = () => {
+      this.featureOption?.remove();
+      this.isVeiled = true;
       choose();
       this.#showLegend();
       this.redraw();
@@ -197,7 +220,7 @@ class Explorer {
     addEventListener("keydown", ({ key }) => key === "Escape" && this.close());
 
     const box = byId("search");
-    box.hidden = !textFields(this.data).length;
+    box.hidden = !textFields(this.data).length && !this.data.features;
     box.oninput = () => {
       clearTimeout(this.typing);
       this.typing = setTimeout(() => {
@@ -205,7 +228,7 @@ class Explorer {
         const rows = query
           ? search(this.data, query).filter((row) => !this.coloring.isHidden(row))
           : null;
-        this.select(rows, `Containing “${query}”`, box.value);
+        this.select(rows, `Containing “${query}”`, query);
       }, TYPING_PAUSE);
     };
   }

@@ -12,8 +12,8 @@ const SLIP = 4;
 const MARGIN = 34;
 
 // The dots cover this share of the map's area, within these diameters in pixels.
-const COVER = 0.08;
-const DIAMETERS = [1.6, 9];
+const COVER = 0.2;
+const DIAMETERS = [2, 9];
 
 // Lit dots have an edge, so that pale ones stand out. More edges than this would merge.
 const MOST_EDGED = 1500;
@@ -34,14 +34,14 @@ function hasGraphicsCard() {
 
 class MapView {
   /** `actions` has hover(row, event), click(row), lasso(rows, isAdded) and isLassoing(). */
-  constructor(map, caption, backend, actions) {
-    Object.assign(this, { map, backend, actions, rows: [] });
+  constructor(map, caption, names, backend, actions) {
+    Object.assign(this, { map, caption, names, backend, actions, rows: [] });
     this.ring = element("div.ring", { hidden: true });
     this.loop = document.createElementNS("http://www.w3.org/2000/svg", "polygon");
     const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
     svg.append(this.loop);
     this.plot = element("div.plot");
-    this.element = element("div.map", {}, this.plot, svg, this.ring, caption);
+    this.element = element("div.map", {}, this.plot, names?.element, svg, this.ring, caption);
     this.#listen();
   }
 
@@ -89,7 +89,7 @@ class MapView {
     this.#sizeDots();
 
     this.view = await Bokeh.Plotting.show(figure, this.plot);
-    this.xRange.change.connect(() => this.#moved());
+    for (const range of [this.xRange, this.yRange]) range.change.connect(() => this.#moved());
     new ResizeObserver(() => this.#resized()).observe(this.element);
   }
 
@@ -106,6 +106,7 @@ class MapView {
   draw(rows, coloring) {
     Object.assign(this, { rows, coloring });
     this.dots.data_source.data = this.#columns(rows);
+    this.names?.place(this);
   }
 
   /** Fade all but some rows, or all but one and its neighbours. Without either, none. */
@@ -145,8 +146,18 @@ class MapView {
   }
 
   pixelOf(row) {
-    const { x, y } = this.map;
-    return [(x[row] - this.xRange.start) * this.scale, (this.yRange.end - y[row]) * this.scale];
+    return this.pixelAt(this.map.x[row], this.map.y[row]);
+  }
+
+  pixelAt(x, y) {
+    return [(x - this.xRange.start) * this.scale, (this.yRange.end - y) * this.scale];
+  }
+
+  /** The boxes that names must keep clear of. */
+  obstacles() {
+    if (!this.caption) return [];
+    const { offsetLeft, offsetTop, offsetWidth, offsetHeight } = this.caption;
+    return [{ left: offsetLeft, top: offsetTop, width: offsetWidth, height: offsetHeight }];
   }
 
   #placeOf([left, top]) {
@@ -157,6 +168,14 @@ class MapView {
     const [across, up] = [this.box.width, this.box.height].map((side) => (side || 1) / scale / 2);
     this.yRange.setv({ start: y - up, end: y + up });
     this.xRange.setv({ start: x - across, end: x + across });
+  }
+
+  /** Magnify by a factor, and move what is at one pixel to another. */
+  #shift(from, to, factor = 1) {
+    const [x, y] = this.#placeOf(from);
+    const scale = this.scale * factor;
+    const [across, down] = [this.box.width / 2 - to[0], this.box.height / 2 - to[1]];
+    this.#look(x + across / scale, y - down / scale, scale);
   }
 
   #resized() {
@@ -171,6 +190,8 @@ class MapView {
 
   #moved() {
     this.actions.hover(null);
+    cancelAnimationFrame(this.placing);
+    this.placing = requestAnimationFrame(() => this.names?.place(this));
     clearTimeout(this.settling);
     this.settling = setTimeout(() => this.#sizeDots(), 200);
   }
@@ -240,6 +261,7 @@ class MapView {
   #listen() {
     let path = null; // The pointer's way since it went down.
     let isLasso = false;
+    let name = null; // The name on which it went down. Bokeh does not see what happens there.
     const pixelAt = (event) => {
       const { left, top } = this.element.getBoundingClientRect();
       return [event.clientX - left, event.clientY - top];
@@ -254,13 +276,15 @@ class MapView {
       if (event.button !== 0) return;
       path = [pixelAt(event)];
       isLasso = event.shiftKey || this.actions.isLassoing();
-      if (!isLasso) return;
+      name = event.target.closest(".name");
+      if (!isLasso && !name) return;
       event.stopPropagation();
       this.element.setPointerCapture(event.pointerId);
     });
     on("pointermove", (event) => {
       if (!event.buttons) end();
-      const row = path ? null : this.#rowAt(pixelAt(event));
+      if (path && name && !isLasso) this.#shift(path.at(-1), pixelAt(event));
+      const row = path || event.target.closest(".name") ? null : this.#rowAt(pixelAt(event));
       this.element.classList.toggle("over-row", row !== null);
       this.actions.hover(row, event);
       path?.push(pixelAt(event));
@@ -270,13 +294,19 @@ class MapView {
       if (!path) return;
       const [x, y] = path[0];
       if (path.every(([left, top]) => Math.hypot(left - x, top - y) <= SLIP)) {
-        this.actions.click(this.#rowAt(path[0]));
+        if (name?.isConnected) this.names.select(name);
+        else this.actions.click(this.#rowAt(path[0]));
       } else if (isLasso) {
         this.actions.lasso(this.#rowsInside(path), event.shiftKey);
       }
       end();
     });
     on("pointercancel", end);
+    on("wheel", (event) => {
+      if (!event.target.closest(".name")) return;
+      event.preventDefault();
+      this.#shift(pixelAt(event), pixelAt(event), Math.exp(-event.deltaY / 600));
+    });
     on("mousedown", (event) => {
       // The page takes the keyboard, or else Bokeh would, and frame the map.
       event.preventDefault();

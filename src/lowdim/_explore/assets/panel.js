@@ -6,10 +6,13 @@ const TOOLTIP_LETTERS = 200;
 const LEADING_FEATURES = 8;
 const LISTED_ROWS = 16;
 const MIXED_CLASSES = 30;
+const FOUND_FEATURES = 8;
 
 // An effect of this size gets the longest bar, in pixels.
 const FULL_EFFECT = 3;
 const BAR_PIXELS = 40;
+
+const fieldsOf = (data) => (data.groups ? [data.groups.field, ...data.fields] : data.fields);
 
 function fieldList(fields, row, letters = Infinity) {
   return element(
@@ -24,7 +27,9 @@ function fieldList(fields, row, letters = Infinity) {
 }
 
 function tooltip(data, row, coloring) {
-  const fields = data.fields.filter((field, at) => at < TOOLTIP_FIELDS || field === coloring.field);
+  const fields = fieldsOf(data).filter(
+    (field, at) => at < TOOLTIP_FIELDS || field === coloring.field,
+  );
   const heading = element("h2", {}, clipped(rowName(data, row), TOOLTIP_LETTERS));
   return [
     data.images && pictureOf(data.images, row),
@@ -45,8 +50,10 @@ function helpPanel(data) {
       "Lasso",
       `or Shift-drag, to ${data.features ? "see what sets some rows apart" : "select and download some rows"}`,
     ],
-    ["Scroll", "to zoom, and drag to pan"],
-  ];
+    data.groups && ["Click a name", "to select its group"],
+    data.features && ["Search", "for a feature, to colour the map by it"],
+    ["Scroll", `to zoom${data.groups?.levels[1] ? " in on finer groups" : ""}, and drag to pan`],
+  ].filter(Boolean);
   const terms = steps.map(([step, use]) => [element("dt", {}, step), element("dd", {}, use)]);
   return [element("h2", {}, "Look into the map"), element("dl.help", {}, terms)];
 }
@@ -84,7 +91,7 @@ function listedRow(data, row, coloring, actions) {
   const fields = textFields(data).toSorted((a, b) => b.levels.length - a.levels.length);
   const name = (!data.labels && fields.length && cellText(fields[0], row)) || rowName(data, row);
   const { field } = coloring;
-  const value = field && shownText(field, row);
+  const value = field && field !== data.groups?.field && shownText(field, row);
   return rowButton(
     row,
     actions,
@@ -100,7 +107,7 @@ function rowPanel(data, row, coloring, actions) {
     "div.card",
     {},
     data.images && pictureOf(data.images, row),
-    fieldList(data.fields, row),
+    fieldList(fieldsOf(data), row),
   );
   const parts = [panelHead(rowName(data, row), actions), card];
   if (!data.neighbors) return parts;
@@ -127,19 +134,42 @@ function rowPanel(data, row, coloring, actions) {
   ];
 }
 
-function selectionPanel(data, { rows, source }, coloring, actions) {
-  if (!rows.length) return [panelHead("No rows", actions), line(source, "p")];
+/** A feature's name, which colours the map by it. */
+function featureButton({ name, coloring }, current, actions) {
+  return element(
+    "button.plain.feature.line",
+    {
+      title: `Colour the map by ${clipped(name, 500)}`,
+      ariaPressed: name === current.name,
+      onclick: () => actions.colorBy(coloring()),
+    },
+    clipped(name, 500),
+  );
+}
+
+function selectionPanel(data, { rows, source, features }, coloring, actions) {
+  const found = features.length > 0 && [
+    element("h3", {}, "Colour by a feature"),
+    element(
+      "div.found",
+      {},
+      features.map((feature) => featureButton(feature, coloring, actions)),
+    ),
+  ];
+  if (!rows.length) return [panelHead(found ? "Features" : "No rows", actions), line(source, "p"), found];
   const save = element(
     "button",
     { id: "download", onclick: () => download(data, rows) },
     "Download CSV",
   );
   const hasRest = rows.length < data.n;
+  const classes = coloring.tally?.(rows);
   return [
     panelHead(counted(rows.length, "row"), actions, save),
     element("div.muted", {}, line(source, "p")),
-    coloring.tally && mixOf(coloring.name, coloring.tally(rows), rows.length),
-    hasRest && data.features && effectTable(leadingFeatures(data, rows, LEADING_FEATURES)),
+    found,
+    classes && classes[0].name !== source && mixOf(coloring.name, classes, rows.length),
+    hasRest && data.features && effectTable(leadingFeatures(data, rows, LEADING_FEATURES), coloring, actions),
     hasRest && data.neighbors && rows.length > 1 && cohesionOf(data, rows),
     examplesOf(data, rows, coloring, actions),
   ];
@@ -158,10 +188,11 @@ function mixOf(title, classes, total) {
   return [element("div.mix", {}, parts), element("div.muted", {}, line(text, "p"))];
 }
 
-function effectTable(features) {
+function effectTable(features, coloring, actions) {
   const heading = element("h3", {}, "What sets them apart");
   if (!features.length) return [heading, element("p.muted", {}, "No feature does.")];
-  const rows = features.map(({ name, effect, inside, outside, deviation, isDate, isShare }) => {
+  const rows = features.map((feature) => {
+    const { effect, inside, outside, deviation, isDate, isShare } = feature;
     const width = `${BAR_PIXELS * Math.min(1, Math.abs(effect) / FULL_EFFECT)}px`;
     const bar = element(effect < 0 ? "span.bar.below" : "span.bar", { style: { width } });
     const size = `${effect < 0 ? "−" : "+"}${Math.abs(effect).toFixed(2)}`;
@@ -172,7 +203,7 @@ function effectTable(features) {
     return element(
       "tr",
       {},
-      line(name, "td"),
+      element("td.line", {}, featureButton(feature, coloring, actions)),
       element("td.figure", {}, element("span.effect", {}, bar, size)),
       means,
     );
