@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist, pdist
 from support import cloud
 
 import lowdim
-from lowdim._drawing.palette import differences, distinct_colors
+from lowdim._drawing.palette import ALIKE, differences, distinct_colors
 
 
 def patchwork(count, n=6000):
@@ -41,8 +41,8 @@ def test_every_name_is_shown_and_none_overlaps(count):
     shown, sizes = shown_names(ax), np.bincount(groups)
     assert len(shown) == count and ax.get_legend() is None
     assert shown[sizes.argmax()].get_size() >= shown[sizes.argmin()].get_size()
-    ax.figure.set_size_inches(4, 3)
-    ax.set_xlim(0.2, 0.9)
+    ax.figure.set_size_inches(5, 4)
+    ax.set_xlim(0.2, 1.1)
     assert 0 < len(shown_names(ax)) <= count
     pickle.loads(pickle.dumps(ax.figure)).savefig(io.BytesIO(), format="pdf")
 
@@ -64,8 +64,9 @@ def test_groups_that_touch_differ_in_colour():
     a, b = groups[np.argwhere(cdist(Y, Y) < 0.02).T]
     a, b = a[a != b], b[a != b]
     in_order = distinct_colors(70)
-    assert differences(colors, colors)[a, b].min() > 0.08
-    assert differences(in_order, in_order)[a, b].min() < 0.08
+    across_borders = differences(colors, colors)[a, b]
+    assert across_borders.min() > ALIKE and np.percentile(across_borders, 5) > 0.12
+    assert np.percentile(differences(in_order, in_order)[a, b], 5) < 0.08
     assert pdist(colors).min() > 0
 
 
