@@ -53,7 +53,7 @@ class Reporter:
         if self._bar is None or self._stage != stage or done < self._bar.n:
             from tqdm import tqdm
 
-            sys.stderr.flush()  # If the stream is broken, fail before a bar is half made.
+            sys.stderr.flush()  # A broken stream fails before the bar is half made.
             # tqdm's monitor thread would outlive the call.
             unmonitored = type("Bar", (tqdm,), {"monitor_interval": 0})
             self.close()

@@ -164,8 +164,8 @@ def _categories(
     classes = classes_of(variable, title, kept=kept)
     colors = class_colors(classes, palette, known, np.vstack(taken))
     count = len(classes.levels)
-    is_free = palette is None and not known and places is not None
-    if is_free and FEW_CLASSES < count <= MOST_COLORS:
+    is_free = palette is None and not known
+    if is_free and places is not None and FEW_CLASSES < count <= MOST_COLORS:
         colors[:count] = arranged(colors[:count], places, classes.codes)
     return Categories(classes=classes, colors=colors, palette=palette)
 

@@ -71,7 +71,8 @@ class _Name(NamedTuple):
 
 
 def _text(ax: Any, anchor: Floats, text: str, size: float, color: Floats | None) -> Any:
-    ink, paper = to_rgb(rcParams["text.color"]), ax.get_facecolor()
+    ink: Any = to_rgb(rcParams["text.color"])
+    paper = ax.get_facecolor()
     if color is not None:  # On dark paper, the dots' own colour stands out.
         ink = darkened(color) if np.mean(paper[:3]) > 0.5 else color[:3]
     return ax.text(
@@ -94,6 +95,7 @@ class _Layout(Artist):
     """Places the names, which are drawn after it, and draws their leader lines."""
 
     zorder = 5
+    axes: Any
 
     def __init__(self, names: list[_Name], points: Floats, codes: Ints) -> None:
         super().__init__()
@@ -148,7 +150,7 @@ class _Layout(Artist):
 
         in_view = np.all((anchors >= frame[0]) & (anchors <= frame[1]), axis=1)
         centres = np.full(anchors.shape, np.nan)
-        for at in np.flatnonzero(in_view):
+        for at in np.flatnonzero(in_view).tolist():
             tries = anchors[at] + MOVES * sizes[at]
             hidden = dots.share_of_others(names[at].code, tries, sizes[at])
             costs = np.linalg.norm(MOVES, axis=1) + 2 * hidden
@@ -173,8 +175,8 @@ class _Layout(Artist):
         side = np.sign(anchor[0] - centre[0])
         text.set(ma="right" if side > 0 else "left")
         ends = np.array([anchor, (centre[0] + side * size[0] / 2, centre[1])])
-        look = {"marker": "o", "markevery": [0], "ms": 2.5, "mew": 0, "alpha": 0.75}
-        line = Line2D(*ends.T, color=text.get_color(), linewidth=0.5, **look)
+        line = Line2D(*ends.T, color=text.get_color(), linewidth=0.5, alpha=0.75)
+        line.set(marker="o", markevery=[0], markersize=2.5, markeredgewidth=0)
         line.set_figure(self.axes.figure)
         self._leaders.append(line)
 
@@ -209,7 +211,7 @@ def _are_free(
     is_in = (tries - size / 2 >= frame[0] - 0.01) & (
         tries + size / 2 <= frame[1] + 0.01
     )
-    return is_in.all(axis=1) & ~overlaps.all(axis=2).any(axis=1)
+    return is_in.all(axis=1) & ~np.any(np.all(overlaps, axis=2), axis=1)
 
 
 def _lead_outside(
