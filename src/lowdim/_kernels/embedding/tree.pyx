@@ -13,8 +13,8 @@ from libc.string cimport memcpy
 from simd cimport real, require
 
 cdef enum:
-    LEAF = 4
-    GROUP = 32  # At most this many points share one list of bodies.
+    LEAF = 8
+    GROUP = 48  # At most this many points share one list of bodies.
     DEEPEST = 200  # Below this, nodes are halved by count.
 
 

@@ -98,7 +98,7 @@ def divergence(kinds: Sequence[Attraction], places: Floats, normaliser: float) -
 
 # A cell acts as one body where it is seen under less than this angle. The forces are
 # then good to 3%. Under the fine angle, the divergence is good to 0.003.
-ANGLE, FINE_ANGLE = 0.7, 0.25
+ANGLE, FINE_ANGLE = 1.0, 0.3
 
 # This is added to a cell's squared distance, since the kernel is flat at that scale.
 SOFTENING = 0.25
@@ -126,7 +126,7 @@ class TreeRepulsion:
     """−Σ w·q·(y − y′) / Z, where q = 1 / (tail + d²), w = q^tail and Z = Σ w.
 
     This is Barnes and Hut's approximation: a cell that is seen under less than `angle`
-    acts as one body at its centre of mass. A group of up to 32 close points shares one
+    acts as one body at its centre of mass. A group of up to 48 close points shares one
     list of such bodies, which is kept until the tree is rebuilt.
     """
 
