@@ -182,3 +182,20 @@ def test_a_model_without_the_distances_asks_for_a_refit():
 def test_a_wrong_field_is_told_all_the_right_ones():
     with pytest.raises(ValueError, match=r"'components'.*'row_cos2'.*'loadings'"):
         lowdim.pca(SWISS).to_frame("cos2")
+
+
+def test_varimax_on_two_axes_reaches_the_best_angle():
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(2000, 2)) @ [[1, 0.3], [0, 0.95]]).repeat(5, axis=1)
+    X += 0.3 * rng.normal(size=X.shape)
+    loadings = lowdim.pca(X, 2, scale=True, rotate="varimax").loadings
+    assert_allclose(np.sort(loadings, axis=0).mean(axis=1), [0.13, 0.95], atol=0.03)
+
+
+def test_uneven_weights_add_no_axes_to_noise():
+    rng = np.random.default_rng(0)
+    noise, weights = rng.normal(size=(500, 20)), rng.integers(100, 300, 500)
+    signal = noise + rng.normal(size=(500, 2)).repeat(10, axis=1)
+    for w in (weights, weights * 10**6, weights / 7, np.exp(2 * rng.normal(size=500))):
+        for X, p in ((noise, 1), (signal, 2)):
+            assert lowdim.pca(X, "auto", scale=True, sample_weight=w).shape[1] == p

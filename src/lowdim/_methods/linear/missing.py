@@ -41,7 +41,7 @@ LEAST_RIDGE = 1e-10
 # The error has settled once a step changes it by this share.
 MAX_ITER, TOL = 500, 1e-6
 # The variances are estimates, so fewer digits will do.
-MAX_VARIANCE_ITER, VARIANCE_TOL = 50, 2e-3
+MAX_VARIANCE_ITER, VARIANCE_TOL = 200, 2e-3
 
 
 @record("linear_with_gaps")
@@ -227,7 +227,8 @@ def _with_likeliest_variances(cells: _Cells, counts: Floats, axes: Axes) -> Axes
     components, n = axes.components, counts.sum()
     (p, d), (noise, floor) = components.shape, _noise(axes)
     signal, variances = np.diag(np.maximum(axes.variances, floor)), axes.variances
-    for _ in range(MAX_VARIANCE_ITER):
+    for step in range(MAX_VARIANCE_ITER):
+        tick("variances", step)
         prior = noise * np.linalg.inv(signal + floor * np.eye(p))
         signal, misses = np.zeros((p, p)), np.zeros(d)
         for rows, unknown in _unknown_parts(cells, components, np.arange(len(counts))):
@@ -244,6 +245,12 @@ def _with_likeliest_variances(cells: _Cells, counts: Floats, axes: Axes) -> Axes
         variances = np.maximum(variances[::-1], 0) + noise
         if np.all(np.abs(variances - before) <= VARIANCE_TOL * variances):
             break
+    else:
+        warn(
+            f"The variances were still changing after {MAX_VARIANCE_ITER} iterations, "
+            f"because so many cells are missing that {p} axes are in doubt. Lower p.",
+            ConvergenceWarning,
+        )
     components = turn.T[::-1] @ components
     return axes._replace(
         components=components * signs(components)[:, None],

@@ -7,19 +7,16 @@ from scipy.sparse import csc_array, issparse
 
 from lowdim._core.machine import require_memory
 from lowdim._core.threads import tick
-from lowdim._core.types import Floats, Ints
+from lowdim._core.types import Floats
 from lowdim._data.table import Table
 from lowdim._methods.linear.principal_axes import principal_axes
-from lowdim._methods.linear.weighted import FIRST_AXES
+from lowdim._methods.linear.weighted import FIRST_AXES, Weighted
 
 # The 95th percentile is the highest eigenvalue in each 20, with the real one counted.
 ONE_IN = 20
 
 # Eigenvalues vary less in a larger table, so it gets fewer rounds of 20 shuffles.
 MOST_ROUNDS, SHUFFLED_CELLS = 10, 200_000
-
-# Weights are unfolded into repeated rows, up to this many cells.
-MOST_REPEATED = 2**24
 
 
 def axes_above_chance(
@@ -33,14 +30,18 @@ def axes_above_chance(
     """The leading axes that each exceed the 95th percentile of shuffled tables'."""
     cells = table.values.nnz if table.is_sparse else table.n * table.d
     require_memory(32 * cells, "Shuffling X", "Choose p on a sample of the rows.")
-    rows = table.take(np.arange(table.n))
-    if counts is not None:
-        rows = rows[_repeated(counts, MOST_REPEATED * table.n // max(cells, 1), rng)]
+    # The weights stay with the rows' places in the table, and only the cells move. So
+    # uneven weights raise the eigenvalues of the shuffled tables as they do the real.
+    counted = np.arange(table.n) if counts is None else np.flatnonzero(counts)
+    rows = table.take(counted)
     if not issparse(rows) and np.isnan(rows).any():
         rows = np.where(np.isnan(rows), np.nanmean(rows, axis=0), rows)
 
     def eigenvalues(rows: Any, p: int) -> Floats:
-        return principal_axes(Table(rows), p, center=center, scale=scale).variances
+        if counts is None:
+            return principal_axes(Table(rows), p, center=center, scale=scale).variances
+        weighted = Weighted(Table(rows), counts[counted] / counts.sum(), center=center)
+        return weighted.axes(min(p, *rows.shape), scale=scale).variances
 
     rounds = int(np.clip(SHUFFLED_CELLS // max(cells, 1), 1, MOST_ROUNDS))
     p, shuffles = FIRST_AXES, ONE_IN * rounds - 1
@@ -53,13 +54,6 @@ def axes_above_chance(
         if not above.all() or len(above) < p:
             return max(1, int(np.cumprod(above).sum()))
         p *= 4
-
-
-def _repeated(counts: Floats, most: int, rng: np.random.Generator) -> Ints:
-    """Each row's number, as often as it counts: a systematic sample."""
-    size = max(2, min(round(counts.sum()), max(most, len(counts))))
-    marks = (np.arange(size) + rng.random()) * (counts.sum() / size)
-    return np.searchsorted(counts.cumsum(), marks).clip(max=len(counts) - 1)
 
 
 def _shuffled(rows: Any, rng: np.random.Generator) -> Any:

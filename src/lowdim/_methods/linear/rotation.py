@@ -1,12 +1,17 @@
 """Kaiser's varimax: turning the axes until each loads on few columns."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from lowdim._core.numerics.eigen import signs
-from lowdim._core.types import Floats
+from lowdim._core.numerics.rounding import ROUNDING
+from lowdim._core.threads import tick
+from lowdim._core.types import Floats, Ints
+from lowdim._core.warnings import ConvergenceWarning, warn
 
-# The criterion is flat at its top: this tolerance gives the loadings seven digits.
-MAX_ITER, TOL = 1000, 1e-12
+# The sweeps end once no pair of axes turns by more than this angle.
+MAX_SWEEPS, TOL = 1000, 1e-9
 
 
 def varimax(loadings: Floats) -> Floats:
@@ -27,15 +32,42 @@ def varimax(loadings: Floats) -> Floats:
 
 
 def _best_turn(loadings: Floats) -> Floats:
-    """Each step takes the orthogonal matrix nearest to the criterion's gradient."""
-    turn, criterion = np.eye(len(loadings)), 0.0
-    for _ in range(MAX_ITER):
-        turned = turn @ loadings
-        gradient = turned * (turned**2 - np.mean(turned**2, axis=1, keepdims=True))
-        left, sizes, right = np.linalg.svd(gradient @ loadings.T)
-        if sizes[0] <= 1e-12:  # No direction is better than another.
-            break
-        turn, before, criterion = left @ right, criterion, sizes.sum()
-        if criterion < before * (1 + TOL):
-            break
+    """Kaiser's sweeps: each pair of axes in turn is rotated by its best angle.
+
+    No rotation can lower the criterion. The usual iteration by the SVD of its gradient
+    has no such guarantee, and on two axes it can swing about the optimum for ever.
+    """
+    p, turned = len(loadings), loadings.copy()
+    turn = np.eye(p)
+    for sweep in range(MAX_SWEEPS):
+        tick("rotating", sweep)
+        largest = 0.0
+        for first, second in _rounds_of_pairs(p):
+            # With a pair's loadings as complex numbers z, the best angle is a quarter
+            # of the argument of the variance of z².
+            squares = (turned[first] + 1j * turned[second]) ** 2
+            variances = np.mean(squares**2, axis=1) - np.mean(squares, axis=1) ** 2
+            is_flat = np.abs(variances) < ROUNDING
+            angles = np.where(is_flat, 0, np.angle(variances) / 4)[:, None]
+            cos, sin = np.cos(angles), np.sin(angles)
+            for rows in (turned, turn):
+                x, y = rows[first], rows[second]
+                rows[first], rows[second] = cos * x + sin * y, cos * y - sin * x
+            largest = max(largest, np.abs(angles).max())
+        if largest <= TOL:
+            return turn
+    warn(
+        f"Varimax was still turning the axes after {MAX_SWEEPS} sweeps, because many "
+        "rotations are nearly as simple as the best. Lower p.",
+        ConvergenceWarning,
+    )
     return turn
+
+
+def _rounds_of_pairs(p: int) -> Iterator[tuple[Ints, Ints]]:
+    """Every pair of p axes once, in rounds in which no axis occurs twice."""
+    axes = np.arange(p)
+    for total in range(p):
+        partners = (total - axes) % p
+        if (is_first := axes < partners).any():
+            yield axes[is_first], partners[is_first]
