@@ -1,5 +1,6 @@
 """Saving, and the files of every released format."""
 
+import io
 import json
 import lzma
 import os
@@ -12,6 +13,7 @@ import pytest
 from catalogue import assert_close, restore
 from numpy.testing import assert_array_equal
 from saved_models import X, outputs, public_arrays
+from scipy.sparse import csr_array
 from support import DATA
 
 import lowdim
@@ -146,3 +148,14 @@ def test_a_newer_file_asks_for_an_upgrade(tmp_path):
     np.savez(tmp_path / "new", header=np.frombuffer(header.encode(), np.uint8))
     with pytest.raises(ValueError, match="Upgrade lowdim"):
         lowdim.load(tmp_path / "new.npz")
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_a_model_that_is_stored_again_keeps_its_size(form):
+    X = np.random.default_rng(0).normal(size=(60, 200))
+    fit = lowdim.laplacian_eigenmaps(form(X), metric="cosine")
+    fit.save(first := io.BytesIO())
+    lowdim.load(io.BytesIO(first.getvalue())).save(second := io.BytesIO())
+    assert second.tell() == first.tell() < 1.9 * form(X).size * 8
+    stored = pickle.dumps(fit)
+    assert len(pickle.dumps(pickle.loads(stored))) < 1.05 * len(stored)

@@ -116,7 +116,7 @@ def test_whole_weights_give_what_repeating_the_rows_would(method):
 def test_every_form_of_the_table_gives_the_same(method, tmp_path):
     X = TABLES[method]
     expected = method(X)
-    expected.save(tmp_path / "fit", rows=False)
+    expected.save(tmp_path / "fit")
     uses = pd.CategoricalDtype(["Pasture", "Lawn", "Haypastu", "Hayfield"], True)
     for form in (
         X.astype({"Use": uses}),

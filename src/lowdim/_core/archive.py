@@ -36,6 +36,12 @@ from lowdim._core.types import Floats, Ints
 # The fields, of any record, that hold rows of data.
 ROW_FIELDS = ("rows", "anchors")
 
+# Only a model of precomputed values has this field, which lists training rows.
+PAIRWISE_FIELDS = ("columns",)
+
+# A level that fewer rows have may well be someone's name, and its place is theirs.
+FEWEST_ROWS = 5
+
 
 class Saveable(Record):
     def save(self, path: File, *, rows: bool = True) -> None:
@@ -50,7 +56,8 @@ class Saveable(Record):
         rows : bool, default True
             False leaves out the training rows, their labels, and the outputs with an
             entry for each, such as ``embedding``. Those load as empty arrays, and the
-            model works as before. One that cannot work without its rows refuses.
+            model works as before. One that cannot work without its rows refuses, as
+            does one that names a level of fewer than five rows.
         """
         if not rows and (reason := self._why_rows_are_needed()):
             raise ValueError(
@@ -71,7 +78,26 @@ class Saveable(Record):
                 "it works from the training rows themselves. Use a method that keeps "
                 "none, such as pca or autoencoder"
             )
+        if holds(self, PAIRWISE_FIELDS):
+            return (
+                "a fit to precomputed values keeps something of every training row, "
+                "such as its place. Fit it to the rows themselves"
+            )
         return None
+
+
+def why_levels_are_rows(levels: Any, counts: Ints | None) -> str | None:
+    """As `_why_rows_are_needed`, for a model that names these levels of categories."""
+    if not len(levels):
+        return None
+    if counts is None:
+        return "its release did not count the rows of each level. Fit it again"
+    if counts.min() >= FEWEST_ROWS:
+        return None
+    return (
+        f"it names levels that fewer than {FEWEST_ROWS} rows have, such as "
+        f"{str(levels[counts.argmin()])!r}. Merge such levels or drop their column"
+    )
 
 
 def read_archive(path: File) -> Any:
@@ -137,8 +163,9 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     if isinstance(value, np.ndarray) and value.dtype == object:
         return {"objects": [_plain_label(label) for label in value]}
     if isinstance(value, np.ndarray):
-        known = (name for name, array in arrays.items() if array is value)
-        name = next(known, f"a{len(arrays)}")
+        # Each record has a view of its own, so compare the memory and not the object.
+        same = (name for name, old in arrays.items() if _memory(old) == _memory(value))
+        name = next(same, f"a{len(arrays)}")
         arrays[name] = value
         return {"array": name}
     if isinstance(value, tuple):
@@ -149,6 +176,10 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
             "file holds no code. Use a named or precomputed one, or pickle the result."
         )
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _memory(array: np.ndarray) -> tuple[Any, ...]:
+    return array.ctypes.data, array.shape, array.strides, array.dtype
 
 
 def _plain_label(label: Any) -> Any:

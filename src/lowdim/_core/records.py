@@ -105,7 +105,12 @@ def rebuild(kind: str, fields: dict[str, Any], version: int = 1) -> Any:
     stored = {name.lstrip("_"): value for name, value in fields.items()}
     if kind in RETIRED_KINDS:
         return stored
-    return class_of(kind)(**current_fields(kind, stored, version))
+    cls, values = class_of(kind), current_fields(kind, stored, version)
+    for field in schema(cls):
+        if isinstance(array := values[field.name], np.ndarray) and not field.per_row:
+            # With a view for each record, the next pickle would repeat a shared array.
+            array.flags.writeable = False
+    return cls(**values)
 
 
 def current_fields(kind: str, stored: dict[str, Any], version: int) -> dict[str, Any]:

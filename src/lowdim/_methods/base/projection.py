@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, overload
 
 import numpy as np
 
-from lowdim._core.archive import Saveable, holds
+from lowdim._core.archive import Saveable
 from lowdim._core.records import record, schema
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Frame, Progress
@@ -20,9 +20,6 @@ from lowdim._methods.base.calibration import HeldOut, calibrate
 from lowdim._methods.base.novelty import Novelty, Residual, Scorer, scores
 from lowdim._methods.base.outliers import LED_BY_OUTLIERS, warn_of_taken_axes
 from lowdim._methods.base.placer import Placer
-
-# Only a model of precomputed values has this field, which lists training rows.
-PAIRWISE_FIELDS = ("columns",)
 
 # The shapes of the fields that `to_frame` can label.
 TABULAR = {("n", "p"), ("n",), ("s",), ("p", "d"), ("d", "p"), ("d",)}
@@ -258,14 +255,6 @@ class Projection(Saveable):
         rows = f"{len(self):,} rows" if len(self) else "saved without its rows"
         parts = [rows, f"{d} -> {p} columns", *self._summary()]
         return f"<{self._method}: {', '.join(parts)}>"
-
-    def _why_rows_are_needed(self) -> str | None:
-        if self._columns and holds(self._placer, PAIRWISE_FIELDS):
-            return (
-                "it matches the columns of new rows by the training rows' labels. Fit "
-                "it to a plain array"
-            )
-        return super()._why_rows_are_needed()
 
     def _summary(self) -> list[str]:
         parts = [f"{name}={_brief(getattr(self, name))}" for name in self._figures]

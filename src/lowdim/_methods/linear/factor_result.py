@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from scipy.sparse import csr_array
 
+from lowdim._core.archive import why_levels_are_rows
 from lowdim._core.numerics.eigen import signs
 from lowdim._core.records import record
 from lowdim._core.types import Bools, Data, Floats
@@ -20,6 +21,7 @@ from lowdim._methods.linear.indicators import (
     ByIndicators,
     Indicators,
     require_in_memory,
+    without_unused_levels,
 )
 from lowdim._methods.linear.placer import Linear
 from lowdim._methods.linear.principal_axes import Axes
@@ -77,6 +79,11 @@ class FactorResult(Factorial):
     def _column_projections(self) -> Floats:
         return self.column_embedding
 
+    def _why_rows_are_needed(self) -> str | None:
+        indicators = self._placer.indicators
+        names = np.array(self._column_names, object)[indicators.is_level]
+        return why_levels_are_rows(names, indicators.counts)
+
     def _other_tables(self) -> dict[str, Any]:
         return super()._other_tables() | {"column_embedding": self._column_names}
 
@@ -100,6 +107,7 @@ class Factors:
         counts = read_sample_weight(sample_weight, table)
         masses = np.ones(table.n) if counts is None else counts
         masses = masses / masses.sum()
+        table = without_unused_levels(table, masses > 0)
         indicators = Indicators.of(table, masses, is_category)
         indicators = dataclasses.replace(indicators, factors=indicators.factors * size)
         _doubt_categories(table, indicators)

@@ -1,6 +1,8 @@
 """A table of categories and numbers as sparse rows, with a column for each level."""
 
+import dataclasses
 import functools
+import itertools
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -12,7 +14,7 @@ from lowdim._core.threads import each, spans
 from lowdim._core.types import Bools, Data, Floats, Ints
 from lowdim._core.warnings import warn
 from lowdim._data.columns import label_of
-from lowdim._data.mixed import CATEGORIES, Coding, coding_of
+from lowdim._data.mixed import CATEGORIES, UNKNOWN_LEVEL, Coding, MixedTable, coding_of
 from lowdim._data.table import Table
 from lowdim._methods.base.novelty import Residual, Scorer
 from lowdim._methods.base.placer import Blocking, Placer
@@ -31,7 +33,8 @@ class Indicators(Record):
 
     A number is standardised. A level's indicator is divided by the root of its share.
     `levels` has the value in the table that each new column stands for, in rising
-    order, with NaN last. A number's entry there is its mean.
+    order, with NaN last. A number's entry there is its mean. `counts` are how many rows
+    have each level, and are None in a model of an early format.
     """
 
     coding: Annotated[Coding, "d"]
@@ -39,6 +42,7 @@ class Indicators(Record):
     widths: Annotated[Ints, "d"]
     levels: Annotated[Floats, "c", HOLDS_NAN]
     factors: Annotated[Floats, "c"]
+    counts: Annotated[Ints | None, "l"]
 
     @classmethod
     def of(cls, table: Table, masses: Floats, is_category: Bools) -> "Indicators":
@@ -47,13 +51,16 @@ class Indicators(Record):
             _levels(column, masses) if categorical else _moments(column, masses)
             for column, categorical in zip(_by_column(table), is_category, strict=True)
         ]
-        levels, spreads = (np.concatenate(own) for own in zip(*parts, strict=True))
+        levels, spreads, counts = (
+            np.concatenate(own) for own in zip(*parts, strict=True)
+        )
         return cls(
             coding=coding_of(table),
             is_category=is_category,
-            widths=np.array([len(own) for own, _ in parts]),
+            widths=np.array([len(own) for own, *_ in parts]),
             levels=levels,
             factors=1 / np.where(spreads > 0, spreads, np.inf),
+            counts=counts,
         )
 
     @property
@@ -115,10 +122,10 @@ class Indicators(Record):
         return label_of(bool(level) if self.coding.kinds[at] == "boolean" else level)
 
     def _is_consistent(self) -> bool:
-        counted = self.widths.min(initial=1) > 0 and self.widths.sum() == len(
-            self.levels
-        )
-        return bool(counted and self.is_category.dtype == bool)
+        fits = self.widths.min(initial=1) > 0 and self.widths.sum() == len(self.levels)
+        if not (fits and self.is_category.dtype == bool):
+            return False
+        return self.counts is None or len(self.counts) == self.is_level.sum()
 
 
 @record("by_indicators")
@@ -203,12 +210,30 @@ def require_in_memory(table: Table) -> None:
         raise TypeError("X is a Dask array, and this needs it whole. Pass X.compute().")
 
 
+def without_unused_levels(table: Table, counted: Bools) -> Table:
+    """The table, with no trace of a level that none of the `counted` rows has."""
+    coding, values = coding_of(table), table.values
+    levels = list(coding.levels)
+    for at in np.flatnonzero(coding.is_any(*CATEGORIES)):
+        known = ~np.isnan(values[:, at])
+        codes = values[known, at].astype(np.intp)
+        used = np.bincount(codes[counted[known]], minlength=len(levels[at])) > 0
+        if not used.all():
+            values = values.copy("K") if values is table.values else values
+            values[known, at] = np.where(used, used.cumsum() - 1, UNKNOWN_LEVEL)[codes]
+            levels[at] = tuple(itertools.compress(levels[at], used))
+    if values is table.values:
+        return table
+    coding = dataclasses.replace(coding, levels=tuple(levels))
+    return MixedTable(values, table.columns, table.index, coding=coding)
+
+
 def _by_column(table: Table) -> Floats:
     return np.ascontiguousarray(table.values.T, table.dtype)
 
 
-def _levels(column: Floats, masses: Floats) -> tuple[Floats, Floats]:
-    """The values that occur, and the roots of their shares."""
+def _levels(column: Floats, masses: Floats) -> tuple[Floats, Floats, Ints]:
+    """The values that occur, the roots of their shares, and their counts."""
     codes, fits = _as_codes(column, len(column))
     if fits.all():  # Counting spares a sort.
         shares = np.bincount(codes, masses)
@@ -216,18 +241,19 @@ def _levels(column: Floats, masses: Floats) -> tuple[Floats, Floats]:
     else:
         levels, codes = np.unique(column.astype(np.float64), return_inverse=True)
         shares = np.bincount(codes, masses)
-    return levels[shares > 0], np.sqrt(shares[shares > 0])
+    used, counts = shares > 0, np.bincount(codes[masses > 0], minlength=len(shares))
+    return levels[used], np.sqrt(shares[used]), counts[used]
 
 
-def _moments(column: Floats, masses: Floats) -> tuple[Floats, Floats]:
+def _moments(column: Floats, masses: Floats) -> tuple[Floats, Floats, Ints]:
     """The mean and the population deviation, with missing numbers at the mean."""
-    known = (column == column) & (masses > 0)
+    known, no_counts = (column == column) & (masses > 0), np.zeros(0, np.intp)
     if not known.any():
-        return np.zeros(1), np.zeros(1)
+        return np.zeros(1), np.zeros(1), no_counts
     values, weights = column[known].astype(np.float64), masses[known]
     mean = values[:1] + np.average(values - values[0], weights=weights)
     spread = np.sqrt([weights @ (values - mean) ** 2])
-    return mean, np.where(is_rounding(spread, mean, column.dtype), 0, spread)
+    return mean, np.where(is_rounding(spread, mean, column.dtype), 0, spread), no_counts
 
 
 def _as_codes(column: Floats, limit: int) -> tuple[Ints, Bools]:

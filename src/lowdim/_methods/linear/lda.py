@@ -86,6 +86,7 @@ def lda(
             **common_fields("lda", table, placer, places, held_out=held_out),
             components=table.cast(found.directions),
             classes=classes,
+            _counts=np.bincount(codes),
             explained_variance_ratio=table.cast(found.shares),
         )
 

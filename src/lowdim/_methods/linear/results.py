@@ -4,6 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
+from lowdim._core.archive import why_levels_are_rows
 from lowdim._core.records import record
 from lowdim._core.types import Floats, Ints
 from lowdim._methods.base.projection import Projection
@@ -144,8 +145,12 @@ class LDAResult(Projection):
     components: Annotated[Floats, "p d"]
     classes: Annotated[np.ndarray, "c"]
     explained_variance_ratio: Annotated[Floats, "p"]
+    _counts: Annotated[Ints | None, "c"]
 
     _figures: ClassVar[tuple[str, ...]] = ("explained_variance_ratio",)
+
+    def _why_rows_are_needed(self) -> str | None:
+        return why_levels_are_rows(self.classes, self._counts)
 
 
 @record("selection_result")
