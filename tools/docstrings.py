@@ -24,14 +24,16 @@ SHARED = {
     "variables": """
         variables : DataFrame, Series, dict of name to entries, or array-like
             What is to explain X, with an entry for each row. Text, booleans and
-            categoricals are categories, and dates are numbers. None may be missing.""",
+            categoricals are categories, and dates are numbers. None may be missing.
+            In a dict, a 2-D array or a frame is one term of several columns.""",
     "given": """
         given : DataFrame, Series, dict of name to entries, or array-like, optional
             Variables whose effects are taken out of X and of `variables` first.""",
     "strata": """
         strata : array-like of shape (N,), optional
             A block for each row, such as its site or subject. Rows are then shuffled
-            only within their blocks.""",
+            only within their blocks. What is constant within every block is tested by
+            shuffling whole blocks, among those of equal size.""",
     "sample_weight": """
         sample_weight : array-like of shape (N,), optional
             How much each row counts. Whole weights give what repeating the rows would,

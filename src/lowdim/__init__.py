@@ -6,7 +6,6 @@ from importlib import import_module as _import_module
 from lowdim import datasets
 from lowdim._assess.compare import Comparison, compare
 from lowdim._assess.describe import Description, describe
-from lowdim._assess.dispersion import Dispersion, dispersion
 from lowdim._assess.explain import Explanation, explain
 from lowdim._assess.feature_scores import feature_scores
 from lowdim._assess.intrinsic_dimension import intrinsic_dimension
@@ -46,6 +45,7 @@ from lowdim._methods.mds.metric_mds import metric_mds
 from lowdim._methods.mds.nonmetric_mds import nonmetric_mds
 from lowdim._methods.mds.sammon import sammon
 from lowdim._methods.ordination.canonical_correspondence import canonical_correspondence
+from lowdim._methods.ordination.dispersion import Dispersion, dispersion
 from lowdim._methods.ordination.rda import rda
 from lowdim._methods.ordination.result import ConstrainedResult
 from lowdim._methods.ordination.significance import PermutationTest

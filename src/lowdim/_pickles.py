@@ -17,7 +17,12 @@ MOVED = {
 }
 
 # Old modules of which a pickle can name only what `lowdim` itself exports.
-EXPORTED = ["_geometry.distances", "_ordination.significance", "_runtime.warnings"]
+EXPORTED = [
+    "_assess.dispersion",
+    "_geometry.distances",
+    "_ordination.significance",
+    "_runtime.warnings",
+]
 
 
 def alias_released_modules() -> None:

@@ -154,8 +154,22 @@ def test_strata_keep_rows_within_their_blocks():
     found = lowdim.explain(Y[:6], few, strata=blocks, permutations=9999).p_value
     exact = np.mean(np.greater_equal(every, every[0] - 1e-9))
     assert found["number"] == pytest.approx(exact, abs=0.02)
-    side = Y[:, 0] > 50  # It is plain on the map, but the same throughout each block.
-    assert lowdim.explain(Y, side * 1.0, strata=side).p_value["x0"] == 1
+
+
+def test_what_is_constant_within_strata_is_tested_among_them():
+    subjects, arms = np.arange(18) // 3, np.array([0, 0, 0, 1, 1, 1.0])
+    every = [
+        lowdim.explain(Y[:18], np.array(order)[subjects], permutations=0).r2["x0"]
+        for order in sorted(set(itertools.permutations(arms)))
+    ]
+    both = {"arm": arms[subjects], "noise": NOISE[:18]}
+    found = lowdim.explain(Y[:18], both, strata=subjects, permutations=9999)
+    exact = np.mean(np.greater_equal(every, every[0] - 1e-9))
+    assert found.p_value["arm"] == pytest.approx(exact, abs=0.02)
+    assert repr(found).endswith("whole strata: arm.")
+    sites = np.repeat(range(4), [4, 8, 12, 16])
+    with pytest.raises(ValueError, match="'depth' cannot be tested"):
+        lowdim.explain(Y, {"depth": sites % 2}, strata=sites)
 
 
 @pytest.mark.parametrize(

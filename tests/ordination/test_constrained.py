@@ -171,6 +171,34 @@ def test_bad_variables_are_named(method, variables, cause):
         method(DUNE, variables)
 
 
+@every
+def test_a_block_of_columns_is_one_term(method):
+    slopes = pd.get_dummies(ENV.Management, drop_first=True).mul(ENV.A1, axis=0)
+    apart = method(DUNE, pd.concat([V, slopes], axis=1))
+    parts = apart.test("term").to_frame()[2:]
+    for block in (slopes[::-1], slopes.to_numpy()):
+        fit = method(DUNE, {**V, "slopes": block})
+        found = fit.test("margin")
+        assert found.df["slopes"] == 3
+        assert_allclose(found.r2["slopes"], parts.r2.sum())
+        assert_allclose(fit, apart, atol=1e-9)
+    assert fit.to_frame("variable_embedding").index[-1] == "slopes[x2]"
+    fit = method(DUNE, ENV.Use, 3, given={"both": V})
+    assert_allclose(fit, method(DUNE, ENV.Use, 3, given=V), atol=1e-9)
+    placed = fit.transform(DUNE, variables=ENV.Use, given={"both": V.iloc[:, ::-1]})
+    assert_allclose(placed, fit, atol=1e-9)
+
+
+def test_distances_that_leave_a_negative_residual_are_refused():
+    sites = np.random.default_rng(0).uniform(0, 1, (60, 2))
+    optima = np.random.default_rng(1).uniform(-1, 2, (40, 2))
+    counts = np.round(200 * np.exp(-np.sum((sites[:, None] - optima) ** 2, axis=2)))
+    with pytest.raises(ValueError, match=r"negative eigenvalues.*square roots"):
+        lowdim.rda(counts, sites, metric="cosine")
+    roots = np.sqrt(lowdim.distances(counts, metric="cosine"))
+    assert 0.5 < lowdim.rda(roots, sites, metric="precomputed").r2 < 1
+
+
 def test_other_refusals():
     with pytest.raises(ValueError, match="scale=True goes with"):
         db_rda(DUNE, V, scale=True)
@@ -192,7 +220,7 @@ def test_a_saved_model_tests_as_the_original(method, tmp_path):
 
 
 def test_without_its_rows_a_model_has_no_test(tmp_path):
-    lowdim.rda(DUNE, V).save(tmp_path / "fit", rows=False)
+    lowdim.rda(DUNE, ENV.Use).save(tmp_path / "fit", rows=False)
     with pytest.raises(ValueError, match="rows=False"):
         lowdim.load(tmp_path / "fit").test()
 

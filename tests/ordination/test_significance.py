@@ -1,12 +1,15 @@
 """The permutation tests: against all permutations, and on data without an effect."""
 
+import functools
 import itertools
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
+from scipy.sparse import csr_array
 from scipy.stats import f_oneway, kstest
 from support import cloud, read_csv
 
@@ -38,6 +41,8 @@ def f_of(table, tested, reduced, later=(), weights=(1,) * 6):
 def test_p_values_are_those_of_all_shuffles_of_the_residuals(
     by, reduced, later, strata
 ):
+    if strata is not None:  # They are fitted too, and B overlaps A within them.
+        reduced, later = [*reduced, strata], []
     residuals = Y - fit_of(Y, *reduced)
     orders = [at for at in ORDERS if strata is None or np.all(strata[at] == strata)]
     every = np.array([f_of(residuals[at], A, reduced, later) for at in orders])
@@ -120,6 +125,127 @@ def test_without_an_effect_p_values_are_uniform(test):
     assert kstest(found, "uniform").pvalue > 1e-4
 
 
+def visits(rng, sizes=(3,) * 12, effect=0):
+    """Subjects and visits differ, and the arms by `effect`."""
+    subject = np.repeat(np.arange(len(sizes)), sizes)
+    visit = np.concatenate([np.arange(size) for size in sizes])
+    X = 1.5 * rng.normal(size=(len(sizes), 6))[subject] + rng.normal(
+        size=(len(visit), 6)
+    )
+    X += 2 * rng.normal(size=(max(sizes), 6))[visit] + effect * (subject[:, None] % 2)
+    return X, {"arm": (subject % 2).astype(str), "visit": visit.astype(str)}, subject
+
+
+def rejections(p_value, count=60):
+    return np.mean([p_value(np.random.default_rng(at)) <= 0.05 for at in range(count)])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_a_term_that_is_constant_within_strata_is_tested_on_their_means(metric):
+    X, variables, subject = visits(np.random.default_rng(0), (3,) * 6, effect=1)
+    found = lowdim.rda(X, variables, metric=metric).test(
+        "term", strata=subject, permutations=9999
+    )
+    every = [
+        lowdim.rda(X, np.array(arms)[subject], 1, metric=metric).r2
+        for arms in sorted(set(itertools.permutations([0, 1, 0, 1, 0, 1])))
+    ]
+    exact = np.mean(np.greater_equal(every, found.r2["arm"] - 1e-9))
+    assert found.p_value["arm"] == pytest.approx(exact, abs=0.02)
+    assert found.p_value["visit"] < 0.01 and repr(found).endswith("whole strata: arm.")
+
+
+@pytest.mark.parametrize("sizes", [(3,) * 12, (3,) * 10 + (2,) * 6 + (5,)])
+def test_repeated_measures_find_a_real_effect_and_no_other(sizes):
+    def p_value(rng, effect=0, by="term", name="arm"):
+        X, variables, subject = visits(rng, sizes, effect)
+        if name == "weight":  # It hardly varies within a subject.
+            weight = rng.normal(size=20)[subject] + 0.3 * rng.normal(size=len(X))
+            variables = {"weight": weight} | variables
+        found = lowdim.rda(X, variables).test(by, strata=subject, permutations=99)
+        return found.p_value[name]
+
+    assert rejections(p_value) < 0.15
+    assert rejections(lambda rng: p_value(rng, name="weight")) < 0.15
+    for by, name in (("term", "arm"), ("margin", "arm"), (None, "model")):
+        assert p_value(np.random.default_rng(0), 5, by, name) <= 0.03
+
+
+def test_a_term_that_no_shuffle_can_test_is_named():
+    X, variables, subject = visits(np.random.default_rng(0), range(2, 8))
+    with pytest.raises(ValueError, match="'arm' cannot be tested"):
+        lowdim.rda(X, variables).test("term", strata=subject)
+    with pytest.raises(ValueError, match="groups cannot be tested"):
+        lowdim.dispersion(X, variables["arm"], strata=subject)
+    X, variables, subject = visits(np.random.default_rng(0))
+    with pytest.raises(ValueError, match="axes cannot be tested"):
+        lowdim.rda(X, variables).test("axis", strata=subject)
+    with pytest.raises(ValueError, match="'who' cannot be tested"):
+        lowdim.rda(X, {"who": subject.astype(str)}).test("term", strata=subject)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        lowdim.rda,
+        lambda X, *args, **options: lowdim.rda(
+            csr_array(np.tile(X, 9)), *args, **options
+        ),
+        functools.partial(lowdim.rda, metric="braycurtis"),
+        lowdim.canonical_correspondence,
+    ],
+)
+@pytest.mark.parametrize("is_given", [True, False])
+def test_the_means_of_many_levels_give_what_their_indicators_do(method, is_given):
+    rng, subject = np.random.default_rng(0), np.arange(45) % 20
+    X, (x, z) = np.exp(rng.normal(size=(45, 6)) / 2), rng.normal(size=(2, 45))
+
+    def fit(who):
+        terms = {"x": x} if is_given else {"x": x, "who": who, "w": z**2}
+        given = {"z": z, "who": who} if is_given else z
+        return method(X, terms, 2, given=given)
+
+    found, expected = fit(subject.astype(str)), fit(np.eye(20)[subject])
+    assert_allclose(found, expected, atol=1e-9)
+    assert_allclose(found.adjusted_r2, expected.adjusted_r2, atol=0.02)
+    for by in ("term", "margin"):
+        a, b = (each.test(by, permutations=99).to_frame() for each in (found, expected))
+        pd.testing.assert_frame_equal(a, b)
+
+
+def test_a_given_category_takes_memory_in_proportion_to_the_rows():
+    X, subject = cloud(4000, 5), (np.arange(4000) // 2).astype(str)
+    tracemalloc.start()
+    lowdim.rda(X, cloud(4000, 1, seed=1), given=subject).test(permutations=99)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 40e6  # The indicators alone would take 64 MB.
+
+
+@pytest.mark.parametrize("center", ["median", "centroid"])
+def test_dispersion_holds_its_level_on_small_groups_and_on_strata(center):
+    def p_value(X, groups, **options):
+        found = lowdim.dispersion(X, groups, center=center, permutations=39, **options)
+        return found.p_value
+
+    def sparse_counts(rng):
+        X = rng.poisson(5, (12, 1000)) * (rng.random((12, 1000)) < 0.05)
+        return p_value(X, np.arange(12) < 4, metric="braycurtis")
+
+    def skewed_triples(rng):
+        groups = np.arange(18) // 3
+        return p_value(np.exp(rng.normal(size=(18, 5))) + 9 * groups[:, None], groups)
+
+    def arms(rng, spread=0):
+        X, variables, subject = visits(rng)
+        X *= 1 + spread * (subject[:, None] % 2)
+        return p_value(X, variables["arm"], strata=subject)
+
+    for design in (sparse_counts, skewed_triples, arms):
+        assert rejections(design, 100) < 0.11
+    assert arms(np.random.default_rng(0), spread=4) <= 0.05
+
+
 def test_dispersion_has_vegans_figures():
     dune, uses = read_csv("dune"), read_csv("dune_env").Management
     found = lowdim.dispersion(dune, uses[::-1], metric="braycurtis")
@@ -150,23 +276,11 @@ def test_dispersion_is_an_anova_of_the_distances_to_the_spatial_medians(metric):
     )
 
 
-def test_dispersion_deals_offsets_out_within_strata():
-    def offsets(rows):
-        return rows.reshape(2, 3, -1) - rows.reshape(2, 3, -1).mean(
-            axis=1, keepdims=True
-        )
-
-    groups, strata = np.arange(6) // 3, np.array([0, 1, 0, 1, 0, 0])
-    rows = Y * (1 + 2 * groups[:, None])
-    found = lowdim.dispersion(
-        rows, groups, center="centroid", strata=strata, permutations=9999
-    )
-    dealt = (
-        offsets(rows).reshape(6, -1)[at] for at in ORDERS if all(strata[at] == strata)
-    )
-    every = [f_oneway(*np.linalg.norm(offsets(each), axis=2))[0] for each in dealt]
-    expected = np.mean(np.array(every) >= found.f - 1e-9)
-    assert 0 < expected < 1 and found.p_value == pytest.approx(expected, abs=0.02)
+def test_dispersion_of_sparse_rows_is_that_of_dense_ones():
+    X, groups = np.maximum(cloud(3000, 6), 0), np.arange(3000) % 3
+    found, expected = (lowdim.dispersion(x, groups) for x in (csr_array(X), X))
+    assert_allclose(found.distances, expected.distances)
+    assert found.p_value == expected.p_value
 
 
 def test_dispersion_of_equal_rows_and_of_bad_groups():

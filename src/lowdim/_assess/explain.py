@@ -45,8 +45,10 @@ class Explanation:
     centroids: dict[str, dict[Any, Floats]]
     _counts: dict[str, int]
     _map: Data
-    # What it takes to ask again of fewer axes. Plain values keep pickles readable.
+    # The inputs, so that a biplot can repeat the fit on its two axes. They are plain
+    # values, so that pickles name no private class.
     _question: dict[str, Any] | None = None
+    _by_whole_strata: tuple[str, ...] = ()
 
     def to_frame(self) -> Frame:
         """The printed table as a pandas DataFrame.
@@ -79,7 +81,10 @@ class Explanation:
         ]
 
     def __repr__(self) -> str:
-        return as_text(self._header(), self._rows())
+        table = as_text(self._header(), self._rows())
+        if names := ", ".join(self._by_whole_strata):
+            return f"{table}\nTested by shuffling whole strata: {names}."
+        return table
 
 
 def explain(
@@ -107,9 +112,7 @@ def explain(
         dates are numbers. A row with a missing entry is left out for that variable.
     permutations : int, default 999
         How many shuffles to make. The least possible p-value is 1 / (1 + that).
-    strata : array-like of shape (N,), optional
-        A block for each row, such as its site or subject. Rows are then shuffled only
-        within their blocks.
+    $strata
     $rng
 
     Returns
@@ -174,6 +177,7 @@ def _explained(points: Floats, Y: Data, question: dict[str, Any]) -> Explanation
 
     has_masses = weights is not None and own_metric(Y) == "chisquare"
     shuffling = question["permutations"], question["seed"]
+    exchanges = gathered(Regressions.exchanges) if question["permutations"] else {}
     return Explanation(
         r2=gathered(Regressions.r2_as_in_envfit if has_masses else Regressions.r2),
         p_value=gathered(lambda fit: fit.p_values(*shuffling)),
@@ -182,6 +186,9 @@ def _explained(points: Floats, Y: Data, question: dict[str, Any]) -> Explanation
         _counts=gathered(Regressions.counts),
         _map=Y,
         _question=question,
+        _by_whole_strata=tuple(
+            name for name, own in exchanges.items() if own.units is not None
+        ),
     )
 
 

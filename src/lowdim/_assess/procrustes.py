@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from lowdim._assess.reading import centred_places, read_map
-from lowdim._core.numerics.permutations import p_values
+from lowdim._core.numerics.permutations import Exchange, p_values
 from lowdim._core.numerics.procrustes import best_rotation
 from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Frame, Seed
+from lowdim._core.types import Data, Floats, Frame, Ints, Seed
 from lowdim._data.labelled import as_frame
 from lowdim._data.labels import RowLabels
 from lowdim._data.matching import axis_names, match_axes, match_rows
@@ -151,10 +151,11 @@ def procrustes(
         motion = _Motion(origin[: moving.d], factor * turn[: moving.d], destination)
         misses = factor * size_of_B * turned - size_of_A * A
 
-        def agreements(maps: Floats) -> Floats:
+        def agreements(orders: Ints) -> Floats:
+            maps = B.T.take(orders, axis=1)
             return np.linalg.norm(maps @ A, "nuc", axis=(0, 2))[:, None]
 
-        p_value = p_values(agreements, B, permutations, generator)[0]
+        p_value = p_values(agreements, Exchange(len(B)), permutations, generator)[0]
         return Alignment(
             embedding=motion(moving),
             # This equals 1 − agreement², but keeps its digits when it is small.

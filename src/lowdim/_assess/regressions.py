@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lowdim._assess.reading import centred_places, setting
-from lowdim._core.numerics.permutations import p_values
+from lowdim._core.numerics.permutations import Exchange, p_values
 from lowdim._core.numerics.rounding import is_rounding
 from lowdim._core.types import Data, Floats, Ints
 from lowdim._data.table import Table
@@ -45,6 +45,7 @@ class Regressions:
     ) -> None:
         known = ~np.isnan(next(iter(variables.values()))[0])
         self._strata = None if strata is None else strata[known]
+        self._values = {name: values[known] for name, (values, _) in variables.items()}
         self._weighted = weights is not None
         self._weights = np.ones(known.sum()) if weights is None else weights[known]
         self._weights /= self._weights.mean()
@@ -109,9 +110,29 @@ class Regressions:
         }
 
     def p_values(self, permutations: int, seed: int) -> dict[str, float]:
-        rng = np.random.default_rng(seed)
-        found = p_values(self._r2, self._shuffled, permutations, rng, self._strata)
-        return self._by_name(found) if permutations else {}
+        found: dict[str, float] = {}
+        exchanges = self.exchanges() if permutations else {}
+        columns = np.ascontiguousarray(self._shuffled.T)
+        for name, exchange in exchanges.items():
+            if name in found:
+                continue
+            # One run serves all the variables that are shuffled in the same way.
+            figures = p_values(
+                lambda orders: self._r2(columns.take(orders, axis=1)),
+                exchange,
+                permutations,
+                np.random.default_rng(seed),
+            )
+            for other, p_value in self._by_name(figures).items():
+                if (exchanges[other].units is None) == (exchange.units is None):
+                    found[other] = p_value
+        return found
+
+    def exchanges(self) -> dict[str, Exchange]:
+        return {
+            name: Exchange.for_variable(values, self._strata, repr(name))
+            for name, values in self._values.items()
+        }
 
     def _r2(self, shuffled: Floats) -> Floats:
         """(b, variables), for b shuffles given as (columns, b, n)."""

@@ -4,8 +4,11 @@ Files and pickles both come through `upgrade`, a record at a time and the innerm
 first. Field names are as in a file, without a leading underscore.
 """
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 Fields = dict[str, Any]
 
@@ -61,7 +64,20 @@ def _to_format_4(kind: str, fields: Fields) -> Fields:
         fields = _with_reach_by_rank(kind, fields)
     if kind == "norm_cells":
         fields = _without_sketch(fields)
+    if kind == "terms":
+        fields = {"terms": fields["names"]} | fields
+    if kind == "constrained_result" and (training := fields["training"]) is not None:
+        fields = fields | {"training": _with_codes(training, fields["removal"])}
     return ADDED_IN_4.get(kind, {}) | fields
+
+
+def _with_codes(training: Any, removal: Any) -> Any:
+    """A design had a column for each level, and now has one for each variable."""
+    levels = (removal.given.levels if removal.given else ()) + removal.terms.levels
+    stops = np.cumsum([len(own) or 1 for own in levels])
+    blocks = zip(np.split(training.design, stops[:-1], axis=1), levels, strict=True)
+    columns = [block.argmax(axis=1) if own else block[:, 0] for block, own in blocks]
+    return dataclasses.replace(training, design=np.column_stack(columns) * 1.0)
 
 
 def _with_reach_by_rank(kind: str, fields: Fields) -> Fields:
@@ -89,6 +105,9 @@ def _without_sketch(fields: Fields) -> Fields:
 STRESS_PLACERS = ("descent", "replay", "transformed_descent", "transformed_replay")
 
 ADDED_IN_4: dict[str, Fields] = {
+    "indicators": {"counts": None},
+    "lda_result": {"counts": None},
+    "terms": {"counts": None},
     "graph_space": {"index": None},
 }
 

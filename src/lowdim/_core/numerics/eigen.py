@@ -86,9 +86,13 @@ def of_matrix(matrix: Floats, p: int, tol: float = 1e-9) -> tuple[Floats, Floats
 
 
 def signs(rows: Floats) -> Floats:
-    """±1 for each row, to make its entry of largest magnitude positive."""
-    largest = rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)]
-    return np.where(largest < 0, -1.0, 1.0)
+    """±1 for each row, to make its entry of largest magnitude positive.
+
+    Among entries that tie but for rounding, the first decides.
+    """
+    sizes = np.abs(rows)
+    first = (sizes >= (1 - 1e-9) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
+    return np.where(rows[np.arange(len(rows)), first] < 0, -1.0, 1.0)
 
 
 def _descending(matrix: Floats, p: int) -> tuple[Floats, Floats]:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from scipy.sparse import csr_array
 
+from lowdim._core.archive import why_levels_are_rows
 from lowdim._core.records import Record, record
 from lowdim._core.threads import running
 from lowdim._core.types import Bools, Data, Floats, Progress, Seed
@@ -28,6 +29,7 @@ from lowdim._methods.ordination.significance import (
     PermutationTest,
     permutation_test,
 )
+from lowdim._methods.ordination.span import averaging
 
 
 @record("training")
@@ -59,9 +61,10 @@ class Training(Record):
 
 @record("removal")
 class Removal(Record):
-    """What is taken off a row's projection: its design times the `effects`.
+    """The `effects` of the variables, which are subtracted from a row's projection.
 
-    Without its variables, their part is estimated as its place times the `estimate`.
+    If a new row comes without variables, their effect is taken to be its place times
+    the `estimate`.
     """
 
     terms: Terms
@@ -225,10 +228,11 @@ class ConstrainedResult(Ordination):
             places = table.map_lazily(self._placer.place_all, p)
             of_given, of_terms = np.split(removal.effects, [-len(removal.terms.means)])
             if removal.given is not None:
-                places = places - removal.given.read(given, table, "given") @ of_given
+                design = removal.given.read(given, table, "given")
+                places = places - removal.given.times(design, of_given)
             if variables is not None:
                 design = removal.terms.read(variables, table, "variables")
-                places = places - design @ of_terms
+                places = places - removal.terms.times(design, of_terms)
             elif removal.estimate.any():
                 warn(
                     f"Only {self.constrained_axes} of the {p} axes are constrained. "
@@ -258,9 +262,23 @@ class ConstrainedResult(Ordination):
     def _other_tables(self) -> dict[str, Any]:
         return {"variable_embedding": self._variable_names}
 
+    def _why_rows_are_needed(self) -> str | None:
+        for terms in filter(None, (self._removal.terms, self._removal.given)):
+            names = np.array(terms.column_names, object)[terms.is_level]
+            if reason := why_levels_are_rows(names, terms.counts):
+                return reason
+        return super()._why_rows_are_needed()
+
     def _is_consistent(self) -> bool:
-        kept, (k, p) = self._training, self._removal.effects.shape
-        fits = kept is None or kept.design.shape[1] == k
+        kept, removal, p = self._training, self._removal, self.shape[1]
+        levels = (removal.given.levels if removal.given else ()) + removal.terms.levels
+        fits = kept is None or (
+            kept.design.shape[1] == len(levels)
+            and all(
+                not own or np.array_equal(np.unique(codes), np.arange(len(own)))
+                for own, codes in zip(levels, kept.design.T, strict=True)
+            )
+        )
         is_named = len(self._variable_names) == len(self.variable_embedding)
         return fits and is_named and 0 <= self.constrained_axes <= p
 
@@ -282,29 +300,30 @@ def constrained_fields(
     weights, roots = model.response.weights, model.roots[:, None]
     raw, count = model.raw_places(axes), axes.constrained
     effects = model.effects(raw, count)
-    embedding = raw - model.design @ effects
+    embedding = raw - model.times(effects)
     fitted = axes.vectors.T * np.sqrt(axes.eigenvalues / weights[:, None])
 
-    own, of_terms = model.design[:, model.n_given :], effects[model.n_given :]
+    terms, design = model.parts[-1]
+    of_terms = terms.times(design, effects[-len(terms.means) :])
     estimate = np.zeros((raw.shape[1],) * 2)
-    estimate[:count] = np.linalg.lstsq(
-        embedding[:, :count] * roots, own @ of_terms * roots
-    )[0]
-    correlations = (axes.vectors @ (own * roots)).T
-    # A level with the share m had the spread √(m − m²) before it was standardised.
-    shares = np.where(model.terms.is_level, model.terms.means, 1).clip(max=1)
-    centroids = (own * roots**2).T @ embedding * np.sqrt(1 / shares - 1)[:, None]
-    scores = np.where(model.terms.is_level[:, None], centroids, correlations)
+    estimate[:count] = np.linalg.lstsq(embedding[:, :count] * roots, of_terms * roots)[
+        0
+    ]
+    correlations, scores = [], []
+    for at, levels in enumerate(terms.levels):
+        correlations.append((terms.columns(design, at) * roots).T @ axes.vectors.T)
+        means = averaging(design[:, at].astype(np.intp), weights) if levels else None
+        scores.append(correlations[-1] if means is None else means @ embedding)
 
     return common_fields(method, table, placer, raw, units=units) | {
         "embedding": np.ascontiguousarray(table.cast(embedding)),
         "fitted": np.ascontiguousarray(table.cast(fitted)),
-        "variable_embedding": table.cast(scores),
+        "variable_embedding": table.cast(np.vstack(scores)),
         "eigenvalues": table.cast(axes.eigenvalues),
         "explained_variance_ratio": table.cast(axes.eigenvalues / model.response.total),
         "constrained_axes": count,
         "r2": float(model.constrained[0].sum() / model.response.total),
-        "_variable_r2": table.cast(correlations**2),
+        "_variable_r2": table.cast(np.vstack(correlations) ** 2),
         "_removal": Removal(
             terms=model.terms, given=model.given, effects=effects, estimate=estimate
         ),
