@@ -165,8 +165,8 @@ def _require_complete(named: dict[str, Variable], argument: str) -> None:
 def _moments(variable: Variable, masses: Floats) -> Floats:
     """The means and the standard deviations of a variable's columns, as two rows."""
     if variable.levels:
-        shares = np.bincount(variable.values.astype(np.intp), masses)
-        shares /= shares.sum()
+        totals = np.bincount(variable.values.astype(np.intp), masses)
+        shares = totals / totals.sum()
         return np.array([shares, np.sqrt(shares * (1 - shares))])
     values = variable.values.astype(np.float64)
     mean = values[0] + masses @ (values - values[0])

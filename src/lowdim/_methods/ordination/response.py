@@ -95,7 +95,7 @@ class OfRows:
 
     def of_means(self, codes: Ints) -> Response:
         means = averaging(codes, self.weights) @ self.rows.table.values
-        return OfRows(Weighted(Table(means), np.bincount(codes, self.weights)))
+        return OfRows(Weighted(Table(means), _by_level(codes, self.weights)))
 
     def between_shuffled(self, span: Span, reduced: Span) -> Callable[[Ints], Floats]:
         if self.rows.table.d > self.rows.table.n:
@@ -157,7 +157,7 @@ class OfProducts:
     def of_means(self, codes: Ints) -> Response:
         levels = indicators(codes, np.sqrt(self.weights))
         products = levels @ (levels @ self.matrix).T
-        return OfProducts(products, np.bincount(codes, self.weights))
+        return OfProducts(products, _by_level(codes, self.weights))
 
     def between_shuffled(self, span: Span, reduced: Span) -> Callable[[Ints], Floats]:
         residuals = reduced.without(reduced.without(self.matrix).T)
@@ -188,6 +188,10 @@ def _require_products(n: int) -> None:
         f"The inner products of {n:,} rows",
         "Sample the rows, or transform them and use the Euclidean metric.",
     )
+
+
+def _by_level(codes: Ints, weights: Floats) -> Floats:
+    return np.asarray(np.bincount(codes, weights), np.float64)
 
 
 def _inverses(orders: Ints) -> Ints:

@@ -221,9 +221,8 @@ def _with_strata(
     between, sizes = None, np.bincount(strata)
     if have_partners(sizes):
         means = functools.partial(_means_of, strata, response.weights)
-        of_means = _Hypothesis(
-            *(list(map(means, x)) for x in hypothesis[:3]), hypothesis.axis
-        )
+        given, tested, later = (list(map(means, part)) for part in hypothesis[:3])
+        of_means = _Hypothesis(given, tested, later, hypothesis.axis)
         blocks = np.unique(sizes, return_inverse=True)[1]
         between = test(response.of_means(strata), of_means, blocks)
     # Bonferroni's rule joins the two tests of a model that has both kinds of contrast.
@@ -360,7 +359,7 @@ def _reweighted_products(
 ) -> Floats:
     """B·G·Bᵀ over the total, for each shuffle B of the basis, orthonormalised."""
     (k, n), roots = basis.shape, reduced.roots
-    moved = (basis / roots).take(orders, axis=1).transpose(1, 0, 2) * roots
+    moved: Floats = (basis / roots).take(orders, axis=1).transpose(1, 0, 2) * roots
     moved = reduced.without(moved.reshape(-1, n)).reshape(-1, k, n)
     # Cholesky is Gram-Schmidt, which keeps the tested vectors first. The ridge covers a
     # shuffle that makes one of them collinear with the others.
