@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from lowdim import _kernels
 from lowdim._graph.search.points import Grid
+from lowdim._graph.search.postings import Postings
 from lowdim._graph.search.shortlists import Centres, Layout, Lists, two_way_links
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.search import shortlists
@@ -114,3 +116,14 @@ def test_exploring_offers_the_rows_within_two_links_once(on_bytes):
     met[own[:, None], np.hstack([links, links[links].reshape(200, -1)])] = True
     expected = np.sort(np.where(met, cdist(codes, codes), np.inf))[:, :9]
     assert_allclose(lists.distances(), expected, rtol=1e-6)
+
+
+def test_postings_list_the_nearest_sparse_rows():
+    rng, d = np.random.default_rng(0), 90
+    X = rng.normal(size=(2200, d)) * (rng.random((2200, d)) < 1 / np.arange(1, d + 1))
+    squares = np.square(X).sum(axis=1)
+    last, listed = Postings(csr_array(X), squares).shortlists(csr_array(X[-50:]), 19)
+    true = cdist(X[-50:], X, "sqeuclidean")
+    expected = np.sort(true)[:, :19]
+    assert_allclose(np.take_along_axis(true, listed, axis=1), expected, atol=1e-5)
+    assert_allclose(last + squares[-50:], expected[:, -1], atol=1e-5)

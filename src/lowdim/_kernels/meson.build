@@ -31,6 +31,7 @@ kernels = {
   'search/cells': ['f32', 'f64'],
   'search/competition': ['f32', 'f64'],
   'search/planes': ['f32', 'f64'],
+  'search/postings': ['f32'],
   'search/shortlists': ['f32', 'f64'],
 }
 

@@ -201,6 +201,11 @@ class Presence(Ratio):
     counts_cells: ClassVar[bool] = True
     precision: ClassVar[type] = np.float32  # It counts exactly.
 
+    @property
+    def ranks_as_dice(self) -> bool:
+        """Whether it rises with Σ|a − b| / (Σa + Σb), and depends on nothing else."""
+        return self.name in ("dice", "jaccard", "sokalsneath")
+
     def review(self, table: Table) -> None:
         if table.n >= TELLING_ROWS and not table.is_sparse and table.values.all():
             warn(

@@ -51,6 +51,12 @@ class InvertedIndex:
             inverted.fill_by_merging(_arrays(rows), self._arrays, self.order, out)
         return out
 
+    def squares(self, rows: csr_array, chosen: Ints) -> Floats:
+        """Squared Euclidean distances from each row to its `chosen` reference rows."""
+        out = np.empty(chosen.shape)
+        inverted.fill_chosen(_arrays(rows), self._arrays, chosen, out)
+        return out
+
     def _listed_as(self, columns: Ints) -> Ints:
         """The numbers of columns in the index. All the unused ones share the last."""
         if (used := self._used) is None:

@@ -83,7 +83,7 @@ class SparseSpace(VectorSpace):
         return without_zeros(with_entries(lifted, values))
 
     def own_chart(self) -> csr_array:
-        return self._index.reference
+        return self.inverted.reference
 
     def squares_to(self, rows: Any, m: int) -> Floats:
         """Squared Euclidean distances in the chart, to the first m reference rows."""
@@ -103,8 +103,8 @@ class SparseSpace(VectorSpace):
         out[:, : block.stop] = self.lower_distances(block)
 
     def _between(self, lifted: csr_array, m: int) -> Floats:
-        sums = self._raw(self._index, lifted, m)
-        return self.formula.of_sparse(self._index, lifted, sums)
+        sums = self._raw(self.inverted, lifted, m)
+        return self.formula.of_sparse(self.inverted, lifted, sums)
 
     def _raw(self, index: InvertedIndex, lifted: csr_array, m: int) -> Floats:
         raw = index.between(lifted, m)
@@ -120,13 +120,13 @@ class SparseSpace(VectorSpace):
         return raw
 
     @functools.cached_property
-    def _index(self) -> InvertedIndex:
+    def inverted(self) -> InvertedIndex:
         assert self.formula.sparse_order is not None
         return InvertedIndex(self.chart(self.rows), self.formula.sparse_order)
 
     @functools.cached_property
     def _euclidean(self) -> InvertedIndex:
-        index = self._index
+        index = self.inverted
         return index if index.order == 2 else InvertedIndex(index.reference, 2)
 
     @functools.cached_property

@@ -48,19 +48,22 @@ def vector_space(
         probe = space.distances(rows[:1], np.float64)
         return dataclasses.replace(space, unit=norms.power_of_two(float(probe.max())))
     whitening = formula.whitening(rows, table or Table(rows))
-    lifted = _whiten(formula.lift(rows), whitening)
-    if formula.admits_empty:
-        lifted = _with_mark_of_empty(lifted, rows)
-    centre = np.median(lifted[:: max(1, len(rows) // 15)], axis=0).astype(np.float64)
+
+    def lift(some: Floats) -> Floats:
+        lifted = _whiten(formula.lift(some), whitening)
+        return _with_mark_of_empty(lifted, some) if formula.admits_empty else lifted
+
+    few = lift(rows[:: max(1, len(rows) // 15)])
+    centre = np.median(few, axis=0).astype(np.float64)
 
     def reach(block: slice) -> float:
-        own = lifted[block]
+        own = lift(rows[block])
         if own.shape[1] > FEW_COLUMNS:  # Only each column's ends matter.
             own = np.vstack([own.min(axis=0), own.max(axis=0)])
         low, high, _ = matrices.extremes((own - centre).ravel())
         return max(high, -low)
 
-    scale = norms.power_of_two(max(each(reach, spans(len(rows), 4 * rows.shape[1]))))
+    scale = norms.power_of_two(max(each(reach, spans(len(rows), 12 * rows.shape[1]))))
     return NormSpace(
         unit=formula.unit(scale),
         metric=metric,

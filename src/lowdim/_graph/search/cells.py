@@ -14,7 +14,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, NamedTuple, Protocol, Self
+from typing import Annotated, Any, Protocol, Self
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from lowdim._data.spaces.keys import row_keys
 from lowdim._data.spaces.space import Space
 from lowdim._graph.search.index import Index
 from lowdim._graph.search.recall import Sample
+from lowdim._graph.search.shortlists import Nearby
 from lowdim._graph.ties import nearest_of
 
 # One cell alone gives a row at its border too wide a radius.
@@ -51,18 +52,6 @@ class Shortlists(Protocol):
 
     def radii(self) -> Floats:
         """The distance to each list's worst, or infinity until it is full."""
-
-
-class Nearby(NamedTuple):
-    """Each row's nearest cells, in order, and its distances to their centres."""
-
-    distances: Floats
-    cells: Ints
-
-    @classmethod
-    def of_all(cls, to_centres: Floats) -> "Nearby":
-        cells = to_centres.argsort(axis=1)
-        return cls(np.take_along_axis(to_centres, cells, axis=1), cells)
 
 
 @record()

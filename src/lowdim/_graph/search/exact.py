@@ -1,6 +1,7 @@
 """The true nearest reference rows of a space."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,9 +9,12 @@ import numpy as np
 
 from lowdim._core.threads import spans
 from lowdim._core.types import Floats, Ints
+from lowdim._data.spaces.formulas import Norm, all_zero
 from lowdim._data.spaces.keys import Keys, row_keys
-from lowdim._data.spaces.space import Space
+from lowdim._data.spaces.space import LEAST_BLOCK, Space
+from lowdim._data.spaces.sparse_space import SparseSpace
 from lowdim._data.spaces.vector_space import NormSpace
+from lowdim._graph.search.postings import Postings
 from lowdim._graph.ties import TIED_IN_DOUBLE, nearest_of
 from lowdim._kernels.distances import pairwise
 
@@ -34,10 +38,26 @@ SCREEN_MIN_ROWS = 20
 # So many more are shortlisted, so that the last is seldom within rounding of the k-th.
 SCREEN_SPARE = 3
 
+# The postings take rows in tiles of about this many, so fewer would gain nothing.
+POSTINGS_MIN_ROWS = 2000
+# Sparse rows often tie, so their shortlists are tried at these multiples of k + 1.
+POSTINGS_SURPLUSES = (1.25, 8)
+
 
 def exact_search(space: Space) -> "ExactSearch":
     """Keep it for as long as rows come, since it may build an index."""
-    return ExactSearch(space) if space.normed is None else NormSearch(space)
+    if space.normed is not None:
+        return NormSearch(space)
+    return SparseSearch(space) if suits_postings(space) else ExactSearch(space)
+
+
+def suits_postings(space: Space) -> bool:
+    """Whether the rows are sparse, many, and Euclidean in their chart."""
+    if not isinstance(space, SparseSpace) or len(space) < POSTINGS_MIN_ROWS:
+        return False
+    formula = space.formula
+    is_norm = isinstance(formula, Norm) and not formula.centres_rows
+    return is_norm and formula.sparse_order == 2 and space.own_chart().nnz > 0
 
 
 def suits_tree(space: Space) -> bool:
@@ -70,6 +90,50 @@ class ExactSearch:
             return self.nearest(self.space.own_rows(indices), k)
         distances = self.space.own_distances(indices, np.float64)
         return nearest_of(self.space, distances, k, self.space.keys[indices])
+
+
+class SparseSearch(ExactSearch):
+    """Shortlists in float32, ranks in float64, and redoes the rows left in doubt."""
+
+    space: SparseSpace
+
+    def nearest(self, rows: Any, k: int, attempt: int = 0) -> tuple[Floats, Ints]:
+        space, index = self.space, self.space.inverted
+        if attempt == len(POSTINGS_SURPLUSES) or len(space) < SCREEN_MIN_ROWS * k:
+            return super().nearest(rows, k)
+        lifted = space.chart(rows)
+        length = math.ceil(POSTINGS_SURPLUSES[attempt] * (k + 1))
+        last, listed = self._postings.shortlists(lifted, length)
+        is_full, listed = listed[:, -1] >= 0, np.maximum(listed, 0)
+        raw = index.squares(lifted, listed) + self._marks[listed]
+        raw, indices = nearest_of(space, raw, k, row_keys(rows), listed)
+
+        # A score errs by a rounding for each term, in proportion to (|a| + |b|)². A row
+        # b within the k-th distance r has |b| ≤ |a| + r.
+        own, kth = index.totals(lifted), raw[:, -1]
+        sizes = np.square(2 * np.sqrt(own) + np.sqrt(kth)) + 1e-30
+        slack = np.finfo(np.float32).eps * (np.diff(lifted.indptr) + 4) * sizes
+        doubtful = np.flatnonzero(~(is_full & (kth + slack < own + last)))
+        distances = space.formula.of_sparse(index, lifted, raw)
+        if len(doubtful):
+            again = self.nearest(rows[doubtful], k, attempt + 1)
+            distances[doubtful], indices[doubtful] = again
+        return distances, indices
+
+    def own_blocks(self) -> Sequence[Ints]:
+        blocks = spans(len(self.space), np.inf, 2 * LEAST_BLOCK)
+        return [np.arange(rows.start, rows.stop) for rows in blocks]
+
+    @functools.cached_property
+    def _marks(self) -> Floats:
+        """The squared length that puts an empty row at a right angle to the others."""
+        space = self.space
+        return space.formula.admits_empty * all_zero(space.rows) / space.scale**2
+
+    @functools.cached_property
+    def _postings(self) -> Postings:
+        index = self.space.inverted
+        return Postings(index.reference, index.own_totals + self._marks)
 
 
 class NormSearch(ExactSearch):

@@ -13,6 +13,7 @@ from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.keys import Keys
 from lowdim._data.spaces.space import Space
+from lowdim._graph.search.exact import suits_postings
 from lowdim._graph.ties import nearest_of, tie_keys
 from lowdim._kernels.distances import pairwise
 
@@ -25,8 +26,9 @@ MOST_NEIGHBORS = 128
 
 
 def suits_halves(space: Space, k: int) -> bool:
-    """A dense norm has quicker searches, which rule most pairs out."""
-    return space.has_formula and space.normed is None and 0 < k <= MOST_NEIGHBORS
+    """Norms have quicker searches, which keep few of their distances."""
+    has_quicker = space.normed is not None or suits_postings(space)
+    return space.has_formula and not has_quicker and 0 < k <= MOST_NEIGHBORS
 
 
 def nearest_by_halves(space: Space, k: int, stage: str) -> tuple[Floats, Ints]:

@@ -57,14 +57,15 @@ MOST_PASSES = 3
 
 
 class Queries(NamedTuple):
-    """Rows whose neighbours are sought, in each form that the search needs."""
+    """Rows whose neighbours are sought. Their points are not copied, but `at` these."""
 
     points: Floats
+    at: Ints
     words: Floats
     keys: Keys
 
-    def only(self, at: Ints) -> "Queries":
-        return Queries(self.points[at], self.words[at], self.keys[at])
+    def only(self, some: Ints) -> "Queries":
+        return Queries(self.points, self.at[some], self.words[some], self.keys[some])
 
 
 def norm_cells(
@@ -133,7 +134,9 @@ class NormCells(CellIndex):
 
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
         points = self._points.lift(rows)
-        queries = Queries(points, self._encode(points), row_keys(rows))
+        queries = Queries(
+            points, np.arange(len(points)), self._encode(points), row_keys(rows)
+        )
         return self._completed(*self._find(queries, k), lambda at: rows[at])
 
     def among_own(
@@ -245,7 +248,7 @@ class NormCells(CellIndex):
             lists = Lists(layout, queries.words, length)
             visit_all(lists, nearby, self.reach)
         else:  # The cells were cut on bytes, so a radius must allow for their rounding.
-            lists = Lists(layout, queries.points, length)
+            lists = Lists(layout, queries.points[queries.at], length)
             nearby.distances[:] /= self.zoom
             visit_all(lists, nearby, self.reach, self._most_rounding / self.zoom)
         return lists
@@ -255,9 +258,9 @@ class NormCells(CellIndex):
     ) -> tuple[Floats, Ints, Bools]:
         """The best k of each shortlist, and whether it reaches beyond them."""
         is_full, listed = listed[:, -1] >= 0, np.maximum(listed, 0)
-        lengths = self._points.measure(queries.points, listed)
+        lengths = self._points.measure(queries.points, queries.at, listed)
         lengths, indices = nearest_of(self.space, lengths, k, queries.keys, listed)
-        words = queries.words if layout is self._layout else queries.points
+        words = queries.words if layout is self._layout else queries.points[queries.at]
         kth, last = layout.distances(words, listed.take([k - 1, -1], axis=1)).T
         if layout is self._layout and self._is_blurred:
             passed = self._nearest_unlisted(last) > self.zoom * lengths[:, -1]
@@ -295,9 +298,8 @@ class NormCells(CellIndex):
         return Grid(self.origin, self.zoom).encode(points)
 
     def _own_queries(self, own: Ints) -> Queries:
-        points = self._points.own[own]
-        words = points if self.origin is None else self._layout.words[own]
-        return Queries(points, words, self.space.keys[own])
+        words, keys = self._layout.words[own], self.space.keys[own]
+        return Queries(self._points.own, own, words, keys)
 
     @property
     def _points(self) -> Points:

@@ -21,9 +21,6 @@ KIND_OF = {
     pairwise.CHEBYSHEV: pairwise.CHEBYSHEV,
 }
 
-# The metrics on presence that rank rows as the Dice distance does.
-LIKE_DICE = ("dice", "jaccard", "sokalsneath")
-
 # The products of more bytes could overflow a 32-bit sum.
 MOST_BYTES = 2**15
 
@@ -56,7 +53,7 @@ def points_of(space: Space) -> "Points | None":
     if not isinstance(space, DirectSpace) or space.shape[1] > MOST_BYTES:
         return None
     formula = space.formula
-    if isinstance(formula, Presence) and formula.name in LIKE_DICE:
+    if isinstance(formula, Presence) and formula.ranks_as_dice:
         return Bits(space)
     if isinstance(formula, Hamming):
         is_binary = Table(space.rows).map(_is_binary, cost=space.shape[1])
@@ -76,7 +73,7 @@ class Points:
     @functools.cached_property
     def own(self) -> Floats:
         rows = self.space.rows
-        return Table(rows).map(self.lift, cost=4 * rows.shape[1])
+        return Table(rows).map(self.lift, cost=12 * rows.shape[1])
 
     def lift(self, rows: Floats) -> Floats:
         raise NotImplementedError
@@ -85,17 +82,19 @@ class Points:
         """One for the space's own points, if they can be scored as bytes."""
         raise NotImplementedError
 
-    def measure(self, points: Floats, chosen: Ints) -> Floats:
-        """True distances to some of the own points, before they are `finished`."""
+    def measure(self, points: Floats, at: Ints, chosen: Ints) -> Floats:
+        """From points[at] to their chosen own points, before being `finished`."""
         raise NotImplementedError
 
     def finished(self, lengths: Floats) -> Floats:
         """As float64 multiples of the space's unit."""
         return lengths
 
-    def _scores(self, points: Floats, chosen: Ints) -> Floats:
+    def _scores(self, points: Floats, at: Ints, chosen: Ints) -> Floats:
         scores = np.empty(chosen.shape, points.dtype)
-        shortlists.measure(points, self.kind, self.own, chosen, scores)
+        shortlists.measure(
+            points, at.astype(np.int32), self.kind, self.own, chosen, scores
+        )
         return scores
 
 
@@ -134,8 +133,8 @@ class NormPoints(Points):
             zoom = 254 / (high - low).max()
         return Grid((low + high) / 2, float(zoom)) if np.isfinite(zoom) else None
 
-    def measure(self, points: Floats, chosen: Ints) -> Floats:
-        scores = self._scores(points, chosen)
+    def measure(self, points: Floats, at: Ints, chosen: Ints) -> Floats:
+        scores = self._scores(points, at, chosen)
         return np.sqrt(scores) if self.kind == pairwise.SQUARES else scores
 
     def finished(self, lengths: Floats) -> Floats:
@@ -172,10 +171,14 @@ class Bits(Points):
         """With steps between 0 and 1 for the centres of cells, which are means."""
         return Grid(np.zeros(self.space.shape[1], np.float32), 64.0)
 
-    def measure(self, points: Floats, chosen: Ints) -> Floats:
-        apart, formula = self._scores(points, chosen).astype(float), self.space.formula
+    def measure(self, points: Floats, at: Ints, chosen: Ints) -> Floats:
+        apart, formula = (
+            self._scores(points, at, chosen).astype(float),
+            self.space.formula,
+        )
         if isinstance(formula, Presence):
-            counts = points.sum(axis=1, keepdims=True), self._counts[chosen]
+            own = self._counts[at] if points is self.own else points[at].sum(axis=1)
+            counts = own[:, None], self._counts[chosen]
             return formula.of_sums(apart, *counts, points.shape[1]) / self.space.unit
         return apart / points.shape[1] / self.space.unit
 

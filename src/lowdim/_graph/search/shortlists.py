@@ -1,8 +1,9 @@
 """Cells of rows, and the shortlists that the kernel fills from them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from lowdim._core.alignment import aligned_zeros
 from lowdim._core.numerics.lists import order_by_label
@@ -10,7 +11,6 @@ from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.keys import Keys
 from lowdim._data.table import Table
-from lowdim._graph.search.cells import Nearby
 from lowdim._graph.ties import NO_KEYS
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.search import shortlists
@@ -61,7 +61,8 @@ class Layout:
     def distances(self, words: Floats, chosen: Ints) -> Floats:
         """From each row of words to its `chosen` members."""
         scores = np.empty(chosen.shape, words.dtype)
-        shortlists.measure(words, self.kind, self.words, chosen, scores)
+        at = np.arange(len(words), dtype=np.int32)
+        shortlists.measure(words, at, self.kind, self.words, chosen, scores)
         return _as_distances(scores, self.kind)
 
     def packed(self) -> "Layout":
@@ -73,6 +74,18 @@ class Layout:
         each(pack, spans(len(self.panels), 2 * self.panels[0].size))
         self._packed[:] = True
         return self
+
+
+class Nearby(NamedTuple):
+    """Each row's nearest cells, in order, and its distances to their centres."""
+
+    distances: Floats
+    cells: Ints
+
+    @classmethod
+    def of_all(cls, to_centres: Floats) -> "Nearby":
+        cells = to_centres.argsort(axis=1)
+        return cls(np.take_along_axis(to_centres, cells, axis=1), cells)
 
 
 class Centres:
@@ -105,10 +118,7 @@ class Lists:
 
     def __init__(self, layout: Layout, words: Floats, length: int) -> None:
         self.layout, self.words, self.length = layout, words, length
-        shape = len(words), length + -length % LIST_STEP
-        self._scores = aligned_zeros(shape, words.dtype)
-        self._numbers: Any = aligned_zeros(shape, f"i{words.itemsize}")
-        self._scores[:], self._numbers[:] = np.inf, -1
+        self._scores, self._numbers = empty_lists(len(words), length, words.dtype)
         self._visits: list[tuple[Ints, Ints]] = []
 
     def visit(self, visitors: Ints, cells: Ints) -> None:
@@ -143,6 +153,15 @@ class Lists:
     @property
     def _lists(self) -> tuple[int, Floats, Ints]:
         return self.length, self._scores, self._numbers
+
+
+def empty_lists(n: int, length: int, dtype: DTypeLike) -> tuple[Floats, Any]:
+    """The scores and the numbers of n lists, as sorted_lists.pxd describes them."""
+    shape = n, length + -length % LIST_STEP
+    scores = aligned_zeros(shape, dtype)
+    numbers = aligned_zeros(shape, f"i{scores.itemsize}")
+    scores[:], numbers[:] = np.inf, -1
+    return scores, numbers
 
 
 def _as_distances(scores: Floats, kind: int) -> Floats:

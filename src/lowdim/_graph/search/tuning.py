@@ -13,7 +13,7 @@ import numpy as np
 from lowdim._core.threads import each
 from lowdim._data.spaces.space import Space
 from lowdim._graph.search.cells import ANY_REACH, CellIndex, cell_count, metric_cells
-from lowdim._graph.search.exact import suits_tree
+from lowdim._graph.search.exact import suits_postings, suits_tree
 from lowdim._graph.search.index import Index
 from lowdim._graph.search.norm_cells import (
     GROWTH,
@@ -64,7 +64,7 @@ def tuned_index(space: Space, k: int, recall: float, rng: np.random.Generator) -
     """An index for the k nearest others of each row. No two rows may be equal."""
     m, exact = len(space), Index(space=space)
     small = m * space.cost < WORTH_CELLS or cell_count(m, k) < FEWEST_CELLS
-    if small or suits_tree(space) or not space.has_formula:
+    if small or suits_tree(space) or suits_postings(space) or not space.has_formula:
         return exact
     recall = 1.0 if m <= EXACT_SEARCH_ROWS else recall
     if (points := points_of(space)) is not None and k < LONGEST_LIST * 0.9:

@@ -110,6 +110,22 @@ def fill_by_merging(tuple rows, tuple reference, double order, real[:, ::1] out)
                     out[i, j] *= pow(_merged(order, &a, i, &b, j, peak), 1 / order)
 
 
+def fill_chosen(
+    tuple rows, tuple reference, const int32_t[:, ::1] chosen, real[:, ::1] out
+):
+    """Set out[i, c] to Σt² from row i to reference row chosen[i, c]."""
+    cdef Rows a = _rows(rows), b = _rows(reference)
+    cdef Py_ssize_t i, c
+    require(out.shape[0] == chosen.shape[0] == a.n and out.shape[1] == chosen.shape[1])
+    for i in range(a.n):
+        for c in range(chosen.shape[1]):
+            require(0 <= chosen[i, c] < b.n)
+    with nogil:
+        for i in range(a.n):
+            for c in range(chosen.shape[1]):
+                out[i, c] = _merged(2, &a, i, &b, chosen[i, c], 1)
+
+
 cdef inline vec _shared(int order, vec a, vec b) noexcept nogil:
     """A column's part of S, for a ≠ 0."""
     cdef vec zero = splat(0), half = splat(0.5)

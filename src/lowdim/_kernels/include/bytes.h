@@ -25,6 +25,8 @@ typedef __m256i packed;
 typedef __m128i packed;
 #endif
 
+/* The build gives AVX-512's narrow integers only to the kernels that need this. */
+#if VECTOR_BYTES < 64 || defined(__AVX512BW__)
 INLINE wholes add_byte_products(wholes sums, vec a, vec b) {
 #if VECTOR_BYTES == 64 && defined(__AVX512VNNI__)
     /* One factor must be unsigned, so 128 is added to b. As an intrinsic, this makes
@@ -50,6 +52,7 @@ INLINE wholes add_byte_products(wholes sums, vec a, vec b) {
     return (wholes)vpadalq_s16((int32x4_t)sums, vpaddq_s16(low, high));
 #endif
 }
+#endif
 
 INLINE wholes splat_whole(whole x) { return x + (wholes){0}; }
 INLINE vec converted(wholes v) { return __builtin_convertvector(v, vec); }

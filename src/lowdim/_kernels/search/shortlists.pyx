@@ -338,20 +338,19 @@ cdef void _score_chosen(
 
 
 def measure(
-    const real[:, ::1] rows, int kind, const real[:, ::1] reference,
-    const int32_t[:, ::1] chosen, real[:, ::1] out,
+    const real[:, ::1] rows, const int32_t[::1] at, int kind,
+    const real[:, ::1] reference, const int32_t[:, ::1] chosen, real[:, ::1] out,
 ):
-    """Set out[i, a] to the score of row i and reference row chosen[i, a]."""
-    cdef Py_ssize_t n = rows.shape[0], width = rows.shape[1], count = chosen.shape[1]
-    cdef Py_ssize_t i
+    """Set out[i, a] to the score of row at[i] and reference row chosen[i, a]."""
+    cdef Py_ssize_t n = at.shape[0], width = rows.shape[1], count = chosen.shape[1], i
     _check_kind(kind, width)
-    require(n == chosen.shape[0] == out.shape[0] and count == out.shape[1] > 0)
-    require(reference.shape[1] == width)
-    require(n == 0 or _within(&chosen[0, 0], n * count, reference.shape[0]))
+    require(0 < n == chosen.shape[0] == out.shape[0] and count == out.shape[1] > 0)
+    require(reference.shape[1] == width and _within(&at[0], n, rows.shape[0]))
+    require(_within(&chosen[0, 0], n * count, reference.shape[0]))
     with nogil:
         for i in range(n):
             _score_chosen(
-                kind, &rows[i, 0], &reference[0, 0], width, &chosen[i, 0], count,
+                kind, &rows[at[i], 0], &reference[0, 0], width, &chosen[i, 0], count,
                 &out[i, 0],
             )
 
