@@ -40,8 +40,8 @@ class Direct(Formula):
         return self.lift(rows) if self.hollow else rows
 
     def prepare(self, reference: Floats) -> Any:
-        """Float64 reference rows, in the form that `between` takes."""
-        return norms.pack(reference)
+        """The reference rows, in the form that `between` takes."""
+        return norms.pack(reference.astype(np.float64, copy=False))
 
     def between(self, rows: Floats, reference: Any, m: int) -> Floats:
         """From dense float64 rows to the first m reference rows."""
@@ -59,6 +59,8 @@ class BySciPy(Direct):
         return (5000 if callable(self.metric) else 5) + d / 2
 
     def prepare(self, reference: Floats) -> Floats:
+        reference = reference.astype(np.float64, copy=False).view()
+        reference.flags.writeable = False  # A caller's function is handed these.
         return reference
 
     def between(self, rows: Floats, reference: Floats, m: int) -> Floats:
@@ -147,14 +149,18 @@ class Ratio(Direct):
         return 5 + d / 20
 
     def prepare(self, reference: Floats) -> tuple[Floats, Floats]:
-        lifted = self.lift(reference).astype(self.precision, copy=False)
-        return norms.pack(lifted), np.abs(lifted).sum(axis=1, dtype=np.float64)
+        lifted, sums = Table(reference).map(self._summed, cost=4 * reference.shape[1])
+        return norms.pack(lifted), sums
 
     def between(self, rows: Floats, reference: Any, m: int) -> Floats:
-        rows = self.lift(rows).astype(self.precision, copy=False)
-        own = np.abs(rows).sum(axis=1, dtype=np.float64, keepdims=True)
+        rows, own = self._summed(rows)
         apart = _manhattan(rows, reference[0], m)
-        return self.of_sums(apart, own, reference[1][:m], rows.shape[1])
+        return self.of_sums(apart, own[:, None], reference[1][:m], rows.shape[1])
+
+    def _summed(self, rows: Floats) -> tuple[Floats, Floats]:
+        """The lifted rows, and each one's Σ|a|."""
+        lifted = self.lift(rows).astype(self.precision, copy=False)
+        return lifted, np.abs(lifted).sum(axis=1, dtype=np.float64)
 
 
 class BrayCurtis(Ratio):

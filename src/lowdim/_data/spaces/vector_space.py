@@ -45,7 +45,10 @@ def vector_space(
         space = DirectSpace(unit=1.0, metric=metric, rows=rows)
         if callable(metric):
             space.check_function(metric)
-        probe = space.distances(rows[:1], np.float64)
+        first = space.over(rows[:1])
+        probe = Table(rows).map(
+            lambda some: first.distances(some, np.float64), cost=20 * first.cost
+        )
         return dataclasses.replace(space, unit=norms.power_of_two(float(probe.max())))
     whitening = formula.whitening(rows, table or Table(rows))
 
@@ -109,7 +112,7 @@ class VectorSpace(Space):
         return dataclasses.replace(self, rows=rows)
 
     def subset(self, indices: Ints) -> Self:
-        return self.over(self.rows[indices])
+        return self.over(Table(self.rows).take(indices))
 
     def detached(self) -> Self:
         return self.over(self.rows)  # Without the caches.
@@ -194,14 +197,8 @@ class DirectSpace(VectorSpace):
         return 1 if callable(self.metric) else LEAST_BLOCK // 3
 
     @functools.cached_property
-    def _reference(self) -> Floats:
-        reference = self.rows.astype(np.float64, copy=False).view()
-        reference.flags.writeable = False  # A caller's function is handed these.
-        return reference
-
-    @functools.cached_property
     def _prepared(self) -> Any:
-        return self._direct.prepare(self._reference)
+        return self._direct.prepare(self.rows)
 
     def chart(self, rows: Any) -> Floats:
         return np.ascontiguousarray(self.formula.lift(rows), np.float64)
@@ -213,11 +210,11 @@ class DirectSpace(VectorSpace):
         return self._between(rows, len(self)).astype(dtype, "C", copy=False)
 
     def _fill_lower(self, block: slice, out: Floats) -> None:
-        out[:, : block.stop] = self._between(self._reference[block], block.stop)
+        out[:, : block.stop] = self._between(self.rows[block], block.stop)
 
     def check_function(self, function: Callable[..., Any]) -> None:
         """Half of the matrix is never computed, so it would hide an asymmetry."""
-        few = self._reference[:: max(1, len(self) // 5)]
+        few = self.rows[:: max(1, len(self) // 5)].astype(np.float64)
         if np.size(returned := function(few[0], few[-1])) != 1:
             raise TypeError(
                 "A callable metric must take two rows and return one real number, "
@@ -238,12 +235,12 @@ class DirectSpace(VectorSpace):
             distances = self._direct.between(rows, self._prepared, m)
         if not self._direct.hollow:
             distances[self._equal_pairs(rows, m)] = 0
-        distances = require_finite(distances, rows, self._reference)
+        distances = require_finite(distances, rows, self.rows)
         return np.multiply(distances, 1 / self.unit, out=distances)
 
     def _equal_pairs(self, rows: Floats, m: int) -> tuple[Ints, Ints]:
         i, j = np.nonzero(row_keys(rows)[:, None] == self.keys[:m])
-        equal = (rows[i] == self._reference[j]).all(axis=1)
+        equal = (rows[i] == self.rows[j]).all(axis=1)
         return i[equal], j[equal]
 
     def _is_consistent(self) -> bool:

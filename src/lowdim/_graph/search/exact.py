@@ -105,7 +105,7 @@ class SparseSearch(ExactSearch):
         length = math.ceil(POSTINGS_SURPLUSES[attempt] * (k + 1))
         last, listed = self._postings.shortlists(lifted, length)
         is_full, listed = listed[:, -1] >= 0, np.maximum(listed, 0)
-        raw = index.squares(lifted, listed) + self._marks[listed]
+        raw: Floats = index.squares(lifted, listed) + self._marks[listed]
         raw, indices = nearest_of(space, raw, k, row_keys(rows), listed)
 
         # A score errs by a rounding for each term, in proportion to (|a| + |b|)². A row

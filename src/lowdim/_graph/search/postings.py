@@ -1,5 +1,7 @@
 """Shortlists of sparse rows by their Euclidean distances, through an inverted index."""
 
+from typing import Any
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -22,9 +24,9 @@ class Postings:
         self._numbers = np.argsort(np.argsort(-counts, stable=True)).astype(np.int32)
         by_column = self._renumbered(reference).tocsc()
         self._postings = _arrays(by_column)
-        n_tiles, n_common = -(-m // tile), max(1, np.sum(counts >= COMMON * m))
+        n_tiles, n_common = -(-m // tile), max(1, int(np.sum(counts >= COMMON * m)))
         common = by_column[:, :n_common].tocoo()
-        self._dense = aligned_zeros((n_tiles, int(n_common), tile), np.float32)
+        self._dense = aligned_zeros((n_tiles, n_common, tile), np.float32)
         self._dense[common.row // tile, common.col, common.row % tile] = common.data
         self._halves = aligned_zeros((n_tiles, tile), np.float32)
         self._halves.flat[:m], self._halves.flat[m:] = squares / 2, np.inf
@@ -36,7 +38,7 @@ class Postings:
         """
         scores, numbers = empty_lists(rows.shape[0], length, np.float32)
         if (known := self._renumbered(rows)).nnz:
-            index = *self._postings, self._dense, self._halves
+            index: Any = *self._postings, self._dense, self._halves
             cursors = np.empty(known.nnz, np.intp)
             postings.scan(*_arrays(known), *index, cursors, length, scores, numbers)
         return 2 * scores[:, length - 1].astype(float), numbers[:, :length]
@@ -51,5 +53,5 @@ class Postings:
         return csr_array(entries, shape).sorted_indices()
 
 
-def _arrays(matrix: csr_array) -> tuple[Floats, Ints, Ints]:
+def _arrays(matrix: csr_array) -> tuple[Any, Any, Any]:
     return matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.intp)
