@@ -1,5 +1,7 @@
 """The searches for cells, and the online rules, against plain NumPy."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,11 +10,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from lowdim._core.numerics import norms
+from lowdim._graph.kmeans import winners as winners_module
 from lowdim._graph.kmeans.fitting import greedy_seeds
 from lowdim._graph.kmeans.medians import Medians
-from lowdim._graph.search.winners import Winners, offset_sums
+from lowdim._graph.kmeans.winners import Winners, offset_sums
 from lowdim._kernels.distances import pairwise
-from lowdim._kernels.search import cells, competition
+from lowdim._kernels.search import competition
 from lowdim._methods.prototypes.planes import Planes
 from lowdim._methods.prototypes.som_grid import Grid, Neighbourhood
 
@@ -85,32 +88,25 @@ def test_sums_by_cell(dtype, n, m, d, rng):
         offset_sums(X, labels + m, C)
 
 
-@quick
-@given(sizes, sizes, sizes, generators)
-def test_all_rows_are_labelled_by_the_first_nearest(dtype, n, m, d, rng):
-    X, C = (rng.integers(4, size=(count, d)).astype(dtype) for count in (n, m))
-    exact, labels = cdist(X, C, "sqeuclidean"), np.empty(n, np.intp)
-    squares = cells.label_all(norms.pack(X), C, 0.5, labels)
-    assert squares == exact.min(axis=1).sum() / 4
-    assert_array_equal(labels, exact.argmin(axis=1))
-
-
-@quick
-@given(sizes, sizes, st.booleans(), generators)
-def test_each_seed_is_the_best_of_its_draws(dtype, n, d, squared, rng):
-    X = rng.integers(50, size=(n, d)).astype(dtype)
-    delta = cdist(X, X, "sqeuclidean" if squared else "euclidean")
-    draws, costs = np.sort(rng.random((min(n, 5), cells.TILE_ROWS))), delta[0]
-    panels, seeds = norms.pack(X), np.empty(len(draws), np.intp)
-    padded = np.pad(costs, (0, panels[:, 0].size - n)).astype(dtype)
-    trials = np.empty((cells.TILE_ROWS, len(padded)), dtype)
-    cells.seed(panels, n, squared, draws, padded, trials, seeds)
-    for shares, seed in zip(draws, seeds, strict=True):
-        drawn = np.searchsorted(costs.cumsum()[:-1], shares * costs.sum(), "right")
-        best = np.minimum(costs, delta[drawn]).sum(axis=1).min()
-        costs = np.minimum(costs, delta[seed])
-        assert seed in drawn
-        assert costs.sum() == pytest.approx(best, rel=1e-5)
+@pytest.mark.parametrize("kind", ["noise", "ties", "far groups", "offset", "gaps"])
+def test_a_shortlist_on_bytes_changes_no_winner(dtype, kind, monkeypatch):
+    monkeypatch.setattr(winners_module, "_kernels", SimpleNamespace(dot_products=True))
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(700, 330))
+    if kind == "ties":
+        X = np.sign(X)
+    if kind == "far groups":
+        X += 1e3 * rng.integers(3, size=(700, 1))
+    X = (X + 1e4 * (kind == "offset")).astype(dtype)
+    X, C = X[:500], X[500:]
+    if kind == "gaps":
+        with_gaps(X[:20], rng)
+    winners, exact = Winners(C, 4.0, pairwise.EUCLIDEAN), cdist(X, C)
+    exact[:20] = plain_distances(X[:20], C, pairwise.EUCLIDEAN)
+    distances, labels = winners.find(X)
+    assert winners._bytes
+    assert_array_equal(labels[:, 0], exact.argmin(axis=1))
+    assert_allclose(4 * distances[:, 0], exact.min(axis=1), rtol=1e-5)
 
 
 @pytest.mark.parametrize("d", [3, 900])

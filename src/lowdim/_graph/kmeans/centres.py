@@ -26,12 +26,12 @@ from lowdim._graph.kmeans.means import Means, Neighbourhood, Step, refills
 from lowdim._graph.kmeans.medians import Medians
 from lowdim._graph.kmeans.sparse_centres import SparsePoints, median_step, sparse_means
 from lowdim._graph.kmeans.voronoi import search_norm
+from lowdim._graph.kmeans.winners import Winners
 from lowdim._graph.landmarks.coverage import varied_sample
 from lowdim._graph.landmarks.sampling import random_rows
 from lowdim._graph.landmarks.scaling import landmark_scaling
 from lowdim._graph.linking import space_of
 from lowdim._graph.search.exact import exact_search
-from lowdim._graph.search.winners import Winners
 from lowdim._kernels.distances import pairwise
 
 # How many rows seed a fit, give medians or a whitening, form a graph, and can be

@@ -1,29 +1,35 @@
 """Vector quantization: seed the prototypes, train them online, and let them settle."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from lowdim._core.numerics import norms
 from lowdim._core.numerics.runs import Run, best_of
-from lowdim._core.threads import spans, tick
+from lowdim._core.threads import each, spans, tick
 from lowdim._core.types import Floats, Init, Ints
 from lowdim._core.warnings import warn
 from lowdim._data.matching import match_features
 from lowdim._data.options import check_count, check_init
 from lowdim._data.source import Source
 from lowdim._data.spaces.formulas import all_zero, refuse
+from lowdim._data.spaces.inverted_index import InvertedIndex
 from lowdim._data.spaces.metrics import formula_of, straight
+from lowdim._data.spaces.space import LEAST_BLOCK
 from lowdim._graph.kmeans.centres import Centres, centres_for, filled
 from lowdim._graph.kmeans.codebook import Codebook, codebook_of
 from lowdim._graph.kmeans.sparse_centres import SparsePoints
 from lowdim._graph.kmeans.voronoi import Voronoi
-from lowdim._kernels.search import cells
+from lowdim._kernels.distances import pairwise
 
 # The limits of Lloyd's iteration, which are scikit-learn's.
 MAX_ITER = 300
 TOL = 1e-4
+
+# Each seed is the best of so many candidates, which fill one tile of the kernel.
+SEED_CANDIDATES = 6
 
 # Moves prototypes in working coordinates, a row at a time.
 OnlineRule = Callable[[Centres, Floats, np.random.Generator], Floats]
@@ -98,27 +104,58 @@ def starting_points(
     if init == "random":
         rows = rng.choice(len(points), m, replace=m > len(points))
         return filled(points[rows], centres.origin)
-    if isinstance(points, SparsePoints):
-        return points[points.greedy_seeds(m, centres.squared, rng)]
     return points[greedy_seeds(points, centres.means.scale, m, centres.squared, rng)]
 
 
 def greedy_seeds(
-    points: Floats, scale: float, m: int, squared: bool, rng: np.random.Generator
+    points: Floats | SparsePoints,
+    scale: float,
+    m: int,
+    squared: bool,
+    rng: np.random.Generator,
 ) -> Ints:
-    """The numbers of m points that k-means++ picks, each the best of a few drawn."""
-    n, seeds = len(points), np.empty(m, np.intp)
-    seeds[0] = rng.integers(n)
-    offsets = ((points - points[seeds[0]]) / scale).astype(np.float32, copy=False)
-    panels = norms.pack(offsets)
-    costs = np.zeros(len(panels) * panels.shape[2], np.float32)
-    costs[:n] = np.einsum("ij,ij->i", offsets, offsets) ** (1 if squared else 0.5)
-    trials = np.empty((cells.TILE_ROWS, len(costs)), np.float32)
-    draws = np.sort(rng.random((m - 1, cells.TILE_ROWS)), axis=1)
-    for some in spans(m - 1, points.size / 10):
-        cells.seed(panels, n, squared, draws[some], costs, trials, seeds[1:][some])
-        tick("seeding", some.stop, m - 1)
-    return seeds
+    """The numbers of m points that greedy k-means++ picks.
+
+    A point's cost is its distance to the nearest seed, `squared` or not. Candidates are
+    drawn with odds in proportion to it, and the one that lowers the total most is kept.
+    """
+    seeds = [rng.integers(len(points))]
+    squares_from = _squares_among(points, scale, seeds[0])
+
+    def costs_from(some: Ints) -> Floats:
+        return squares_from(some) if squared else np.sqrt(squares_from(some))
+
+    costs = costs_from(np.array(seeds))[0]
+    for draws in np.sort(rng.random((m - 1, SEED_CANDIDATES)), axis=1):
+        running = np.cumsum(costs, dtype=np.float64)
+        drawn = np.searchsorted(running[:-1], draws * running[-1], "right")
+        trials = np.minimum(costs_from(drawn), costs)
+        best = trials.sum(axis=1).argmin()
+        seeds.append(drawn[best])
+        costs = trials[best]
+        tick("seeding", len(seeds), m)
+    return np.array(seeds)
+
+
+def _squares_among(
+    points: Floats | SparsePoints, scale: float, origin: Any
+) -> Callable[[Ints], Floats]:
+    """A function from the numbers of a few points to their squared distances to all."""
+    if isinstance(points, SparsePoints):
+        rows, index = points.rows, InvertedIndex(points.rows, 2)
+        return lambda some: index.between(rows[some], len(points))
+    offsets = ((points - points[origin]) / scale).astype(np.float32, copy=False)
+    # There is a call for each seed, so even a fraction of a millisecond is shared out.
+    blocks = spans(len(offsets), offsets.shape[1], LEAST_BLOCK)
+    parts = [(norms.pack(offsets[block]), block.stop - block.start) for block in blocks]
+
+    def measure(rows: Floats, part: tuple[Floats, int]) -> Floats:
+        panels, count = part
+        out = np.empty((len(rows), count), np.float32)
+        pairwise.fill(rows, panels, pairwise.SQUARES, out, count)
+        return out
+
+    return lambda some: np.hstack(each(partial(measure, offsets[some]), parts))
 
 
 def settle(

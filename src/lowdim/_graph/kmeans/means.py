@@ -1,8 +1,6 @@
 """Moving prototypes to the means of their cells, in one pass over a table."""
 
 import dataclasses
-import functools
-import math
 import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
@@ -10,17 +8,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.numerics import norms
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.keys import first_equal
 from lowdim._data.spaces.space import LEAST_BLOCK
 from lowdim._data.table import Table
-from lowdim._graph.search.winners import Winners, offset_sums
+from lowdim._graph.kmeans.winners import Winners, offset_sums
 from lowdim._kernels.distances import pairwise
-from lowdim._kernels.search import cells
-
-# Up to this many multiply-adds a step, measuring every distance beats a search.
-LITTLE_WORK = 2_000_000
 
 
 class Neighbourhood(Protocol):
@@ -79,7 +72,7 @@ class Means:
 
         With `around`, each prototype also takes in the cells of its neighbourhood.
         """
-        squares, offsets, counts = self._few_sums(prototypes) or self._sums(prototypes)
+        squares, offsets, counts = self._sums(prototypes)
         error, d = squares / self.table.n, prototypes.shape[1]
         if around is not None:
             # Offsets from one common origin can be added across cells.
@@ -107,33 +100,13 @@ class Means:
             points = np.where(lengths > 0, points, np.eye(1, points.shape[1]))
         return points * (self.radius / np.where(lengths > 0, lengths, 1))
 
-    def _few_sums(self, prototypes: Floats) -> Sums | None:
-        """`_sums` in two calls, where the work is so little that calls outweigh it."""
-        (m, d), n = prototypes.shape, self.table.n
-        if n * m * d > LITTLE_WORK or self.norm != pairwise.EUCLIDEAN:
-            return None
-        if not self.table.in_memory:
-            return None
-        (rows, panels), labels = self._lifted, np.empty(n, np.intp)
-        total = cells.label_all(panels, prototypes, 1 / self.scale, labels)
-        if not math.isfinite(total):  # Missing values, or overflow.
-            return None
-        counts: Any = np.bincount(labels, minlength=m)[:, None]
-        return Sums(total, offset_sums(rows, labels, prototypes), counts)
-
-    @functools.cached_property
-    def _lifted(self) -> tuple[Floats, Floats]:
-        """All the rows, plain and packed."""
-        rows = self.lift(self.table.take(slice(None)))
-        return rows, norms.pack(rows)
-
     def _sums(self, prototypes: Floats) -> Sums:
         table, lift, missing = self.table, self.lift, self.missing
         winners, hints = Winners(prototypes, self.scale, self.norm), self._labels
         m = len(prototypes)
         if hints is not None:
             winners.expect_hints()
-        elif table.in_memory and table.n >= max(20 * m, 2e5 / winners.cost):
+        elif table.in_memory and table.n >= 20 * m:  # Enough to repay the hints.
             self._labels = hints = np.full(table.n, -1)
 
         def summarize(block: Floats, rows: slice) -> Sums:
@@ -151,12 +124,12 @@ class Means:
             squares = float(np.einsum("ij,ij", distances, distances))
             return Sums(squares, offset_sums(block, labels, prototypes), counts)
 
-        # A block's search must outweigh the merging of its sums.
+        # Each block makes m sums, so it needs several rows for each to be worth them.
         return table.reduce(
             summarize,
             Sums.merged,
             cost=winners.cost,
-            least=max(3 * LEAST_BLOCK, m // 2),
+            least=max(3 * LEAST_BLOCK, m // 2, min(4 * m, table.n // 32)),
         )
 
     def _find_all(self, prototypes: Floats) -> tuple[Floats, Ints]:

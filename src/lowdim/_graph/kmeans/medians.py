@@ -7,7 +7,7 @@ from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._data.table import Table
 from lowdim._graph.kmeans.means import Neighbourhood, Step, refills
-from lowdim._graph.search.winners import Winners, distances_between
+from lowdim._graph.kmeans.winners import Winners, distances_between
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.search import competition
 

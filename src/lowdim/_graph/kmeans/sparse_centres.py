@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array
 
 from lowdim._core.numerics import norms
-from lowdim._core.threads import each, tick
+from lowdim._core.threads import each
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.formulas import ORDERS
 from lowdim._data.spaces.inverted_index import InvertedIndex
@@ -16,7 +16,6 @@ from lowdim._data.sparse import dense, in_dense_blocks, without_zeros
 from lowdim._data.table import Table
 from lowdim._graph.kmeans.means import Means, Neighbourhood, Step, Sums, refills
 from lowdim._kernels.distances import pairwise
-from lowdim._kernels.search import cells
 
 
 class SparsePoints:
@@ -32,26 +31,6 @@ class SparsePoints:
 
     def __getitem__(self, some: slice | Ints) -> Floats:
         return dense(self.rows[some])
-
-    def greedy_seeds(self, m: int, squared: bool, rng: np.random.Generator) -> Ints:
-        """As for dense points, and from the same random draws."""
-        n, index = len(self), InvertedIndex(self.rows, 2)
-
-        def costs_from(seeds: Any) -> Floats:
-            squares = index.between(self.rows[seeds], n)
-            return squares if squared else np.sqrt(squares)
-
-        seeds = [rng.integers(n)]
-        costs = costs_from(seeds)[0]
-        for draws in np.sort(rng.random((m - 1, cells.TILE_ROWS)), axis=1):
-            running = np.cumsum(costs)
-            drawn = np.searchsorted(running[:-1], draws * running[-1], "right")
-            trials = np.minimum(costs_from(drawn), costs)
-            best = trials.sum(axis=1).argmin()
-            seeds.append(drawn[best])
-            costs = trials[best]
-            tick("seeding", len(seeds), m)
-        return np.array(seeds)
 
 
 def nearest_prototypes(
@@ -70,9 +49,6 @@ def nearest_prototypes(
 @dataclasses.dataclass
 class SparseMeans(Means):
     """`table` hands out dense blocks of rows that are in working coordinates."""
-
-    def _few_sums(self, prototypes: Floats) -> None:
-        return None
 
     def _sums(self, prototypes: Floats) -> Sums:
         distances, labels = self._find_all(prototypes)

@@ -25,8 +25,8 @@ from lowdim._data.spaces.rows import all_pairs_known, read_rows
 from lowdim._data.spaces.space import Space
 from lowdim._data.spaces.vector_space import NormSpace
 from lowdim._data.table import Table
+from lowdim._graph.kmeans.winners import Winners
 from lowdim._graph.search.exact import exact_search
-from lowdim._graph.search.winners import Winners
 from lowdim._kernels.distances import pairwise
 
 

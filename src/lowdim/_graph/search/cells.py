@@ -18,16 +18,23 @@ from typing import Annotated, Any, Protocol, Self
 
 import numpy as np
 
-from lowdim._core.numerics.lists import order_by_label
+from lowdim._core.numerics.lists import as_matrix, order_by_label
 from lowdim._core.records import record
 from lowdim._core.threads import each
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.keys import row_keys
 from lowdim._data.spaces.space import Space
+from lowdim._data.table import Table
 from lowdim._graph.search.index import Index
 from lowdim._graph.search.recall import Sample
-from lowdim._graph.search.shortlists import Nearby
+from lowdim._graph.search.shortlists import Centres, Nearby
 from lowdim._graph.ties import nearest_of
+from lowdim._kernels.distances import pairwise
+
+# Cells only need to be compact, so k-means takes a few steps on a small sample.
+LLOYD_STEPS, SAMPLED_A_CELL = 3, 24
+# A cell with under this share of the mean size is not worth a visit, and is dropped.
+SMALLEST_CELL = 0.15
 
 # One cell alone gives a row at its border too wide a radius.
 FIRST_VISITS = 2
@@ -122,6 +129,49 @@ class CellIndex(Index):
 
 def cell_count(m: int, k: int) -> int:
     return max(1, min(round(1.5 * math.sqrt(m)), m // (2 * k + SPARE_MEMBERS)))
+
+
+def cut_into_cells(
+    points: Floats,
+    m: int,
+    rng: np.random.Generator,
+    kind: int = pairwise.SQUARES,
+    encode: Callable[[Floats], Floats] = np.asarray,
+) -> tuple[Floats, Ints]:
+    """The centres of up to m compact cells, none of them empty, and each point's cell.
+
+    This is a few steps of k-means on a sample. Points meet centres as the words that
+    `encode` gives, under this `kind` of score.
+    """
+
+    def assign(rows: Floats, centres: Floats, stage: str = "") -> Ints:
+        search = Centres(encode(centres), kind)
+        return Table(rows).map(
+            lambda some: search.nearby(encode(some), 1).cells[:, 0],
+            cost=100 + centres.size / 100,
+            stage=stage,
+        )
+
+    if m < 2:
+        return points.mean(axis=0, keepdims=True), np.zeros(len(points), np.int32)
+    count = min(SAMPLED_A_CELL * m, len(points))
+    sample = points[rng.choice(len(points), count, replace=False)]
+    centres = sample[:m]
+    for _ in range(LLOYD_STEPS):
+        labels = assign(sample, centres)
+        sizes = np.bincount(labels)
+        is_kept = sizes >= SMALLEST_CELL * len(sample) / m
+        centres = cell_means(sample, labels)[is_kept]
+    labels = assign(points, centres, "forming cells")
+    used = np.bincount(labels, minlength=len(centres)) > 0
+    return centres[used], (np.cumsum(used, dtype=np.int32) - 1)[labels]
+
+
+def cell_means(points: Floats, cell_of: Ints) -> Floats:
+    """In the points' precision. That of an empty cell is 0."""
+    sizes = np.bincount(cell_of)
+    shares = (1 / sizes[cell_of, None]).astype(points.dtype)
+    return as_matrix(cell_of, shares, len(sizes)).T @ points
 
 
 def visit_all(

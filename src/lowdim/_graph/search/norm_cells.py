@@ -11,7 +11,6 @@ from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from lowdim._core.records import record
 from lowdim._core.threads import each, spans
@@ -20,6 +19,7 @@ from lowdim._data.spaces.keys import Keys, row_keys
 from lowdim._graph.search.cells import (
     CellIndex,
     cell_count,
+    cut_into_cells,
     reaches,
     visit_all,
 )
@@ -28,11 +28,6 @@ from lowdim._graph.search.points import Grid, Points, points_of
 from lowdim._graph.search.shortlists import Centres, Layout, Lists, two_way_links
 from lowdim._graph.ties import nearest_of, tie_keys
 from lowdim._kernels.distances import pairwise
-
-# Cells only need to be compact, so k-means takes a few steps on a small sample.
-LLOYD_STEPS, ROWS_A_CENTRE = 3, 24
-# A centre with fewer of the sample's rows is not worth a visit.
-FEWEST_ROWS_A_CENTRE = 4
 
 # A shortlist has so many places to spare, for rows that tie with the k-th.
 SPARE = 3
@@ -47,8 +42,8 @@ NOISE = math.sqrt(2 / 12)
 # An approximate search may overlook a row that is nearer than the k-th by this share.
 OVERLOOKED = 0.005
 
-# Sums of squares in float32 that differ by less than this share may be equal.
-ROUNDING = 1e-5
+# A long sum in float32 can be wrong by this share.
+SUM_ERROR = 1e-5
 
 # Before looking among its neighbours' neighbours, a row visits at most so many cells.
 FIRST_MOST_VISITS = 32
@@ -71,37 +66,22 @@ class Queries(NamedTuple):
 def norm_cells(
     points: Points, k: int, grid: Grid | None, rng: np.random.Generator
 ) -> "NormCells":
-    """An exact search, on bytes if there is a grid. The cells are those of k-means."""
+    """An exact search, on bytes if there is a grid."""
     kind = points.kind if grid is None else points.byte_kind
-    encode = (lambda rows: rows) if grid is None else grid.encode
-    words, count = encode(points.own), cell_count(len(points.own), k)
-    chosen = rng.permutation(len(words))[: ROWS_A_CENTRE * count]
-    sample, sample_words = points.own[chosen], words[chosen]
-    centres = sample[:count]
-    for _ in range(LLOYD_STEPS):
-        labels = Centres(encode(centres), kind).nearest(sample_words)
-        centres = _cell_means(sample, labels)
-    labels = Centres(encode(centres), kind).nearest(words, "forming cells")
-    used = np.bincount(labels, minlength=len(centres)) > 0
+    encode = np.asarray if grid is None else grid.encode
+    count = cell_count(len(points.own), k)
+    centres, cell_of = cut_into_cells(points.own, count, rng, kind, encode)
     index = NormCells(
         space=points.space,
-        cell_of=(np.cumsum(used, dtype=np.int32) - 1)[labels],
-        most_visits=int(used.sum()),
-        centres=centres[used],
+        cell_of=cell_of,
+        most_visits=len(centres),
+        centres=centres,
         origin=None if grid is None else grid.origin,
         zoom=1.0 if grid is None else grid.zoom,
     )
-    layout = Layout(words, kind, index.cell_of, tie_keys(points.space))
-    index._cache.update(points=points, layout=layout.packed())
+    index._cache["points"] = points
+    index._layout.packed()
     return index
-
-
-def _cell_means(sample: Floats, labels: Ints) -> Floats:
-    """The means of the cells, less those too small to be worth a visit."""
-    sizes = np.bincount(labels)
-    shares = (1 / sizes[labels]).astype(sample.dtype)
-    means = csr_array((shares, (labels, np.arange(len(labels))))) @ sample
-    return means[sizes >= min(FEWEST_ROWS_A_CENTRE, sizes.max())]
 
 
 @record("norm_cells")
@@ -250,7 +230,7 @@ class NormCells(CellIndex):
         else:  # The cells were cut on bytes, so a radius must allow for their rounding.
             lists = Lists(layout, queries.points[queries.at], length)
             nearby.distances[:] /= self.zoom
-            visit_all(lists, nearby, self.reach, self._most_rounding / self.zoom)
+            visit_all(lists, nearby, self.reach, self._grid.worst_error / self.zoom)
         return lists
 
     def _ranked(
@@ -265,7 +245,7 @@ class NormCells(CellIndex):
         if layout is self._layout and self._is_blurred:
             passed = self._nearest_unlisted(last) > self.zoom * lengths[:, -1]
         else:  # Only rows that tie with the k-th can be missing.
-            passed = (last > kth * (1 + ROUNDING)) | (not self.exact)
+            passed = (last > kth * (1 + SUM_ERROR)) | (not self.exact)
         passed |= listed.shape[1] == len(self.space)
         return self._points.finished(lengths), indices, passed & is_full
 
@@ -276,14 +256,14 @@ class NormCells(CellIndex):
         and an approximate one for the usual.
         """
         if self.exact:
-            return radii * (1 - ROUNDING) - self._most_rounding
+            return radii * (1 - SUM_ERROR) - self._grid.worst_error
         unbiased = np.sqrt(np.maximum(radii**2 - self.centres.shape[1] * NOISE**2, 0))
         return (1 + OVERLOOKED) * unbiased - NOISE
 
     @property
-    def _most_rounding(self) -> float:
-        """Of a distance, in steps: half a step for each row in each column."""
-        return math.sqrt(self.centres.shape[1])
+    def _grid(self) -> Grid:
+        assert self.origin is not None
+        return Grid(self.origin, self.zoom)
 
     @property
     def _is_blurred(self) -> bool:
@@ -293,9 +273,7 @@ class NormCells(CellIndex):
         return min(math.ceil(self.surplus * k) + SPARE, len(self.space))
 
     def _encode(self, points: Floats) -> Floats:
-        if self.origin is None:
-            return points
-        return Grid(self.origin, self.zoom).encode(points)
+        return points if self.origin is None else self._grid.encode(points)
 
     def _own_queries(self, own: Ints) -> Queries:
         words, keys = self._layout.words[own], self.space.keys[own]

@@ -1,6 +1,7 @@
 """The rows of a space as points that the shortlist kernel can score."""
 
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,8 @@ KIND_OF = {
 # The products of more bytes could overflow a 32-bit sum.
 MOST_BYTES = 2**15
 
-# A grid spans so many rows, less those that lie twice as far out as this share of them.
+# A grid is fitted to a sample of 2,000 rows. It clips the outliers: those over twice as
+# far from the median as the 99th percentile.
 GRID_ROWS, INLYING = 2000, 0.99
 
 
@@ -33,6 +35,23 @@ class Grid(NamedTuple):
 
     origin: Floats
     zoom: float
+
+    @classmethod
+    def spanning(cls, points: Floats) -> "Grid | None":
+        """The finest that holds all but the outliers, if the points allow one."""
+        if points.shape[1] > MOST_BYTES:
+            return None
+        sizes = np.abs(points - np.median(points[:31], axis=0)).max(axis=1)
+        points = points[sizes <= 2 * np.quantile(sizes, INLYING, method="lower")]
+        low, high = points.min(axis=0), points.max(axis=0)
+        with np.errstate(divide="ignore", over="ignore"):
+            zoom = 254 / (high - low).max()
+        return cls((low + high) / 2, float(zoom)) if np.isfinite(zoom) else None
+
+    @property
+    def worst_error(self) -> float:
+        """The most steps that rounding adds to a distance: one in each column."""
+        return math.sqrt(len(self.origin))
 
     def encode(self, points: Floats) -> Floats:
         """The kernel's words: four bytes in each, and then their squared length."""
@@ -122,16 +141,10 @@ class NormPoints(Points):
             return np.ascontiguousarray(rows, self._dtype)
 
     def grid(self, rng: np.random.Generator) -> Grid | None:
-        m, d = self.own.shape
-        if self.kind != pairwise.SQUARES or d > MOST_BYTES:
+        if self.kind != pairwise.SQUARES:
             return None
-        sample = self.own[rng.choice(m, min(m, GRID_ROWS), replace=False)]
-        sizes = np.abs(sample - np.median(sample[:31], axis=0)).max(axis=1)
-        sample = sample[sizes <= 2 * np.quantile(sizes, INLYING, method="lower")]
-        low, high = sample.min(axis=0), sample.max(axis=0)
-        with np.errstate(divide="ignore", over="ignore"):
-            zoom = 254 / (high - low).max()
-        return Grid((low + high) / 2, float(zoom)) if np.isfinite(zoom) else None
+        m = len(self.own)
+        return Grid.spanning(self.own[rng.choice(m, min(m, GRID_ROWS), replace=False)])
 
     def measure(self, points: Floats, at: Ints, chosen: Ints) -> Floats:
         scores = self._scores(points, at, chosen)
@@ -172,10 +185,8 @@ class Bits(Points):
         return Grid(np.zeros(self.space.shape[1], np.float32), 64.0)
 
     def measure(self, points: Floats, at: Ints, chosen: Ints) -> Floats:
-        apart, formula = (
-            self._scores(points, at, chosen).astype(float),
-            self.space.formula,
-        )
+        formula = self.space.formula
+        apart = self._scores(points, at, chosen).astype(float)
         if isinstance(formula, Presence):
             own = self._counts[at] if points is self.own else points[at].sum(axis=1)
             counts = own[:, None], self._counts[chosen]

@@ -10,7 +10,6 @@ from lowdim._core.numerics.lists import order_by_label
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.keys import Keys
-from lowdim._data.table import Table
 from lowdim._graph.ties import NO_KEYS
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.search import shortlists
@@ -105,13 +104,6 @@ class Centres:
         shortlists.fill(words, layout.kind, layout.panels, out)
         return Nearby.of_all(out)
 
-    def nearest(self, words: Floats, stage: str = "") -> Ints:
-        return Table(words).map(
-            lambda some: self.nearby(some, 1).cells[:, 0],
-            cost=100 + self._layout.words.size / 50,
-            stage=stage,
-        )
-
 
 class Lists:
     """The `length` best candidates so far for each of some rows of words."""
@@ -178,19 +170,3 @@ def two_way_links(nearest: Ints, order: Ints) -> Ints:
     np.copyto(links[:, :count], links[:, count:], where=nearest < 0)
     shortlists.link_back(links, order.astype(np.int32))
     return links
-
-
-def nearest_in_own_cell(points: Floats, cell_of: Ints, keys: Keys, k: int) -> Ints:
-    """Each point's k nearest in its cell, itself included, and again if too few."""
-    layout = Layout(points, pairwise.SQUARES, cell_of, keys).packed()
-    nearest = np.empty((len(points), k), np.int32)
-
-    def search(some: slice) -> None:
-        own = layout.order[some]
-        lists = Lists(layout, points[own], k)
-        lists.visit(np.arange(len(own)), cell_of[own].astype(np.intp))
-        found = lists.candidates()
-        nearest[own] = np.where(found < 0, own[:, None], found)
-
-    each(search, spans(len(points), 200 + points.size / layout.n_cells / 20))
-    return nearest

@@ -30,16 +30,4 @@ def nearest_from_hints(
     squares: Floats,
 ) -> None: ...
 def add_offsets(rows: Floats, origins: Floats, labels: Ints, sums: Floats) -> None: ...
-def label_all(
-    panels: Floats, prototypes: Floats, zoom: float, labels: Ints
-) -> float: ...
 def blur(values: Floats, taps: Floats, out: Floats) -> None: ...
-def seed(
-    panels: Floats,
-    n: int,
-    squared: bool,
-    draws: Floats,
-    costs: Floats,
-    trials: Floats,
-    seeds: Ints,
-) -> None: ...

@@ -1,4 +1,4 @@
-"""Euclidean Voronoi cells: each row's nearest prototypes, sums by cell, and seeds.
+"""Euclidean Voronoi cells: each row's nearest prototypes, and sums by cell.
 
 Half of |x − c|² is |x|²/2 + (|c|²/2 − x·c), so prototypes rank by the score in
 brackets, at one multiply-add a column. Scores suffer cancellation, so they only
@@ -12,15 +12,12 @@ range whatever the data's units.
 from libc.math cimport INFINITY, NAN
 from scores cimport PANEL, TILE, only_below, rounding, score, shift
 from simd cimport (
-    LANES, if_less, lane, least, load, load_some, n_steps, real, require, splat, store,
-    store_some, total, unless_less, vec, vmax, vmin, vsqrt, vsum,
+    LANES, least, load, load_some, n_steps, real, require, splat, store_some, total,
+    vec, vmax, vmin,
 )
 
-# For the callers, who allocate the scratch. A seed also has this many candidates.
+# For the callers, who allocate the scratch.
 TILE_ROWS = TILE
-
-cdef enum:
-    AT_ONCE = 4  # So many prototypes' sums do not wait for each other.
 
 cdef struct Search:
     const real* prototypes
@@ -260,46 +257,6 @@ def add_offsets(
                 tally[at] += <double>row[at] - origin[at]
 
 
-def label_all(
-    const real[:, :, ::1] panels, const real[:, ::1] prototypes, real zoom,
-    Py_ssize_t[::1] labels,
-):
-    """Find each packed row's nearest, and return the total of the zoomed squares.
-
-    All distances are measured, a vector of rows at a time, which on a small table is
-    quicker than any search.
-    """
-    cdef Py_ssize_t n = labels.shape[0], m = prototypes.shape[0], d = panels.shape[1]
-    require(n <= panels.shape[0] * PANEL and panels.shape[2] == PANEL)
-    require(prototypes.shape[1] == d > 0 and 0 < m <= 1 << 22)
-    cdef Py_ssize_t step, group, i, j, c
-    cdef const real* rows
-    cdef (const real*)[AT_ONCE] tried
-    cdef vec[AT_ONCE] tallies
-    cdef vec t, best, found
-    cdef double squares = 0
-    with nogil:
-        for step in range(n_steps(n, LANES)):
-            rows = &panels[step // 2, 0, step % 2 * LANES]
-            best, found = splat(INFINITY), splat(0)
-            for group in range(n_steps(m, AT_ONCE)):
-                for j in range(AT_ONCE):
-                    tried[j] = &prototypes[min(group * AT_ONCE + j, m - 1), 0]
-                    tallies[j] = splat(0)
-                for c in range(d):
-                    for j in range(AT_ONCE):
-                        t = (load(rows + c * PANEL) - splat(tried[j][c])) * splat(zoom)
-                        tallies[j] += t * t
-                for j in range(AT_ONCE):
-                    found = unless_less(tallies[j], best, found)
-                    found += if_less(tallies[j], best, splat(group * AT_ONCE + j))
-                    best = vmin(tallies[j], best)
-            for i in range(min(<Py_ssize_t>LANES, n - step * LANES)):
-                labels[step * LANES + i] = <Py_ssize_t>lane(found, i)
-                squares += lane(best, i)
-    return squares
-
-
 def blur(const real[:, :, ::1] values, const real[::1] taps, real[:, :, ::1] out):
     """out[i, j] = Σ taps[|t|] · values[i, j + t], with nothing beyond the ends."""
     cdef Py_ssize_t side = values.shape[1], width = values.shape[2]
@@ -316,89 +273,3 @@ def blur(const real[:, :, ::1] values, const real[::1] taps, real[:, :, ::1] out
                         line = load_some(&values[i, other, at], width - at, 0)
                         tally += splat(taps[max(other - j, j - other)]) * line
                     store_some(&out[i, j, at], width - at, tally)
-
-
-def seed(
-    const real[:, :, ::1] panels, Py_ssize_t n, bint squared,
-    const double[:, ::1] draws, real[::1] costs, real[:, ::1] trials,
-    Py_ssize_t[::1] seeds,
-):
-    """Greedy k-means++: add a seed for each row of `draws`, which are in [0, 1).
-
-    `costs` has each of the n packed rows' distance to its nearest seed, `squared` or
-    not, and 0 for the padding. TILE candidates are drawn with odds in proportion to
-    these, and the one that lowers their sum the most becomes the seed.
-    """
-    cdef Py_ssize_t n_panels = panels.shape[0], d = panels.shape[1]
-    require(panels.shape[2] == PANEL and 0 < n <= n_panels * PANEL and d > 0)
-    require(costs.shape[0] == trials.shape[1] == n_panels * PANEL)
-    require(draws.shape[1] == trials.shape[0] == TILE)
-    require(seeds.shape[0] == draws.shape[0])
-    cdef Py_ssize_t[TILE] drawn
-    cdef (const real*)[TILE] candidates
-    cdef double[TILE] totals
-    cdef Py_ssize_t step, t, j, best
-    with nogil:
-        for step in range(seeds.shape[0]):
-            _draw(&costs[0], n, &draws[step, 0], drawn)
-            for t in range(TILE):
-                candidates[t] = &panels[drawn[t] // PANEL, 0, drawn[t] % PANEL]
-            for j in range(n_panels):
-                _try(candidates, &panels[j, 0, 0], d, squared, &costs[j * PANEL],
-                     &trials[0, j * PANEL], trials.shape[1])
-            best = 0
-            for t in range(TILE):
-                totals[t] = _sum(&trials[t, 0], n_panels * PANEL)
-                best = t if totals[t] < totals[best] else best
-            seeds[step] = drawn[best]
-            for j in range(n):
-                costs[j] = trials[best, j]
-
-
-cdef inline double _sum(const real* values, Py_ssize_t count) noexcept nogil:
-    cdef vec left = splat(0), right = left
-    cdef Py_ssize_t j
-    for j in range(count // PANEL):
-        left += load(values + j * PANEL)
-        right += load(values + j * PANEL + LANES)
-    return vsum(left + right)
-
-
-cdef inline void _draw(
-    const real* odds, Py_ssize_t n, const double* draws, Py_ssize_t* drawn
-) noexcept nogil:
-    """Invert the running sum of the odds at ascending draws, a panel at a time."""
-    cdef double passed = 0, tally = _sum(odds, n_steps(n, PANEL) * PANEL), part
-    cdef Py_ssize_t t, i = 0
-    for t in range(TILE):
-        while i < n - 1:
-            if i % PANEL == 0 and i + PANEL < n:
-                part = total(load(odds + i) + load(odds + i + LANES))
-                if passed + part <= draws[t] * tally:
-                    passed, i = passed + part, i + PANEL
-                    continue
-            if passed + odds[i] > draws[t] * tally:
-                break
-            passed, i = passed + odds[i], i + 1
-        drawn[t] = i
-
-
-cdef inline void _try(
-    const real** candidates, const real* panel, Py_ssize_t d, bint squared,
-    const real* costs, real* trials, Py_ssize_t stride,
-) noexcept nogil:
-    """What a panel's rows would cost with each candidate as one more seed."""
-    cdef vec[TILE] totals
-    cdef vec offset
-    cdef Py_ssize_t half, t, c, at
-    for half in range(2):
-        at = half * LANES
-        for t in range(TILE):
-            totals[t] = splat(0)
-        for c in range(d):
-            for t in range(TILE):
-                offset = load(panel + c * PANEL + at) - splat(candidates[t][c * PANEL])
-                totals[t] += offset * offset
-        for t in range(TILE):
-            offset = totals[t] if squared else vsqrt(totals[t])
-            store(trials + t * stride + at, vmin(offset, load(costs + at)))

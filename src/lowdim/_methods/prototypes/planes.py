@@ -10,7 +10,7 @@ from lowdim._core.threads import tick
 from lowdim._core.types import Floats, Ints
 from lowdim._data.table import Table
 from lowdim._graph.kmeans.means import Step
-from lowdim._graph.search.winners import lay_out
+from lowdim._graph.kmeans.winners import lay_out
 from lowdim._kernels.search import cells, planes
 from lowdim._methods.linear.principal_axes import principal_axes
 

@@ -10,11 +10,9 @@ from scipy.sparse import csr_array
 from lowdim._core.numerics.lists import as_matrix, order_by_label
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
-from lowdim._data.table import Table
 from lowdim._graph.graph import Graph
-from lowdim._graph.search.winners import Winners
+from lowdim._graph.search.cells import cut_into_cells
 from lowdim._graph.ties import TIED_IN_SINGLE
-from lowdim._kernels.distances import pairwise
 from lowdim._kernels.embedding import links as kernel
 from lowdim._kernels.embedding import perplexity as perplexities
 
@@ -204,7 +202,8 @@ def _random_groups(
     one that could not be cut, because its points coincide, gives more.
     """
     order = rng.permutation(rows)
-    regions = cut_into_cells(points, len(rows) // count // USUAL_GROUP, rng)[order]
+    _, regions = cut_into_cells(points, len(rows) // count // USUAL_GROUP, rng)
+    regions = regions[order]
     sizes = np.bincount(regions)
     counts = np.clip(count, sizes // (4 * USUAL_GROUP), sizes // SMALLEST_GROUP)
     ends = [
@@ -214,32 +213,6 @@ def _random_groups(
         )
     ]
     return order[order_by_label(regions)], np.concatenate([[0], *ends])
-
-
-# One step of k-means on this many rows a cell evens out the cells' sizes.
-SAMPLED_A_CELL = 30
-
-
-def cut_into_cells(points: Floats, m: int, rng: np.random.Generator) -> Ints:
-    """Each point's cell among up to m, none of which is empty."""
-    if m < 2:
-        return np.zeros(len(points), np.intp)
-    count = min(SAMPLED_A_CELL * m, len(points))
-    sample = points[rng.choice(len(points), count, replace=False)]
-    return _nearest(points, cell_means(sample, _nearest(sample, sample[:m])))
-
-
-def cell_means(points: Floats, cells: Ints) -> Floats:
-    counts, ones = np.bincount(cells), np.ones((len(cells), 1), np.float32)
-    sums = as_matrix(cells, ones, len(counts)).T @ points
-    return (sums / counts[:, None]).astype(np.float32)
-
-
-def _nearest(points: Floats, centres: Floats) -> Ints:
-    """Each point's centre, numbered among those that have a point."""
-    winners = Winners(centres, 1.0, pairwise.EUCLIDEAN)
-    cells = Table(points).map(lambda rows: winners.find(rows)[1], cost=winners.cost)
-    return (np.cumsum(np.bincount(cells[:, 0]) > 0) - 1)[cells[:, 0]]
 
 
 # Below this many rows, the map fits in the cache in any order.

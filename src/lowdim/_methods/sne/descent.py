@@ -10,11 +10,10 @@ import numpy as np
 
 from lowdim._core.threads import each, one_by_one, tick
 from lowdim._core.types import Floats, Ints
+from lowdim._graph.search.cells import cell_means, cut_into_cells
 from lowdim._kernels.embedding import steps as kernel
 from lowdim._methods.sne.affinities import (
     Affinities,
-    cell_means,
-    cut_into_cells,
     local_order,
     symmetrized,
 )
@@ -264,7 +263,7 @@ class Optimiser:
             for kind, links in enumerate(kinds)
         ]
         self._layout: list[Force] = []
-        cells = cut_into_cells(points, CELLS if settings.layout else 1, rng)
+        _, cells = cut_into_cells(points, CELLS if settings.layout else 1, rng)
         if cells.any():
             centres, cells = cell_means(points, cells), cells[order]
             self._layout = [Layout(centres, cells, self._weights, p, settings.layout)]

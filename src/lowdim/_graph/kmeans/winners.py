@@ -1,19 +1,28 @@
 """Each row's nearest prototypes under one of the kernels' norms, on plain arrays."""
 
+import functools
 import math
 
 import numpy as np
 
+from lowdim import _kernels
 from lowdim._core.alignment import aligned_zeros
 from lowdim._core.numerics import norms
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.space import LEAST_BLOCK
+from lowdim._data.spaces.vector_space import IN_RANGE
 from lowdim._data.table import Table
+from lowdim._graph.search.points import Grid
+from lowdim._graph.search.shortlists import Centres
 from lowdim._kernels.distances import pairwise
-from lowdim._kernels.search import cells, competition
+from lowdim._kernels.search import cells, competition, shortlists
 
 # A guess that needs more of its neighbours measured is no better than a full search.
 MOST_HINTED = 64
+
+# Prototypes with this many entries in all are first searched on bytes, and the nearest
+# few are then measured in full.
+BYTES_MIN_ENTRIES, SHORTLISTED = 2**16, 8
 
 
 class Winners:
@@ -35,7 +44,8 @@ class Winners:
         """List each prototype's neighbours, as far as they beat a full search."""
         m, d = self.prototypes.shape
         k = min(m, MOST_HINTED, int(self.cost / (4 + d / 8)))
-        zoomed = (self.prototypes - self._centre.astype(np.float64)) * self._zoom
+        with np.errstate(over="ignore"):  # Then no hint is taken.
+            zoomed = self.prototypes * self._zoom
 
         def nearest(some: Floats) -> tuple[Floats, Ints]:
             # The lists are long, so NumPy's selection beats `smallest`, which inserts.
@@ -47,7 +57,7 @@ class Winners:
         separations, neighbours = Table(zoomed).map(
             nearest, cost=2 * self.cost + 4 * m, least=2 * LEAST_BLOCK
         )
-        self._neighbours = neighbours, separations.astype(self.prototypes.dtype)
+        self._neighbours = neighbours, separations
 
     def find(
         self, rows: Floats, k: int = 1, hints: Ints | None = None
@@ -66,6 +76,8 @@ class Winners:
             cells.nearest_from_hints(
                 *search, self._zoom, *self._neighbours, labels, squares
             )
+        if k == 1 and self._bytes and (labels < 0).any():
+            self._find_on_bytes(rows, *self._bytes, labels[:, 0], squares[:, 0])
         n_panels, lines, width = self._panels.shape
         scratch = np.empty(cells.TILE_ROWS * (n_panels * width + lines), rows.dtype)
         cells.nearest(
@@ -76,6 +88,33 @@ class Winners:
             odd = ~np.isfinite(distances[:, -1])
             distances[odd], labels[odd] = self._measure_all(rows[odd], k)
         return distances, labels
+
+    @functools.cached_property
+    def _bytes(self) -> tuple[Grid, Centres] | None:
+        points = self.prototypes
+        is_large = points.size >= BYTES_MIN_ENTRIES and len(points) > 8 * SHORTLISTED
+        pays = is_large and _kernels.dot_products
+        in_range = IN_RANGE[0] < self.scale < IN_RANGE[1]
+        grid = Grid.spanning(points) if pays and in_range else None
+        return grid and (grid, Centres(grid.encode(points), shortlists.BYTES))
+
+    def _find_on_bytes(
+        self, rows: Floats, grid: Grid, centres: Centres, labels: Ints, squares: Floats
+    ) -> None:
+        """Fill in each label of −1 whose winner no rounding could have changed."""
+        left = np.flatnonzero(labels < 0).astype(np.int32)
+        rough, listed = centres.nearby(grid.encode(rows)[left], SHORTLISTED)
+        measured = np.empty(listed.shape, rows.dtype)
+        shortlists.measure(
+            rows, left, pairwise.SQUARES, self.prototypes, listed, measured
+        )
+        least, at = norms.smallest(measured, 2)
+        first, second = np.sqrt(least.T, dtype=np.float64)
+        unlisted = (rough[:, -1] - grid.worst_error) / grid.zoom
+        margin = 1 + np.finfo(np.float32).eps * (rows.shape[1] + 8)
+        clear = np.flatnonzero(margin * first < np.minimum(second, unlisted))
+        labels[left[clear]] = listed[clear, at[clear, 0]]
+        squares[left[clear]] = np.square(first[clear] * self._zoom)
 
     def _measure_all(self, rows: Floats, k: int) -> tuple[Floats, Ints]:
         distances = distances_between(rows, self.prototypes, self.scale, self.norm)
