@@ -129,6 +129,7 @@ exact = partial(ours, recall=1)
 
 # Each has its data, our call, the peers, and the ratio to reach.
 CONTESTS = {
+    "glosses": (workloads.glosses, ours, APPROXIMATE, 3),
     "Fashion": (workloads.fashion, ours, APPROXIMATE, 3),
     "Fashion-50": (workloads.fashion_50, ours, APPROXIMATE, 3),
     "tissue": (partial(workloads.tissue, 1_000_000), ours, APPROXIMATE, 3),
@@ -235,7 +236,19 @@ def _recall_within(X, cluster, nn):
     return np.mean(nn.distances[own] <= radii * (1 + 1e-5))
 
 
-OTHERS = {"query": queries, "k": long_lists, "growth": growth}
+def bits(patience):
+    """The default map of Fashion as bits, beside the same rows as numbers."""
+    X, seconds = workloads.fashion()[:30_000] > 0.5, {}
+    print_header("Metric", "Map of 30,000 Fashion rows as bits, s")
+    for metric in ("euclidean", "hamming", "jaccard"):
+        call = partial(lowdim.multiscale_sne, X, metric=metric)
+        seconds[metric] = repeatedly(call, budget=3)[1]
+        print_row(metric, f"{seconds[metric]:.3g}")
+    ratio = max(seconds.values()) / seconds["euclidean"]
+    verdict(f"{ratio:.1f} times as long, for at most 1.5", ratio <= 1.5)
+
+
+OTHERS = {"bits": bits, "query": queries, "k": long_lists, "growth": growth}
 
 
 def main():

@@ -228,7 +228,8 @@ def neighbors(
     """Find each row's k nearest others, exactly where that is cheap.
 
     Beyond that, the rows are cut into cells, and each row is measured only against
-    the cells around it. The search finds the true neighbours of a sample of rows, and
+    the cells around it and its neighbours' neighbours, as 8-bit integers where those
+    are precise enough. The search finds the true neighbours of a sample of rows, and
     widens until it clearly reaches `recall` on them. If it cannot, it is exact.
 
     Parameters
@@ -253,6 +254,9 @@ def neighbors(
     ----------
     Sivic, J. and Zisserman, A. (2003). Video Google: a text retrieval approach to
     object matching in videos. *Proceedings of ICCV*, 1470–1477.
+
+    Dong, W., Charikar, M. and Li, K. (2011). Efficient k-nearest neighbor graph
+    construction for generic similarity measures. *Proceedings of WWW*, 577–586.
 
     Examples
     --------

@@ -1,7 +1,5 @@
 """Shortlists of sparse rows by their Euclidean distances, through an inverted index."""
 
-from typing import Any
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -38,9 +36,10 @@ class Postings:
         """
         scores, numbers = empty_lists(rows.shape[0], length, np.float32)
         if (known := self._renumbered(rows)).nnz:
-            index: Any = *self._postings, self._dense, self._halves
+            index = *self._postings, self._dense, self._halves
             cursors = np.empty(known.nnz, np.intp)
-            postings.scan(*_arrays(known), *index, cursors, length, scores, numbers)
+            arguments = *_arrays(known), *index, cursors, length, scores, numbers
+            postings.scan(*arguments)
         return 2 * scores[:, length - 1].astype(float), numbers[:, :length]
 
     def _renumbered(self, rows: csr_array) -> csr_array:
@@ -53,5 +52,5 @@ class Postings:
         return csr_array(entries, shape).sorted_indices()
 
 
-def _arrays(matrix: csr_array) -> tuple[Any, Any, Any]:
+def _arrays(matrix: csr_array) -> tuple[Floats, Ints, Ints]:
     return matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.intp)
