@@ -35,6 +35,11 @@ from lowdim._graph.search.points import points_of
 X, NEW = rows(30, 4), rows(6, 4, seed=1)
 
 
+def compact_in_halves():
+    with mock.patch("lowdim._methods.base.compact.MANY_BYTES", 0):
+        return lowdim.tsne(X).compact()
+
+
 def fit_all():
     """Each model by name, with new rows that suit it."""
     D = lowdim.distances(np.vstack([X, NEW]))
@@ -65,6 +70,8 @@ def fit_all():
             "laplacian_eigenmaps_connectivity": lowdim.laplacian_eigenmaps(
                 X, 5, affinity="connectivity"
             ),
+            "isomap_compact": lowdim.isomap(X).compact(),
+            "tsne_compact": compact_in_halves(),
             "som_manhattan": lowdim.som(X, (3, 3), metric="manhattan"),
             "laplacian_eigenmaps_nearly_blank": lowdim.laplacian_eigenmaps(
                 nearly_blank, metric="gower"

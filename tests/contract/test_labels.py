@@ -92,6 +92,13 @@ def test_labels_that_share_nothing_are_refused(call, ours, theirs):
         call(X, classes[::-1])
 
 
+@paired
+def test_row_numbers_are_not_paired_by_position_with_padded_ones(call):
+    classes = PLAIN_CLASSES.set_axis(map("{:03}".format, range(30)))
+    with pytest.raises(ValueError, match="in another by position"):
+        call(PLAIN, classes[::-1])
+
+
 @pytest.mark.parametrize(("X", "y"), [(FRAME, CLASSES), (PLAIN, PLAIN_CLASSES)])
 @pytest.mark.parametrize("some", [slice(None, None, -2), slice(15)])
 def test_rows_that_y_lacks_are_unknown(X, y, some):

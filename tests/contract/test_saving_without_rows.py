@@ -35,7 +35,7 @@ def test_a_model_leaves_its_rows_out_or_refuses(method):
         model = assert_holds_no_row(fit)
     except ValueError as error:
         assert "rows=False" in str(error) and method.name not in KEEP_NO_ROWS
-        assert ("prototypes=" in str(error)) == method.takes("prototypes")
+        assert "compact()" in str(error)
     else:
         assert_close(model.transform(X), fit.transform(X), 0)
 

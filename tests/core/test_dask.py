@@ -11,6 +11,7 @@ import pytest
 from catalogue import KEEP_ALL_ROWS, MIXED, assert_close, every, rows
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
 
 import lowdim
 from lowdim._core import threads
@@ -28,17 +29,21 @@ UNEVEN = ((0, 150, 1, 0, 249, 0), (2, 3))
 EXACT = {"classical_mds", "lda", "pca", "select_features", "truncated_svd"}
 
 
-@pytest.fixture(scope="module")
-def client():
-    cluster = LocalCluster(
+def local_cluster(**options):
+    return LocalCluster(
         n_workers=2,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
         # Even without a dashboard, it would claim port 8787 for its status pages.
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        **options,
     )
-    with cluster, Client(cluster) as client:
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local_cluster() as cluster, Client(cluster) as client:
         yield client
 
 
@@ -168,6 +173,25 @@ def test_a_transform_survives_the_death_of_a_worker(client, tmp_path):
     assert_close(fit.transform(chunked).compute(), fit.transform(X + 0.1), 1e-9)
     client.wait_for_workers(2, timeout=60)
     assert set(client.run(os.getpid).values()) != before
+
+
+@pytest.mark.caps_memory
+def test_a_compact_model_maps_more_rows_than_the_workers_hold():
+    centres, kinds = 3 * rows(8, 512), np.arange(4000) % 8
+
+    def chunk(block_id):
+        return centres[kinds] + np.random.default_rng(block_id[0]).random((4000, 512))
+
+    array = da.map_blocks(chunk, chunks=((4000,) * 70, 512), meta=np.empty((0, 0)))
+    sample = array[:4000].compute()
+    fit = lowdim.multiscale_sne(sample)
+    places = fit.compact(100).transform(array)
+    assert len(cloudpickle.dumps(dict(places.dask))) < sample.nbytes / 20
+    middles = np.array([fit[kinds == kind].mean(axis=0) for kind in range(8)])
+    capped = local_cluster(memory_limit=int(0.45 * array.nbytes))
+    with capped, Client(capped, set_as_default=False) as client:
+        places = places.compute(scheduler=client)
+    assert np.all(cdist(places, middles).argmin(axis=1) == np.tile(kinds, 70))
 
 
 def test_a_models_arrays_stay_aligned_between_workers():

@@ -39,7 +39,7 @@ ROW_FIELDS = ("rows", "anchors")
 # Only a model of precomputed values has this field, which lists training rows.
 PAIRWISE_FIELDS = ("columns",)
 
-# A level that fewer rows have may well be someone's name, and its place is theirs.
+# A level or a mean of fewer rows gives those rows away: a rare level may be a name.
 FEWEST_ROWS = 5
 
 
@@ -74,16 +74,17 @@ class Saveable(Record):
     def _why_rows_are_needed(self) -> str | None:
         """A cause and a remedy, if the model would still hold some training row."""
         if holds(_without_rows(self), ROW_FIELDS):
-            return (
-                "it works from the training rows themselves. Use a method that keeps "
-                "none, such as pca or autoencoder"
-            )
+            remedy = self._way_without_rows()
+            return f"it works from the training rows themselves. {remedy}"
         if holds(self, PAIRWISE_FIELDS):
             return (
                 "a fit to precomputed values keeps something of every training row, "
                 "such as its place. Fit it to the rows themselves"
             )
         return None
+
+    def _way_without_rows(self) -> str:
+        return "Use a method that keeps none, such as pca or autoencoder"
 
 
 def why_levels_are_rows(levels: Any, counts: Ints | None) -> str | None:

@@ -4,6 +4,7 @@ It is imported only once a caller hands over something that is no array.
 """
 
 import sys
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,36 @@ def native_table(X: Any, name: str) -> Any:
         library = "Dask DataFrame" if hasattr(X, "dask") else type(X).__name__
         raise TypeError(f"{name} is a {library}. {_how_to_collect(X, name)}")
     return _without_stored_index(X) if is_frame(X) else X
+
+
+def is_record(X: object) -> bool:
+    """Whether X is one row, as a dict or a pandas Series of single values."""
+    if is_instance(X, "pandas", "Series"):
+        cells: Any = X
+    elif isinstance(X, Mapping) and not issparse(X):
+        cells = X.values()
+    else:
+        return False
+    return len(cells) > 0 and all(np.ndim(cell) == 0 for cell in cells)
+
+
+def from_record(X: Any, columns: tuple[str, ...] | None, name: str) -> Any:
+    """A single record as a table of one row, and anything else as it is.
+
+    A dict is put in the order of a fit's `columns`, and needs no frame library.
+    """
+    if not is_record(X):
+        return X
+    if not isinstance(X, Mapping):
+        return sys.modules["pandas"].DataFrame([X])
+    if columns is None:
+        raise TypeError(
+            f"{name} is a dict, but the fit's columns have no names to match. Fit to "
+            "a DataFrame, or pass [row], with the values in the columns' order."
+        )
+    cells = {str(key): value for key, value in X.items()}
+    _require_columns(cells, columns, name)
+    return [[cells[column] for column in columns]]
 
 
 def _how_to_collect(lazy: Any, name: str) -> str:
@@ -136,18 +167,22 @@ def match_columns(frame: Any, wanted: tuple[str, ...], name: str) -> Any:
     if present == wanted:
         return frame
     position = {column: at for at, column in enumerate(present)}
-    if absent := [column for column in wanted if column not in position]:
-        raise ValueError(
-            f"{name} lacks {len(absent)} of the fit's columns: "
-            f"{', '.join(map(repr, absent[:10]))}. Add them, or pass a plain array "
-            "to match columns by position."
-        )
+    _require_columns(position, wanted, name)
     if len(position) < len(present) or len(set(wanted)) < len(wanted):
         raise ValueError(
             f"{name} cannot be matched to the fit's columns, because a column name "
             "is repeated. Make the names unique, or keep the fit's order."
         )
     return take_columns(frame, [position[column] for column in wanted])
+
+
+def _require_columns(present: Container[str], wanted: Sequence[str], name: str) -> None:
+    if absent := [column for column in wanted if column not in present]:
+        raise ValueError(
+            f"{name} lacks {len(absent)} of the fit's columns: "
+            f"{', '.join(map(repr, absent[:10]))}. Add them, or pass a plain array "
+            "to match columns by position."
+        )
 
 
 def precision_of(frame: Any) -> type[np.float32] | type[np.float64]:

@@ -24,9 +24,11 @@ def framed_if(wanted: bool, values: Any, rows: Data, columns: Any) -> Any:
     """The `as_frame` option. The output gets the row labels of `rows`."""
     if not check_flag("as_frame", wanted):
         return values
-    return as_frame(
-        np.asarray(values), row_index(frames.native_table(rows, "X")), columns
-    )
+    if frames.is_record(rows):
+        index = None if (label := getattr(rows, "name", None)) is None else [label]
+    else:
+        index = row_index(frames.native_table(rows, "X"))
+    return as_frame(np.asarray(values), index, columns)
 
 
 def _labels(labels: Any) -> Any:

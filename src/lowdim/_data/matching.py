@@ -108,6 +108,9 @@ def label_order(
 
     if is_numbered and fits:
         in_place = np.where(np.arange(len(wanted)) < len(given), range(len(wanted)), -1)
+        if obstacle:  # A CSV reader may have made 7 of "007" on one side.
+            order = positions(_unpadded(given), _unpadded(wanted))
+            obstacle = _obstacle(given, wanted, order, cover)
         if obstacle or np.array_equal(order, in_place):
             return None
         raise ValueError(
@@ -169,6 +172,10 @@ def positions(given: Labels, wanted: Labels) -> Ints:
             [*map(_text, wanted)],
         )
     return np.array([position.get(label, -1) for label in wanted], np.intp)
+
+
+def _unpadded(labels: Labels) -> Labels:
+    return [int(x) if isinstance(x, str) and x.isdecimal() else x for x in labels]
 
 
 def _repeated(labels: Labels, among: Labels) -> Labels:

@@ -49,6 +49,7 @@ class Coding(Record):
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         """New rows, in the training table's numbers."""
         d, X = len(self.kinds), frames.native_table(X, "X")
+        X = frames.from_record(X, columns, "X")
         if frames.is_frame(X) and columns is not None:
             X = frames.match_columns(X, columns, "X")
         cells = _cells_by_column(X, always=not self.is_numeric)

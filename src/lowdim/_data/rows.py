@@ -50,10 +50,11 @@ def read_table(
     """Check a table of real numbers, without copying or changing it.
 
     `sparse` admits sparse matrices, and `missing` admits NaN. Rows for a fitted
-    model must have its `width`, and a frame is matched to its `columns` by name.
-    `remedy` replaces the usual advice for NaN or infinity.
+    model must have its `width`, and a frame or a record is matched to its `columns` by
+    name. `remedy` replaces the usual advice for NaN or infinity.
     """
     name = argument(name)
+    X = X if width is None else frames.from_record(X, columns, name)
     table = _as_table(X, name, sparse, missing, columns)
     if table.n < min_rows:
         raise ValueError(

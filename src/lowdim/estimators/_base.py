@@ -74,6 +74,11 @@ class Reducer(Transformer):
         with renaming({"Y": "X"}):
             return self.result_.inverse_transform(X, **self._running())
 
+    def novelty(self, X: Data) -> Floats:
+        """How far each new row lies from what the fit has seen. Most score under 1."""
+        check_is_fitted(self)
+        return self.result_.novelty(self._read(X, reset=False), **self._running())
+
     def score(self, X: Data, y: Data = None) -> float:
         """The ``auc`` of `lowdim.quality` for these rows, once placed on the map.
 

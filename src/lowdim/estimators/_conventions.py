@@ -25,6 +25,8 @@ from lowdim._data.spaces.metrics import (
 
 def validated(estimator: Any, X: Data, metric: Any, *, reset: bool) -> Data:
     """Frames keep their labels and Dask arrays stay lazy. The methods check values."""
+    if not reset and frames.is_record(X):
+        return X
     if metric == PRECOMPUTED or frames.is_frame(X):
         X = frames.native_table(X, "X")
     as_it_is = frames.is_frame(X) or frames.is_instance(X, "dask.array", "Array")

@@ -10,10 +10,10 @@ from lowdim._core.types import Data, Floats, Precision
 from lowdim._data.spaces.space import Space
 from lowdim._data.table import Table
 from lowdim._graph.copies import Originals
-from lowdim._graph.geodesics import straightened
+from lowdim._graph.geodesics import straightened, vertex_index
 from lowdim._methods.base.nearness import nearness_in
 from lowdim._methods.base.novelty import Scorer
-from lowdim._methods.base.placer import Placer
+from lowdim._methods.base.placer import KeptRows, Placer
 
 
 def precision_of(array: Floats) -> Precision:
@@ -30,6 +30,9 @@ class ByDistance(Placer):
 
     def scorer(self, units: Floats | None) -> Scorer:
         return nearness_in(self.space)
+
+    def kept_rows(self) -> KeptRows:
+        return KeptRows(vertex_index(self.space).space)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return self.space.read(X, columns)

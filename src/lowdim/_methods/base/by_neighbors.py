@@ -16,7 +16,7 @@ from lowdim._graph.informative import IdleLinks
 from lowdim._graph.search.index import Index
 from lowdim._methods.base.nearness import Nearness
 from lowdim._methods.base.novelty import Scorer
-from lowdim._methods.base.placer import Placer
+from lowdim._methods.base.placer import KeptRows, Placer
 
 
 @record()
@@ -44,6 +44,9 @@ class ByNeighbors(Placer):
 
     def scorer(self, units: Floats | None) -> Scorer:
         return Nearness(self.index)
+
+    def kept_rows(self) -> KeptRows:
+        return KeptRows(straightened(self.index.space), self.places)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return self.index.read(X, columns)

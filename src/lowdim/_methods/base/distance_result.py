@@ -4,10 +4,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from lowdim._core.archive import ROW_FIELDS, holds
 from lowdim._core.records import record
 from lowdim._core.types import Floats, Ints
-from lowdim._data.spaces.metrics import Metric, formula_of, straight
+from lowdim._data.spaces.metrics import Metric
 from lowdim._graph.geodesics import straightened
 from lowdim._graph.kmeans.codebook import Codebook
 from lowdim._graph.landmarks.sampling import random_rows
@@ -34,14 +33,6 @@ class DistanceResult(Projection):
     def _why_rows_are_needed(self) -> str | None:
         if self.codebook is not None:
             return self.codebook._why_rows_are_needed()
-        if (
-            holds(self._placer, ROW_FIELDS)
-            and formula_of(straight(self._metric)).averaged
-        ):
-            return (
-                "it places new rows by their distances to training rows. Fit it with "
-                "prototypes=, which are means of rows"
-            )
         return super()._why_rows_are_needed()
 
     def _summary(self) -> list[str]:

@@ -15,7 +15,7 @@ from lowdim._data.spaces.vector_space import vector_space
 from lowdim._data.table import Table
 from lowdim._methods.base.interpolation import interpolation
 from lowdim._methods.base.novelty import Scorer
-from lowdim._methods.base.placer import Blocking, Placer
+from lowdim._methods.base.placer import Blocking, KeptRows, Placer
 
 
 class Frame(NamedTuple):
@@ -97,6 +97,16 @@ class Framed(Placer):
     def scorer(self, units: Floats | None) -> Scorer:
         return self.inner.scorer(units)
 
+    def kept_rows(self) -> KeptRows | None:
+        kept = self.inner.kept_rows()
+        if kept is None or kept.places is None:
+            return kept
+        return kept._replace(places=self.moved(kept.places))
+
+    @property
+    def tears(self) -> bool:
+        return self.inner.tears
+
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return self.inner.read(X, columns)
 
@@ -115,19 +125,21 @@ class Framed(Placer):
 
     @functools.cached_property
     def _inverse(self) -> Placer:
-        if self.anchors is None or self.places is None:
-            raise ValueError(
-                "This map was fitted to precomputed values, or to categories or dates, "
-                "so it has no features to map back to. Fit it to rows of numbers, or "
-                "look up the training rows that lie nearest on the map."
-            )
-        return self._interpolate(self.places, self.anchors)
+        return inverse_between(self.places, self.anchors)
 
     def _is_consistent(self) -> bool:
         return (self.anchors is None) == (self.places is None)
 
-    def _interpolate(self, places: Floats, anchors: Floats) -> Placer:
-        # Rows on nearly one spot are no copies, so the places count as they stand.
-        space = dataclasses.replace(vector_space(places, "euclidean"), hashed=False)
-        # Neighbours on a map differ by all that it left out, which is no tear.
-        return interpolation(space, anchors, slack=6.0)
+
+def inverse_between(places: Floats | None, anchors: Floats | None) -> Placer:
+    """What maps points back, by interpolation between rows whose places are known."""
+    if anchors is None or places is None:
+        raise ValueError(
+            "This map was fitted to precomputed values, or to categories or dates, "
+            "so it has no features to map back to. Fit it to rows of numbers, or "
+            "look up the training rows that lie nearest on the map."
+        )
+    # Rows on nearly one spot are no copies, so the places count as they stand.
+    space = dataclasses.replace(vector_space(places, "euclidean"), hashed=False)
+    # Neighbours on a map differ by all that it left out, which is no tear.
+    return interpolation(space, anchors, slack=6.0)

@@ -9,6 +9,7 @@ from lowdim._core.machine import require_memory
 from lowdim._core.records import Record
 from lowdim._core.types import Data, Floats
 from lowdim._data.rows import read_table
+from lowdim._data.spaces.space import Space
 from lowdim._data.table import Table
 from lowdim._methods.base.novelty import Residual, Scorer
 
@@ -18,6 +19,16 @@ class Blocking(NamedTuple):
 
     cost: float
     least: int
+
+
+class KeptRows(NamedTuple):
+    """The rows or prototypes that a placer keeps, under a straight metric.
+
+    `places` is None unless they are at hand, and the rows are distinct.
+    """
+
+    space: Space
+    places: Floats | None = None
 
 
 class Placer(Record):
@@ -54,6 +65,14 @@ class Placer(Record):
     def scorer(self, units: Floats | None) -> Scorer:
         """What measures a row's novelty. A placer that keeps rows has a better one."""
         return Residual(self, units, rank=self.shape[1] + 1)
+
+    def kept_rows(self) -> KeptRows | None:
+        return None
+
+    @property
+    def tears(self) -> bool:
+        """Whether the map parts clusters by voids, in which no row belongs."""
+        return False
 
     def as_seen(self, rows: Any) -> Any:
         """Rows in the form that `restore` gives back."""

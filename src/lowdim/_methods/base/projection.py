@@ -13,16 +13,17 @@ from lowdim._core.types import Data, Floats, Frame, Progress
 from lowdim._data import labelled
 from lowdim._data.labels import RowLabels
 from lowdim._data.matching import axis_names, match_axes, row_index
-from lowdim._data.options import check_choice
+from lowdim._data.options import check_choice, check_count
 from lowdim._data.rows import read_table
 from lowdim._data.table import Table
 from lowdim._methods.base.calibration import HeldOut, calibrate
+from lowdim._methods.base.compact import AmongMeans, compacted, has_means
 from lowdim._methods.base.novelty import Novelty, Residual, Scorer, scores
 from lowdim._methods.base.outliers import LED_BY_OUTLIERS, warn_of_taken_axes
-from lowdim._methods.base.placer import Placer
+from lowdim._methods.base.placer import KeptRows, Placer
 
 # The shapes of the fields that `to_frame` can label.
-TABULAR = {("n", "p"), ("n",), ("s",), ("p", "d"), ("d", "p"), ("d",)}
+TABULAR = {("n", "p"), ("n",), ("c", "p"), ("s",), ("p", "d"), ("d", "p"), ("d",)}
 
 
 @record()
@@ -195,6 +196,54 @@ class Projection(Saveable):
         assert self._novelty is not None
         return self._novelty.scorer(self._placer)
 
+    def compact(
+        self, m: int = 2000, *, workers: int | None = None, progress: Progress = "auto"
+    ) -> "Projection":
+        """A small model of this map that keeps no training row, to serve or to share.
+
+        The map is cut into cells, and the model keeps each cell's mean row and mean
+        place. It has `transform`, `inverse_transform` and `novelty`, and can be saved
+        with ``rows=False``. The metric must have means, as the Euclidean, the cosine
+        and "mixed" do.
+
+        Parameters
+        ----------
+        m : int, default 2000
+            The most means to keep. Each is of at least five distinct rows.
+        $workers
+        $progress
+
+        Returns
+        -------
+        Projection
+            Its `embedding` holds the places of the means. A model that keeps no rows
+            returns itself.
+
+        Examples
+        --------
+        >>> import lowdim
+        >>> X = lowdim.datasets.swiss_roll(1000).data
+        >>> small = lowdim.isomap(X).compact(100)
+        >>> len(small) <= 100, small.transform(X[:4]).shape
+        (True, (4, 2))
+        """
+        m = check_count("m", m, least=2)
+        with running(workers, progress):
+            if (reason := self._why_rows_are_needed()) is None:
+                return self
+            if (kept := self._kept_rows()) is None:
+                raise ValueError(f"This model cannot be made compact: {reason}.")
+            if not has_means(kept.space):
+                raise ValueError(
+                    "A compact model keeps means of rows, and under this model's "
+                    "metric rows have no mean. Fit it to the rows under a metric such "
+                    "as 'euclidean', 'cosine', 'hellinger' or 'mixed'."
+                )
+            placer, rows = compacted(self._placer, *kept, m)
+            fields = common_fields("", rows, placer, placer.places, averaged=True)
+            fields |= {"_method": self._method, "_columns": self._columns}
+            return CompactResult(**fields)
+
     def to_frame(self, field: str = "embedding") -> Frame:
         """A field as a pandas DataFrame, labelled as the input was.
 
@@ -219,7 +268,8 @@ class Projection(Saveable):
             and getattr(self, each.name) is not None
         }
         chosen = tabular[check_choice("field", field, tabular)]
-        values, index = getattr(self, field), self._columns
+        values = getattr(self, field)
+        index = self._columns if "d" in (chosen.axes or ()) else None
         if chosen.axes == ("p", "d"):
             values = values.T
         elif chosen.per_row:
@@ -256,9 +306,33 @@ class Projection(Saveable):
         parts = [rows, f"{d} -> {p} columns", *self._summary()]
         return f"<{self._method}: {', '.join(parts)}>"
 
+    def _kept_rows(self) -> KeptRows | None:
+        return self._placer.kept_rows()
+
+    def _way_without_rows(self) -> str:
+        kept = self._kept_rows()
+        if kept is None or not has_means(kept.space):
+            return super()._way_without_rows()
+        return "Save its compact(), which keeps only means of rows"
+
     def _summary(self) -> list[str]:
         parts = [f"{name}={_brief(getattr(self, name))}" for name in self._figures]
         return parts + ["not converged"] * (not getattr(self, "converged", True))
+
+
+@record("compact_result")
+class CompactResult(Projection):
+    """What `compact` gives. Its embedding is of the cells, so it is always saved."""
+
+    embedding: Annotated[Floats, "c p"]
+    _placer: Annotated[AmongMeans, "d p"]
+
+    def __repr__(self) -> str:
+        d, p = self._placer.shape
+        return f"<{self._method}, compact: {len(self):,} means, {d} -> {p} columns>"
+
+    def _why_rows_are_needed(self) -> None:
+        return None
 
 
 def common_fields(

@@ -17,7 +17,7 @@ from lowdim._data.options import check_choice, check_count, check_rng
 from lowdim._data.spaces.metrics import Metric
 from lowdim._data.spaces.space import Space
 from lowdim._data.table import Table
-from lowdim._methods.base.placer import Placer
+from lowdim._methods.base.placer import KeptRows, Placer
 from lowdim._methods.base.projection import common_fields
 from lowdim._methods.linear.factorial import Ordination
 from lowdim._methods.linear.weighted import Weighted
@@ -261,6 +261,10 @@ class ConstrainedResult(Ordination):
 
     def _other_tables(self) -> dict[str, Any]:
         return {"variable_embedding": self._variable_names}
+
+    def _kept_rows(self) -> KeptRows | None:
+        """With `given`, a row's place depends on more than the row itself."""
+        return super()._kept_rows() if self._removal.given is None else None
 
     def _why_rows_are_needed(self) -> str | None:
         for terms in filter(None, (self._removal.terms, self._removal.given)):

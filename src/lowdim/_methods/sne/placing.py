@@ -41,6 +41,10 @@ class Attracted(ByNeighbors):
     def cost(self) -> float:
         return self.index.cost + 15 * self.k**2
 
+    @property
+    def tears(self) -> bool:
+        return True
+
     def place_among(self, rows: Any, distances: Floats, nearest: Ints) -> Floats:
         # A row that nearly equals a training row keeps close to it.
         closeness = distances[:, 0] / np.maximum(distances[:, :2].max(axis=1), 1e-300)

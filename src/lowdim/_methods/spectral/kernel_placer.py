@@ -11,13 +11,14 @@ from lowdim._core.records import record
 from lowdim._core.threads import spans
 from lowdim._core.types import Data, Floats
 from lowdim._data.spaces.rows import fit_space
+from lowdim._data.spaces.space import Space
 from lowdim._data.spaces.vector_space import vector_space
 from lowdim._data.table import Table
 from lowdim._graph.search.index import Index
-from lowdim._methods.base.framed import Framed
+from lowdim._methods.base.framed import Framed, inverse_between
 from lowdim._methods.base.nearness import Nearness, nearness_in
 from lowdim._methods.base.novelty import Scorer
-from lowdim._methods.base.placer import Placer
+from lowdim._methods.base.placer import KeptRows, Placer
 from lowdim._methods.spectral.kernels import (
     Given,
     OfVectors,
@@ -51,16 +52,23 @@ class KernelRows(Scorer):
 
     @functools.cached_property
     def _nearness(self) -> Nearness:
-        if isinstance(self.similarity, SparseSimilarity):
-            rows = self.similarity.squares.rows
-        elif isinstance(self.similarity, OfVectors):
-            rows = self.similarity.rows
-        else:
+        if (space := _euclidean_space(self.similarity)) is None:
             raise ValueError(
                 "A row's values under a precomputed kernel leave out its own, so they "
                 "do not say how far away it is. Fit to the rows, or to distances."
             )
-        return nearness_in(fit_space(rows, "euclidean", Table(rows)))
+        return nearness_in(space)
+
+
+def _euclidean_space(similarity: Similarity) -> Space | None:
+    """Of the rows that a kernel keeps. A precomputed kernel has none."""
+    if isinstance(similarity, SparseSimilarity):
+        rows = similarity.squares.rows
+    elif isinstance(similarity, OfVectors):
+        rows = similarity.rows
+    else:
+        return None
+    return fit_space(rows, "euclidean", Table(rows))
 
 
 @record("by_kernel")
@@ -86,6 +94,10 @@ class ByKernel(Placer):
     def scorer(self, units: Floats | None) -> Scorer:
         return KernelRows(self.similarity)
 
+    def kept_rows(self) -> KeptRows | None:
+        space = _euclidean_space(self.similarity)
+        return None if space is None else KeptRows(space)
+
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
         return self.similarity.read(X, columns)
 
@@ -102,9 +114,13 @@ class Folded(Framed):
     and not any one of them. Where it does not, held-out anchors choose no smoothing.
     """
 
-    def _interpolate(self, places: Floats, anchors: Floats) -> Placer:
-        k = self._best_smoothing(places, anchors)
-        return super()._interpolate(places, _local_means(places, anchors, k))
+    @functools.cached_property
+    def _inverse(self) -> Placer:
+        places, anchors = self.places, self.anchors
+        if places is not None and anchors is not None:
+            k = self._best_smoothing(places, anchors)
+            anchors = _local_means(places, anchors, k)
+        return inverse_between(places, anchors)
 
     def _best_smoothing(self, places: Floats, anchors: Any) -> int:
         if len(places) < 2 * PARTS:
@@ -117,7 +133,7 @@ class Folded(Framed):
             kept = np.setdiff1d(order, held)
             for k in errors:
                 means = _local_means(places[kept], anchors[kept], k)
-                trial = super()._interpolate(places[kept], means)
+                trial = inverse_between(places[kept], means)
                 for some in spans(len(held), 4 * anchors.shape[1]):
                     rows = held[some]
                     misses = trial.place_all(Table(places[rows])) - anchors[rows]
