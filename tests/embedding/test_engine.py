@@ -13,11 +13,11 @@ import lowdim
 from lowdim._core.numerics.lists import as_matrix
 from lowdim._data.spaces.vector_space import vector_space
 from lowdim._graph.graph import neighbor_graph
+from lowdim._graph.weights import by_rank
 from lowdim._methods.sne import affinities as links
 from lowdim._methods.sne import forces
 from lowdim._methods.sne.affinities import (
     by_perplexity,
-    by_rank,
     far_links,
     tightness,
 )

@@ -51,29 +51,6 @@ def by_perplexity(distances: Floats, perplexity: float) -> Floats:
     return weights
 
 
-# With this offset, 24 links keep the 10 and the 100 nearest about as well as t-SNE. A
-# smaller one favours the nearest two or three, and a larger one the nearest hundred.
-RANK_OFFSET = 0.85
-
-
-def by_rank(distances: Floats, offset: float = RANK_OFFSET) -> Floats:
-    """p(j|i) ∝ 1 / (rank + offset), from each row's ascending distances.
-
-    Tied neighbours share their weights equally, and an infinite distance gets none.
-    """
-    n, k = distances.shape
-    weights = np.tile(1 / (np.arange(1, k + 1, dtype=np.float32) + offset), (n, 1))
-    begins = np.ones((n, k), bool)
-    begins[:, 1:] = distances[:, 1:] > distances[:, :-1] * (1 + TIED_IN_SINGLE)
-    if len(tied := np.flatnonzero(~begins.all(axis=1))):
-        runs = np.cumsum(begins[tied]) - 1
-        means = np.bincount(runs, weights[tied].ravel()) / np.bincount(runs)
-        weights[tied] = means[runs].reshape(-1, k)
-    weights *= np.isfinite(distances)
-    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
-    return weights
-
-
 def near_links(
     graph: Graph, weigh: Callable[[Floats], Floats], density: float
 ) -> csr_array:
@@ -95,12 +72,6 @@ def near_links(
 
     each(fill, spans(len(graph), 20 * distances.shape[1]), "affinities")
     return as_matrix(graph.indices, weights, len(graph))
-
-
-def given_links(strengths: csr_array) -> csr_array:
-    """The caller's own affinities, scaled so that a row sums to 1 on average."""
-    strengths = strengths / strengths.max()  # Their sum could overflow.
-    return (strengths * (strengths.shape[0] / strengths.sum())).astype(np.float32)
 
 
 def scale_rows(links: csr_array, factors: Floats) -> None:

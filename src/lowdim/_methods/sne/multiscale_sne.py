@@ -14,20 +14,19 @@ from lowdim._graph.graph import Graph
 from lowdim._graph.landmarks.coordinates import landmark_coordinates
 from lowdim._graph.landmarks.sampling import check_dimension
 from lowdim._graph.of_source import graph_of, read_for_graph
+from lowdim._graph.weights import NEAR_LINKS, by_rank, given_links
 from lowdim._methods.sne.affinities import (
     DATA_AXES,
     Affinities,
-    by_rank,
     far_links,
-    given_links,
     near_links,
 )
 from lowdim._methods.sne.descent import Phase, Settings
 from lowdim._methods.sne.fitting import SNEResult, Steering, check_options, embed
 from lowdim._methods.sne.supervision import Supervision
 
-# Each row has this many near links, and its far links carry this share of P.
-NEAR_LINKS, FAR_SHARE = 24, 0.2
+# The far links carry this share of P.
+FAR_SHARE = 0.2
 
 # The kernel's tail, as the data's dimension passes these bounds. A heavy tail makes
 # room for the many neighbours of high dimensions, and opens gaps between clusters. In

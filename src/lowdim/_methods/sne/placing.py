@@ -7,8 +7,8 @@ import numpy as np
 from lowdim._core.records import record
 from lowdim._core.types import Floats, Ints
 from lowdim._graph.search.index import Index
+from lowdim._graph.weights import by_rank
 from lowdim._methods.base.by_neighbors import ByNeighbors
-from lowdim._methods.sne.affinities import by_rank
 
 # More neighbours than these, or more steps, move a row very little.
 NEIGHBOURS, STEPS = 15, 8

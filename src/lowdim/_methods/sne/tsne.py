@@ -13,11 +13,11 @@ from lowdim._data.spaces.metrics import Metric
 from lowdim._graph.landmarks.coordinates import landmark_coordinates
 from lowdim._graph.landmarks.sampling import check_dimension
 from lowdim._graph.of_source import graph_of, read_for_graph
+from lowdim._graph.weights import given_links
 from lowdim._methods.sne.affinities import (
     DATA_AXES,
     Affinities,
     by_perplexity,
-    given_links,
     near_links,
 )
 from lowdim._methods.sne.descent import Phase, Settings
