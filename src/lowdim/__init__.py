@@ -22,6 +22,8 @@ from lowdim._graph.distances import distances
 from lowdim._graph.kmeans.codebook import Codebook
 from lowdim._graph.neighbors import Neighbors, neighbors
 from lowdim._methods.base.projection import Projection
+from lowdim._methods.clustering.cluster import cluster
+from lowdim._methods.clustering.result import Clustering
 from lowdim._methods.linear.autoencoder import AutoencoderResult, autoencoder
 from lowdim._methods.linear.correspondence_analysis import correspondence_analysis
 from lowdim._methods.linear.factor_result import FactorResult
@@ -77,6 +79,7 @@ __all__ = [
     "CCAResult",
     "CDAResult",
     "ClassicalMDSResult",
+    "Clustering",
     "Codebook",
     "Comparison",
     "ConstrainedResult",
@@ -116,6 +119,7 @@ __all__ = [
     "cca",
     "cda",
     "classical_mds",
+    "cluster",
     "compare",
     "correspondence_analysis",
     "datasets",

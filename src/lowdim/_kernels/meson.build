@@ -18,6 +18,7 @@ kernels = {
   'embedding/steps': ['f32'],
   'embedding/tree': ['f32'],
   'graphs/dijkstra': ['f64'],
+  'graphs/leiden': ['f32'],
   'graphs/paths': ['f32', 'f64'],
   'learning/factors': ['f32', 'f64'],
   'learning/neurons': ['f32', 'f64'],

@@ -5,9 +5,10 @@ from lowdim._core.files import File
 from lowdim._graph.kmeans.codebook import Codebook
 from lowdim._graph.neighbors import Neighbors
 from lowdim._methods.base.projection import Projection
+from lowdim._methods.clustering.result import Clustering
 
 
-def load(path: File) -> Projection | Codebook | Neighbors:
+def load(path: File) -> Projection | Clustering | Codebook | Neighbors:
     """Open a result, a codebook or a search that its ``save`` method wrote.
 
     No code in the file is run, and all of it is checked before any is used.
@@ -19,7 +20,7 @@ def load(path: File) -> Projection | Codebook | Neighbors:
 
     Returns
     -------
-    Projection, Codebook or Neighbors
+    Projection, Clustering, Codebook or Neighbors
         Of the class that was saved.
 
     Raises

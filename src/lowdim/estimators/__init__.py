@@ -52,6 +52,7 @@ from lowdim.estimators._classes import (  # noqa: E402
     SelectFeatures,
     TruncatedSVD,
 )
+from lowdim.estimators._cluster import Cluster  # noqa: E402
 from lowdim.estimators._neighbors import KNeighborsTransformer  # noqa: E402
 
 __all__ = [
@@ -69,6 +70,7 @@ __all__ = [
     "Autoencoder",
     "CanonicalCorrespondence",
     "ClassicalMDS",
+    "Cluster",
     "CorrespondenceAnalysis",
     "DiffusionMap",
     "Isomap",

@@ -31,7 +31,14 @@ FARTHEST = 10
 
 
 def landmark_coordinates(graph: Graph, most: int, rng: np.random.Generator) -> Floats:
-    """Up to `most` float32 coordinates of order 1 for each vertex, widest first.
+    """Up to `most` float32 coordinates of order 1 for each vertex, widest first."""
+    return coordinates_with_shares(graph, most, rng)[0]
+
+
+def coordinates_with_shares(
+    graph: Graph, most: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """The coordinates, and the share of the landmarks' variance that each axis holds.
 
     A graph alone is measured along its paths.
     """
@@ -39,7 +46,8 @@ def landmark_coordinates(graph: Graph, most: int, rng: np.random.Generator) -> F
     if not space.keeps_distances:
         chosen = rng.permutation(n)[:GRAPH_LANDMARKS]
         paths = _path_lengths(graph, chosen)
-        return _placing(paths[chosen], most)(paths)
+        from_paths, shares = _placing(paths[chosen], most)
+        return from_paths(paths), shares
 
     chosen = rng.permutation(n)[:LANDMARKS]
     delta = space.subset(chosen).matrix(np.float64)
@@ -47,17 +55,18 @@ def landmark_coordinates(graph: Graph, most: int, rng: np.random.Generator) -> F
     landmarks, delta = space.subset(chosen[usual]), delta[np.ix_(usual, usual)]
     resolves = 1e-6 < delta.max() < 200 * np.median(np.sort(delta)[:, 1])
     dtype = np.float32 if n > FEW_ROWS and resolves else np.float64
-    from_distances = _placing(delta.astype(dtype), most)
+    from_distances, shares = _placing(delta.astype(dtype), most)
 
     def place(rows: slice) -> Floats:
         own = space.own_rows(np.arange(rows.start, rows.stop))
         return from_distances(landmarks.distances(own, dtype))
 
     place(slice(0, 1))  # Fills the caches on all workers.
-    return np.vstack(each(place, spans(n, 2 * landmarks.cost, 96), "landmarks"))
+    blocks = each(place, spans(n, 2 * landmarks.cost, 96), "landmarks")
+    return np.vstack(blocks), shares
 
 
-def _placing(among: Floats, most: int) -> Callable[[Floats], Floats]:
+def _placing(among: Floats, most: int) -> tuple[Callable[[Floats], Floats], Floats]:
     """From the distances among the landmarks, what places rows by those to them."""
     unit = float(among.max()) or 1.0
     scaling = landmark_scaling(among / unit, most)
@@ -66,7 +75,7 @@ def _placing(among: Floats, most: int) -> Callable[[Floats], Floats]:
         delta /= np.maximum(delta[:, :1] / FARTHEST, unit)
         return scaling.place(delta).astype(np.float32)
 
-    return place
+    return place, scaling.eigenvalues / (scaling.trace or 1)
 
 
 def _path_lengths(graph: Graph, sources: Ints) -> Floats:
