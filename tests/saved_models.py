@@ -51,6 +51,7 @@ def fit_all():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", lowdim.LowdimWarning)
         from_rows = {method.name: method(X) for method in METHODS} | {
+            "clustering": lowdim.cluster(X, 3),
             "codebook": lowdim.quantize(X, 5),
             "codebook_curvilinear": lowdim.quantize(X, 5, metric=curved),
             "pca_labelled": lowdim.pca(labelled),
@@ -126,6 +127,8 @@ def outputs(model, new):
     """What a model makes of new rows, there and back."""
     if isinstance(model, lowdim.Codebook):
         return {"there": (labels := model.encode(new)), "back": model.decode(labels)}
+    if isinstance(model, lowdim.Clustering):
+        return {"there": model.predict(new)}
     if isinstance(model, lowdim.Neighbors):
         return dict(zip(("there", "distances"), model.query(new), strict=True))
     Y = model.transform(new)

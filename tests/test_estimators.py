@@ -26,7 +26,7 @@ from lowdim import estimators
 from lowdim._assess.reading import own_metric
 from lowdim._data.spaces.metrics import straight
 
-REDUCERS = [name for name in estimators.__all__ if name != "KNeighborsTransformer"]
+REDUCERS = sorted(set(estimators.__all__) - {"Cluster", "KNeighborsTransformer"})
 CLASSES = [getattr(estimators, name) for name in REDUCERS]
 OWN_NAMES = {
     "n_components": "p",
