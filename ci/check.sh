@@ -19,7 +19,7 @@ ruff format --check
 cython-lint $(find src -name '*.pyx' -o -name '*.pxd')
 PYTHONPATH=src lint-imports --no-cache --no-logo
 
-pip install --quiet ".[test]" pytest-xdist duckdb igraph openTSNE playwright scanpy
+pip install --quiet ".[test]" pytest-xdist duckdb harmonypy igraph openTSNE playwright scanpy
 pytest --numprocesses=auto --dist=worksteal
 mypy
 sphinx-build --quiet --fail-on-warning docs "$scratch/manual"

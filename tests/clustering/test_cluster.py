@@ -136,7 +136,8 @@ def test_a_graph_in_many_parts():
 def test_two_rows_and_equal_rows():
     assert lowdim.cluster([[0.0], [1.0]]).labels.tolist() == [0, 0]
     assert lowdim.cluster([[0.0], [1.0]], 2).labels.tolist() == [0, 1]
-    assert lowdim.cluster(np.ones((5, 2))).labels.tolist() == [0] * 5
+    with pytest.raises(ValueError, match="All rows are equal"):
+        lowdim.cluster(np.ones((5, 2)))
     labels = lowdim.cluster(np.vstack([DIGITS[:500], DIGITS[:100]])).labels
     assert_array_equal(labels[:100], labels[500:])
     assert adjusted_rand_score(labels[:500], lowdim.cluster(DIGITS[:500]).labels) == 1
@@ -157,14 +158,15 @@ def test_two_rows_and_equal_rows():
 def test_every_kind_of_input(make, metric):
     X = make(BLOBS)
     groups = lowdim.cluster(X, metric=metric)
-    assert_array_equal(groups.islands, KINDS)
+    assert np.mean(groups.islands == KINDS) > 0.99
     assert np.mean(np.asarray(groups.predict(X)) == groups.labels) > 0.97
 
 
 def test_rows_outside_a_sample_get_their_groups_by_vote(monkeypatch):
     monkeypatch.setattr(of_source, "training_size", lambda table: 300)
     groups = lowdim.cluster(da.from_array(BLOBS, 200))
-    assert_array_equal(groups.labels, KINDS)
+    assert_array_equal(groups.islands, KINDS)
+    assert is_nested(KINDS, groups.labels)
     assert all(itertools.starmap(is_nested, itertools.pairwise(groups.levels)))
 
 

@@ -10,7 +10,8 @@ from lowdim._core.types import Data
 from lowdim._data.source import Source
 from lowdim._graph.graph import DEFAULT_K
 from lowdim._graph.neighbors import neighbors
-from lowdim._methods.sne.multiscale_sne import NEAR_LINKS, multiscale_sne
+from lowdim._graph.weights import NEAR_LINKS
+from lowdim._methods.sne.multiscale_sne import multiscale_sne
 from lowdim._methods.sne.tsne import DEFAULT_PERPLEXITY, tsne
 from lowdim._methods.spectral.diffusion_map import diffusion_map
 from lowdim._methods.spectral.isomap import isomap

@@ -28,8 +28,9 @@ FITTED_POINTS = 1000
 # the faint axes of a curved sheet to pull any two of its slices apart.
 SHRINKAGE = 0.003
 
-# A valley is beyond doubt if it is deep enough by this many standard errors.
-BEYOND_DOUBT = 2.0
+# A valley is beyond doubt if it is deep enough by this many standard errors, and
+# likely by this many.
+BEYOND_DOUBT, LIKELY = 2.5, 0.5
 
 # Only the groups with the most links to a group are tested against it: so many to find
 # its island, and so many to find a valley at its border. The line to a group that only
@@ -71,10 +72,10 @@ def islands_of(level: Level, points: Floats, margin: float = BEYOND_DOUBT) -> In
 def clouds_of(level: Level, points: Floats) -> Ints:
     """Join the groups that are mere slices of one featureless cloud.
 
-    The density must not even seem to dip between them, and no adjacent two may have a
-    valley. So a continuum with ridges in it stays cut.
+    No likely valley may part the cloud, and no adjacent two of its slices may have a
+    clear one. So a continuum with ridges in it stays cut.
     """
-    members, island = _members(level, points), islands_of(level, points, margin=0)
+    members, island = _members(level, points), islands_of(level, points, LIKELY)
     stays_cut = np.bincount(island[level.labels]) > LARGEST_CLOUD * len(points)
     for a, b in _most_linked_pairs(level.groups, ADJACENT_GROUPS):
         if island[a] == island[b] and not stays_cut[island[a]]:

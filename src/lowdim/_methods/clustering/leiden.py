@@ -69,7 +69,7 @@ class Network:
             lambda groups: kernel.aggregate(*job, sums, groups.start, groups.stop),
             spans(len(sizes), 5 * room / len(sizes)),
         )
-        count, degrees = first_edge[-1], np.bincount(labels, self.degrees)
+        count, degrees = first_edge[-1], _totals(labels, self.degrees)
         return Network(
             weights[:count].copy(), heads[:count].copy(), first_edge, degrees
         )
@@ -127,7 +127,7 @@ def renumbered(labels: Ints) -> Ints:
 def _moved(network: Network, price: float, labels: Ints) -> Ints:
     """Move single vertices to other groups, until no such move gains."""
     n, labels = len(network), labels.copy()
-    totals, waiting = np.bincount(labels, network.degrees, 2 * n), np.ones(n, np.uint8)
+    totals, waiting = _totals(labels, network.degrees, 2 * n), np.ones(n, np.uint8)
     job = (
         *network.arrays,
         network.degrees,
@@ -148,11 +148,15 @@ def _refined(network: Network, price: float, labels: Ints) -> Ints:
     pieces, cuts = network.singletons(), np.empty(n)
     groups = (*network.arrays, labels, cuts)
     each(lambda own: kernel.links_inside(*groups, own.start, own.stop), network.blocks)
-    totals = np.bincount(labels, degrees, 2 * n)
+    totals = _totals(labels, degrees, 2 * n)
     state = pieces, degrees.copy(), cuts, *_scratch(n)
     job = (*network.arrays, degrees, price, labels, totals, *state)
     one_by_one(lambda own: kernel.refine(*job, own.start, own.stop), network.blocks)
     return pieces
+
+
+def _totals(labels: Ints, degrees: Floats, count: int = 0) -> Floats:
+    return np.bincount(labels, degrees, count).astype(np.float64, copy=False)
 
 
 def _scratch(n: int) -> tuple[Floats, Ints]:

@@ -32,7 +32,7 @@ def default_level(network: Network, points: Floats) -> Level:
 
 
 def _worth(level: Level) -> float:
-    count = max(np.count_nonzero(level.groups.degrees), 1)
+    count = np.count_nonzero(level.groups.degrees) or 1
     return level.groups.modularity() - PRICE_OF_GROUPS * float(np.log(count))
 
 

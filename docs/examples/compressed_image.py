@@ -42,5 +42,5 @@ for ax, (name, (restored, ratio)) in zip(axes.flat, versions.items(), strict=Tru
     ax.imshow(restored, cmap="gray", vmin=0, vmax=255)
     ax.set(title=title, xticks=[], yticks=[])
 
-figure.savefig("compression.png", dpi=120)
-print("wrote compression.png")
+figure.savefig("compressed_image.png", dpi=120)
+print("wrote compressed_image.png")
