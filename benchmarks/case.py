@@ -42,19 +42,3 @@ class Case:
 class Timed:
     output: Any
     seconds: float
-
-
-@dataclasses.dataclass(frozen=True)
-class Sweep:
-    """A case on `sizes` rows of each kind in `workloads.KINDS`, in place of its data.
-
-    `prepare` turns the rows into what the case's `data` would have returned.
-    `again(data, seed)` runs the peer from another start, where quality is an error.
-    """
-
-    name: str
-    case: Case
-    sizes: tuple[int, ...]
-    kinds: tuple[str, ...] = ("digits", "abalone", "MNIST", "roll", "mixture")
-    prepare: Callable[[Any], Any] = lambda X: X
-    again: Callable[[Any, int], Any] | None = None

@@ -240,6 +240,22 @@ def counts_50():
     return lowdim.pca(counts(), 50).embedding
 
 
+def labelled_customers(n=100_000):
+    """A frame of 10 skewed amounts and 10 categories, which follow 8 segments."""
+    import pandas as pd
+
+    rng = np.random.default_rng(0)
+    labels = rng.integers(8, size=n)
+    traits = rng.normal(size=(8, 4))[labels] + rng.normal(0, 0.5, (n, 4))
+    scores = traits @ rng.normal(0, 0.5, (4, 20)) + rng.normal(0, 0.5, (n, 20))
+    columns = {f"amount {at}": np.exp(scores[:, at] / 2) for at in range(10)}
+    for at in range(10):
+        levels = [f"level {number}" for number in range(2 + at)]
+        cut = pd.qcut(scores[:, 10 + at], len(levels), labels=levels)
+        columns[f"category {at}"] = cut.as_unordered()
+    return pd.DataFrame(columns), labels
+
+
 # For each kind of data, a function from the fewest rows wanted to its table.
 KINDS = {
     "digits": lambda n: digits(),

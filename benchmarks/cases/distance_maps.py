@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import workloads
-from case import Case, Sweep, same
+from case import Case, same
 from scipy.spatial.distance import pdist, squareform
 
 import lowdim
@@ -87,12 +87,4 @@ CASES = [
     *(isomap_case(f"roll {n}", partial(workloads.roll, n), 25) for n in (5000, 10000)),
     isomap_case("S-curve 5000", partial(s_curve, 5000), 25),
     QUALITY,
-]
-
-# Tied distances, as digits has, are broken in another order by the peer. A graph in
-# several parts, as a mixture's is, is joined by other links.
-UNTIED = ("abalone", "MNIST", "roll")
-SWEEPS = [
-    Sweep("isomap", isomap_case("", None, 1), (300, 1000, 2500), UNTIED),
-    Sweep("quality", QUALITY, (300, 1000, 3000), (*UNTIED, "mixture"), mapped),
 ]

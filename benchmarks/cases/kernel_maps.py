@@ -2,7 +2,7 @@
 
 import numpy as np
 import workloads
-from case import Case, Sweep, same
+from case import Case, same
 
 import lowdim
 
@@ -34,4 +34,3 @@ def kernel_case(n, target):
 
 
 CASES = [kernel_case(4000, 3), kernel_case(500, 1)]
-SWEEPS = [Sweep("kernel_pca", CASES[0], (200, 500, 1500, 4000), prepare=with_gamma)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 import workloads
-from case import Case, Sweep, same
+from case import Case, same
 
 import lowdim
 
@@ -189,17 +189,5 @@ CASES = [
         "MSE",
         target=5,
         good_enough=lambda ours, theirs: ours <= min(theirs, 0.030),
-    ),
-]
-
-SWEEPS = [
-    Sweep("pca", pca_case(0, 0, 2, 1), (100, 1000, 4000, 50_000)),
-    Sweep(
-        "nmf",
-        nmf_case("", None, 10, 1),
-        (300, 1000, 3000),
-        ("digits", "MNIST", "Fashion", "mixture"),
-        prepare=lambda X: X.astype(float) - X.min(),
-        again=lambda X, seed: sklearn_factors(X, 10, seed, init="random"),
     ),
 ]

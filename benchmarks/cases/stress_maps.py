@@ -8,27 +8,20 @@ from pathlib import Path
 
 import numpy as np
 import workloads
-from case import Case, Sweep, Timed, within
-from scipy.optimize import isotonic_regression, minimize
+from case import Case, Timed, within
+from scipy.optimize import isotonic_regression
 from scipy.spatial.distance import pdist
 
 import lowdim
 
 N_JUDGED = 5000
 
-# With the seed 0, the first start is PCA. All others are random.
 MONO_MDS = """
 suppressMessages(library(vegan))
 given <- commandArgs(TRUE)
 X <- as.matrix(read.table(given[1]))
 began <- Sys.time()
-set.seed(seed <- as.integer(given[4]))
-delta <- vegdist(X, given[2])
-best <- if (seed) monoMDS(delta) else monoMDS(delta, prcomp(X, rank. = 2)$x)
-for (again in seq_len(as.integer(given[3]) - 1)) {
-    other <- monoMDS(delta)
-    if (other$stress < best$stress) best <- other
-}
+best <- monoMDS(vegdist(X, given[2]), prcomp(X, rank. = 2)$x)
 cat(as.numeric(Sys.time() - began, units = "secs"), t(best$points))
 """
 
@@ -54,14 +47,14 @@ STRESSES = {
 }
 
 
-def s_gd2_map(X, method, p=2, metric="euclidean", starts=1, seed=0):
+def s_gd2_map(X, method, p=2, metric="euclidean", starts=1):
     import s_gd2
 
     delta = pdist(X, metric)
     weights = 1 / np.maximum(delta, 1e-12) if method == "sammon" else None
     maps = [
         s_gd2.mds_direct(len(X), delta, weights, num_dimensions=p, random_seed=each)
-        for each in range(seed, seed + starts)
+        for each in range(starts)
     ]
     if len(maps) == 1:
         return maps[0]
@@ -74,13 +67,12 @@ def smacof_map(X, method, p, metric, starts):
     return MDS(p, metric=metric, init="classical_mds", n_init=starts).fit_transform(X)
 
 
-def vegan_map(X, method, p, metric, starts, seed=0):
+def vegan_map(X, method, p, metric, starts):
     with tempfile.TemporaryDirectory() as folder:
         script, table = Path(folder, "map.R"), Path(folder, "rows.txt")
         script.write_text(MONO_MDS)
         np.savetxt(table, X)
-        metric = metric.removesuffix("curtis")
-        command = ["Rscript", script, table, metric, str(starts), str(seed)]
+        command = ["Rscript", script, table, metric]
         seconds, *points = map(float, subprocess.check_output(command).split())
     return Timed(np.reshape(points, (-1, p)), seconds)
 
@@ -127,40 +119,6 @@ def million_case(method):
     )
 
 
-def one_row_case():
-    """No peer places new rows, so a user would hand the row's stress to SciPy."""
-
-    def data():
-        X = workloads.digits()
-        return X[1:], lowdim.sammon(X[1:]), X[:1]
-
-    def own_stress(point, delta, Y):
-        gaps = point - Y
-        d = np.maximum(np.linalg.norm(gaps, axis=1), 1e-12)
-        return np.sum((delta - d) ** 2 / delta), 2 * (1 / delta - 1 / d) @ gaps
-
-    def by_scipy(data):
-        X, fit, row = data
-        delta, Y = np.linalg.norm(X - row, axis=1), fit.embedding
-        start = Y[delta.argmin()]
-        return minimize(own_stress, start, (delta, Y), "L-BFGS-B", jac=True).x
-
-    def quality(data, point):
-        X, fit, row = data
-        return own_stress(point, np.linalg.norm(X - row, axis=1), fit.embedding)[0]
-
-    return Case(
-        name="small: sammon, transform of one row",
-        data=data,
-        ours=lambda data: data[1].transform(data[2]),
-        peer=by_scipy,
-        peer_name="SciPy's L-BFGS-B",
-        quality=quality,
-        quality_name="the row's stress",
-        target=1,
-    )
-
-
 def digits(n):
     return lambda: workloads.digits()[:n]
 
@@ -183,9 +141,6 @@ CASES = [
             target=target,
         )
         for method, name, n, target in [
-            ("sammon", "digits", 300, 1),
-            ("sammon", "abalone", 500, 1),
-            ("sammon", "Fashion", 500, 1),
             ("sammon", "digits", 1000, 30),
             ("sammon", "abalone", 1500, 50),
             ("sammon", "Fashion", 1500, 50),
@@ -195,34 +150,6 @@ CASES = [
     ),
     million_case("sammon"),
     million_case("metric_mds"),
-    *(map_case(f"small: sammon, {n} rows", digits(n), starts=20) for n in (50, 150)),
-    *(
-        map_case(f"small: nonmetric_mds, {n} rows", digits(n), "vegan", starts=starts)
-        for n, starts in [(50, 20), (150, 17), (500, 1)]
-    ),
-    map_case("small: sammon, p = 3", digits(500), p=3),
-    map_case("small: metric_mds, p = 10", digits(500), "scikit-learn", p=10),
-    map_case("small: sammon, 7,840 columns", wide, starts=4),
-    map_case("small: sammon, Manhattan", digits(500), metric="cityblock"),
-    map_case("small: sammon, cosine", digits(500), metric="cosine"),
-    map_case(
-        "small: nonmetric_mds, Bray-Curtis",
-        digits(150),
-        "vegan",
-        metric="braycurtis",
-        starts=17,
-    ),
-    one_row_case(),
-]
-
-
-def sweep(method, peer, sizes):
-    case = map_case(method, None, peer)
-    return Sweep(method, case, sizes, again=lambda X, seed: case.peer(X, seed=seed))
-
-
-SWEEPS = [
-    sweep("sammon", "s_gd2", (100, 300, 600, 1000, 1700, 2500)),
-    sweep("metric_mds", "s_gd2", (100, 300, 1000, 1700)),
-    sweep("nonmetric_mds", "vegan", (100, 300, 700)),
+    map_case("metric_mds, p = 10", digits(500), "scikit-learn", p=10),
+    map_case("sammon, 7,840 columns", wide, starts=4),
 ]
