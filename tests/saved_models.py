@@ -67,6 +67,7 @@ def fit_all():
             "isotop_sparse": lowdim.isotop(csr_array(X), metric="cosine"),
             "kernel_pca_sparse": lowdim.kernel_pca(csr_array(X)),
             "pca_missing": lowdim.pca(gappy, missing="fit"),
+            "tsne_mixed": lowdim.tsne(gappy, metric="mixed"),
             "sammon_gower": lowdim.sammon(gappy, metric=lowdim.Gower({0: 2})),
             "laplacian_eigenmaps_connectivity": lowdim.laplacian_eigenmaps(
                 X, 5, affinity="connectivity"

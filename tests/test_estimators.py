@@ -275,7 +275,8 @@ def accepts(model, data):
 @pytest.mark.parametrize(
     "metric",
     [
-        *("euclidean", "chebyshev", "cosine", "mahalanobis", "canberra", "gower"),
+        *("euclidean", "chebyshev", "cosine", "mahalanobis", "canberra"),
+        *("gower", "mixed"),
         *("nan_euclidean", "precomputed", lowdim.Minkowski(3)),
         lowdim.Curvilinear(base="nan_euclidean"),
         lowdim.Curvilinear(base="precomputed"),

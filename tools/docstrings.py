@@ -54,8 +54,8 @@ SHARED = {
     "metric": """
         metric : str, Minkowski, Gower, Curvilinear or callable, default "euclidean"
             How to measure the distance between two rows: "manhattan", "cosine",
-            "braycurtis", "jaccard", "gower" for mixed columns, "nan_euclidean" for
-            gaps, another of the manual's metrics, "precomputed", or a function of two
+            "braycurtis", "jaccard", "mixed" for a table with categories, dates or gaps,
+            another of the manual's metrics, "precomputed", or a function of two
             rows.""",
     "graph_metric": """
         metric : str, Minkowski, Gower or callable, default "euclidean"

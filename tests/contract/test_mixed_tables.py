@@ -38,9 +38,10 @@ def mixed(n, seed=0):
 
 TABLES = {
     "gower": (mixed(60), mixed(8, seed=1)),
+    "mixed": (mixed(60), mixed(8, seed=1)),
     "nan_euclidean": (with_gaps(rows(60)), with_gaps(rows(8, seed=1), seed=1)),
 }
-BOTH = pytest.mark.parametrize("metric", TABLES)
+EACH = pytest.mark.parametrize("metric", TABLES)
 
 # Rows 3 and 8 have no column in common.
 APART = rows(40, 4)
@@ -48,7 +49,7 @@ APART[3, :2] = APART[8, 2:] = np.nan
 
 
 @every(taking("metric"))
-@BOTH
+@EACH
 def test_a_method_maps_the_table_and_keeps_a_model_of_it(method, metric, tmp_path):
     X, new = TABLES[metric]
     fit = method.quietly(X, metric=metric)
@@ -62,7 +63,7 @@ def test_a_method_maps_the_table_and_keeps_a_model_of_it(method, metric, tmp_pat
     places = fit.transform(new)
     assert_close(lowdim.load(tmp_path / "fit.npz").transform(new), places, 0)
     assert_close(fit.transform(new[2:3]), places[2:3], 1e-6)
-    if metric == "gower":
+    if metric != "nan_euclidean":
         with pytest.raises(ValueError, match="categories or dates"):
             fit.inverse_transform(places)
     else:
@@ -70,7 +71,7 @@ def test_a_method_maps_the_table_and_keeps_a_model_of_it(method, metric, tmp_pat
 
 
 @every(taking("prototypes"))
-@BOTH
+@EACH
 @pytest.mark.parametrize("option", [{"prototypes": 30}, {"landmarks": 30}], ids=str)
 def test_so_does_a_fit_on_part_of_the_rows(method, metric, option, tmp_path):
     X, _ = TABLES[metric]
@@ -80,13 +81,15 @@ def test_so_does_a_fit_on_part_of_the_rows(method, metric, option, tmp_path):
     assert_close(lowdim.load(tmp_path / "fit.npz").transform(X), fit, 1e-3)
 
 
-@BOTH
+@EACH
 def test_neighbors_and_cells_follow_the_distances(metric):
     X, _ = TABLES[metric]
     D = lowdim.distances(X, metric=metric)
     assert_close(
         lowdim.neighbors(X, 5, metric=metric).distances, np.sort(D)[:, 1:6], 1e-12
     )
+    if metric == "mixed":  # Its prototypes are means.
+        return
     codebook = lowdim.quantize(X, 4, metric=metric)
     medoids = codebook.distance(X) == 0
     assert_close(codebook.distance(X), D[medoids].min(axis=0), 1e-12)
@@ -100,7 +103,7 @@ def test_a_codebook_of_other_categories_is_refused():
 
 
 @every(taking("metric"), but=STRESS)
-@BOTH
+@pytest.mark.parametrize("metric", ["gower", "nan_euclidean"])
 def test_rows_with_no_column_in_common_are_named(method, metric):
     with pytest.raises(ValueError, match="Rows 3 and 8 of X have no column in common"):
         method(APART, metric=metric)
@@ -126,9 +129,9 @@ def test_to_a_stress_method_they_are_a_missing_pair(method):
 
 @every(but=NAN_IS_MISSING | MIXED)
 def test_a_refusal_names_the_option_that_would_work(method):
-    with pytest.raises(ValueError, match=r"missing='fit'.*metric='nan_euclidean'"):
+    with pytest.raises(ValueError, match=r"missing='fit'.*'nan_euclidean'"):
         method(TABLES["nan_euclidean"][0])
-    with pytest.raises(TypeError, match="metric='gower'"):
+    with pytest.raises(TypeError, match="metric='mixed'"):
         method(TABLES["gower"][0])
 
 

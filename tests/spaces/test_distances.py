@@ -16,6 +16,7 @@ NOT_IN_SCIPY = {
     "chisquare",
     "aitchison",
     "gower",
+    "mixed",
     "nan_euclidean",
 }
 

@@ -16,7 +16,7 @@ from lowdim._data.matching import axis_names, match_rows
 from lowdim._data.mixed import CATEGORIES, coding_of, read_mixed
 from lowdim._data.options import check_choice, check_flag
 from lowdim._data.rows import entries, first_cell, read_table
-from lowdim._data.spaces.metrics import gower_of, straight
+from lowdim._data.spaces.metrics import straight, takes_any_column
 from lowdim._data.table import Table
 from lowdim._methods.linear.missing import has_missing
 from lowdim._methods.linear.scatter import numbers_a_column
@@ -191,7 +191,7 @@ class Features:
 def _read_features(X: Data, Y: Data) -> Table:
     """Any table that a method takes."""
     is_mixed = frames.is_frame(X) and not frames.is_mostly_sparse(X)
-    if issparse(X) or not (is_mixed or gower_of(straight(own_metric(Y)))):
+    if issparse(X) or not (is_mixed or takes_any_column(straight(own_metric(Y)))):
         return read_table(X, sparse=True, missing=not issparse(X))
     return read_mixed(X)
 

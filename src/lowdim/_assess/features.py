@@ -16,7 +16,7 @@ from lowdim._data import frames
 from lowdim._data.columns import read_column
 from lowdim._data.mixed import CATEGORIES, coding_of, read_mixed
 from lowdim._data.rows import read_table
-from lowdim._data.spaces.metrics import UNSTATED, Metric, gower_of, straight
+from lowdim._data.spaces.metrics import UNSTATED, Metric, straight, takes_any_column
 from lowdim._data.table import Table
 from lowdim._data.texts import Words, as_prose, as_texts, words_of
 from lowdim._methods.linear.missing import has_missing
@@ -61,8 +61,8 @@ class FeatureTable:
 
     def measurable(self, X: Data, metric: Metric | None) -> tuple[Data, Metric]:
         """The rows between which to measure distances, and a metric that suits them."""
-        takes_any_column = metric is not None and gower_of(straight(metric))
-        if self.table is None or (self.texts and not takes_any_column):
+        takes_labels = metric is not None and takes_any_column(straight(metric))
+        if self.table is None or (self.texts and not takes_labels):
             return self.words.weighted(), metric or "cosine"
         if metric is not None:
             return X, metric

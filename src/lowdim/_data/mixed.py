@@ -1,6 +1,7 @@
 """A table of numbers, categories and dates, as a Table of numbers and NaN."""
 
 import dataclasses
+import datetime
 import re
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -23,6 +24,7 @@ CATEGORIES = ("ordered", "category")
 # Gower's distance tells fewer kinds apart than the reader does.
 KINDS: dict[str, Any] = {"whole": "number", "duration": "date"}
 
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 NUMBER_OR_DATE = re.compile(
     r"[-+]?[\d.,]*\d([eE][-+]?\d+)?%?|\d{1,4}([-/.]\d{1,2}[-/.])\d{1,4}([ T].*)?"
 )
@@ -78,7 +80,9 @@ class Coding(Record):
             known = {label: code for code, label in enumerate(self.levels[at])}
             labels = map(label_of, column.levels)
             return column.recoded([known.get(x, UNKNOWN_LEVEL) for x in labels])
-        column = _settled(column.inferred() if column.levels else column, name)
+        column = _settled(
+            _as_dates(column.inferred()) if column.levels else column, name
+        )
         if column.kind in CATEGORIES or (column.kind == "date") != (kind == "date"):
             raise TypeError(
                 f"{name} held {kind}s at the fit, and now holds "
@@ -92,11 +96,11 @@ class MixedTable(Table):
     coding: Coding | None = None
 
 
-def read_mixed(X: Data, *, codes: bool = False) -> Table:
+def read_mixed(X: Data, *, codes: bool = False, raw: bool = False) -> Table:
     """Training rows, whose `coding_of` says what their numbers stand for.
 
     With `codes`, numbers only name levels, so those that float64 would merge are read
-    as categories.
+    as categories. So they are in a `raw` table, whose text may also hold ISO dates.
     """
     X = frames.native_table(X, "X")
     cells = _cells_by_column(
@@ -105,11 +109,9 @@ def read_mixed(X: Data, *, codes: bool = False) -> Table:
     if not cells:
         return read_table(X, missing=True)
     names = _names(X, len(cells))
-    columns = [
-        _settled(read_column(own, name), name)
-        for own, name in zip(cells, names, strict=True)
-    ]
-    if codes:
+    columns = list(map(read_column, cells, names))
+    columns = list(map(_settled, map(_as_dates, columns) if raw else columns, names))
+    if codes := codes or raw:
         columns = [own if own.long is None else own.as_category() for own in columns]
     coding = Coding(
         kinds=tuple(KINDS.get(column.kind, column.kind) for column in columns),
@@ -143,6 +145,17 @@ def _cells_by_column(X: Data, always: bool = False) -> list[Any] | None:
 def _names(X: Data, d: int) -> list[str]:
     names = frames.column_names(X) if frames.is_frame(X) else range(d)
     return [f"Column {name!r} of X" for name in names]
+
+
+def _as_dates(column: Column) -> Column:
+    """Text that is all ISO 8601 dates, as a CSV reader leaves them, becomes dates."""
+    try:
+        if column.kind == "objects" and all(map(ISO_DATE.match, column.levels)):
+            dates = tuple(map(datetime.datetime.fromisoformat, column.levels))
+            return column._replace(levels=dates).inferred()
+    except (TypeError, ValueError):  # Some cell is not text, or is no date after all.
+        pass
+    return column
 
 
 def _settled(column: Column, name: str) -> Column:

@@ -24,7 +24,7 @@ SMALLEST = 1e-100
 
 FOR_MISSING = (
     " To keep missing values, fit pca with missing='fit', or a method that takes a "
-    "metric with metric='nan_euclidean' or 'gower'."
+    "metric with metric='mixed' or 'nan_euclidean'."
 )
 
 _HELD = {
@@ -176,7 +176,7 @@ def _stacked_vectors(X: Data, name: str) -> Any:
 
 def for_text(name: str) -> str:
     """What ends a refusal of text or dates."""
-    remedy = " To keep it, fit a method that takes a metric with metric='gower'."
+    remedy = " To keep it, fit a method that takes a metric with metric='mixed'."
     return remedy * (name == "X")
 
 

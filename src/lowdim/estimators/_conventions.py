@@ -18,8 +18,8 @@ from lowdim._data.spaces.metrics import (
     PRECOMPUTED,
     check_metric,
     formula_of,
-    gower_of,
     straight,
+    takes_any_column,
 )
 
 
@@ -36,7 +36,7 @@ def validated(estimator: Any, X: Data, metric: Any, *, reset: bool) -> Data:
         reset=reset,
         skip_check_array=as_it_is or np.ma.is_masked(X),
         accept_sparse=True,
-        dtype=None if gower_of(metric) else "numeric",
+        dtype=None if takes_any_column(metric) else "numeric",
         ensure_all_finite=False,
     )
 
@@ -49,7 +49,8 @@ def metric_tags(metric: Any, takes_graph: bool) -> set[str]:
         formula = formula_of(straight(check_metric(metric)))
     except (TypeError, ValueError):  # It is for `fit` to say so.
         return set()
-    is_sparse, skips = formula.sparse_order is not None, formula.skips_missing
+    is_sparse = formula.sparse_order is not None
+    skips = formula.skips_missing or takes_any_column(metric)
     return {*["sparse"] * is_sparse, *["allow_nan"] * skips}
 
 

@@ -12,6 +12,7 @@ from lowdim._core.records import Record, record
 from lowdim._data.options import check_choice, check_count, check_positive
 from lowdim._data.spaces import direct, norms
 from lowdim._data.spaces.formulas import Formula, OverKnownCells, Plain
+from lowdim._data.spaces.standard_columns import Mixed
 from lowdim._kernels.distances import columnwise, pairwise
 
 PRECOMPUTED = "precomputed"
@@ -37,6 +38,7 @@ FORMULAS: dict[str, Formula] = {
     "chisquare": norms.ChiSquare(),
     "aitchison": norms.Aitchison(),
     "gower": OverKnownCells(),
+    "mixed": Mixed(),
     "nan_euclidean": OverKnownCells(),
     "braycurtis": direct.BrayCurtis(),
     "canberra": direct.Columnwise(columnwise.CANBERRA),
@@ -241,6 +243,11 @@ def gower_of(metric: StraightMetric) -> Gower | None:
     if isinstance(metric, Gower):
         return metric
     return Gower() if metric == "gower" else None
+
+
+def takes_any_column(metric: StraightMetric) -> bool:
+    """Whether categories and dates are measured too, and missing values allowed."""
+    return metric == "mixed" or gower_of(metric) is not None
 
 
 def formula_of(metric: StraightMetric) -> Formula:

@@ -8,8 +8,14 @@ from scipy.sparse import issparse
 from lowdim._core.types import Data
 from lowdim._data.mixed import read_mixed
 from lowdim._data.rows import read_table
-from lowdim._data.spaces.metrics import StraightMetric, formula_of, gower_of
+from lowdim._data.spaces.metrics import (
+    StraightMetric,
+    formula_of,
+    gower_of,
+    takes_any_column,
+)
 from lowdim._data.spaces.missing_space import REMEDY, column_weights, missing_space
+from lowdim._data.spaces.mixed_space import mixed_space
 from lowdim._data.spaces.overlap import first_disjoint_pair
 from lowdim._data.spaces.sparse_space import sparse_space
 from lowdim._data.spaces.vector_space import VectorSpace, vector_space
@@ -27,8 +33,8 @@ def read_rows(
             "X is sparse, and here this metric needs dense rows. Pass X.toarray(), or "
             "choose 'euclidean', 'cosine', 'manhattan' or 'jaccard'."
         )
-    if gower_of(metric):
-        table = read_mixed(X)
+    if takes_any_column(metric):
+        table = read_mixed(X, raw=metric == "mixed")
     else:
         table = read_table(
             X, sparse=takes_sparse, missing=missing or formula.skips_missing
@@ -68,6 +74,8 @@ def fit_space(
         return missing_space(rows, metric, table, missing)
     if not table.in_memory:
         formula_of(metric).review(Table(rows))
+    if metric == "mixed":
+        return mixed_space(rows, table)
     if issparse(rows):
         return sparse_space(rows, metric, table)
     return vector_space(rows, metric, table)

@@ -17,9 +17,11 @@ from lowdim._core.types import Floats, Ints
 from lowdim._data.source import Source
 from lowdim._data.spaces.formulas import Norm
 from lowdim._data.spaces.metrics import formula_of, straight
+from lowdim._data.spaces.mixed_space import MixedSpace
+from lowdim._data.spaces.rows import fit_space
 from lowdim._data.spaces.space import Space
 from lowdim._data.spaces.sparse_space import SparseSpace, sparse_space
-from lowdim._data.spaces.vector_space import NormSpace, vector_space
+from lowdim._data.spaces.vector_space import NormSpace
 from lowdim._data.sparse import dense
 from lowdim._data.table import Table
 from lowdim._graph.kmeans.means import Means, Neighbourhood, Step, refills
@@ -139,7 +141,7 @@ class Centroids(Centres):
         rows = table.take(random_rows(table.n, size, rng))
         usual = _known_means(rows, table) if missing and np.isnan(rows).any() else None
         whole = rows if usual is None else filled(rows, usual)
-        space = vector_space(whole, straight(source.metric), table).normed
+        space = fit_space(whole, straight(source.metric), table).normed
         assert space is not None
         self._space, norm = space, search_norm(space.norm)
         if space.norm.is_plain:
@@ -162,6 +164,8 @@ class Centroids(Centres):
 
     def step(self, state: Floats, around: Neighbourhood | None = None) -> Step:
         error, improved, revived = self.means.step(state, around)
+        if isinstance(self._space, MixedSpace):  # A prototype has one level of each.
+            improved = self.enter(self._leave(improved))
         unit, is_square = self._space.unit, self._space.norm.norm == pairwise.SQUARES
         return Step(error * unit * (1 if is_square else unit), improved, revived)
 

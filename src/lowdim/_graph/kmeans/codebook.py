@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from lowdim._core.archive import Saveable
+from lowdim._core.archive import Saveable, why_levels_are_rows
 from lowdim._core.records import HOLDS_NAN, record
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Ints, Progress
 from lowdim._data.labels import RowLabels
 from lowdim._data.matching import match_rows
 from lowdim._data.rows import as_array
+from lowdim._data.spaces.mixed_space import MixedSpace
 from lowdim._data.sparse import dense
 from lowdim._data.table import Table
 from lowdim._graph.geodesics import straightened
@@ -33,8 +34,8 @@ class Codebook(Saveable):
     Attributes
     ----------
     prototypes : ndarray of shape (m, d)
-        The prototypes, in the data's units. Under "gower" they are rows, with a
-        category as the position of its level and a date as days since 1970.
+        The prototypes, in the data's units. Under "mixed" and "gower", a category is
+        the position of its level, and a date is days since 1970.
     labels : ndarray of shape (N,)
         The number of each training row's nearest prototype.
     counts : ndarray of shape (m,)
@@ -188,6 +189,8 @@ class Codebook(Saveable):
         )
 
     def _why_rows_are_needed(self) -> str | None:
+        if self._n_copied == 0 and isinstance(space := self._cells.space, MixedSpace):
+            return why_levels_are_rows(*space.named_levels())
         if self._n_copied == 0:
             return None
         return (
@@ -197,8 +200,9 @@ class Codebook(Saveable):
         )
 
     def _is_consistent(self) -> bool:
-        skips_missing = straightened(self._cells.space).skips_missing
-        return skips_missing or not np.isnan(self.prototypes).any()
+        space = straightened(self._cells.space)
+        takes_nan = space.skips_missing or isinstance(space, MixedSpace)
+        return takes_nan or not np.isnan(self.prototypes).any()
 
 
 def codebook_of(

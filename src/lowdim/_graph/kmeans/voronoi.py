@@ -20,6 +20,7 @@ from lowdim._data.spaces.metrics import (
     check_metric,
     formula_of,
     straight,
+    takes_any_column,
 )
 from lowdim._data.spaces.rows import all_pairs_known, read_rows
 from lowdim._data.spaces.space import Space
@@ -38,8 +39,9 @@ def read_vectors(X: Data, metric: Metric, *, missing: bool = False) -> Source:
             "Prototypes are vectors, so they cannot be fitted to precomputed "
             "distances. Pass the rows, with the metric that made the distances."
         )
+    base = straight(metric)
     missing = missing and not (
-        issparse(X) or formula_of(straight(metric)).skips_missing
+        issparse(X) or formula_of(base).skips_missing or takes_any_column(base)
     )
     sparse = not missing and has_sparse_centres(metric)
     table = read_rows(X, straight(metric), missing=missing, sparse=sparse)

@@ -18,6 +18,7 @@ from lowdim._core.records import Record, record
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Data, Floats, Ints
 from lowdim._data.source import Source
+from lowdim._data.spaces.mixed_space import MixedSpace
 from lowdim._data.spaces.space import Space
 from lowdim._data.spaces.vector_space import VectorSpace
 from lowdim._data.sparse import stored, with_entries
@@ -69,6 +70,8 @@ def compacted(
     cells = _cut(places, min(m, len(space) // FEWEST_ROWS), rng)
     averaging = _averaging(cells)
     centres, means = averaging @ places, space.over(_mean_rows(space, averaging))
+    if isinstance(means, MixedSpace):
+        means = means.naming(least=FEWEST_ROWS)
     squares = np.square(places - centres[cells]).sum(axis=1)
     among_means = AmongMeans(
         metric=means.subset(np.arange(1)),
