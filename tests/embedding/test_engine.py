@@ -14,13 +14,10 @@ from lowdim._core.numerics.lists import as_matrix
 from lowdim._data.spaces.vector_space import vector_space
 from lowdim._graph.graph import neighbor_graph
 from lowdim._graph.weights import by_rank
+from lowdim._methods.base.springs import Springs
 from lowdim._methods.sne import affinities as links
 from lowdim._methods.sne import forces
-from lowdim._methods.sne.affinities import (
-    by_perplexity,
-    far_links,
-    tightness,
-)
+from lowdim._methods.sne.affinities import far_links, tightness
 from lowdim._methods.sne.descent import Descent, Phase, add_forces
 from lowdim._methods.sne.forces import (
     CELLS,
@@ -30,12 +27,12 @@ from lowdim._methods.sne.forces import (
     Attraction,
     Layout,
     Pinning,
-    Springs,
     Step,
     as_field,
     zero_field,
 )
 from lowdim._methods.sne.multiscale_sne import _growth_dimension
+from lowdim._methods.sne.tsne import by_perplexity
 
 
 def entropy(weights):
@@ -70,8 +67,9 @@ def divergence(P, Q):
     return np.sum(P[P > 0] * np.log(P[P > 0] / Q[P > 0]))
 
 
-def blocks_of(given):
-    return links.symmetrized(given, given.shape[0], links.local_order(given))
+def blocks_of(given, order=None):
+    n = given.shape[0]
+    return links.symmetrized(given, n, np.arange(n) if order is None else order)
 
 
 def matrix_of(blocks):
@@ -138,13 +136,12 @@ def test_repeated_links_add_up_from_either_end(build, monkeypatch):
 @pytest.mark.parametrize("kept", [1, 0.7])
 def test_the_links_are_symmetric_under_any_numbering(monkeypatch, kept):
     monkeypatch.setattr(links, "BLOCK_ROWS", 7)
-    monkeypatch.setattr(links, "CACHED_ROWS", 10)
     nn = lowdim.neighbors(cloud(300), 9)
     weights = by_rank(nn.distances) * (np.random.default_rng(0).random((300, 9)) < kept)
     given = as_matrix(nn.indices.copy(), weights.copy(), 300)
     given.eliminate_zeros()
-    rank = np.argsort(links.local_order(given))
-    P = matrix_of(blocks_of(given))
+    rank = np.argsort(order := links.local_order(given))
+    P = matrix_of(blocks_of(given, order))
     assert_allclose(P[np.ix_(rank, rank)], joint(nn, weights), 1e-6)
 
 
@@ -224,9 +221,26 @@ def test_the_divergence_adds_up_the_links_of_a_pair(build, monkeypatch, p):
 
 def test_a_spring_is_a_link_to_the_pin():
     pins, Y = np.array([[0.0, 0], [np.nan, np.nan]]), np.array([[3.0, 4], [1, 1]])
-    force = Springs(Pinning(pins, stiffness=8, width=2), weights=np.array([1.5, 0.5]))
-    pull = 8 * PIN_SHARE * 1.5 / 2 * Y[0] / (1 + 2**2 + 5**2)
+    force = Pinning(Springs(pins, stiffness=8, reach=2), weights=np.array([1.5, 0.5]))
+    pull = 8 * PIN_SHARE * 1.5 / 2 * Y[0] / (2**2 + 5**2)
     assert_allclose(gradient(force, Y), [pull, [0, 0]], 1e-6)
+
+
+@pytest.mark.parametrize("stiffness", [1e-3, 1, 8, 50, 1e9])
+def test_a_row_settles_where_its_spring_first_balances_the_pull_away(stiffness):
+    """At stiffness 8 two balances merge at √27, and a fixed-point iteration crawls."""
+    away = np.array([0, 0.1, 3, 5.19, 5.2, 14.5, 1e6])
+    free = np.column_stack([away, 0 * away]) + 7
+    springs = Springs(np.full_like(free, 7), stiffness, reach=1)
+    found = springs.settled(free)
+    assert_allclose(springs.slopes(found), free - found, rtol=1e-4, atol=1e-6)
+    shorter = np.linspace(0, 0.999, 1000)[:, None] * (found[:, 0] - 7)
+    assert np.all(stiffness * shorter / (1 + shorter**2) <= away - shorter)
+
+
+def test_a_rigid_spring_holds_its_row_and_leaves_the_free_ones():
+    springs = Springs(np.array([[1.0, 2], [np.nan, np.nan]]), np.inf, reach=1)
+    assert_allclose(springs.settled(np.full((2, 2), 9.0)), [[1, 2], [9, 9]])
 
 
 def test_the_descent_balances_whatever_forces_it_is_given():
@@ -239,7 +253,9 @@ def test_the_descent_balances_whatever_forces_it_is_given():
             yield []
 
     a, b = cloud(50, 3), cloud(50, 3, seed=1)
-    descent = Descent(0 * a, [Towards(a, 1), Towards(b, 3)], 0.1, np.ones((50, 1)))
+    descent = Descent(
+        0 * a, [Towards(a, 1), Towards(b, 3)], np.full(50, 0.1), framed=True
+    )
     found = descent.run([Phase(1, (1, 1))], 200, np.random.default_rng(0))
     assert_allclose(found, (a + 3 * b) / 4, atol=1e-4)
 

@@ -11,7 +11,7 @@ NEAR_LINKS = 24
 
 # With this offset, 24 links keep the 10 and the 100 nearest about as well as t-SNE. A
 # smaller one favours the nearest two or three, and a larger one the nearest hundred.
-RANK_OFFSET = 0.85
+RANK_OFFSET = 0.6
 
 
 def by_rank(distances: Floats, offset: float = RANK_OFFSET) -> Floats:

@@ -61,9 +61,13 @@ def coordinates_with_shares(
         own = space.own_rows(np.arange(rows.start, rows.stop))
         return from_distances(landmarks.distances(own, dtype))
 
-    place(slice(0, 1))  # Fills the caches on all workers.
-    blocks = each(place, spans(n, 2 * landmarks.cost, 96), "landmarks")
-    return np.vstack(blocks), shares
+    def fill(rows: slice) -> None:
+        points[rows] = place(rows)
+
+    # The first row gives the width, and fills the space's caches on all workers.
+    points = np.empty((n, place(slice(0, 1)).shape[1]), np.float32)
+    each(fill, spans(n, 2 * landmarks.cost, 96), "landmarks")
+    return points, shares
 
 
 def _placing(among: Floats, most: int) -> tuple[Callable[[Floats], Floats], Floats]:

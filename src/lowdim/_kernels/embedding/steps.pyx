@@ -28,17 +28,20 @@ def add(
 
 def move(
     real[::1] places, real[::1] slopes, real[::1] velocities, real[::1] gains,
-    real rate, real momentum, real longest, real zoom,
+    const real[::1] rates, real pace, real momentum, real longest, real zoom,
 ):
     """Take a step with Nesterov's momentum, zoom, and clear the slopes.
+
+    A coordinate's step is `pace` times its own rate and gain.
 
     `places` run ahead of the iterate by momentum × velocity, so the next slopes are
     taken where the momentum leads. Each coordinate's gain rises while its direction
     holds, and falls when it turns, by the amounts that are customary for t-SNE.
     """
     cdef Py_ssize_t n = places.shape[0], step, at, left
-    cdef vec place, slope, velocity, gain, updated, zero = splat(0)
+    cdef vec place, slope, velocity, gain, rate, updated, zero = splat(0)
     require(n == slopes.shape[0] == velocities.shape[0] == gains.shape[0])
+    require(n == rates.shape[0])
     with nogil:
         for step in range(n_steps(n, LANES)):
             at = step * LANES
@@ -51,7 +54,8 @@ def move(
                 slope * velocity, zero, splat(0.2) * gain + splat(0.2)
             )
             gain = vmax(gain, splat(0.01))
-            updated = splat(momentum) * velocity - splat(rate) * gain * slope
+            rate = splat(pace) * load_some(&rates[at], left, 0)
+            updated = splat(momentum) * velocity - rate * gain * slope
             updated = vmax(vmin(updated, splat(longest)), splat(-longest))
             place += updated + splat(momentum) * (updated - velocity)
             store_some(&gains[at], left, gain)

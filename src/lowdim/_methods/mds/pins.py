@@ -1,7 +1,5 @@
 """A stress map in which the caller has pinned some rows."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from lowdim._core.numerics.lbfgs import Objective, minimize
@@ -10,36 +8,15 @@ from lowdim._core.numerics.runs import Run, best_of
 from lowdim._core.types import Bools, Floats
 from lowdim._data.pins import Pins
 from lowdim._methods.base.framed import Frame
+from lowdim._methods.base.springs import Springs
 from lowdim._methods.mds.descent import JITTER, Descent
 from lowdim._methods.mds.search import MARGIN, Search
 
-# A spring gives way beyond this share of a typical distance, so that a row which has
-# really changed moves all the way.
+# A spring's reach, as a share of a typical distance.
 SPRING_REACH = 0.1
 
 # Pins that are this many times too near or too far apart are in other units.
 UNIT_LEEWAY = 5.0
-
-
-class Springs(NamedTuple):
-    """Each pinned row adds stiffness × its own weight × reach² · log(1 + r²/reach²)."""
-
-    places: Floats
-    stiffness: float
-    reach: float
-
-    @property
-    def pinned(self) -> Bools:
-        return ~np.isnan(self.places[:, 0])
-
-    def settled(self, free: Floats) -> Floats:
-        """Where each row comes to rest, if without its spring it would be at `free`."""
-        offsets = np.nan_to_num(free - self.places)
-        squares = np.square(offsets / self.reach).sum(axis=1, keepdims=True)
-        shares = np.zeros_like(squares)
-        for _ in range(30):
-            shares = 1 / (1 + self.stiffness / (1 + shares**2 * squares))
-        return free - (1 - shares) * offsets
 
 
 def with_pins(
@@ -64,7 +41,7 @@ def with_pins(
         )
     turned = free @ best_rotation(free[pinned], given)
     springs = springs_of(pins, Frame(origin, unit), descent)
-    starts = [turned, _beside_pins(descent, springs.places, turned, search.rng)]
+    starts = [turned, _beside_pins(descent, springs.pins, turned, search.rng)]
     runs = (_settle(descent, springs, start, search) for start in starts)
     return descent.absolute(best_of(runs, MARGIN)), Frame(origin, unit)
 
@@ -92,7 +69,7 @@ def _settle(
 ) -> Run[Floats]:
     pinned, scaling = np.tile(springs.pinned, descent.p), descent.scaling
     objective = descent.with_twins(descent.free_objective)
-    point, pins = start.T.flatten(), springs.places.T.ravel()
+    point, pins = start.T.flatten(), springs.pins.T.ravel()
     if springs.stiffness == np.inf:
         point[pinned] = pins[pinned]
         objective = _holding(objective, pinned)
@@ -114,13 +91,14 @@ def _holding(objective: Objective, pinned: Bools) -> Objective:
 
 
 def _pulling(objective: Objective, springs: Springs, scaling: Floats) -> Objective:
-    strengths = springs.stiffness * springs.pinned / np.where(scaling, scaling, 1)
+    """Each spring counts in proportion to its row's own weight in the stress."""
+    weights = 1 / np.where(scaling, scaling, 1)
 
     def evaluate(point: Floats) -> tuple[float, Floats]:
         value, gradient = objective(point)
-        offsets = np.nan_to_num(point.reshape(-1, len(scaling)) - springs.places.T)
-        squares = np.square(offsets / springs.reach).sum(axis=0)
-        energy = springs.reach**2 / 2 * (strengths @ np.log1p(squares))
-        return value + energy, gradient + (strengths / (1 + squares) * offsets).ravel()
+        places = point.reshape(-1, len(weights)).T
+        pulls = weights * springs.slopes(places).T
+        energy = float(weights @ springs.energies(places))
+        return value + energy, gradient + pulls.ravel()
 
     return evaluate

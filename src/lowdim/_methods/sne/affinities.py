@@ -1,6 +1,5 @@
 """The affinities P: which rows attract each other, and how strongly."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -14,7 +13,6 @@ from lowdim._graph.graph import Graph
 from lowdim._graph.search.cells import cut_into_cells
 from lowdim._graph.ties import TIED_IN_SINGLE
 from lowdim._kernels.embedding import links as kernel
-from lowdim._kernels.embedding import perplexity as perplexities
 
 # So many coordinates stand for the data in the far links, the layout and among pins.
 DATA_AXES = 32
@@ -32,23 +30,6 @@ class Affinities(NamedTuple):
     def among(self, rows: Ints) -> "Affinities":
         links = [matrix[rows][:, rows] for matrix in self.links]
         return Affinities(links, self.points[rows])
-
-
-def by_perplexity(distances: Floats, perplexity: float) -> Floats:
-    """p(j|i) ∝ exp(−β·δ²), with β set to give an entropy of log(perplexity)."""
-    squares = np.square(distances, dtype=np.float64)
-    squares[alone := np.isinf(squares[:, 0])] = 0
-    costs = squares - squares[:, :1]
-    costs[costs <= TIED_IN_SINGLE * squares[:, :1]] = 0
-    known = np.where(np.isfinite(costs), costs, 0)
-    # Dividing by the cost at the perplexity's rank puts β near 1 at any density.
-    unit = known[:, min(int(perplexity), costs.shape[1] - 1)]
-    unit = np.where(unit > 0, unit, known.max(axis=1))
-    costs /= np.where(unit > 0, unit, 1)[:, None]
-    weights = np.minimum(costs, 1e20).astype(np.float32)
-    perplexities.calibrate(weights, perplexity)
-    weights[alone] = 0
-    return weights
 
 
 def near_links(
@@ -83,11 +64,10 @@ RADIUS_RANK = 15
 
 # A region's width on the map goes as the strength of its links to the power −½. So
 # radius⁻² draws widths in their true ratios, and a steeper power exaggerates them.
-STEEPEST_POWER = 2.0
+TRUE_POWER = 2.0
 
-# The power is `density` over the standard deviation of the log radii. That deviation
-# counts as at most this, so that a wide range of densities is not flattened.
-MOST_DEVIATION = 0.4
+# The power rises with `density` up to here. Beyond, only the factors' range widens.
+TRUE_DENSITY = 0.6
 
 # The range of the log factors at density=1. A row with weaker links would drift off the
 # map, and a few rows with stronger ones would take most of the attraction.
@@ -116,7 +96,7 @@ def tightness(graph: Graph, density: float) -> Floats:
         return means
 
     logs = np.concatenate(each(smoothed, spans(len(graph), 5 * RADIUS_RANK)))
-    power = min(density / np.clip(logs.std(), 1e-9, MOST_DEVIATION), STEEPEST_POWER)
+    power = TRUE_POWER * min(density / TRUE_DENSITY, 1)
     limits = density * WEAKEST, density * STRONGEST
     factors: Floats = np.exp(np.clip(power * (logs.mean() - logs), *limits))
     return (factors / factors.mean()).astype(np.float32)
@@ -149,19 +129,33 @@ def far_links(
         splits.append(NEXT_SPLIT * splits[-1])
     if not (splits := splits[:-1]):
         return []
-    own = np.arange(n, dtype=np.int32)[:, None]
-    heads = own.repeat(LINKS_A_SCALE * len(splits), axis=1)
-    for count, columns in zip(splits, np.hsplit(heads, len(splits)), strict=True):
-        order, starts = _random_groups(points, rows, count, rng)
-        size = len(rows) / len(starts)
-        blocks = spans(len(starts) - 1, size * (50 + size * points.shape[1] / 50))
-        link = functools.partial(
-            kernel.link_within_groups, points, order, heads=columns
-        )
-        each(link, [starts[b.start : b.stop + 1] for b in blocks], "far links")
-    weights = np.not_equal(heads, own).astype(np.float32)
-    weights *= share / (1 - share) / heads.shape[1]
+    heads = np.empty((n, LINKS_A_SCALE * len(splits)), np.int32)
+    weights = np.empty(heads.shape, np.float32)
+
+    def unlink(some: slice) -> None:
+        heads[some] = np.arange(some.start, some.stop)[:, None]
+
+    def weigh(some: slice) -> None:
+        is_linked = heads[some] != np.arange(some.start, some.stop)[:, None]
+        weights[some] = is_linked * np.float32(share / (1 - share) / heads.shape[1])
+
+    each(unlink, blocks := spans(n, 2 * heads.shape[1]))
+    draws = [(count, np.random.default_rng(rng.integers(2**63))) for count in splits]
+    scales = each(lambda draw: _random_groups(points, rows, *draw), draws)
+    for groups, columns in zip(scales, np.hsplit(heads, len(splits)), strict=True):
+        _link_within_groups(points, *groups, columns)
+    each(weigh, blocks)
     return [as_matrix(heads, weights, n)]
+
+
+def _link_within_groups(points: Floats, order: Ints, starts: Ints, heads: Ints) -> None:
+    def link(some: slice) -> None:
+        bounds = starts[some.start : some.stop + 1]
+        kernel.link_within_groups(points, order, bounds, heads)
+
+    size = len(order) / len(starts)
+    cost = size * (50 + size * points.shape[1] / 50)
+    each(link, spans(len(starts) - 1, cost), "far links")
 
 
 def _random_groups(
@@ -186,9 +180,6 @@ def _random_groups(
     return order[order_by_label(regions)], np.concatenate([[0], *ends])
 
 
-# Below this many rows, the map fits in the cache in any order.
-CACHED_ROWS = 30_000
-
 # Each row's first few links are enough to order the rows by.
 ORDERING_LINKS = 4
 
@@ -196,7 +187,7 @@ ORDERING_LINKS = 4
 def local_order(links: csr_array) -> Ints:
     """An order that keeps linked rows close, so that their places share the cache."""
     n = links.shape[0]
-    if n <= CACHED_ROWS or not links.nnz:
+    if not links.nnz:
         return np.arange(n, dtype=np.int32)
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 

@@ -4,26 +4,24 @@ import itertools
 import math
 import operator
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from lowdim._core.threads import each, one_by_one, tick
 from lowdim._core.types import Floats, Ints
 from lowdim._graph.search.cells import cell_means, cut_into_cells
 from lowdim._kernels.embedding import steps as kernel
-from lowdim._methods.sne.affinities import (
-    Affinities,
-    local_order,
-    symmetrized,
-)
+from lowdim._methods.base.springs import Springs
+from lowdim._methods.sne.affinities import Affinities, local_order, symmetrized
 from lowdim._methods.sne.forces import (
     CELLS,
     Attraction,
     Force,
     Layout,
     Pinning,
-    Springs,
     Step,
     as_field,
     divergence,
@@ -156,22 +154,28 @@ def _parts(field: Floats) -> list[slice]:
     return [slice(at, at + MOVED_A_TASK) for at in range(0, field.size, MOVED_A_TASK)]
 
 
+def _move(parts: list[list[Floats]], pace: float, zoom: float) -> None:
+    def move(part: list[Floats]) -> None:
+        places, slopes, velocities, gains, rates = part
+        rule = pace, MOMENTUM, LONGEST_STEP, zoom
+        kernel.move(places, slopes, velocities, gains, rates, *rule)
+
+    each(move, parts)
+
+
 class Descent:
     """Gradient descent with Nesterov's momentum, and a gain for each coordinate.
 
-    `mobility` is a column with the share of a step that each point takes. If it is
-    given the map stays in its frame, and otherwise it is centred and zoomed.
+    `rates` has each point's learning rate. A map that is `framed` by pins stays where
+    it is, and any other is centred and zoomed.
     """
 
     def __init__(
-        self,
-        start: Floats,
-        forces: Sequence[Force],
-        rate: float,
-        mobility: Floats | None = None,
+        self, start: Floats, forces: Sequence[Force], rates: Floats, *, framed: bool
     ) -> None:
-        self.forces, self.rate, self.mobility = forces, rate, mobility
+        self.forces, self.framed = forces, framed
         self._padded = as_field(start)
+        self._rates = as_field(np.broadcast_to(rates[:, None], start.shape))
         self.places = self._padded[:, : start.shape[1]]
 
     def run(
@@ -180,7 +184,7 @@ class Descent:
         shares = np.cumsum([0, *(phase.share for phase in phases)])
         bounds = np.round(steps * shares / shares[-1]).astype(int).tolist()
         for phase, first, last in zip(phases, bounds, bounds[1:], strict=False):
-            if self.mobility is None:
+            if not self.framed:
                 noise = rng.standard_normal(self.places.shape, np.float32)
                 self.places += JITTER * self._radius() * noise
             for done in self._descend(phase, last - first):
@@ -195,7 +199,7 @@ class Descent:
         """
         largest = LARGEST_RADIUS * math.sqrt(len(self.places))
         slopes, velocities = np.zeros_like(self._padded), np.zeros_like(self._padded)
-        state = self._padded, slopes, velocities, np.ones_like(slopes)
+        state = self._padded, slopes, velocities, np.ones_like(slopes), self._rates
         parts = [[array.ravel()[part] for array in state] for part in _parts(slopes)]
         for at, exaggeration in enumerate(np.geomspace(*phase.exaggerations, steps)):
             if rebuild := at % STEPS_A_REBUILD == 0:
@@ -203,24 +207,14 @@ class Descent:
             renew = at % STEPS_A_FAR_FORCE == 0 or radius < COMPACT_RADIUS
             step = Step(self._padded, float(exaggeration), rebuild, renew)
             growth, zoom = add_forces(self.forces, step, slopes), 1.0
-            if self.mobility is not None:
-                slopes *= self.mobility
-            elif radius < largest:
+            if not self.framed and radius < largest:
                 zoom += FASTEST_ZOOM * max(growth, 0)
-            self._move(parts, self.rate / exaggeration, zoom)
+            _move(parts, 1 / exaggeration, zoom)
             yield at + 1
-
-    def _move(self, parts: list[list[Floats]], rate: float, zoom: float) -> None:
-        def move(part: list[Floats]) -> None:
-            places, slopes, velocities, gains = part
-            rule = rate, MOMENTUM, LONGEST_STEP, zoom
-            kernel.move(places, slopes, velocities, gains, *rule)
-
-        each(move, parts)
 
     def _radius(self) -> float:
         """The root mean square radius. A free map is centred first, since it drifts."""
-        if self.mobility is None:
+        if not self.framed:
             for axis in self.places.T:
                 axis -= axis.mean()
         return float(np.linalg.norm(self._padded)) / math.sqrt(len(self.places))
@@ -240,6 +234,12 @@ class Settings(NamedTuple):
     steps: int
 
 
+def _link_sums(links: csr_array) -> tuple[Floats, Floats]:
+    """The weight of each row's outgoing links, and that of its incoming ones."""
+    ones = np.ones(links.shape[0], np.float32)
+    return links @ ones, ones @ links
+
+
 class Optimiser:
     """The forces on one set of affinities, and the descents that they drive.
 
@@ -251,16 +251,22 @@ class Optimiser:
     ) -> None:
         kinds, points = affinities
         n, p, tail = len(points), settings.p, settings.tail
-        self._settings, self._rng, self._rate = settings, rng, RATE * tail * n
+        self._settings, self._rng = settings, rng
         self._order = order = local_order(kinds[0])
+        sums = np.sum(each(_link_sums, kinds), axis=0, dtype=np.float64)
+        total = float(sums[0].sum()) or 1.0
+        self._weights, incoming = sums[:, order] * (n / total)
 
-        weights: Floats = np.zeros(n) + sum(links.sum(axis=1) for links in kinds)
-        total = float(weights.sum()) or 1.0
-        self._weights = weights[order] * (n / total)
+        # A row with more links is stiffer, and takes shorter steps: a Jacobi
+        # preconditioner, damped so that a row without links only doubles its rate.
+        degrees = (self._weights + incoming) / 2
+        self._rates = RATE * tail * n * 2 / (1 + degrees)
+
         self._repulsion: Force = repulsion(n, p, tail, rng)
+        matrices = each(partial(symmetrized, total=total, order=order), kinds)
         self._pulls = [
-            Attraction(symmetrized(links, total, order), p, tail, far=kind > 0)
-            for kind, links in enumerate(kinds)
+            Attraction(blocks, p, tail, far=kind > 0)
+            for kind, blocks in enumerate(matrices)
         ]
         self._layout: list[Force] = []
         _, cells = cut_into_cells(points, CELLS if settings.layout else 1, rng)
@@ -272,18 +278,18 @@ class Optimiser:
         """The finished map. A settled start gets only the last phase."""
         phases, steps = self._settings.phases, self._settings.steps
         forces = [self._repulsion, *self._layout, *self._pulls]
-        descent = Descent(start.places[self._order], forces, self._rate)
+        descent = Descent(start.places[self._order], forces, self._rates, framed=False)
         places = descent.run(phases[-1:] if start.settled else phases, steps, self._rng)
         return self._in_row_order(places)
 
-    def descend_pinned(self, start: Floats, pinning: Pinning, layout: bool) -> Floats:
+    def descend_pinned(self, start: Floats, springs: Springs, layout: bool) -> Floats:
         """Only the last phase, since early exaggeration would fight the pins."""
         phases, steps = self._settings.phases, self._settings.steps
-        springs = Springs(
-            pinning._replace(pins=pinning.pins[self._order]), self._weights
-        )
-        forces = [self._repulsion, springs, *self._layout * layout, *self._pulls]
-        descent = Descent(start[self._order], forces, self._rate, springs.mobility)
+        springs = springs._replace(pins=springs.pins[self._order])
+        pinning = Pinning(springs, self._weights)
+        forces = [self._repulsion, pinning, *self._layout * layout, *self._pulls]
+        rates = self._rates * pinning.mobility
+        descent = Descent(start[self._order], forces, rates, framed=True)
         places = descent.run(phases[-1:], math.ceil(PINNED_SHARE * steps), self._rng)
         return self._in_row_order(places)
 

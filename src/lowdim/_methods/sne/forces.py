@@ -12,6 +12,7 @@ from lowdim._core.threads import each
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.embedding import centroids, pulls, pushes, tree
+from lowdim._methods.base.springs import Springs
 from lowdim._methods.sne.affinities import Block
 
 Tasks = Sequence[Callable[[], object]]
@@ -300,36 +301,29 @@ PIN_SHARE = 0.25
 STIFFEST = 1e12
 
 
-class Pinning(NamedTuple):
-    """`pins` is NaN for a free row. A spring pulls hardest at about `width` from it."""
+class Pinning:
+    """The pull of the springs, each as a share of its row's links' `weights`.
 
-    pins: Floats
-    stiffness: float
-    width: float
-
-
-class Springs:
-    """A link from each pinned row to its pin, in proportion to the row's `weights`.
-
+    A spring has the form of a link to the pin, under a kernel as wide as its reach.
     `mobility` is the share of a step that each row may take, so that a stiff spring
     does not swing. It is 0 for a rigid one.
     """
 
-    def __init__(self, pinning: Pinning, weights: Floats) -> None:
-        pins, stiffness, width = pinning
-        pinned, self._rigid = ~np.isnan(pins[:, :1]), stiffness > STIFFEST
-        self._pins, self._softening = as_field(np.nan_to_num(pins)), 1 + width**2
-        constants = pinned * weights[:, None] * PIN_SHARE * min(stiffness, STIFFEST)
-        self._constants = constants.astype(np.float32)
-        yielding = 1 / (1 + 4 * self._constants / self._softening)
-        self.mobility: Floats = yielding * ~(pinned & self._rigid)
-        self.field, self.strength = zero_field(*pins.shape), 0.0
+    def __init__(self, springs: Springs, weights: Floats) -> None:
+        self._rigid, pinned = springs.stiffness > STIFFEST, springs.pinned
+        stiffness = PIN_SHARE * min(springs.stiffness, STIFFEST) / springs.reach**2
+        pins = as_field(springs.pins)
+        pins[~pinned] = np.nan
+        self._springs = Springs(pins, stiffness, springs.reach)
+        self._weights = weights.astype(np.float32)[:, None]
+        yielding = 0 if self._rigid else 1 / (1 + 4 * stiffness * weights)
+        self.mobility: Floats = np.where(pinned, yielding, 1)
+        self.field, self.strength = zero_field(*springs.pins.shape), 0.0
 
     def update(self, step: Step) -> Iterator[Tasks]:
         def pull() -> None:
-            offsets = np.subtract(step.places, self._pins, out=self.field)
-            squares = np.einsum("ij,ij->i", offsets, offsets)[:, None]
-            offsets *= self._constants / (self._softening + squares)
+            slopes = self._springs.slopes(step.places)
+            np.multiply(self._weights, slopes, out=self.field)
 
         self.strength = step.exaggeration / len(self.field)
         yield [] if self._rigid else [pull]

@@ -15,12 +15,7 @@ from lowdim._graph.landmarks.coordinates import landmark_coordinates
 from lowdim._graph.landmarks.sampling import check_dimension
 from lowdim._graph.of_source import graph_of, read_for_graph
 from lowdim._graph.weights import NEAR_LINKS, by_rank, given_links
-from lowdim._methods.sne.affinities import (
-    DATA_AXES,
-    Affinities,
-    far_links,
-    near_links,
-)
+from lowdim._methods.sne.affinities import DATA_AXES, Affinities, far_links, near_links
 from lowdim._methods.sne.descent import Phase, Settings
 from lowdim._methods.sne.fitting import SNEResult, Steering, check_options, embed
 from lowdim._methods.sne.supervision import Supervision
@@ -39,8 +34,8 @@ MOST_CROWDED_AXES = 3
 # The dimension is measured out to this neighbour, to see past noise, on this many rows.
 DIMENSION_RANK, DIMENSION_ROWS = 80, 128
 
-# The exaggeration at the start, and after the first phase.
-EARLY_EXAGGERATIONS = 4.0, 2.0
+# The exaggeration at the start. It falls from there over most of the steps.
+EARLY_EXAGGERATION = 4.0
 
 
 def multiscale_sne(
@@ -143,11 +138,10 @@ def multiscale_sne(
         affinities = Affinities(links, points)
 
         # The descent.
-        first, second = (max(early, exaggeration) for early in EARLY_EXAGGERATIONS)
+        early, late = max(EARLY_EXAGGERATION, exaggeration), exaggeration
         phases = [
-            Phase(share=0.2, exaggerations=(first, second)),
-            Phase(share=0.4, exaggerations=(second, exaggeration)),
-            Phase(share=0.4, exaggerations=(exaggeration, exaggeration)),
+            Phase(share=0.75, exaggerations=(early, late)),
+            Phase(share=0.25, exaggerations=(late, late)),
         ]
         settings = Settings(p, tail, layout, phases, epochs)
         return embed(

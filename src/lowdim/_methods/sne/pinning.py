@@ -16,6 +16,7 @@ from lowdim._core.threads import each, spans
 from lowdim._core.types import Bools, Floats, Ints
 from lowdim._graph.landmarks.sampling import random_rows
 from lowdim._methods.base.framed import Frame
+from lowdim._methods.base.springs import Springs
 from lowdim._methods.sne.affinities import Affinities
 from lowdim._methods.sne.descent import (
     FAINT_NOISE,
@@ -25,7 +26,7 @@ from lowdim._methods.sne.descent import (
     Start,
     spread,
 )
-from lowdim._methods.sne.forces import PIN_SHARE, STIFFEST, Pinning
+from lowdim._methods.sne.forces import PIN_SHARE, STIFFEST
 from lowdim._methods.sne.placing import settled, widest_spacing
 
 # A row is of a new kind if pins are this much rarer around it than around each other.
@@ -202,8 +203,8 @@ def around_pins(
         places, pins = _brought_to_pins(places, scale * pins, nearest)
     free = np.isnan(pins[:, :1]) | (stiffness <= STIFFEST)
     places += FAINT_NOISE * free * rng.standard_normal((n, p))
-    pinning = Pinning(pins, stiffness, widest_spacing(places, nearest))
-    places = optimiser.descend_pinned(places, pinning, layout=dense)
+    springs = Springs(pins, stiffness, math.hypot(1, widest_spacing(places, nearest)))
+    places = optimiser.descend_pinned(places, springs, layout=dense)
     return Pinned(optimiser, places, Frame(centre, (size or 1) / scale))
 
 

@@ -1,25 +1,32 @@
-"""t-distributed stochastic neighbour embedding."""
+"""t-distributed stochastic neighbour embedding.
+
+    p(j|i) ∝ exp(−β_i·δ_ij²), with β_i set by the perplexity      `by_perplexity`
+    P_ij = (p(j|i) + p(i|j)) / 2N                                  `symmetrized`
+    Q_ij = q_ij / Z, with q_ij = 1 / (1 + d_ij²) and Z = Σ q
+
+The map minimises KL(P ‖ Q) = Σ P·log(P / Q). Up to a factor of 4, its gradient is
+Σ_j P_ij·q_ij·(y_i − y_j), the `Attraction`, less Σ_j Q_ij·q_ij·(y_i − y_j), the
+`TreeRepulsion`.
+"""
 
 import functools
 import math
 from typing import Any
 
+import numpy as np
 from scipy.sparse import issparse
 
 from lowdim._core.threads import running
-from lowdim._core.types import Data, Init, Progress, Seed
+from lowdim._core.types import Data, Floats, Init, Progress, Seed
 from lowdim._data.options import check_positive, check_rng
 from lowdim._data.spaces.metrics import Metric
 from lowdim._graph.landmarks.coordinates import landmark_coordinates
 from lowdim._graph.landmarks.sampling import check_dimension
 from lowdim._graph.of_source import graph_of, read_for_graph
+from lowdim._graph.ties import TIED_IN_SINGLE
 from lowdim._graph.weights import given_links
-from lowdim._methods.sne.affinities import (
-    DATA_AXES,
-    Affinities,
-    by_perplexity,
-    near_links,
-)
+from lowdim._kernels.embedding import perplexity as kernel
+from lowdim._methods.sne.affinities import DATA_AXES, Affinities, near_links
 from lowdim._methods.sne.descent import Phase, Settings
 from lowdim._methods.sne.fitting import SNEResult, Steering, check_options, embed
 from lowdim._methods.sne.supervision import Supervision
@@ -139,11 +146,28 @@ def tsne(
         early, late = max(EARLY_EXAGGERATION, exaggeration), exaggeration
         phases = [
             Phase(share=0.1, exaggerations=(early, early)),
-            Phase(share=0.3, exaggerations=(early, late)),
-            Phase(share=0.6, exaggerations=(late, late)),
+            Phase(share=0.5, exaggerations=(early, late)),
+            Phase(share=0.4, exaggerations=(late, late)),
         ]
         settings = Settings(p, STUDENT_TAIL, layout, phases, epochs)
         return embed("tsne", source, graph, affinities, settings, steering, rng)
+
+
+def by_perplexity(distances: Floats, perplexity: float) -> Floats:
+    """p(j|i) ∝ exp(−β·δ²), with β set to give an entropy of log(perplexity)."""
+    squares = np.square(distances, dtype=np.float64)
+    squares[alone := np.isinf(squares[:, 0])] = 0
+    costs = squares - squares[:, :1]
+    costs[costs <= TIED_IN_SINGLE * squares[:, :1]] = 0
+    known = np.where(np.isfinite(costs), costs, 0)
+    # Dividing by the cost at the perplexity's rank puts β near 1 at any density.
+    unit = known[:, min(int(perplexity), costs.shape[1] - 1)]
+    unit = np.where(unit > 0, unit, known.max(axis=1))
+    costs /= np.where(unit > 0, unit, 1)[:, None]
+    weights = np.minimum(costs, 1e20).astype(np.float32)
+    kernel.calibrate(weights, perplexity)
+    weights[alone] = 0
+    return weights
 
 
 def _reachable(perplexity: float | None, k: int) -> float:
