@@ -25,6 +25,8 @@ Keys = NDArray[np.uint64]
 
 # How many distances are held at once when all rows stream past a few queries.
 STREAMED_ENTRIES = 2**24
+# Those are ranked in so many parts. Each needs sums of its own, 64 bytes for a row.
+STREAMED_PARTS = 4
 # Beyond this many columns, measuring the distances takes longer than sorting them.
 WIDE = 100
 
@@ -32,34 +34,44 @@ WIDE = 100
 class _Ranking:
     """All rows of one source, in order of their distance from each query row."""
 
-    complete = True  # As of one that an earlier release pickled.
+    complete = True  # Pickles of earlier releases lack this attribute.
 
-    def __init__(self, source: Source, queries: Ints, rng: np.random.Generator) -> None:
+    def __init__(
+        self, source: Source, queries: Ints, rng: np.random.Generator, is_narrow: bool
+    ) -> None:
+        """The rows of a long table stream past the queries, to spare a float64 copy."""
         self.table, n = source.table, source.table.n
-        self.streams = n > EXACT_ROWS and len(queries) < n
+        is_kept = is_narrow and self.table.in_memory
+        self.streams = n > EXACT_ROWS and len(queries) < n and not is_kept
         self.rows: Ints = np.arange(n)
         if self.streams and not source.is_graph:
             self.rows = np.union1d(queries, random_rows(self.table.n, EXACT_ROWS, rng))
         self.space, self.complete = space_of(source, self.rows), source.complete
 
-    def __call__(self, queries: Ints) -> Keys:
-        return self.keys(self.distances(queries), queries)
-
     def distances(self, queries: Ints) -> Floats:
-        if self.streams:
-            space = self.space.subset(np.searchsorted(self.rows, queries)).detached()
-            to_queries = self.table.map(
-                lambda rows: space.distances(rows, np.float64), cost=8 * space.cost
-            )
-            return np.ascontiguousarray(to_queries.T)
-        return self.space.own_distances(queries, np.float64)
+        if not self.streams:
+            return self.space.own_distances(queries, np.float64)
+        space = self.space.subset(np.searchsorted(self.rows, queries)).detached()
+        table, cost = self.table, 8 * space.cost
+        if not table.in_memory:
+            found = table.map(lambda rows: space.distances(rows, np.float64), cost=cost)
+            return np.ascontiguousarray(found.T)
+        out = np.empty((len(queries), table.n))
 
-    def keys(self, distances: Floats, queries: Ints) -> Keys:
+        def fill(rows: slice) -> None:
+            out[:, rows] = space.distances(table.take(rows), np.float64).T
+
+        each(fill, spans(table.n, cost, space.least_block))
+        return out
+
+    def keys(self, queries: Ints, distances: Floats | None = None) -> Keys:
+        """Sorted for each query. They overwrite any `distances` that are given."""
+        distances = self.distances(queries) if distances is None else distances
         if not self.complete:  # A row at no known distance is no neighbour.
             distances[distances < 0] = np.inf
         keys = distances.view(np.uint64)
         ranks.make_keys(keys, queries)
-        each(np.ndarray.sort, list(keys) if self.streams else [keys])
+        keys.sort()
         return keys
 
 
@@ -80,13 +92,21 @@ class _Rankings:
         if whole and space.normed is not None and space.shape[1] > WIDE:
             mirrored = Mirrored(space.normed)
 
-        def of_block(own: Ints) -> Part:
-            keys = in_data.keys(mirrored(own), own) if mirrored else in_data(own)
-            return task(keys, self.on_map(own))
+        def of_block(own: Ints, distances: Floats | None = None) -> Part:
+            distances = mirrored(own) if mirrored else distances
+            return task(in_data.keys(own, distances), self.on_map.keys(own))
+
+        def of_wave(blocks: list[Ints]) -> list[Part]:
+            if not in_data.streams:
+                return each(of_block, blocks)
+            own = np.concatenate(blocks)
+            distances = in_data.distances(own)
+            parts = spans(len(own), np.inf, -(-len(own) // STREAMED_PARTS))
+            return each(lambda some: of_block(own[some], distances[some]), parts)
 
         waves = mirrored.waves if mirrored else self.waves()
         for done, wave in enumerate(waves, 1):
-            for part in each(of_block, wave):
+            for part in of_wave(wave):
                 keep(part)
             tick("ranking", done, len(waves))
 
@@ -256,8 +276,10 @@ def quality(
             "sample", sample, n, int(np.clip(1e8 // n, 100, 2000)), least=3
         )
         queries = random_rows(places.n, size, generator)
-        in_data = _Ranking(source, queries, generator)
-        on_map = _Ranking(Source(places, "euclidean"), queries, generator)
+        in_data = _Ranking(source, queries, generator, is_narrow=False)
+        on_map = _Ranking(
+            Source(places, "euclidean"), queries, generator, is_narrow=True
+        )
         return _assess(_Rankings(in_data, on_map, queries), n)
 
 

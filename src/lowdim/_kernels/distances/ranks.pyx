@@ -44,17 +44,46 @@ cdef struct Tally:
     const double* worth
 
 
-cdef void _find_ties(
-    const uint64_t* keys, int32_t n, uint64_t mask, Span* spans
+# One row's ranks. `of_column` is a column's rank, or if it is tied, minus the first
+# rank of its span. `stops` has, at the first rank of each span, that span's stop.
+cdef struct Ranks:
+    const uint64_t* keys
+    int32_t* of_column
+    int32_t* stops
+    int32_t n
+    uint64_t mask
+
+
+cdef inline uint64_t _column(Ranks ranks, Py_ssize_t rank) noexcept nogil:
+    return min(ranks.keys[rank] & ranks.mask, <uint64_t>ranks.n - 1)
+
+
+cdef void _find_ranks(Ranks ranks) noexcept nogil:
+    cdef int32_t first = 1, stop, rank
+    for stop in range(2, ranks.n + 1):
+        if stop < ranks.n and (ranks.keys[stop] ^ ranks.keys[stop - 1]) <= ranks.mask:
+            continue
+        if stop == first + 1:
+            ranks.of_column[_column(ranks, first)] = first
+        else:
+            for rank in range(first, stop):
+                ranks.of_column[_column(ranks, rank)] = -first
+        ranks.stops[first] = stop
+        first = stop
+
+
+cdef inline double _untied(
+    Tally t, Py_ssize_t own, Py_ssize_t other, bint in_data
 ) noexcept nogil:
-    """The span of each rank. Ties come at random, so this has no branch on them."""
-    cdef int32_t rank, first = 0, stop = n
-    for rank in range(1, n):
-        first += (rank - first) * ((keys[rank] ^ keys[rank - 1]) > mask)
-        spans[rank].first = first
-    for rank in range(n - 1, 0, -1):
-        spans[rank].stop = stop
-        stop += (rank - stop) * (spans[rank].first == rank)
+    """Add what a pair without ties gives at its `own` rank on one side.
+
+    Each side is summed in the order of its own ranks, which spares random writes.
+    """
+    cdef bint is_larger = own + in_data > other  # Equal ranks count on the data's side.
+    t.counts[4 * own] += is_larger
+    t.counts[4 * own + 1] += (own > other) * (2 * in_data - 1)
+    t.counts[4 * own + 2 + in_data] += other + (own - other) * is_larger
+    return t.worth[own + is_larger] - t.worth[own]
 
 
 cdef inline double _apart(Tally t, Span a, Span b, double pairs) noexcept nogil:
@@ -103,31 +132,52 @@ cdef double _overlapping(Tally t, Span a, Span b, double pairs) noexcept nogil:
     return score
 
 
-cdef bint _has_ties(const uint64_t* keys, int32_t n, uint64_t mask) noexcept nogil:
-    cdef int32_t rank, count = 0
-    for rank in range(1, n):
-        count += (keys[rank] ^ keys[rank - 1]) <= mask
-    return count > 0
-
-
-cdef double _untied(
-    Tally t, const uint64_t* in_data, const uint64_t* on_map, int32_t n, uint64_t mask,
-    int32_t* map_rank,
+cdef double _by_data_rank(
+    Tally t, Ranks in_data, Ranks on_map, int32_t* waiting, int32_t* shared
 ) noexcept nogil:
-    """Add one row whose ranks are all certain. Gives its worth."""
-    cdef Py_ssize_t rho, r, larger
-    cdef uint64_t last = n - 1
+    """Add the data's side of the untied pairs, and all of the tied. Gives their worth.
+
+    Pairs that overlap in the same two spans are added at once, or a flat map would cost
+    N² a row. `waiting` lists such spans of the map, and `shared` counts their pairs.
+    """
+    cdef int32_t rho, r, n_waiting = 0
+    cdef Span a = Span(0, 1), b
     cdef double score = 0
-    for r in range(n):
-        map_rank[min(on_map[r] & mask, last)] = <int32_t>r
-    for rho in range(1, n):
-        r = map_rank[min(in_data[rho] & mask, last)]
-        larger = max(rho, r)
-        t.counts[4 * larger] += 1
-        t.counts[4 * larger + 1] += (rho > r) - (rho < r)
-        t.counts[4 * r + 2] += larger
-        t.counts[4 * rho + 3] += larger
-        score += t.worth[larger + 1] - t.worth[larger]
+    for rho in range(1, in_data.n):
+        if rho == a.stop:
+            a = Span(rho, in_data.stops[rho])
+        r = on_map.of_column[_column(in_data, rho)]
+        if r > 0 and a.stop == a.first + 1:
+            score += _untied(t, rho, r, True)
+            continue
+        r = max(r, -r)
+        b = Span(r, on_map.stops[r])
+        if max(a.first, b.first) >= min(a.stop, b.stop):
+            score += _apart(t, a, b, 1)
+        else:
+            waiting[n_waiting] = r
+            n_waiting += shared[r] == 0
+            shared[r] += 1
+        while n_waiting and rho + 1 == a.stop:
+            n_waiting -= 1
+            r = waiting[n_waiting]
+            score += _overlapping(t, a, Span(r, on_map.stops[r]), shared[r])
+            shared[r] = 0
+    return score
+
+
+cdef double _by_map_rank(Tally t, Ranks in_data, Ranks on_map) noexcept nogil:
+    """Add the map's side of the untied pairs. Gives their worth."""
+    cdef int32_t r = 1, rho
+    cdef double score = 0
+    while r < on_map.n:
+        if on_map.stops[r] != r + 1:
+            r = on_map.stops[r]
+            continue
+        rho = in_data.of_column[_column(on_map, r)]
+        if rho > 0:
+            score += _untied(t, r, rho, False)
+        r += 1
     return score
 
 
@@ -146,49 +196,22 @@ def tally(
     M at r of the first, and the M at ρ of the second.
     """
     cdef Py_ssize_t n = in_data.shape[1], i
-    cdef int32_t rank, n_waiting = 0
-    cdef uint64_t mask = _column_mask(n), last = n - 1
-    cdef double score
-    cdef Span a, b
-    cdef const uint64_t* data_keys
-    cdef const uint64_t* map_keys
     require(on_map.shape[0] == in_data.shape[0] == scores.shape[0])
     require(on_map.shape[1] == counts.shape[0] == n > 0 and n < 2**29)
     require(worth.shape[0] == steps.shape[0] == n + 1)
     require(counts.shape[1] == steps.shape[1] == 4)
     cdef Tally t = Tally(&counts[0, 0], &steps[0, 0], &worth[0])
-    cdef Span* by_rank = <Span*>calloc(n, 3 * sizeof(Span) + 2 * sizeof(int32_t))
-    if by_rank == NULL:
+    cdef int32_t* room = <int32_t*>calloc(6 * n, sizeof(int32_t))
+    if room == NULL:
         raise MemoryError
-    cdef Span* by_column = by_rank + n
-    # Pairs that overlap in the same two ties are added at once, or a flat map would
-    # cost N² a row. These are the map's ties, and by first rank their counts.
-    cdef Span* waiting = by_column + n
-    cdef int32_t* shared = <int32_t*>(waiting + n)
-    cdef int32_t* map_rank = shared + n
+    cdef uint64_t mask = _column_mask(n)
+    cdef Ranks of_data = Ranks(NULL, room, room + n, <int32_t>n, mask)
+    cdef Ranks of_map = Ranks(NULL, room + 2 * n, room + 3 * n, <int32_t>n, mask)
     with nogil:
         for i in range(in_data.shape[0]):
-            data_keys, map_keys = &in_data[i, 0], &on_map[i, 0]
-            if not (_has_ties(data_keys, n, mask) or _has_ties(map_keys, n, mask)):
-                scores[i] = _untied(t, data_keys, map_keys, n, mask, map_rank)
-                continue
-            _find_ties(map_keys, n, mask, by_rank)
-            for rank in range(n):
-                by_column[min(map_keys[rank] & mask, last)] = by_rank[rank]
-            _find_ties(data_keys, n, mask, by_rank)
-            score = 0
-            for rank in range(1, n):
-                a, b = by_rank[rank], by_column[min(data_keys[rank] & mask, last)]
-                if max(a.first, b.first) >= min(a.stop, b.stop):
-                    score += _apart(t, a, b, 1)
-                else:
-                    waiting[n_waiting] = b
-                    n_waiting += shared[b.first] == 0
-                    shared[b.first] += 1
-                while n_waiting and rank + 1 == a.stop:
-                    n_waiting -= 1
-                    b = waiting[n_waiting]
-                    score += _overlapping(t, a, b, shared[b.first])
-                    shared[b.first] = 0
-            scores[i] = score
-        free(by_rank)
+            of_data.keys, of_map.keys = &in_data[i, 0], &on_map[i, 0]
+            _find_ranks(of_data)
+            _find_ranks(of_map)
+            scores[i] = _by_data_rank(t, of_data, of_map, room + 4 * n, room + 5 * n)
+            scores[i] += _by_map_rank(t, of_data, of_map)
+        free(room)
