@@ -9,9 +9,8 @@ from lowdim._graph.ties import TIED_IN_SINGLE
 # Each row has this many links.
 NEAR_LINKS = 24
 
-# With this offset, 24 links keep the 10 and the 100 nearest about as well as t-SNE. A
-# smaller one favours the nearest two or three, and a larger one the nearest hundred.
-RANK_OFFSET = 0.6
+# A smaller offset favours the nearest two or three, and a larger one the later ranks.
+RANK_OFFSET = 0.85
 
 
 def by_rank(distances: Floats, offset: float = RANK_OFFSET) -> Floats:

@@ -253,7 +253,7 @@ class Optimiser:
         n, p, tail = len(points), settings.p, settings.tail
         self._settings, self._rng = settings, rng
         self._order = order = local_order(kinds[0])
-        sums = np.sum(each(_link_sums, kinds), axis=0, dtype=np.float64)
+        sums: Floats = np.array(each(_link_sums, kinds), np.float64).sum(axis=0)
         total = float(sums[0].sum()) or 1.0
         self._weights, incoming = sums[:, order] * (n / total)
 
