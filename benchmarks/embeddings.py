@@ -1,15 +1,18 @@
 """`tsne` and `multiscale_sne` beside the other neighbour embeddings.
 
-    python benchmarks/embeddings.py                # all, which takes hours
-    python benchmarks/embeddings.py digits MNIST   # some
+    python benchmarks/embeddings.py                          # all, which takes hours
+    python benchmarks/embeddings.py digits MNIST             # some
+    python benchmarks/embeddings.py glosses --only PaCMAP    # beside one peer
 
-Every library has its default options, and all cores.
+Every library has its default options, and all cores. lowdim maps the glosses under the
+cosine. They have length 1, so a peer's default metric ranks them alike.
 """
 
 import argparse
 import math
 import os
 import time
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import NamedTuple
 
@@ -18,6 +21,7 @@ import workloads
 from case import Timed
 from contest import enter, print_header, print_row, timing, verdict
 from measure import repeatedly
+from scipy.sparse import csr_array
 from sklearn.cluster import HDBSCAN
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
@@ -29,8 +33,8 @@ import lowdim
 CLUSTERED = 25_000
 
 
-def ours(name, X):
-    fit = getattr(lowdim, name)(X)
+def ours(name, metric, X):
+    fit = getattr(lowdim, name)(X, metric=metric)
     return fit.embedding, fit.kl_divergence if name == "tsne" else math.nan
 
 
@@ -72,19 +76,81 @@ def scranpy_umap(X):
     return Y.T if len(Y) == 2 else Y, math.nan
 
 
-OURS = {name: partial(ours, name) for name in ("tsne", "multiscale_sne")}
+def brisc_cells(X, **fields):
+    """A brisc data set of normalised counts."""
+    import polars as pl
+    from brisc import SingleCell
+
+    cells, genes = (pl.DataFrame({"name": np.arange(n).astype(str)}) for n in X.shape)
+    flags = {"QCed": True, "normalized": True}
+    return SingleCell(X=X, obs=cells, var=genes, uns=flags, **fields)
+
+
+def brisc(X):
+    """Its search and its PaCMAP, on ready principal components."""
+    no_counts = csr_array((len(X), 1), dtype=np.float32)
+    cells = brisc_cells(no_counts, obsm={"pca": np.ascontiguousarray(X, np.float32)})
+    return cells.neighbors().pacmap().obsm["pacmap"], math.nan
+
+
+OURS = "tsne", "multiscale_sne"
 T_SNES = {"openTSNE": open_tsne, "tsne-h2pack": h2pack}
-PEERS = T_SNES | {"umap-learn": umap_learn, "PaCMAP": pacmap}
-PEERS |= {"manifolds-rs": manifolds_umap, "scranpy": scranpy_umap}
+UMAPS = {"umap-learn": umap_learn, "PaCMAP": pacmap}
+GENERAL = T_SNES | UMAPS | {"manifolds-rs": manifolds_umap, "scranpy": scranpy_umap}
+PEERS = GENERAL | {"brisc": brisc}
+
+
+class Workload(NamedTuple):
+    """`ratios` gives each method the peers to outrun, and by how many times."""
+
+    load: Callable[[], tuple]
+    peers: Collection[str]
+    ratios: dict[str, tuple[Collection[str], float]]
+    metric: str = "euclidean"
+
+
+def labelled(rows, labelled_source):
+    return rows(), labelled_source()[1]
+
+
+SMALL = {"tsne": (T_SNES, 4), "multiscale_sne": (GENERAL, 5)}
+LARGE = {"tsne": (["tsne-h2pack"], 8), "multiscale_sne": (UMAPS, 10)}
+TISSUE = {"tsne": (GENERAL, 3), "multiscale_sne": (GENERAL, 10)}
+COMPONENTS = {"multiscale_sne": (["brisc"], 2.5)}
 
 DATA = {
-    "digits": partial(load_digits, return_X_y=True),
-    "abalone": lambda: (workloads.abalone(), None),
-    "MNIST": workloads.labelled_mnist,
-    "Fashion": workloads.labelled_fashion,
-    "tissue-100k": partial(workloads.labelled_tissue, 100_000),
-    "tissue-1m": partial(workloads.labelled_tissue, 1_000_000),
+    "digits": Workload(partial(load_digits, return_X_y=True), GENERAL, SMALL),
+    "abalone": Workload(lambda: (workloads.abalone(), None), GENERAL, SMALL),
+    "MNIST": Workload(workloads.labelled_mnist, GENERAL, SMALL),
+    "Fashion": Workload(workloads.labelled_fashion, GENERAL, LARGE),
+    "glosses": Workload(
+        workloads.labelled_glosses, ["tsne-h2pack", *UMAPS], LARGE, "cosine"
+    ),
+    "gloss-words": Workload(
+        partial(labelled, workloads.gloss_words, workloads.labelled_gloss_texts),
+        peers=[],
+        ratios={},
+        metric="cosine",
+    ),
+    "counts-50": Workload(
+        partial(labelled, workloads.counts_50, workloads.labelled_counts),
+        ["brisc"],
+        COMPONENTS,
+    ),
+    "Fashion-50": Workload(
+        partial(labelled, workloads.fashion_50, workloads.labelled_fashion),
+        ["brisc"],
+        COMPONENTS,
+    ),
+    "tissue-100k": Workload(
+        partial(workloads.labelled_tissue, 100_000), GENERAL, TISSUE
+    ),
+    "tissue-1m": Workload(partial(workloads.labelled_tissue, 1_000_000), [], TISSUE),
 }
+
+# Without a peer, `multiscale_sne` has these seconds and megabytes, on the machine that
+# docs/benchmarks.md describes.
+BUDGETS = {"gloss-words": (9, math.inf), "tissue-1m": (24, 1735)}
 
 
 class Scores(NamedTuple):
@@ -94,12 +160,13 @@ class Scores(NamedTuple):
     divergence: float = math.nan
 
 
-def scores(X, y, entry):
+def scores(X, y, metric, entry):
     if entry is None or entry.output is None:
         return Scores()
     Y, divergence = entry.output
-    quality = lowdim.quality(X, Y, sample="auto" if len(X) < 500_000 else 200)
-    clusters, some = math.nan, slice(None, None, math.ceil(len(X) / CLUSTERED))
+    sample = "auto" if len(Y) < 500_000 else 200
+    quality = lowdim.quality(X, Y, metric=metric, sample=sample)
+    clusters, some = math.nan, slice(None, None, math.ceil(len(Y) / CLUSTERED))
     if y is not None:
         finder = HDBSCAN(len(y[some]) // 100, min_samples=20, copy=True)
         clusters = adjusted_rand_score(y[some], finder.fit_predict(Y[some]))
@@ -107,38 +174,46 @@ def scores(X, y, entry):
 
 
 def contest(name, left_out, patience):
-    (X, y), entries, marks = DATA[name](), {}, {}
-    for label, call in (OURS | PEERS).items():
+    load, peers, ratios, metric = DATA[name]
+    (X, y), entries, marks = load(), {}, {}
+    methods = ratios or ["multiscale_sne"]
+    calls = {method: partial(ours, method, metric) for method in methods}
+    for label, call in (calls | {peer: PEERS[peer] for peer in peers}).items():
         if label not in left_out:
             # The others compile their large-data code only past 4,096 rows.
             rehearsal = X[: 300 if label == "openTSNE" else 4500]
-            entries[label] = entry = enter(call, X, rehearsal, patience)
-            marks[label] = scores(X, y, entry)
+            entry = enter(call, X, rehearsal, patience)
+            marks[label] = scores(X, y, metric, entry)
             figures = (f"{x:.3f}".replace("nan", "–") for x in marks[label])
             print_row(name, label, *timing(entry), *figures)
-    check_targets(
-        name, {label: entry for label, entry in entries.items() if entry}, marks
-    )
+            entries |= {label: entry} if entry else {}
+    check_speed(name, entries, marks)
+    if not name.startswith("tissue"):
+        check_quality(name, marks)
     return entries
 
 
-def check_targets(name, entries, marks):
-    large = name.startswith("tissue")
-    targets = {
-        "tsne": (PEERS, 3) if large else (T_SNES, 4),
-        "multiscale_sne": (PEERS, 10 if large or name == "Fashion" else 5),
-    }
-    for method, (peers, target) in targets.items():
+def check_speed(name, entries, marks):
+    for method, (peers, target) in DATA[name].ratios.items():
         if method not in entries:
             continue
-        if times := [entries[peer].seconds for peer in peers if peer in entries]:
-            ratio = min(times) / entries[method].seconds
-            verdict(
-                f"{method} {ratio:.1f}× the fastest, for {target}×", ratio >= target
-            )
-        if large:
-            verdict(f"{method} under 2 GB", entries[method].megabytes < 2000)
-    if large or math.isnan(marks.get("openTSNE", Scores()).auc):
+        if rivals := [peer for peer in peers if peer in entries]:
+            fastest = min(rivals, key=lambda peer: entries[peer].seconds)
+            ratio = entries[fastest].seconds / entries[method].seconds
+            verdict(f"{method} {ratio:.1f}× {fastest}, for {target}×", ratio >= target)
+            worse = marks[method].auc < marks[fastest].auc - 0.005
+            verdict(f"{method}'s AUC as high as {fastest}'s", not worse)
+    for method in entries.keys() & OURS if name.startswith("tissue") else ():
+        verdict(f"{method} under 2 GB", entries[method].megabytes < 2000)
+    if name in BUDGETS and (entry := entries.get("multiscale_sne")):
+        seconds, megabytes = BUDGETS[name]
+        verdict(f"within {seconds} s", entry.seconds <= seconds)
+        if megabytes < math.inf:
+            verdict(f"within {megabytes} MB", entry.megabytes <= megabytes)
+
+
+def check_quality(name, marks):
+    if any(math.isnan(marks.get(each, Scores()).auc) for each in (*OURS, "openTSNE")):
         return
     standard, multiscale, peer = (marks[each] for each in (*OURS, "openTSNE"))
     best = np.nanmax([marks[each].auc for each in PEERS if each in marks])
@@ -195,7 +270,7 @@ def cost_of_forces():
     print_header("Data", "With layout and density, s", "Without, s")
     bare = partial(lowdim.multiscale_sne, layout=0, density=0)
     for name in ("digits", "MNIST", "tissue-100k"):
-        X = DATA[name]()[0]
+        X = DATA[name].load()[0]
         full, plain = (
             repeatedly(partial(call, X), 4)[1] for call in (lowdim.multiscale_sne, bare)
         )
@@ -211,19 +286,21 @@ def main():
         "names", nargs="*", help=f"of {', '.join(DATA)}, transform, forces"
     )
     parser.add_argument("--without", nargs="*", default=[], help="peers to leave out")
+    parser.add_argument("--only", nargs="*", default=PEERS, help="the peers to run")
     parser.add_argument("--patience", type=float, default=900, help="seconds a peer")
     options, done = parser.parse_args(), {}
+    left_out = {*options.without, *PEERS.keys() - options.only}
     print_header(
         "Data", "Library", "Seconds", "MB", "AUC", "R_NX(10)", "Clusters", "KL"
     )
     for name in options.names or [*DATA, "transform", "forces"]:
         if name == "transform":
-            new_rows(options.without, options.patience)
+            new_rows(left_out, options.patience)
         elif name == "forces":
             cost_of_forces()
         else:
-            done[name] = contest(name, options.without, options.patience)
-    for method in OURS if {"tissue-100k", "tissue-1m"} <= set(done) else ():
+            done[name] = contest(name, left_out, options.patience)
+    for method in done.get("tissue-100k", {}).keys() & done.get("tissue-1m", {}):
         growth = done["tissue-1m"][method].seconds / done["tissue-100k"][method].seconds
         verdict(f"{method} grows {growth:.1f}×, for at most 13×", growth <= 13)
 

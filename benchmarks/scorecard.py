@@ -24,6 +24,7 @@ import numpy as np
 import workloads
 from contest import print_header, print_row, verdict
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import pdist
 from sklearn.cluster import HDBSCAN
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
@@ -147,6 +148,21 @@ def summary(marks):
     return Scores(*np.mean(marks, axis=0))._replace(filled=min(m.filled for m in marks))
 
 
+# The first three are within 0.005 of what 300 steps without Nesterov's momentum reach.
+LEAST = {"auc": 0.610, "rnx_10": 0.571, "rnx_100": 0.603, "density": 0.8}
+
+
+def widths():
+    """Two far Gaussians of 50 columns, of which one is wider."""
+    print_header("True ratio of widths", "Drawn")
+    for ratio in (1.03, 1.1, 1.5, 2, 4):
+        narrow, wide = np.random.default_rng(0).normal(size=(2, 1000, 50))
+        Y = lowdim.multiscale_sne(np.vstack([narrow, 100 + ratio * wide])).embedding
+        drawn = pdist(Y[1000:]).mean() / pdist(Y[:1000]).mean()
+        print_row(ratio, f"{drawn:.2f}")
+        verdict("at most 15% too large", drawn <= 1.15 * ratio)
+
+
 def check_targets(means):
     ours, t_sne = means["multiscale_sne"], means["openTSNE"]
     best = max(means[library].auc for library in PEERS if library in means)
@@ -154,8 +170,9 @@ def check_targets(means):
     verdict("AUC above every peer's", ours.auc > best)
     verdict("R_NX(10) within 0.005", ours.rnx_10 >= t_sne.rnx_10 - 0.005)
     verdict("R_NX(100) within 0.005", ours.rnx_100 >= t_sne.rnx_100 - 0.005)
-    verdict("layout within 0.03 of PCA's", ours.layout >= means["pca"].layout - 0.03)
-    verdict("density of 0.8", ours.density >= 0.8)
+    for score, least in LEAST.items():
+        verdict(f"{score} of {least}", getattr(ours, score) >= least)
+    verdict("layout as good as PCA's", ours.layout >= means["pca"].layout)
     verdict("half of the box filled on every table", ours.filled >= 0.5)
     verdict("clusters within 0.03", ours.clusters >= t_sne.clusters - 0.03)
 
@@ -215,6 +232,7 @@ def main():
         )
         print_row(name, f"{ours:.3f}", f"{standard:.3f}")
         verdict("99% in one piece", ours >= 0.99)
+    widths()
     if options.pictures:
         draw(data | shapes(), options.pictures)
 
