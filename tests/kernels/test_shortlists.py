@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from lowdim import _kernels
+from lowdim._data.spaces.inverted_index import InvertedIndex
 from lowdim._graph.search.points import Grid
 from lowdim._graph.search.postings import Postings
 from lowdim._graph.search.shortlists import Centres, Layout, Lists, two_way_links
@@ -122,7 +123,8 @@ def test_postings_list_the_nearest_sparse_rows():
     rng, d = np.random.default_rng(0), 90
     X = rng.normal(size=(2200, d)) * (rng.random((2200, d)) < 1 / np.arange(1, d + 1))
     squares = np.square(X).sum(axis=1)
-    last, listed = Postings(csr_array(X), squares).shortlists(csr_array(X[-50:]), 19)
+    postings = Postings(InvertedIndex(csr_array(X), 2))
+    last, listed = postings.shortlists(csr_array(X[-50:]), 19)
     true = cdist(X[-50:], X, "sqeuclidean")
     expected = np.sort(true)[:, :19]
     assert_allclose(np.take_along_axis(true, listed, axis=1), expected, atol=1e-5)

@@ -83,6 +83,14 @@ def test_many_sparse_rows_are_searched_as_dense_ones_are(metric, unit):
     assert_array_equal(nn.query(new[[7]])[0], nn.query(new)[0][[7]])
 
 
+def test_columns_that_no_row_has_change_no_neighbour():
+    X = csr_array(documents(2500))
+    columns = X.indices.astype(np.int64) * 2**22
+    wide = csr_array((X.data, columns, X.indptr), (2500, 2**31 - 1))
+    nn, expected = (lowdim.neighbors(rows, 6) for rows in (wide, X))
+    assert_allclose(nn.distances, expected.distances, rtol=1e-12)
+
+
 def test_tied_sparse_rows_get_the_same_neighbours_in_any_order():
     X = np.unique(documents(3000) > 0, axis=0)
     order = np.random.default_rng(0).permutation(len(X))

@@ -216,3 +216,21 @@ def test_bits_are_searched_as_bytes(early, metric, recall):
     new = X[:20] * np.where(np.arange(70) % 9, 1, 2)  # With a code that X lacks.
     true = cdist(new if metric == "hamming" else new != 0, X, metric)
     assert_allclose(nn.query(new, 1)[1][:, 0], true.min(axis=1))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_well_filled_sparse_rows_are_searched_as_bytes(early, metric, tmp_path):
+    X, new = (
+        np.maximum(sheets(n, 90, seed) - 4, 0) for n, seed in [(4000, 0), (99, 1)]
+    )
+    new[0] = 0
+    nn = lowdim.neighbors(csr_array(X), 10, metric=metric)
+    assert nn._searcher.origin is not None
+    assert 0.95 <= recall_of(X, nn, metric) == pytest.approx(nn.recall, abs=0.02)
+
+    nn.save(tmp_path / "nn")
+    indices, distances = lowdim.load(tmp_path / "nn").query(csr_array(new))
+    true = np.nan_to_num(cdist(new, X, metric), nan=1)
+    assert_allclose(distances, np.take_along_axis(true, indices, axis=1))
+    assert np.mean(distances <= np.sort(true)[:, 9, None] * 1.0001) > 0.93
+    assert_array_equal(nn.query(new[[7]])[0], indices[[7]])

@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from lowdim._core.alignment import aligned_zeros
 from lowdim._core.types import Floats, Ints
@@ -45,7 +45,7 @@ class InvertedIndex:
         out = np.empty((rows.shape[0], m))
         if self.order in INDEXED_ORDERS:
             pair = _arrays(rows), self.totals(rows), self._arrays, self.own_totals
-            columns = self._listed_as(rows.indices), *self._columns
+            columns = self.listed_as(rows.indices), *self._columns
             inverted.fill(*pair, *columns, int(self.order), out)
         else:
             inverted.fill_by_merging(_arrays(rows), self._arrays, self.order, out)
@@ -54,10 +54,12 @@ class InvertedIndex:
     def squares(self, rows: csr_array, chosen: Ints) -> Floats:
         """Squared Euclidean distances from each row to its `chosen` reference rows."""
         out = np.empty(chosen.shape)
-        inverted.fill_chosen(_arrays(rows), self._arrays, chosen, out)
+        pair = _arrays(rows), self.totals(rows), self._arrays, self.own_totals
+        scratch = np.zeros(min(rows.shape[1], ALWAYS_LISTED))
+        inverted.fill_chosen(*pair, chosen, scratch, out)
         return out
 
-    def _listed_as(self, columns: Ints) -> Ints:
+    def listed_as(self, columns: Ints) -> Ints:
         """The numbers of columns in the index. All the unused ones share the last."""
         if (used := self._used) is None:
             return columns.astype(np.int32, copy=False)
@@ -71,13 +73,18 @@ class InvertedIndex:
             return None
         return np.append(np.unique(self.reference.indices), -1)
 
+    def by_column(self) -> csc_array:
+        """The rows that have each column, as `listed_as` numbers them."""
+        rows = self.reference
+        d = rows.shape[1] if self._used is None else len(self._used)
+        parts = rows.data, self.listed_as(rows.indices), rows.indptr
+        return csr_array(parts, shape=(rows.shape[0], d)).tocsc()
+
     @functools.cached_property
     def _columns(self) -> tuple[Any, Any, Floats]:
         """The rows that have each column, and the slots and panels of common ones."""
-        rows, width = self.reference, inverted.panel_width()
-        m, d = rows.shape[0], rows.shape[1] if self._used is None else len(self._used)
-        parts = rows.data, self._listed_as(rows.indices), rows.indptr
-        by_column = csr_array(parts, shape=(m, d)).tocsc()
+        by_column, width = self.by_column(), inverted.panel_width()
+        m, d = by_column.shape
         common = np.flatnonzero(np.diff(by_column.indptr) >= max(8, COMMON * m))
         slots = np.full(d, -1, np.int32)
         slots[common] = np.arange(len(common))

@@ -48,18 +48,14 @@ class Cosine(Averaging):
             _warn_of_two_values("cosine", "one column")
 
     def lift(self, rows: Any) -> Any:
-        """Each row is first divided by its largest entry, so no square overflows."""
-        if issparse(rows):
-            peaks = reduce_rows(np.maximum, rows, np.abs(rows.data))
-        else:
-            peaks = np.maximum(rows.max(axis=1), -rows.min(axis=1)).astype(np.float64)
-        values = stored(rows) / by_entry(rows, np.where(peaks > 0, peaks, 1))
-        if issparse(rows):
-            squares = reduce_rows(np.add, rows, values * values)
-        else:
-            squares = np.einsum("ij,ij->i", values, values)
-        values /= by_entry(rows, np.sqrt(squares.clip(min=1)))
-        return with_entries(rows, values)
+        if not issparse(rows):
+            pairwise.normalize(lifted := rows.astype(np.float64, "C"))
+            return lifted
+        # Dividing by the largest entry first keeps the squares from overflowing.
+        peaks = reduce_rows(np.maximum, rows, np.abs(rows.data))
+        values = rows.data / by_entry(rows, np.where(peaks > 0, peaks, 1))
+        lengths = np.sqrt(reduce_rows(np.add, rows, values * values).clip(min=1))
+        return with_entries(rows, values / by_entry(rows, lengths))
 
     def unlift(self, lifted: Floats) -> Floats:
         return lifted

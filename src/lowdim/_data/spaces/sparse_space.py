@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from lowdim._core.numerics.norms import power_of_two
 from lowdim._core.records import record
 from lowdim._core.types import Bools, Floats, Ints, Precision
-from lowdim._data.spaces.formulas import all_zero
+from lowdim._data.spaces.formulas import Norm, all_zero
 from lowdim._data.spaces.inverted_index import INDEXED_ORDERS, InvertedIndex
 from lowdim._data.spaces.metrics import StraightMetric, formula_of
 from lowdim._data.spaces.space import LEAST_BLOCK
@@ -88,6 +88,21 @@ class SparseSpace(VectorSpace):
     def squares_to(self, rows: Any, m: int) -> Floats:
         """Squared Euclidean distances in the chart, to the first m reference rows."""
         return self._raw(self._euclidean, self.chart(rows), m)
+
+    def squares_to_chosen(self, lifted: csr_array, chosen: Ints) -> Floats:
+        """If `is_euclidean`: from rows of the chart to `chosen` reference rows."""
+        squares = self.inverted.squares(lifted, chosen)
+        if self.formula.admits_empty:
+            one_is_empty = all_zero(lifted)[:, None] != self._own_empty[chosen]
+            squares += one_is_empty / self.scale**2
+        return squares
+
+    @property
+    def is_euclidean(self) -> bool:
+        """Whether distances rise with the Euclidean ones in the chart."""
+        formula = self.formula
+        is_norm = isinstance(formula, Norm) and not formula.centres_rows
+        return is_norm and formula.sparse_order == 2
 
     def distances(self, rows: Any, dtype: Precision) -> Floats:
         return self._between(self.chart(rows), len(self)).astype(dtype, copy=False)

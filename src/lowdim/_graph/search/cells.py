@@ -24,6 +24,7 @@ from lowdim._core.threads import each
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.keys import row_keys
 from lowdim._data.spaces.space import Space
+from lowdim._data.sparse import dense
 from lowdim._data.table import Table
 from lowdim._graph.search.index import Index
 from lowdim._graph.search.recall import Sample
@@ -154,13 +155,14 @@ def cut_into_cells(
 
     if m < 2:
         return points.mean(axis=0, keepdims=True), np.zeros(len(points), np.int32)
-    count = min(SAMPLED_A_CELL * m, len(points))
-    sample = points[rng.choice(len(points), count, replace=False)]
-    centres = sample[:m]
+    n = points.shape[0]
+    count = min(SAMPLED_A_CELL * m, n)
+    sample = points[rng.choice(n, count, replace=False)]
+    centres = dense(sample[:m])
     for _ in range(LLOYD_STEPS):
         labels = assign(sample, centres)
         sizes = np.bincount(labels)
-        is_kept = sizes >= SMALLEST_CELL * len(sample) / m
+        is_kept = sizes >= SMALLEST_CELL * count / m
         centres = cell_means(sample, labels)[is_kept]
     labels = assign(points, centres, "forming cells")
     used = np.bincount(labels, minlength=len(centres)) > 0
@@ -171,7 +173,7 @@ def cell_means(points: Floats, cell_of: Ints) -> Floats:
     """In the points' precision. That of an empty cell is 0."""
     sizes = np.bincount(cell_of)
     shares = (1 / sizes[cell_of, None]).astype(points.dtype)
-    return as_matrix(cell_of, shares, len(sizes)).T @ points
+    return dense(as_matrix(cell_of, shares, len(sizes)).T.tocsr() @ points)
 
 
 def visit_all(

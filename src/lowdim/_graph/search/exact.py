@@ -9,7 +9,6 @@ import numpy as np
 
 from lowdim._core.threads import spans
 from lowdim._core.types import Floats, Ints
-from lowdim._data.spaces.formulas import Norm, all_zero
 from lowdim._data.spaces.keys import Keys, row_keys
 from lowdim._data.spaces.space import LEAST_BLOCK, Space
 from lowdim._data.spaces.sparse_space import SparseSpace
@@ -55,9 +54,7 @@ def suits_postings(space: Space) -> bool:
     """Whether the rows are sparse, many, and Euclidean in their chart."""
     if not isinstance(space, SparseSpace) or len(space) < POSTINGS_MIN_ROWS:
         return False
-    formula = space.formula
-    is_norm = isinstance(formula, Norm) and not formula.centres_rows
-    return is_norm and formula.sparse_order == 2 and space.own_chart().nnz > 0
+    return space.is_euclidean and space.own_chart().nnz > 0
 
 
 def suits_tree(space: Space) -> bool:
@@ -105,7 +102,7 @@ class SparseSearch(ExactSearch):
         length = math.ceil(POSTINGS_SURPLUSES[attempt] * (k + 1))
         last, listed = self._postings.shortlists(lifted, length)
         is_full, listed = listed[:, -1] >= 0, np.maximum(listed, 0)
-        raw: Floats = index.squares(lifted, listed) + self._marks[listed]
+        raw = space.squares_to_chosen(lifted, listed)
         raw, indices = nearest_of(space, raw, k, row_keys(rows), listed)
 
         # A score errs by a rounding for each term, in proportion to (|a| + |b|)². A row
@@ -125,15 +122,8 @@ class SparseSearch(ExactSearch):
         return [np.arange(rows.start, rows.stop) for rows in blocks]
 
     @functools.cached_property
-    def _marks(self) -> Floats:
-        """The squared length that puts an empty row at a right angle to the others."""
-        space = self.space
-        return space.formula.admits_empty * all_zero(space.rows) / space.scale**2
-
-    @functools.cached_property
     def _postings(self) -> Postings:
-        index = self.space.inverted
-        return Postings(index.reference, index.own_totals + self._marks)
+        return Postings(self.space.inverted)
 
 
 class NormSearch(ExactSearch):

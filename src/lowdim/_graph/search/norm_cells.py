@@ -69,7 +69,7 @@ def norm_cells(
     """An exact search, on bytes if there is a grid."""
     kind = points.kind if grid is None else points.byte_kind
     encode = np.asarray if grid is None else grid.encode
-    count = cell_count(len(points.own), k)
+    count = cell_count(len(points.space), k)
     centres, cell_of = cut_into_cells(points.own, count, rng, kind, encode)
     index = NormCells(
         space=points.space,
@@ -114,9 +114,8 @@ class NormCells(CellIndex):
 
     def nearest(self, rows: Any, k: int) -> tuple[Floats, Ints]:
         points = self._points.lift(rows)
-        queries = Queries(
-            points, np.arange(len(points)), self._encode(points), row_keys(rows)
-        )
+        everyone = np.arange(points.shape[0])
+        queries = Queries(points, everyone, self._encode(points), row_keys(rows))
         return self._completed(*self._find(queries, k), lambda at: rows[at])
 
     def among_own(
@@ -205,7 +204,7 @@ class NormCells(CellIndex):
         """For each in turn, whether it is on the points, and how long its lists are."""
         first, on_points = self._length(k), self.origin is None
         attempts = [(on_points, first), (on_points, GROWTH * first)]
-        if self._is_blurred:
+        if self._is_blurred and not self.space.is_sparse:
             attempts.append((True, k + SPARE))
         m = len(self.space)
         return [(on, min(n, m)) for on, n in attempts if n <= LONGEST_LIST]
@@ -315,9 +314,10 @@ class NormCells(CellIndex):
             return False
         width = points.lift(self.space.own_rows(np.arange(1))).shape[1]
         on_bytes = points.kind == pairwise.SQUARES and self.zoom > 0
+        on_points = points.are_rounded and not self.space.is_sparse
         return (
             self.centres.shape[1] == width
-            and (points.are_rounded if self.origin is None else on_bytes)
+            and (on_points if self.origin is None else on_bytes)
             and self.surplus >= 1
         )
 

@@ -2,14 +2,21 @@
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lowdim._core.types import Bools, Floats, Ints
 from lowdim._data.spaces.direct import Hamming, Presence
 from lowdim._data.spaces.space import Space
-from lowdim._data.spaces.vector_space import IN_RANGE, DirectSpace, NormSpace
+from lowdim._data.spaces.sparse_space import SparseSpace
+from lowdim._data.spaces.vector_space import (
+    IN_RANGE,
+    DirectSpace,
+    NormSpace,
+    VectorSpace,
+)
+from lowdim._data.sparse import dense
 from lowdim._data.table import Table
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.search import shortlists
@@ -24,6 +31,10 @@ KIND_OF = {
 
 # The products of more bytes could overflow a 32-bit sum.
 MOST_BYTES = 2**15
+
+# Sparse rows that store this share of their cells are quicker as bytes, which then take
+# at most four times their memory.
+FILLED = 1 / 32
 
 # A grid is fitted to a sample of 2,000 rows. It clips the outliers: those over twice as
 # far from the median as the 99th percentile.
@@ -58,17 +69,20 @@ class Grid(NamedTuple):
         origin, n_words = self.origin.astype(points.dtype), -(-points.shape[1] // 4) + 1
 
         def encode(some: Floats) -> Floats:
-            codes = np.zeros((len(some), 4 * n_words), np.int8)
-            shortlists.encode(some, origin, self.zoom, codes)
+            codes = np.zeros((some.shape[0], 4 * n_words), np.int8)
+            shortlists.encode(dense(some), origin, self.zoom, codes)
             return codes.view(np.float32)
 
-        return Table(points).map(encode, cost=0)
+        return Table(points).map(encode, cost=2 * len(origin))
 
 
 def points_of(space: Space) -> "Points | None":
     """None if the kernel has no score that ranks rows as the space's metric does."""
     if (normed := space.normed) is not None:
         return NormPoints(normed) if normed.norm.norm in KIND_OF else None
+    if isinstance(space, SparseSpace) and space.is_euclidean:
+        m, d = space.shape
+        return SparsePoints(space) if space.rows.nnz >= FILLED * m * d else None
     if not isinstance(space, DirectSpace) or space.shape[1] > MOST_BYTES:
         return None
     formula = space.formula
@@ -83,7 +97,7 @@ def points_of(space: Space) -> "Points | None":
 class Points:
     """`kind` is the kernel's score for points, and `byte_kind` that for their bytes."""
 
-    space: NormSpace | DirectSpace
+    space: VectorSpace
     kind: int
     byte_kind: int
     # Whether bytes hold the points only roughly.
@@ -99,7 +113,11 @@ class Points:
 
     def grid(self, rng: np.random.Generator) -> Grid | None:
         """One for the space's own points, if they can be scored as bytes."""
-        raise NotImplementedError
+        m, d = self.own.shape
+        if self.kind != pairwise.SQUARES or d > MOST_BYTES:
+            return None
+        sample = self.own[rng.choice(m, min(m, GRID_ROWS), replace=False)]
+        return Grid.spanning(dense(sample))
 
     def measure(self, points: Floats, at: Ints, chosen: Ints) -> Floats:
         """From points[at] to their chosen own points, before being `finished`."""
@@ -140,12 +158,6 @@ class NormPoints(Points):
                 rows = self.space.coordinates(rows, np.float64)
             return np.ascontiguousarray(rows, self._dtype)
 
-    def grid(self, rng: np.random.Generator) -> Grid | None:
-        if self.kind != pairwise.SQUARES:
-            return None
-        m = len(self.own)
-        return Grid.spanning(self.own[rng.choice(m, min(m, GRID_ROWS), replace=False)])
-
     def measure(self, points: Floats, at: Ints, chosen: Ints) -> Floats:
         scores = self._scores(points, at, chosen)
         return np.sqrt(scores) if self.kind == pairwise.SQUARES else scores
@@ -158,6 +170,27 @@ class NormPoints(Points):
             distances *= distances
         space.norm.finish(distances, space.scale)
         return distances
+
+
+class SparsePoints(Points):
+    """The chart of sparse rows, which is dense only as bytes."""
+
+    space: SparseSpace
+    kind = pairwise.SQUARES
+    are_rounded = True
+
+    def __init__(self, space: SparseSpace) -> None:
+        self.space, self.byte_kind = space, shortlists.BYTES
+        self.own = space.own_chart()
+
+    def lift(self, rows: Any) -> Any:
+        return self.space.chart(rows)
+
+    def measure(self, points: Any, at: Ints, chosen: Ints) -> Floats:
+        return np.sqrt(self.space.squares_to_chosen(points[at], chosen))
+
+    def finished(self, lengths: Floats) -> Floats:
+        return lengths**self.space.formula.degree
 
 
 class Bits(Points):

@@ -64,12 +64,14 @@ def tuned_index(space: Space, k: int, recall: float, rng: np.random.Generator) -
     """An index for the k nearest others of each row. No two rows may be equal."""
     m, exact = len(space), Index(space=space)
     small = m * space.cost < WORTH_CELLS or cell_count(m, k) < FEWEST_CELLS
-    if small or suits_tree(space) or suits_postings(space) or not space.has_formula:
+    if small or suits_tree(space) or not space.has_formula:
         return exact
     recall = 1.0 if m <= EXACT_SEARCH_ROWS else recall
+    if recall == 1 and space.is_sparse:
+        return exact
     if (points := points_of(space)) is not None and k < LONGEST_LIST * 0.9:
         return _tuned_on_points(points, k, recall, rng)
-    if recall == 1:
+    if recall == 1 or suits_postings(space):
         return exact
 
     def pays(index: Index) -> bool:
@@ -84,12 +86,18 @@ def tuned_index(space: Space, k: int, recall: float, rng: np.random.Generator) -
 
 def _tuned_on_points(
     points: Points, k: int, recall: float, rng: np.random.Generator
-) -> NormCells:
-    cells = _cells_for(points, k, None if recall == 1 else LEAST_REACH, rng)
+) -> Index:
+    exact, reach = Index(space=points.space), None if recall == 1 else LEAST_REACH
+    cells = _on_bytes(points, k, reach, rng)
+    if cells is None:
+        if points.space.is_sparse:
+            return exact
+        cells = norm_cells(points, k, None, rng).tuned(reach=reach)
     if recall == 1:
         return cells
-    longer = min(GROWTH * cells.surplus, LONGEST_LIST / 2 / (k + 1))
-    exact = cells.tuned(reach=None, surplus=max(1.0, longer))
+    if not points.space.is_sparse:
+        longer = min(GROWTH * cells.surplus, LONGEST_LIST / 2 / (k + 1))
+        exact = cells.tuned(reach=None, surplus=max(1.0, longer))
     sample = Sample(exact, k, recall, rng)
     tuner = _Tuner(cells.tuned(sample))
     if (tuned := tuner.sufficient()) is None:
@@ -101,21 +109,22 @@ def _tuned_on_points(
     return tuned
 
 
-def _cells_for(
+def _on_bytes(
     points: Points, k: int, reach: float | None, rng: np.random.Generator
-) -> NormCells:
-    """On bytes, with shortlists as long as those need, unless they blur too much."""
-    if (grid := points.grid(rng)) is not None:
-        cells = norm_cells(points, k, grid, rng)
-        if not points.are_rounded:
-            return cells.tuned(reach=reach)
-        own = rng.choice(len(points.space), CHECKED_ROWS, replace=False)
-        for surplus in SURPLUSES:
-            cells = cells.tuned(reach=reach, surplus=surplus)
-            fits = surplus * k < LONGEST_LIST * 0.9
-            if fits and cells.passes_check(own, k + 1).mean() >= 1 - MOST_FAILED:
-                return cells
-    return norm_cells(points, k, None, rng).tuned(reach=reach)
+) -> NormCells | None:
+    """With shortlists as long as bytes need, unless they blur the rows too much."""
+    if (grid := points.grid(rng)) is None:
+        return None
+    cells = norm_cells(points, k, grid, rng)
+    if not points.are_rounded:
+        return cells.tuned(reach=reach)
+    own = rng.choice(len(points.space), CHECKED_ROWS, replace=False)
+    for surplus in SURPLUSES:
+        cells = cells.tuned(reach=reach, surplus=surplus)
+        fits = surplus * k < LONGEST_LIST * 0.9
+        if fits and cells.passes_check(own, k + 1).mean() >= 1 - MOST_FAILED:
+            return cells
+    return None
 
 
 class _Tuner(Generic[Cells]):

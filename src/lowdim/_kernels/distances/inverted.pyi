@@ -6,7 +6,15 @@ _CSR: TypeAlias = tuple[Floats, Ints, Ints]
 
 def panel_width() -> int: ...
 def fill_by_merging(rows: _CSR, reference: _CSR, order: float, out: Floats) -> None: ...
-def fill_chosen(rows: _CSR, reference: _CSR, chosen: Ints, out: Floats) -> None: ...
+def fill_chosen(
+    rows: _CSR,
+    own: Floats,
+    reference: _CSR,
+    totals: Floats,
+    chosen: Ints,
+    scratch: Floats,
+    out: Floats,
+) -> None: ...
 def fill(
     rows: _CSR,
     own: Floats,

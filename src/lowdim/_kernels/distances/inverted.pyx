@@ -111,19 +111,41 @@ def fill_by_merging(tuple rows, tuple reference, double order, real[:, ::1] out)
 
 
 def fill_chosen(
-    tuple rows, tuple reference, const int32_t[:, ::1] chosen, real[:, ::1] out
+    tuple rows, const real[::1] own, tuple reference, const real[::1] totals,
+    const int32_t[:, ::1] chosen, real[::1] scratch, real[:, ::1] out,
 ):
-    """Set out[i, c] to Σt² from row i to reference row chosen[i, c]."""
+    """Set out[i, c] to Σt² from row i to reference row chosen[i, c].
+
+    A row is spread out in `scratch`, which is all zero. One too wide for it is merged.
+    """
     cdef Rows a = _rows(rows), b = _rows(reference)
-    cdef Py_ssize_t i, c
-    require(out.shape[0] == chosen.shape[0] == a.n and out.shape[1] == chosen.shape[1])
+    cdef Py_ssize_t i, c, j, e
+    cdef size_t width = scratch.shape[0]
+    cdef double shared
+    cdef bint fits
+    require(out.shape[0] == chosen.shape[0] == own.shape[0] == a.n)
+    require(out.shape[1] == chosen.shape[1] and totals.shape[0] == b.n)
     for i in range(a.n):
         for c in range(chosen.shape[1]):
             require(0 <= chosen[i, c] < b.n)
     with nogil:
         for i in range(a.n):
+            fits = True
+            for e in range(a.starts[i], a.starts[i + 1]):
+                fits = fits and <size_t>a.columns[e] < width
+                if fits:
+                    scratch[a.columns[e]] = a.values[e]
             for c in range(chosen.shape[1]):
-                out[i, c] = _merged(2, &a, i, &b, chosen[i, c], 1)
+                j, shared = chosen[i, c], 0
+                for e in range(b.starts[j], b.starts[j + 1]):
+                    if <size_t>b.columns[e] < width:
+                        shared += scratch[b.columns[e]] * b.values[e]
+                out[i, c] = own[i] + totals[j] - 2 * shared
+                if not (fits and CANCELLATION * out[i, c] > own[i] + totals[j]):
+                    out[i, c] = _merged(2, &a, i, &b, j, 1)
+            for e in range(a.starts[i], a.starts[i + 1]):
+                if <size_t>a.columns[e] < width:
+                    scratch[a.columns[e]] = 0
 
 
 cdef inline vec _shared(int order, vec a, vec b) noexcept nogil:

@@ -17,8 +17,8 @@ from ranking cimport (
     ROUNDING_BITS, Candidate, above_ties, candidate, precedes, select_first, sort_first,
 )
 from simd cimport (
-    LANES, any_less, lane, lanes_less, load, load_some, lowest_bit, n_steps, real,
-    require, splat, store_some, vec, vsum,
+    LANES, any_less, lane, lanes_less, least, load, load_some, lowest_bit, n_steps,
+    real, require, splat, store_some, vec, vsqrt, vsum,
 )
 
 cdef enum:
@@ -134,6 +134,33 @@ def fill_chosen(
         for i in range(chosen.shape[0]):
             for a in range(chosen.shape[1]):
                 out[i, a] = _distance(norm, &rows[i, 0], &reference[chosen[i, a], 0], d)
+
+
+def normalize(real[:, ::1] rows):
+    """Give each row the length 1, unless it is all zero.
+
+    It is first divided by its largest entry, so that no square overflows.
+    """
+    cdef Py_ssize_t d = rows.shape[1], i, step, at
+    cdef vec x, peak, squares, length
+    cdef real* row
+    require(d > 0)
+    with nogil:
+        for i in range(rows.shape[0]):
+            row, peak, squares = &rows[i, 0], splat(0), splat(0)
+            for step in range(n_steps(d, LANES)):
+                at = step * LANES
+                peak = fold(CHEBYSHEV, peak, load_some(row + at, d - at, 0))
+            peak = splat(-least(-peak) or 1)
+            for step in range(n_steps(d, LANES)):
+                at = step * LANES
+                x = load_some(row + at, d - at, 0) / peak
+                store_some(row + at, d - at, x)
+                squares += x * x
+            length = vsqrt(splat(vsum(squares) or 1))
+            for step in range(n_steps(d, LANES)):
+                at = step * LANES
+                store_some(row + at, d - at, load_some(row + at, d - at, 0) / length)
 
 
 def smallest(

@@ -1,6 +1,7 @@
 from lowdim._core.types import Floats, Ints
 
-TILE_ROWS: int
+STEP_ROWS: int
+MOST_TILE_ROWS: int
 
 def scan(
     values: Floats,

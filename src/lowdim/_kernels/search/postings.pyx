@@ -14,12 +14,14 @@ from simd cimport (
 )
 from sorted_lists cimport Lists, insert, read_lists, worst
 
+# A tile has a multiple of STEP_ROWS rows.
 cpdef enum:
-    TILE_ROWS = 2048
+    STEP_ROWS = 128
+    MOST_TILE_ROWS = 2048
 
 cdef enum:
-    TILE = TILE_ROWS
     VECTORS = 8
+    PANEL = VECTORS * LANES
 
 
 cdef struct Entries:
@@ -30,11 +32,11 @@ cdef struct Entries:
 
 cdef inline void _subtract_postings(
     real value, const real* weights, const int32_t* holders, Py_ssize_t* cursor,
-    Py_ssize_t stop, Py_ssize_t first, real* sums,
+    Py_ssize_t stop, Py_ssize_t first, size_t height, real* sums,
 ) noexcept nogil:
     """In the tile that begins at reference row `first`. The cursor moves past it."""
     cdef Py_ssize_t at = cursor[0]
-    while at < stop and <size_t>(holders[at] - first) < TILE:
+    while at < stop and <size_t>(holders[at] - first) < height:
         sums[holders[at] - first] -= value * weights[at]
         at += 1
     cursor[0] = at
@@ -42,22 +44,22 @@ cdef inline void _subtract_postings(
 
 cdef inline void _offer_tile(
     Entries common, const real* dense, const real* halves, real* sums, Lists lists,
-    Py_ssize_t row, Py_ssize_t first,
+    Py_ssize_t row, Py_ssize_t first, Py_ssize_t height,
 ) noexcept nogil:
     """Finish a row's scores with its common columns, and reset the sums to `halves`."""
     cdef vec[VECTORS] scores
-    cdef real[VECTORS * LANES] found
+    cdef real[PANEL] found
     cdef vec lowest, limit = splat(worst(lists, row))
     cdef Py_ssize_t step, at, e, v, j
     cdef const real* column
     cdef unsigned hits
-    for step in range(TILE // (VECTORS * LANES)):
-        at = step * VECTORS * LANES
+    for step in range(height // PANEL):
+        at = step * PANEL
         for v in range(VECTORS):
             scores[v] = load(sums + at + v * LANES)
             store(sums + at + v * LANES, load(halves + at + v * LANES))
         for e in range(common.count):
-            column = dense + <Py_ssize_t>common.places[e] * TILE + at
+            column = dense + common.places[e] * height + at
             for v in range(VECTORS):
                 scores[v] -= splat(common.values[e]) * load(column + v * LANES)
         lowest = limit
@@ -81,19 +83,21 @@ def scan(
     const real[:, :, ::1] dense, const real[:, ::1] halves, Py_ssize_t[::1] cursors,
     Py_ssize_t length, real[:, ::1] scores, whole[:, ::1] numbers,
 ):
-    """Offer every reference row to the lists of some rows, which come as sorted CSR.
+    """Offer every reference row to the lists of some rows, which come as CSR.
 
-    The first columns are the common ones: dense[t, c] is column c of tile t. The others
-    are in the CSC arrays `weights`, `holders` and `firsts`. `halves` has each |b|²/2,
-    padded with infinity, and `cursors` is scratch for each entry.
+    The common columns have the lowest numbers, and come first in a row: dense[t, c] is
+    column c of tile t. The others are in the CSC arrays `weights`, `holders` and
+    `firsts`. `halves` has each |b|²/2, padded with infinity, and `cursors` is scratch
+    for each entry.
     """
     cdef Py_ssize_t n = starts.shape[0] - 1, n_common = dense.shape[1], tile, i, e
+    cdef Py_ssize_t height = halves.shape[1]
     cdef Lists lists
     cdef Entries common
-    cdef real[TILE] sums
+    cdef real[MOST_TILE_ROWS] sums
     read_lists(&lists, scores, numbers, n, length)
     require(dense.shape[0] == halves.shape[0] and n_common > 0)
-    require(dense.shape[2] == halves.shape[1] == TILE)
+    require(0 < dense.shape[2] == height <= MOST_TILE_ROWS and height % STEP_ROWS == 0)
     require(values.shape[0] == columns.shape[0] == cursors.shape[0] > 0)
     require(weights.shape[0] == holders.shape[0] > 0)
     for i in range(n):
@@ -104,7 +108,7 @@ def scan(
         cursors[e] = firsts[columns[e]]
     with nogil:
         for tile in range(halves.shape[0]):
-            memcpy(sums, &halves[tile, 0], sizeof(sums))
+            memcpy(sums, &halves[tile, 0], height * sizeof(real))
             for i in range(n):
                 common = Entries(&values[0] + starts[i], &columns[0] + starts[i], 0)
                 e = starts[i]
@@ -113,9 +117,9 @@ def scan(
                 for e in range(e, starts[i + 1]):
                     _subtract_postings(
                         values[e], &weights[0], &holders[0], &cursors[e],
-                        firsts[columns[e] + 1], tile * TILE, sums,
+                        firsts[columns[e] + 1], tile * height, height, sums,
                     )
                 _offer_tile(
                     common, &dense[tile, 0, 0], &halves[tile, 0], sums, lists, i,
-                    tile * TILE,
+                    tile * height, height,
                 )
