@@ -22,6 +22,7 @@ EXPORTED = [
     "_geometry.distances",
     "_ordination.significance",
     "_runtime.warnings",
+    "_spaces.metrics",
 ]
 
 

@@ -21,10 +21,9 @@ from lowdim._data.source import Source
 from lowdim._data.spaces.metrics import Metric
 from lowdim._data.spaces.space import Space
 from lowdim._data.table import Table
-from lowdim._graph.landmarks.coverage import far_limit
 from lowdim._graph.landmarks.sampling import random_rows, sample_size
 from lowdim._graph.linking import space_of
-from lowdim._graph.outliers import N_CANDIDATES, middle_row
+from lowdim._graph.outliers import N_CANDIDATES, far_limit, middle_row
 from lowdim._kernels.mds import stress as kernel
 from lowdim._methods.mds.disparities import TIES, Ties
 from lowdim._methods.mds.fitting import Kind

@@ -16,7 +16,8 @@ from contextlib import contextmanager
 from typing import Any
 
 _lock = threading.Lock()
-# Unlike a count, a set stays right if Ctrl-C comes before a hold was entered in it.
+# The calls that now hold BLAS to one thread. A set, unlike a count, stays right if
+# Ctrl-C interrupts a call as it enters or leaves.
 _holds: set[tuple[int, object]] = set()
 _process_counts: dict[Any, int] = {}
 

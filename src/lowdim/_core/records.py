@@ -108,7 +108,8 @@ def rebuild(kind: str, fields: dict[str, Any], version: int = 1) -> Any:
     cls, values = class_of(kind), current_fields(kind, stored, version)
     for field in schema(cls):
         if isinstance(array := values[field.name], np.ndarray) and not field.per_row:
-            # With a view for each record, the next pickle would repeat a shared array.
+            # Freeze the array itself. A view for each record would make the next pickle
+            # store a shared array twice.
             array.flags.writeable = False
     return cls(**values)
 

@@ -29,11 +29,11 @@ from lowdim._graph.search.index import Index
 from lowdim._graph.search.tuning import DEFAULT_RECALL, EXACT_SEARCH_ROWS, tuned_index
 from lowdim._graph.ties import nearest_of
 
-# Up to this many members, a list that is long enough to leave the part is cheap.
+# A part of up to this many rows finds its way out by asking for more neighbours.
 SMALL_PART = 32
-# All pairs of this many rows take some milliseconds.
+# Between larger parts, all pairs among this many sampled rows are measured.
 N_CANDIDATES = 2000
-# Each end moves once, and the first again. Between convex parts, more gain nothing.
+# How often an end of a bridge moves. Between convex parts, more turns gain nothing.
 N_TURNS = 3
 
 # A part is measured in pieces of this many rows, which bounds the memory.

@@ -42,7 +42,8 @@ EQUAL_IN_DOUBLE = 1e-13
 N_PROJECTIONS, BOX_WIDTH = 3, 16
 BOX_SHIFTS = (0.21, 0.54, 0.87)
 
-# Only a row that is this many times nearer than the space is wide may be a copy.
+# A neighbour is checked for being a copy only if it is this many times nearer than the
+# last in the list, and than the unit of the space.
 COPY_CONTRAST = 100
 
 AnySpace = TypeVar("AnySpace", bound=Space)

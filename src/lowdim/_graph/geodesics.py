@@ -23,7 +23,8 @@ from lowdim._graph.search.index import Index
 from lowdim._graph.ties import TIED_IN_DOUBLE, nearest_known
 from lowdim._kernels.graphs import paths
 
-# Beside a link this many times longer, float32 keeps two digits of a usual one.
+# If one link is this many times longer than the median, a float32 path through it keeps
+# only two digits of the other links.
 FLOAT32_RANGE = 1e5
 
 
@@ -166,7 +167,8 @@ class GraphSpace(Space):
         if self.radius is not None:
             unused |= lengths > self.radius * (1 + TIED_IN_DOUBLE)
         if self.index is not None:
-            # An approximate search may show a vertex short cuts that its links lack.
+            # A training row must enter at its own vertex alone. An approximate search
+            # might find it a neighbour that its links lack, and so shorten its paths.
             unused |= lengths[:, :1] == 0
         lengths = np.where(unused, lengths[:, :1], lengths)
         return lengths, np.where(unused, entries[:, :1], entries).astype(np.intp)

@@ -37,8 +37,7 @@ MOST_IN_RADIUS = 32
 # Under a radius, a new row enters a small graph through at most this many vertices.
 MOST_ENTRIES = 64
 
-# Paths between some rows pass through all the others, if a table of the paths from
-# those rows to all has at most this many entries.
+# The paths among m chosen rows may pass through all N rows if m × N is at most this.
 FEW_PATHS = 10**8
 
 

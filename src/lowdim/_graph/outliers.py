@@ -1,13 +1,18 @@
 """Which rows lie too far out, by their distances, to be treated like the rest.
 
-*Remote* rows would claim the axes of a starting map. *Lone* outliers are so few, and so
-far beyond all others, that they are likely to be errors. A method that has a neighbour
-graph asks that for its outliers instead.
+There are three grades. *Far* rows lie beyond the tail of the bulk, and are sampled as a
+stratum of their own. *Remote* rows lie so far out that they would claim the axes of a
+starting map. *Lone* outliers are so few, and so far beyond all others, that they are
+likely to be errors. A method that has a neighbour graph asks `Graph.outliers` instead.
 """
 
 import numpy as np
 
 from lowdim._core.types import Bools, Floats, Ints
+
+# A far row passes the 90th percentile by this many times the gap from the median to
+# that percentile. A Gaussian cloud of any width then has none among a million rows.
+TAIL = 5.0
 
 # A remote row lies this many diameters from the middle.
 REMOTE = 3.0
@@ -30,6 +35,12 @@ def robust_diameter(delta: Floats) -> float:
     corner = delta[:N_CANDIDATES, : 8 * N_CANDIDATES]
     sample = corner if corner.max() > 0 else delta[:1]
     return float(np.quantile(sample[sample > 0], 0.9)) if sample.max() > 0 else 0.0
+
+
+def far_limit(distances: Floats) -> float:
+    """Where far rows begin, from all rows' distances to the middle or to a sample."""
+    median, high = np.quantile(distances, [0.5, 0.9], method="lower")
+    return float(1.01 * high + TAIL * (high - median))
 
 
 def remote_rows(delta: Floats, sample: Ints | None = None) -> Bools:

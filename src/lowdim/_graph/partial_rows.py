@@ -32,7 +32,7 @@ N_NEAREST, SCATTERED = 10, 3
 
 # Fewer full rows than this make no graph of their own.
 FEWEST_FULL_ROWS = 24
-# Among fewer than this, neighbourhoods are so wide that any row may look like one.
+# Among fewer rows than this, neighbourhoods are too wide to tell a short cut.
 FEWEST_WITH_FOLDS = 200
 
 
@@ -150,8 +150,9 @@ class PartialIndex(Index):
         partial = np.flatnonzero(self.space.known_shares(rows) < self.least_known)
         if len(partial):
             onward, beyond = self.among_full.from_own(found[partial, 0], max(k - 1, 1))
-            # Its distance omits the missing values, so count it as at least a usual
-            # one.
+            # The distance to the nearest full row omits the missing values, so it is
+            # too small. Count it as no less than that row's own distance to its
+            # nearest.
             first = np.maximum(distances[partial, :1], onward[:, :1])
             distances[partial] = np.hstack([first, first + onward[:, : k - 1]])
             found[partial, 1:] = beyond[:, : k - 1]

@@ -10,13 +10,14 @@ from lowdim._core.threads import each, spans, tick
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels.graphs import dijkstra, paths
 
-# The paths from so many vertices tell the regions of a sheet apart.
+# Vertices are put in order of locality by their distances to this many pivots.
 N_PIVOTS = 5
 
-# In a larger graph, sources are too sparse to need the finest halvings.
+# A larger graph is ordered more coarsely, since its sources lie far apart anyway.
 FINELY_ORDERED = 50_000
 
-# Past this many visits a vertex, one Dijkstra search a source is quicker.
+# A sweep from a group of sources gives up after this many visits to the average vertex.
+# One Dijkstra search for each source is then quicker.
 MAX_VISITS = 100
 
 # A group's sources lie far apart if their numbers span this many vertices.

@@ -19,7 +19,7 @@ from lowdim._graph.outliers import remote_rows
 # More landmarks than this change a starting map very little.
 LANDMARKS = 256
 
-# Each costs a search through the whole graph.
+# A graph alone gets fewer, since each landmark costs a search of the whole graph.
 GRAPH_LANDMARKS = 48
 
 # Up to this many rows, float64 costs little.

@@ -18,22 +18,17 @@ from lowdim._data.spaces.space import Space
 from lowdim._data.table import Table
 from lowdim._graph.geodesics import GraphSpace
 from lowdim._graph.landmarks.sampling import EXACT_ROWS, random_rows
-from lowdim._graph.outliers import lone_outliers
+from lowdim._graph.outliers import far_limit, lone_outliers
 from lowdim._graph.paths import Arcs
 
-# Rows are nearly all equal if, of this many, at most one in 100 differs from the rest.
+# So many rows are compared to tell whether over 99% of a table is one repeated row.
 N_COMPARED = 300
 
 # Every row is measured against this many of the sample. More find no more far rows.
 N_PROBES = 128
 
-# Far rows get at least this share of the sample, if there are as many of them.
+# The share of the sample that is reserved for far rows.
 FAR_SHARE = 1 / 16
-
-
-# A row is far if it passes the 90th percentile by this many times that percentile's
-# lead on the median. A Gaussian cloud of any width then has none among a million rows.
-TAIL = 5.0
 
 
 class Sample(NamedTuple):
@@ -67,7 +62,7 @@ def covering_sample(
     if table.n <= max(m, EXACT_ROWS) or not table.in_memory:
         return Sample(drawn)
     if source.learns_scales and not _has_spread(table.take(drawn)):
-        source = Source(table, "euclidean")  # Equal rows teach a metric no scales.
+        source = Source(table, "euclidean")  # Equal rows have no spread to scale by.
     space = source.straight_space(drawn)
     # Good-Turing: the singletons estimate how many distinct rows the sample missed.
     n_single = np.count_nonzero(np.bincount(space.twins()) == 1)
@@ -142,12 +137,6 @@ def sample_along(
     return with_far_rows(drawn, np.maximum(*halves)[vertices], rng, outliers=outliers)
 
 
-def far_limit(distances: Floats) -> float:
-    """Given each row's distance from the middle of the data, or from a sample."""
-    median, high = np.quantile(distances, [0.5, 0.9], method="lower")
-    return float(1.01 * high + TAIL * (high - median))
-
-
 def with_far_rows(
     drawn: Ints, distances: Floats, rng: np.random.Generator, *, outliers: bool = True
 ) -> Sample:
@@ -183,8 +172,8 @@ def _by_priority(
 ) -> tuple[Ints, Floats]:
     """Which far rows to take, and how many each stands for, by priority sampling.
 
-    Each half octave of distance has the same claim, so a long tail cannot crowd out
-    a small group that lies beyond it or within it.
+    The rows are put in shells by distance, each √2 times as far out as the last. All
+    shells get equal weight, so that a long tail cannot crowd out a small group.
     """
     if len(distances) <= count:
         return np.arange(len(distances)), np.ones(len(distances))

@@ -80,8 +80,7 @@ def link_neighbors(
     links_all = table.in_memory or neighbors is not None
     rows = random_rows(table.n, table.n if links_all else max(m, EXACT_ROWS), rng)
     vertices, k = source.straight_space(rows), paths.k or DEFAULT_K
-    # In a small graph, the neighbours beyond the k-th are read in case they tie with
-    # it.
+    # In a small graph, read beyond the k-th neighbour, in case others tie with it.
     wanted = k if len(rows) > EXACT_ROWS else 2 * k
     given = read_neighbors(neighbors, vertices, paths.base, wanted, k)
     space = geodesics(vertices, paths, given=given, exact=m == len(rows))

@@ -7,7 +7,6 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.numerics.centring import resolving_centre
 from lowdim._core.numerics.eigen import signs
 from lowdim._core.records import record
 from lowdim._core.types import Data, Floats
@@ -16,6 +15,9 @@ from lowdim._data.table import Table
 from lowdim._methods.base.interpolation import interpolation
 from lowdim._methods.base.novelty import Scorer
 from lowdim._methods.base.placer import Blocking, KeptRows, Placer
+
+# At this many times their spread from the origin, float32 starts to merge neighbours.
+FLOAT32_REACH = 3000
 
 
 class Frame(NamedTuple):
@@ -55,7 +57,7 @@ def oriented(
     by_axis = np.array(embedding.T, np.float64, order="C")
     centre = by_axis.mean(axis=1) * centred
     if centred and anchors is not None and anchors.dtype == np.float32:
-        centre = resolving_centre(by_axis, centre)
+        centre = _resolving_centre(by_axis, centre)
     by_axis -= centre[:, None]
     turn = np.eye(len(centre))
     if rotate:
@@ -71,6 +73,14 @@ def oriented(
         places=None if anchors is None else (places - centre) @ turn,
     )
     return framed, framed.moved(embedding)
+
+
+def _resolving_centre(by_axis: Floats, mean: Floats) -> Floats:
+    """The mean of a (p, N) map, or its median if float32 could not bear that mean."""
+    some = by_axis[:, :: max(1, by_axis.shape[1] // 64)]
+    median = np.sort(some, axis=1)[:, some.shape[1] // 2]
+    spread = np.sort(np.abs(some - median[:, None]).max(axis=0))[some.shape[1] // 2]
+    return median if 0 < FLOAT32_REACH * spread < np.abs(mean - median).max() else mean
 
 
 @record("framed")
@@ -139,7 +149,8 @@ def inverse_between(places: Floats | None, anchors: Floats | None) -> Placer:
             "so it has no features to map back to. Fit it to rows of numbers, or "
             "look up the training rows that lie nearest on the map."
         )
-    # Rows on nearly one spot are no copies, so the places count as they stand.
+    # Different rows may lie very close on a map, so do not merge places as near copies.
     space = dataclasses.replace(vector_space(places, "euclidean"), hashed=False)
-    # Neighbours on a map differ by all that it left out, which is no tear.
+    # Rows that are neighbours on a map still differ in all that the map left out, so
+    # allow more disagreement before calling it a tear.
     return interpolation(space, anchors, slack=6.0)

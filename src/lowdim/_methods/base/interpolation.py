@@ -24,7 +24,7 @@ from lowdim._methods.base.patches import (
     patches_to_wide,
 )
 
-# Beyond this many columns, a slope for each anchor and column costs more than a fit.
+# Beyond this many columns, patches are kept as mixes of rows, and not as slopes.
 WIDE = 1000
 
 
@@ -53,7 +53,7 @@ def interpolation(space: Space, places: Floats, slack: float = 2.0) -> "Interpol
 def blended(predictions: Floats, distances: Floats, tolerances: Floats) -> Floats:
     """The blend of each row's k predictions, with a tolerance for each of them."""
     n, k, width = predictions.shape
-    # To the kernel, each prediction is an anchor of its own, with a level patch.
+    # The kernel blends patches, so pass each prediction as a patch with no slope.
     out, nowhere = np.empty((n, width)), np.zeros((n * k, 1))
     blend.interpolate(
         nowhere[:n],

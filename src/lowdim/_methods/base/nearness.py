@@ -14,16 +14,17 @@ from lowdim._graph.ties import nearest_known
 from lowdim._methods.base.calibration import MOST_PROBES, percentile, probes
 from lowdim._methods.base.novelty import Scorer
 
-# One neighbour alone is misled by near twins, and many by a small cluster.
+# Novelty is the mean distance to this many nearest rows. One alone would be misled by
+# near copies, and many would reach beyond a small cluster.
 NEAREST = 3
 
-# A distance of this share of the others is from a row to itself.
+# A neighbour that is this much nearer than the others is the row itself.
 SAME = 1e-4
 
-# A prototype for each row would leave the others no share in it, and a division by 0.
+# A floor under 1 − prototypes / rows, which is 0 if each row has its own prototype.
 LEAST_SHARE = 1e-3
 
-# The usual distance if nearly every row has twins, so that any other row is novel.
+# The scale of novelty if nearly every row has copies. Any other row is then novel.
 ALL_TWINS = 1e-6
 
 
@@ -43,7 +44,8 @@ class Nearness(Scorer):
     def index(self) -> Index:
         if not self.space.skips_missing:
             return self._given
-        # A row's nearest would be just those that lack the cell in which it is odd.
+        # Fill the gaps. Otherwise a row with one odd value would be nearest to the rows
+        # that lack that column, and look ordinary.
         return self._given.filled()
 
     def measure(self, table: Table) -> Floats:

@@ -73,7 +73,7 @@ def warn_of_taken_axes(embedding: Floats, table: Table, weights: Floats | None) 
 
 
 def _are_even(stored: Floats) -> bool:
-    """If no entry is wild, a sparse row owes an axis only to columns of its own."""
+    """Whether no entry is wild. A sparse row may then rightly take an axis."""
     if len(stored) == 0:
         return True
     usual = np.median(np.abs(stored[:: len(stored) // 1000 + 1]))

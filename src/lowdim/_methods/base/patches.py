@@ -25,17 +25,16 @@ from lowdim._data.table import Table
 from lowdim._graph.search.index import Index, without_self
 from lowdim._kernels.distances import pairwise
 
-# A neighbour lies across a tear if it is stretched this many times more than usual.
+# A neighbour lies across a tear if the map stretches the link to it this many times
+# more than it does the usual link.
 TEAR = 2.5
 
-# No direction of a patch is this many times steeper than its neighbours are overall.
+# A patch's slope in any direction is capped at this many times its overall stretch.
 STEEPEST = 4.0
 
-
-# Up to this many anchors, the distances among all are quicker than a group at a time.
+# Up to this many anchors are measured against each other at once, and more in groups.
 FEW_ANCHORS = 2048
 GROUP = 64
-
 
 # Dense rows are centred this many columns at a time, so that none is copied whole.
 STRIP = 1024

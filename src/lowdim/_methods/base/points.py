@@ -35,8 +35,8 @@ MOST_ADDED = 1000
 # A start keeps its own size if that is within this factor of the data's.
 START_LEEWAY = 3.0
 
-# Starts and Shepard curves are fitted to the first points, so a shuffle puts up to this
-# many there that are not far out.
+# Solvers fit their starts and Shepard curves to the first points. So a shuffle begins
+# with up to this many points that are not far rows.
 N_LEADING = 1500
 
 

@@ -12,14 +12,14 @@ from lowdim._kernels.mds import annealing
 from lowdim._methods.mds.disparities import ShepardCurve
 from lowdim._methods.mds.pairs import Pairs
 
-# A row moves once in each step, so the count of steps is capped for large maps.
+# Each step moves every row once, so a large map gets fewer than these epochs.
 EPOCHS = 30
 MOST_STEPS = 9000
 # Each diagonal of the matrix pairs a row with two others. This many are enough.
 MOST_DIAGONALS = 1024
 
-# A step's noise grows with the misfit. So a typical pair's first step is this over
-# the root of the relative error: enough to stir the map, and not to melt it.
+# The first learning rate is HEAT / √(relative error), and at most HOTTEST. A step's
+# noise grows with the error, so this gives every map about the same temperature.
 HEAT = 0.2
 HOTTEST = 3.5
 

@@ -16,9 +16,10 @@ from lowdim._methods.mds.pairs import Misfit, Pairs, equal_bands
 
 Start: TypeAlias = Literal["auto", "random"] | Floats
 
-# Enough to lift a start out of a plane, as a share of its size.
+# The noise that is added to a start, as a share of its size, so that it is not flat.
 JITTER = 1e-4
-# A start is rough anyway, so it is scaled from this many rows, and scored on fewer.
+# A start need not be exact. So its classical scaling is fitted to this many rows, and
+# its error is estimated on fewer.
 N_SCALED = 400
 N_PROBED = 64
 
@@ -76,8 +77,8 @@ class Descent:
         sums = pairs.sums(np.zeros((m, 1)), exact=False)
         self.typical_weight = sums.typical_weight()
         self.total = float(sums.delta_squared.sum()) / 2
-        # An outlier can be nearly all of that total, and make any map look converged.
-        # So the stress is taken relative to what ordinary rows would add up to.
+        # One outlier can make up nearly all of Σwδ², and any map would then look
+        # converged. So divide the stress by what that sum would be for ordinary rows.
         ordinary = self.typical_weight * (m * pairs.typical_distance) ** 2
         self.yardstick = min(self.total, ordinary)
         # Majorisation bounds the curvature at a point by its total weight.

@@ -73,9 +73,7 @@ class Sums(NamedTuple):
         n -= len(self.weight)
         covariance = (xx + yy - error) / 2 - x * y / n
         variances = (xx - x * x / n) * (yy - y * y / n)
-        if (
-            variances <= 1e-14 * xx * yy
-        ):  # All distances are equal, in one space or both.
+        if variances <= 1e-14 * xx * yy:  # All δ are equal, or all d.
             return float(error <= 1e-14 * xx)
         return float(np.clip(covariance / np.sqrt(variances), -1, 1))
 

@@ -11,7 +11,7 @@ from lowdim._core.types import Floats, Ints
 from lowdim._kernels.mds import pivoting
 from lowdim._methods.mds.pairs import Pairs
 
-# Fewer rows than this take less time on one thread than it takes to share them out.
+# With fewer rows than this, threads would cost more than they save.
 LEAST_SHARED = 2400
 ALIGNMENT = 64
 

@@ -24,9 +24,8 @@ from lowdim._methods.base.points import (
 )
 from lowdim._methods.mds.pairs import Misfit, Pairs
 
-# A row's descent takes a step for each landmark, and needs thousands to settle.
+# Each row replays one step for each landmark, and needs thousands to settle.
 AUTO_LANDMARKS = 4000
-
 
 # Merging equal rows needs a matrix of weights, so it pays only if it halves the pairs.
 MERGED_SHARE = 0.5**0.5

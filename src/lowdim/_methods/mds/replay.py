@@ -14,8 +14,7 @@ from lowdim._core.numerics.products import product
 from lowdim._core.numerics.runs import Run, best_of
 from lowdim._core.records import record
 from lowdim._core.types import Bools, Floats, Ints
-from lowdim._graph.landmarks.coverage import far_limit
-from lowdim._graph.outliers import middle_row
+from lowdim._graph.outliers import far_limit, middle_row
 from lowdim._kernels.mds import pivoting, stress
 from lowdim._methods.base.by_distance import precision_of
 from lowdim._methods.base.distance_result import distance_fields
@@ -26,8 +25,9 @@ from lowdim._methods.mds.pivots import Steps, descend_by_pivots
 from lowdim._methods.mds.placer import ByStress
 from lowdim._methods.mds.search import Search
 
-# Clusters can settle in many arrangements, a few percent of stress apart. A slower
-# schedule finds better ones, and trying several costs nothing per row.
+# Clusters can settle in many arrangements, a few percent of stress apart. So the
+# landmarks get a long schedule and several attempts, which add nothing to the cost of
+# each further row.
 LEAST_STEPS = 4000
 LEAST_EPOCHS = 2
 N_ATTEMPTS = 10
@@ -35,14 +35,13 @@ N_ATTEMPTS = 10
 # How far a typical pair moves toward its distance at first. That falls to 1/m.
 FIRST_STEP = 0.3
 
-# Together, far rows pull at least as hard as this many landmarks, or as all they are.
+# Far rows together pull at least as hard as this many ordinary landmarks do.
 LEAST_PULL = 30
 
 # The start is a linear function of the squared distances to this many landmarks.
 N_ANCHORS = 100
 # Each row's stress is estimated from its pairs with this many.
 N_VALIDATION = 1000
-
 
 # A row is far beyond the landmarks at this many times the radius of their map.
 FAR = 10

@@ -24,30 +24,27 @@ from lowdim._methods.mds.disparities import ShepardCurve
 from lowdim._methods.mds.pairs import Pairs
 from lowdim._methods.mds.problem import StressProblem
 
-# Enough to tell one start's minimum from another's.
+# The tolerance to which each start descends before the starts are compared.
 SCREENING_TOL = 1e-4
-
 
 # A map must be better by this share to count as another minimum, and not as rounding.
 MARGIN = 2e-4
 
-
-# On a tiny table the allowance would pay for hundreds, which find the same minima.
+# The allowance would pay for hundreds of starts on a tiny table, to no gain.
 MOST_STARTS = 20
 
-
-# A start needs this many iterations to show what it is worth.
+# No start is begun unless the allowance leaves it this many iterations.
 LEAST_ITER = 6
 
 
+# The most rounds of mirroring misplaced rows.
 MAX_RELOCATIONS = 5
-
 
 # A row is mirrored through the mean place of this many of its nearest.
 N_NEIGHBOURS = 8
 # A move must lower a row's own stress by this share.
 TOL = 1e-4
-# How much the others' settling is expected to add to a move's gain.
+# After a row is mirrored, the others adapt to it. This weighs that further gain.
 RELAXATION = 1.5
 
 

@@ -9,7 +9,7 @@ from lowdim._data.edges import edges_of
 # The space between two parts, as a share of the larger one's width.
 MARGIN = 0.2
 
-# A shelf is this many times as long as a square of all the parts' area is wide.
+# Parts are packed in rows, each this many times √(their total area) long.
 SHELF_LENGTH = 1.5
 
 

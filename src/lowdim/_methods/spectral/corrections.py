@@ -19,7 +19,7 @@ TWINS = 1e-8
 NOISE_ULPS = 16
 # The constant depends on the square of an eigenvector's error, so a rough one will do.
 EIGEN_TOLERANCE = 1e-6
-# Cailliez's constant gains less than this share within a few steps.
+# The iteration for Cailliez's constant stops at this relative change, or these steps.
 CONVERGED, MOST_STEPS = 1e-10, 100
 
 

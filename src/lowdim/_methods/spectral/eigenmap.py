@@ -26,7 +26,7 @@ from lowdim._methods.spectral.arrangement import arranged
 # How many of each row's edges a caller's own graph keeps, unless k says otherwise.
 GIVEN_K = 100
 
-# A k up to this was likely meant as p. Otherwise more axes than neighbours are usual.
+# A k of up to 3 was probably meant as p, and gets a warning.
 LIKELY_P = 3
 
 # The first 3 axes are searched for collapse, on a grid of 300 cells a side. A cell is

@@ -217,7 +217,7 @@ def _fit_kernel(
 def _weighted_gamma(rows: Any, masses: Floats, kernel: Kernel) -> float | None:
     """The default γ of all rows, from landmarks that stand for unequal numbers."""
     shares = masses / masses.sum()
-    if shares.max() > 0.9:  # By the mean, no two of the other rows would be alike.
+    if shares.max() > 0.9:  # Most rows are equal, which would make the width tiny.
         return None
     rows = rows.astype(np.float64)
     if kernel == "gaussian" and not issparse(rows):

@@ -21,14 +21,15 @@ from lowdim._data.table import Table
 from lowdim._kernels.algebra import gram
 from lowdim._kernels.distances import pairwise
 
-# From this many columns, products save enough over differences to be worth checking.
+# From this many columns on, ‖a − b‖² is quicker from a matrix product than directly.
 PRODUCT_COLUMNS = 48
 
 # float32 loses a nearly flat kernel, and the distances among far-out rows. It serves if
 # γ·|x|² is over the first of these for the median row, and under the second for all.
 FLATTEST, FARTHEST = 0.02, 1e3
 
-# The largest γ·|x|² at which products keep enough digits, in float32 and in float64.
+# That product cancels. It keeps enough digits up to these values of γ·|x|², in float32
+# and in float64.
 LONGEST_SINGLE, LONGEST_DOUBLE = 16, 1e4
 
 

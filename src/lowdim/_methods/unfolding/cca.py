@@ -29,7 +29,8 @@ from lowdim._methods.unfolding.start import robust_start, typical_spacing
 # The first and the last step, as shares of a pair's misfit.
 RATES = (0.3, 0.02)
 
-# Distances are all alike if nearest rows lie this share of the diameter apart.
+# Distances count as all alike, as in noise of many dimensions, if a row's nearest lies
+# this share of the diameter away.
 ALIKE = 0.25
 
 # A stress below this reads as a perfect map.

@@ -22,19 +22,19 @@ from lowdim._methods.base.distance_result import distance_fields
 from lowdim._methods.base.interpolation import Interpolation, blended, interpolation
 from lowdim._methods.base.points import Points
 
-# The landmarks where no graph links all rows: as many as the stress methods take.
+# How many landmarks are mapped if no graph links all the rows.
 AUTO_LANDMARKS = 4000
 
 # Each pass takes a row this share of the way to where its links pull it.
 N_PASSES = 16
 RATE = 0.7
 
-# A link fades once it is this many times longer on the map than is usual around it.
-# At first that lets a row follow most of its links, and at last only the nearest.
+# A link stops pulling if the map makes it this many times longer than is usual around
+# it. The limit falls from the first to the second over the passes.
 LEEWAYS = (4.0, 0.1)
 
-# The last passes heap near rows on one spot. So the map keeps this share of the mean
-# of the first half, in which they still lie apart.
+# The last passes pile neighbours on one spot. So this share of the result comes from
+# the mean of the early passes, in which they still lie apart.
 EARLY_SHARE = 0.1
 
 # A patch at a tear can be steep. So a row starts at most twice as far from its landmark
@@ -133,7 +133,7 @@ def _settled(
     n, order = len(start), cells.order
     arcs, start, stretches = arcs.renumbered(order), start[order], stretches[order]
     is_landmark = cells.distances[order] == 0
-    # The larger their share of the rows, the less landmarks have to learn from others.
+    # Landmarks move too, but the less, the larger their share of all rows.
     rates = RATE * np.where(is_landmark, 1 - is_landmark.mean(), 1)
     # A pull ignores a link's length, so it would draw remote rows into the others.
     longest = np.maximum.reduceat(arcs.lengths, arcs.first_edge[:-1])

@@ -29,10 +29,11 @@ from lowdim._methods.unfolding.filling import auto_landmarks, filled_in
 
 # The first and the last step toward a stimulus, as shares of the way.
 RATES = (0.8, 0.02)
-# In mean links. At the end, a stimulus moves little but the winner's neighbours.
+# The last width of the neighbourhood, in mean link lengths. A stimulus then moves
+# little but the winner's own neighbours.
 LAST_WIDTH = 0.6
 
-# No spacing counts as more than this many times this quantile of all.
+# A row's spacing is capped at this many times this quantile of all spacings.
 SPARSEST, QUANTILE = 2.0, 0.9
 
 # A small graph needs as many steps to settle as one of this size does.
@@ -170,6 +171,6 @@ def _capped(spacings: Floats, delta: Floats) -> Floats:
 
 def _extents(delta: Floats) -> Floats:
     """Each vertex's distance to the farthest that is not remote."""
-    # The rows are in order of locality, so the first are no sample of them.
+    # The rows are sorted by locality, so shuffle them to get a fair sample.
     order = np.random.default_rng(0).permutation(len(delta))
     return delta.max(axis=1, where=~remote_rows(delta, order[:N_CANDIDATES]), initial=0)
