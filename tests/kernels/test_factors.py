@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import nnls
 
 from lowdim._kernels.learning import factors
-from lowdim._methods.linear.nmf_rows import Sparse, as_factor, blank_factor
+from lowdim._methods.linear.nmf_rows import Sparse, as_factor, padded
 from lowdim._methods.linear.nnls import NNLS
 
 precisions = pytest.mark.parametrize(
@@ -33,9 +33,9 @@ def stored(X):
 @given(heights, st.integers(1, 20), parts)
 def test_products_equal_numpy(dtype, tol, n, d, p):
     X, W, H = problem(n, d, p, dtype)
-    out = stored(X).times(as_factor(H, dtype), blank_factor(n, p, dtype))
+    out = stored(X).times(as_factor(H, dtype), padded(n, p, dtype))
     assert_allclose(out, as_factor(X @ H, dtype), tol)
-    out = stored(X).transposed(d).times(as_factor(W, dtype), blank_factor(d, p, dtype))
+    out = stored(X).transposed(d).times(as_factor(W, dtype), padded(d, p, dtype))
     assert_allclose(out, as_factor(X.T @ W, dtype), tol)
     gram = np.ones((p, p), dtype)
     factors.add_gram(gram, as_factor(W, dtype))
@@ -46,7 +46,7 @@ def test_products_equal_numpy(dtype, tol, n, d, p):
 @given(heights, parts)
 def test_sweeps_equal_plain_coordinate_descent(dtype, tol, n, p):
     X, W, H = problem(n, 60, p, dtype)
-    out, gram, targets = blank_factor(n, p, dtype), H.T @ H, X @ H
+    out, gram, targets = padded(n, p, dtype), H.T @ H, X @ H
     value = factors.descend(out, W, targets, gram, 2)
     W = W.astype(float)
     for k in [*range(p)] * 2:
@@ -60,7 +60,7 @@ def test_sweeps_equal_plain_coordinate_descent(dtype, tol, n, p):
 @given(heights, st.integers(1, 20), parts, st.booleans())
 def test_the_multiplicative_update_equals_numpy(dtype, tol, n, d, p, shared):
     X, W, H = problem(n, d, p, dtype)
-    out, rows = blank_factor(n, p, dtype), stored(X)
+    out, rows = padded(n, p, dtype), stored(X)
     sums = np.tile(H.sum(axis=0), (1 if shared else n, 1))
     start, other, sums = (as_factor(each, dtype) for each in (W, H, sums))
     ratios, Y = np.empty_like(rows.values), W @ H.T
@@ -123,4 +123,4 @@ def test_a_sparse_matrix_that_points_outside_itself_is_refused():
         rows._replace(values=rows.values[1:]),
     ):
         with pytest.raises(ValueError, match="do not fit"):
-            flawed.times(other, blank_factor(4, 2, float))
+            flawed.times(other, padded(4, 2, float))

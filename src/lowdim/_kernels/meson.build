@@ -6,6 +6,7 @@ kernels = {
   'algebra/lbfgs': ['f64'],
   'algebra/matrices': ['f32', 'f64'],
   'algebra/moments': ['f64'],
+  'algebra/sparse': ['f32', 'f64'],
   'distances/columnwise': ['f32', 'f64'],
   'distances/inverted': ['f64'],
   'distances/pairwise': ['f32', 'f64'],

@@ -1,12 +1,13 @@
-"""A large matrix times a few vectors, on all workers and without a copy."""
+"""Large products, on all workers and without a copy of the large factor."""
 
 import functools
 import itertools
+import operator
 from collections.abc import Sequence
 
 import numpy as np
 
-from lowdim._core.threads import each, spans
+from lowdim._core.threads import each, fold, spans
 from lowdim._core.types import Floats
 from lowdim._kernels.algebra import gram, matrices
 
@@ -18,6 +19,35 @@ Strips = Sequence[Floats]
 STRIP_ROWS = 48
 # A task for each of this many groups of strips: each has a whole output of its own.
 MOST_GROUPS = 16
+
+
+def inner(a: Floats, b: Floats) -> Floats:
+    """a @ b.T, for a few long rows."""
+    strips = _strips(a.shape[1], len(a), len(b))
+    return fold(lambda at: a[:, at] @ b[:, at].T, operator.iadd, strips)
+
+
+def mixed(mixes: Floats, rows: Floats, out: Floats | None = None) -> Floats:
+    """mixes @ rows, for long rows and in their precision. `out` may overlap them."""
+    mixes = mixes.astype(rows.dtype, copy=False)
+    out = np.empty((len(mixes), rows.shape[1]), rows.dtype) if out is None else out
+    strips = _strips(rows.shape[1], *mixes.shape)
+    each(lambda at: np.matmul(mixes, rows[:, at], out=out[:, at]), strips)
+    return out
+
+
+def subtract_mixed(target: Floats, mixes: Floats, rows: Floats) -> None:
+    """target −= mixes @ rows."""
+    strips = _strips(rows.shape[1], *mixes.shape)
+    each(lambda at: operator.isub(target[:, at], mixes @ rows[:, at]), strips)
+
+
+def _strips(length: int, a: int, b: int) -> list[slice]:
+    """Runs of columns, in a product whose two other sides are a and b.
+
+    They are short, since a solver waits for one such product after another.
+    """
+    return spans(length, a * b / 5 + 2 * (a + b), least=256)
 
 
 def product(matrix: Floats, vectors: Floats, *, squared: bool) -> Floats:

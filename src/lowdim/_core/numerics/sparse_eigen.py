@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lowdim._core.machine import require_memory
+from lowdim._core.numerics.eigen import orthonormal
 from lowdim._core.numerics.preconditioners import Preconditioner
 from lowdim._core.threads import tick
 from lowdim._core.types import Floats, Ints
@@ -73,7 +74,7 @@ def _davidson(
         residuals -= (residuals @ null)[:, None] * null
         corrections = matrix.solve(residuals, values[width - 1])
         new = slice(size, size + width)
-        basis[new], errors = _orthonormal(corrections, known[: 1 + size])
+        basis[new], errors = orthonormal(corrections, known[: 1 + size])
         size += width
         projected[new, :size] = matrix.times(basis[new]) @ basis[:size].T
         values, columns = np.linalg.eigh(projected[:size, :size])
@@ -101,22 +102,3 @@ def _davidson(
             ConvergenceWarning,
         )
     return values[:p], vectors[:p]
-
-
-def _orthonormal(block: Floats, basis: Floats) -> tuple[Floats, Floats]:
-    """Orthonormal rows that span what the block has outside the basis.
-
-    Also the length that each of its rows has there.
-    """
-    outside = []
-    for _ in range(4):
-        inside = block @ basis.T
-        block -= inside @ basis
-        gram = block @ block.T
-        outside.append(np.sqrt(np.diag(gram)))
-        lengths = np.hypot(outside[-1], np.linalg.norm(inside, axis=1)) + 1e-150
-        squares, axes = np.linalg.eigh(gram / np.outer(lengths, lengths))
-        block = (axes / np.sqrt(np.maximum(squares, 1e-16))).T / lengths @ block
-        if squares[0] > 1e-3:  # Otherwise so much cancelled that rounding is left.
-            break
-    return block, outside[0]

@@ -1,9 +1,8 @@
 """Single passes over a large matrix, where NumPy would make copies of it."""
 
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY
 from simd cimport (
-    LANES, add_multiple, dot, lane, load_some, n_steps, real, require, splat, vec, vmax,
-    vmin, vsum,
+    LANES, lane, load_some, n_steps, real, require, splat, vec, vmax, vmin, vsum,
 )
 
 cdef enum:
@@ -60,37 +59,6 @@ def product(
                     _product_tile(True, matrix, vectors, out, i * ROWS, v * VECTORS)
                 else:
                     _product_tile(False, matrix, vectors, out, i * ROWS, v * VECTORS)
-
-
-def orthonormalize(real[:, ::1] rows, Py_ssize_t first):
-    """Gram-Schmidt on the rows from `first` on. Those before it are orthonormal.
-
-    It returns the number of the first row that had nothing new in it, or else of rows.
-    """
-    cdef Py_ssize_t n = rows.shape[1], i = first
-    require(0 <= first and n > 0)
-    with nogil:
-        while i < rows.shape[0] and _orthonormalize(&rows[0, 0], i, n):
-            i += 1
-    return i
-
-
-cdef bint _orthonormalize(real* rows, Py_ssize_t i, Py_ssize_t n) noexcept nogil:
-    """A pass that removes most of the row leaves its rounding behind, so is redone."""
-    cdef real* row = rows + i * n
-    cdef real length
-    cdef Py_ssize_t attempt, j
-    for attempt in range(5):
-        for j in range(i if attempt else 0):
-            add_multiple(row, -dot(row, rows + j * n, n), rows + j * n, n)
-        length = sqrt(dot(row, row, n))
-        if not 0 < length < INFINITY:
-            return False
-        for j in range(n):
-            row[j] *= 1 / length
-        if attempt and length > 0.5:
-            return True
-    return False
 
 
 def mirror(real[:, ::1] matrix, Py_ssize_t start, Py_ssize_t stop):

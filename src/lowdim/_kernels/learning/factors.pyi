@@ -4,9 +4,6 @@ from lowdim._core.types import Floats, Ints
 
 PAD: int
 
-def multiply(
-    out: Floats, values: Floats, columns: Any, starts: Ints, other: Floats, p: int
-) -> None: ...
 def rescale(
     out: Floats,
     start: Floats,

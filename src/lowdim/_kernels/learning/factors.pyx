@@ -5,7 +5,7 @@ have a row for each row or column of X, padded with zeros to a multiple of PAD
 entries. A sparse X is given by its CSR arrays.
 """
 
-from csr cimport check_sparse
+from csr cimport check_sparse, row_times
 from libc.stdint cimport uint32_t
 from libc.stdlib cimport free
 from simd cimport (
@@ -19,70 +19,6 @@ cpdef enum:
 
 cdef enum:
     TILE = 4 * LANES
-
-
-cdef inline void _combine(
-    int n_vectors, const real* weights, const uint32_t* columns, Py_ssize_t count,
-    const real* other, Py_ssize_t width, real* out,
-) noexcept nogil:
-    """out = Σ weights[e] · other[columns[e]], in four sums to hide the latency."""
-    cdef vec[4][3] sums
-    cdef Py_ssize_t e = 0, u, v
-    for u in range(4):
-        for v in range(n_vectors):
-            sums[u][v] = splat(0)
-    while e + 4 <= count:
-        for u in range(4):
-            for v in range(n_vectors):
-                sums[u][v] += splat(weights[e + u]) * load(
-                    other + columns[e + u] * width + v * LANES
-                )
-        e += 4
-    while e < count:
-        for v in range(n_vectors):
-            sums[0][v] += splat(weights[e]) * load(
-                other + columns[e] * width + v * LANES
-            )
-        e += 1
-    for v in range(n_vectors):
-        store(out + v * LANES, (sums[0][v] + sums[1][v]) + (sums[2][v] + sums[3][v]))
-
-
-cdef inline void _row_times(
-    const real* weights, const uint32_t* columns, Py_ssize_t count, const real* other,
-    Py_ssize_t width, Py_ssize_t p, real* out,
-) noexcept nogil:
-    """Only the vectors that hold the first p of other's columns are not all zeros."""
-    cdef Py_ssize_t k = 0
-    if width == LANES:  # A constant stride turns a product into a shift.
-        _combine(1, weights, columns, count, other, LANES, out)
-        return
-    while k + 2 * LANES < p:
-        _combine(3, weights, columns, count, other + k, width, out + k)
-        k += 3 * LANES
-    if k + LANES < p:
-        _combine(2, weights, columns, count, other + k, width, out + k)
-    elif k < p:
-        _combine(1, weights, columns, count, other + k, width, out + k)
-    for k in range(n_steps(p, LANES), width // LANES):
-        store(out + k * LANES, splat(0))
-
-
-def multiply(
-    real[:, ::1] out, const real[::1] values, const uint32_t[::1] columns,
-    const Py_ssize_t[::1] starts, const real[:, ::1] other, Py_ssize_t p,
-):
-    """out = X @ other, whose columns beyond the first p are padding."""
-    cdef Py_ssize_t n = out.shape[0], width = out.shape[1], i, e
-    check_sparse(columns, starts, n, other, width)
-    require(values.shape[0] == columns.shape[0] and 0 < p <= width)
-    cdef const real* x = &values[0] if values.shape[0] else NULL
-    cdef const uint32_t* at = &columns[0] if values.shape[0] else NULL
-    with nogil:
-        for i in range(n):
-            e = starts[i]
-            _row_times(x + e, at + e, starts[i + 1] - e, &other[0, 0], width, p,
-                       &out[i, 0])
 
 
 def rescale(
@@ -114,7 +50,7 @@ def rescale(
                 _estimates(&start[i, 0], at + e, count, &other[0, 0], width, r + e)
             for k in range(e, e + count):
                 r[k] = values[k] / r[k]
-            _row_times(r + e, at + e, count, &other[0, 0], width, p, &out[i, 0])
+            row_times(r + e, at + e, count, &other[0, 0], width, p, &out[i, 0])
             mass = splat(0)
             for v in range(n_steps(p, LANES)):
                 k = v * LANES

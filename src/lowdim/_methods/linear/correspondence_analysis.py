@@ -10,7 +10,7 @@ from lowdim._methods.base.projection import common_fields
 from lowdim._methods.linear.correspondence import ROUNDING, Profiles, require_counts
 from lowdim._methods.linear.principal_axes import check_axis_count
 from lowdim._methods.linear.results import CorrespondenceResult
-from lowdim._methods.linear.weighted import require_room_for_axes
+from lowdim._methods.linear.scatter import numbers_a_column
 
 
 def correspondence_analysis(
@@ -60,7 +60,7 @@ def correspondence_analysis(
     with running(workers, progress):
         table = read_table(X, sparse=True).checked(require_counts)
         p = check_axis_count(p, table)
-        require_room_for_axes(table, p)
+        table.require_columns(numbers_a_column(p))
         profiles = Profiles.of(table)
         axes = profiles.rows.axes(p)
         real = axes.variances > ROUNDING

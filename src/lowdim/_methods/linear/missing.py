@@ -29,7 +29,7 @@ from lowdim._data.table import Table
 from lowdim._graph.landmarks.sampling import random_rows, training_size
 from lowdim._methods.base.placer import Blocking
 from lowdim._methods.linear.placer import Linear
-from lowdim._methods.linear.principal_axes import Axes
+from lowdim._methods.linear.principal_axes import Axes, axes_explaining
 from lowdim._methods.linear.weighted import Weighted
 
 # The share of the ridge that probabilistic PCA would use. All of it would shrink the
@@ -126,7 +126,7 @@ def axes_with_missing(
 
     if isinstance(p, float):
         # Means in the missing cells are noise, so they call for at least as many axes.
-        most = len(start.axes_explaining(p).variances)
+        most = len(axes_explaining(start.axes, p, start.table).variances)
         p = 1 + bisect.bisect_left(range(1, most), p, key=kept)
     return fit(p)._replace(mean=origin + fit(p).mean * units, scale=units)
 

@@ -2,14 +2,14 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import issparse
 
-from lowdim._core.alignment import aligned_zeros
+from lowdim._core.numerics.csr import Csr, padded
 from lowdim._core.threads import each, spans
-from lowdim._core.types import Data, Floats, Ints, Precision
+from lowdim._core.types import Data, Floats, Precision
 from lowdim._data.rows import entries, first_cell, read_table
 from lowdim._data.table import Table
 from lowdim._kernels.learning import factors
@@ -33,28 +33,14 @@ def read_nonnegative(X: Data, name: str = "X", **options: Any) -> Table:
     return read_table(X, name=name, sparse=True, missing=True, **options).checked(rule)
 
 
-def blank_factor(n: int, p: int, dtype: Any) -> Floats:
-    """Zeros for n rows of p parts, padded and aligned to cache lines."""
-    return aligned_zeros((n, p + -p % factors.PAD), dtype)
-
-
 def as_factor(values: Floats, dtype: Any) -> Floats:
-    factor = blank_factor(len(values), values.shape[1], dtype)
+    factor = padded(len(values), values.shape[1], dtype)
     factor[:, : values.shape[1]] = values
     return factor
 
 
-class Sparse(NamedTuple):
-    """The arrays of a CSR matrix, in the kernel's types."""
-
-    values: Floats
-    columns: Any
-    starts: Ints
-
-    @classmethod
-    def of(cls, matrix: Any) -> Self:
-        columns = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
-        return cls(matrix.data, columns, matrix.indptr.astype(np.intp))
+class Sparse(Csr):
+    """With what missing cells call for."""
 
     @classmethod
     def where(cls, matrix: Any, chosen: Any) -> Self:
@@ -67,21 +53,6 @@ class Sparse(NamedTuple):
             starts = np.searchsorted(at, firsts)
             columns = at - np.repeat(firsts[:-1], np.diff(starts))
         return cls(entries(matrix)[at], columns.astype(np.uint32), starts)
-
-    def part(self, rows: slice) -> Self:
-        return self._replace(starts=self.starts[rows.start : rows.stop + 1])
-
-    def transposed(self, d: int) -> "Sparse":
-        if not len(self.values):
-            return self._replace(starts=np.zeros(d + 1, np.intp))
-        index = np.int32 if len(self.values) < 2**31 else np.int64
-        arrays = self.values, self.columns.view(np.int32), self.starts.astype(index)
-        return Sparse.of(csr_array(arrays, (len(self.starts) - 1, d)).tocsc())
-
-    def times(self, other: Floats, out: Floats, p: int | None = None) -> Floats:
-        """Saying that only p columns of `other` are in use saves time."""
-        factors.multiply(out, *self, other, p or other.shape[1])
-        return out
 
     def known_sums(self, other: Floats, totals: Floats) -> Floats:
         """Each row's sum of `other` over the columns that this pattern lacks."""
@@ -134,7 +105,7 @@ class Side:
         return each(task, blocks)
 
     def times(self, other: Floats, p: int) -> Floats:
-        out = blank_factor(self.n, other.shape[1], other.dtype)
+        out = padded(self.n, other.shape[1], other.dtype)
         self.products(other, out, lambda _: None, self.blocks(0), p)
         return out
 

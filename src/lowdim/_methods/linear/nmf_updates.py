@@ -4,10 +4,11 @@ from typing import Literal
 
 import numpy as np
 
+from lowdim._core.numerics.csr import padded
 from lowdim._core.threads import each
 from lowdim._core.types import Floats
 from lowdim._kernels.learning import factors, nnls
-from lowdim._methods.linear.nmf_rows import Side, Sparse, as_factor, blank_factor
+from lowdim._methods.linear.nmf_rows import Side, Sparse, as_factor
 
 Loss = Literal["frobenius", "kl"]
 
@@ -49,7 +50,7 @@ class HALS:
     """
 
     def __init__(self, side: Side, p: int) -> None:
-        self.side, self.targets = side, blank_factor(side.n, p, side.values.dtype)
+        self.side, self.targets = side, padded(side.n, p, side.values.dtype)
         flat = side.values.ravel("K")
         self.size = float(np.einsum("i,i", flat, flat, dtype=np.float64))
         missing = len(side.missing.values) / side.n

@@ -9,8 +9,8 @@ from lowdim._core.machine import require_memory
 from lowdim._core.threads import tick
 from lowdim._core.types import Floats
 from lowdim._data.table import Table
-from lowdim._methods.linear.principal_axes import principal_axes
-from lowdim._methods.linear.weighted import FIRST_AXES, Weighted
+from lowdim._methods.linear.principal_axes import FIRST_AXES, principal_axes
+from lowdim._methods.linear.weighted import Weighted
 
 # The 95th percentile is the highest eigenvalue in each 20, with the real one counted.
 ONE_IN = 20

@@ -1,5 +1,6 @@
 """Principal component analysis."""
 
+import functools
 from numbers import Integral, Real
 from typing import Literal
 
@@ -26,8 +27,8 @@ from lowdim._methods.linear.placer import Linear
 from lowdim._methods.linear.principal_axes import (
     Axes,
     axes_explaining,
+    axis_finder,
     check_axis_count,
-    principal_axes,
 )
 from lowdim._methods.linear.results import PCAResult
 from lowdim._methods.linear.rotation import varimax
@@ -124,13 +125,15 @@ def pca(
             axes = _axes(table, wanted, counts, center, scale)
 
         components, variances = axes.components, axes.variances
-        encoder, decoder = components / axes.scale, components * axes.scale
+        encoder = decoder = components
+        if scale:
+            encoder, decoder = components / axes.scale, components * axes.scale
         if whiten or rotate:
             spread = np.sqrt(variances)[:, None]
             size = np.linalg.norm(encoder * axes.mean, axis=1, keepdims=True)
             spread[is_rounding(spread, size, table.dtype)] = 0
-            encoder /= np.where(spread > 0, spread, np.inf)
-            decoder *= spread
+            encoder = encoder / np.where(spread > 0, spread, np.inf)
+            decoder = decoder * spread
         if rotate:
             # Whitened axes stay uncorrelated under any turn.
             turn = varimax(components * spread)
@@ -187,11 +190,9 @@ def _count_or_share(
 def _axes(
     table: Table, p: int | float, counts: Floats | None, center: bool, scale: bool
 ) -> Axes:
-    if counts is None and isinstance(p, float):
-        return axes_explaining(table, p, center=center, scale=scale)
     if counts is None:
-        return principal_axes(table, int(p), center=center, scale=scale)
-    rows = Weighted(table, counts / (counts.sum() - 1), center=center)
-    if isinstance(p, float):
-        return rows.axes_explaining(p, scale=scale)
-    return rows.axes(p, scale=scale)
+        find = axis_finder(table, center=center, scale=scale)
+    else:
+        rows = Weighted(table, counts / (counts.sum() - 1), center=center)
+        find = functools.partial(rows.axes, scale=scale)
+    return axes_explaining(find, p, table) if isinstance(p, float) else find(p)

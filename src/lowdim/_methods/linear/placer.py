@@ -6,17 +6,16 @@ from typing import Annotated, Any
 import numpy as np
 from scipy.sparse import issparse
 
+from lowdim._core.alignment import aligned_zeros
+from lowdim._core.numerics.csr import Csr
 from lowdim._core.records import record
 from lowdim._core.types import Data, Floats
 from lowdim._data.rows import read_table
-from lowdim._data.sparse import reduce_rows, stored, with_entries
+from lowdim._data.sparse import stored, with_entries
 from lowdim._data.table import Table
-from lowdim._kernels.algebra import moments
+from lowdim._kernels.algebra import moments, sparse
 from lowdim._methods.base.novelty import Residual, Scorer
 from lowdim._methods.base.placer import Blocking, Placer
-
-# Up to this many axes, our kernel on all threads is quicker than BLAS.
-FEW_AXES = 48
 
 
 @record("linear")
@@ -66,30 +65,23 @@ class Linear(Placer):
     ) -> Floats:
         """Fills any `squares`, with the columns multiplied by any `factors`."""
         p, mean = self.shape[1], self.mean.astype(np.float64, copy=False)
-        if issparse(rows):
-            if squares is not None:
-                squares[:] = _sparse_squares(rows, mean, factors)
-            return (rows @ self._weights)[:, :p] - self._place_of_mean
-        if p <= FEW_AXES:
+        if not issparse(rows):
             places, rows = np.zeros((len(rows), p)), Table(rows).whole()
             moments.project(places, rows, mean, self._weights, squares, factors)
             return places
-        rows = rows - mean
-        places = rows @ self.encoder.T
+        entries = Csr.of(rows)
         if squares is not None:
-            if factors is not None:
-                rows *= factors
-            np.einsum("ij,ij->i", rows, rows, out=squares)
+            squares[:] = _sparse_squares(entries, mean, factors)
+        places = np.empty((entries.n, self._weights.shape[1]))
+        places = entries.astype(np.float64).times(self._weights, places, p)[:, :p]
+        places -= self._place_of_mean
         return places
 
     def blocking(self, table: Table) -> Blocking:
-        p = self.shape[1]
         if table.is_sparse:
             entries = table.values.nnz / max(table.n, 1)
-            return Blocking((entries + 1) * (p / 2 + 2), least=8)
-        if p <= FEW_AXES:
-            return Blocking(self.encoder.size / 20, least=8)
-        return super().blocking(table)
+            return Blocking((entries / 8 + 2) * (self.shape[1] + 8), least=8)
+        return Blocking(self.encoder.size / 20, least=8)
 
     def scorer(self, units: Floats | None) -> Scorer:
         rank = self.shape[1] + int(self.mean.any())
@@ -102,7 +94,7 @@ class Linear(Placer):
     def _weights(self) -> Floats:
         """The encoder's transpose, padded to whole vectors."""
         d, p = self.shape
-        weights = np.zeros((d, p + -p % moments.PAD))
+        weights = aligned_zeros((d, p + -p % moments.PAD), np.float64)
         weights[:, :p] = self.encoder.T
         return weights
 
@@ -121,12 +113,20 @@ def divided(rows: Any, units: Floats) -> Any:
     return with_entries(rows, stored(rows) / by_column(rows, units))
 
 
-def _sparse_squares(rows: Any, mean: Floats, factors: Floats | None) -> Floats:
+def _sparse_squares(rows: Csr, mean: Floats, factors: Floats | None) -> Floats:
     """Each stored cell's squared deviation, and the squared means of all the others."""
     factors = np.ones(len(mean)) if factors is None else factors
-    deviations = (rows.data - mean[rows.indices]) * factors[rows.indices]
-    # A column without zeros leaves no cell to its mean, which may be huge.
-    has_zeros = np.bincount(rows.indices, minlength=len(mean)) < rows.shape[0]
-    of_zero = np.square(mean * factors * has_zeros)
-    changes = reduce_rows(np.add, rows, deviations**2 - of_zero[rows.indices])
-    return np.maximum(of_zero.sum() + changes, 0)
+
+    def summed(of_zero: Floats) -> Floats:
+        squares = np.full(rows.n, of_zero.sum())
+        terms = np.column_stack([mean, factors, of_zero])
+        sparse.add_row_squares(*rows, terms, squares)
+        return np.maximum(squares, 0)
+
+    squares = summed(of_zero := np.square(mean * factors))
+    if rows.n and of_zero.sum() > 100 * squares.mean():
+        # Large means cancelled. A column without zeros needs no such term.
+        squares = summed(
+            of_zero * (np.bincount(rows.columns, None, len(mean)) < rows.n)
+        )
+    return squares

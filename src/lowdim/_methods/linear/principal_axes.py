@@ -5,15 +5,28 @@ nanoseconds would drown one in metres. Axes are therefore found in rounds. A rou
 keeps the axes that stand clear of its error, and subtracts them. The columns that
 they explain in full then leave, and take their rounding errors with them. Most
 tables need one round.
+
+A float32 table is first tried in float32, which is twice as quick. That result is
+checked in float64, and kept only if its variances are good to five digits.
 """
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from lowdim._core.numerics.eigen import Operator, leading_eigenpairs, of_matrix, signs
-from lowdim._core.numerics.rounding import without_rounding
+from lowdim._core.numerics.eigen import (
+    Operator,
+    is_small,
+    leading_eigenpairs,
+    of_matrix,
+    orthonormal,
+    signs,
+    times_matrix,
+)
+from lowdim._core.numerics.products import inner, mixed
+from lowdim._core.numerics.rounding import ROUNDING, without_rounding
 from lowdim._core.types import Floats
 from lowdim._data.options import check_count
 from lowdim._data.table import Table
@@ -21,18 +34,27 @@ from lowdim._methods.linear.scatter import (
     ByColumns,
     ByRows,
     Scatter,
+    is_formed,
     reflected,
+    scatter_in_float32,
     scatter_of,
 )
 
-# Shares of a sum of squares: what a round resolves well, and what is only rounding.
+# The share of a sum of squares that a round resolves well.
 CLEAR = 1e-7
-ROUNDING = 1e-13
 
-# Given weights for the columns, a count and a tolerance, this finds leading axes of
-# what earlier rounds left. Each row of its answer is an axis times the root of its
-# sum of squares. The weighted columns' squares add up to 1.
-Round = Callable[[Floats, int, float], Floats]
+# An eigenvalue's error is about the square of this residual, over its gap.
+FLOAT32_TOL = 1e-4
+
+# Products in float32 err by about 1e-7 of the columns' variances. An axis that has at
+# least this share of its own columns' variance is then accurate.
+LEAST_SHARE = 0.05
+
+# With fewer multiplications than this, float32 would save only milliseconds.
+MANY_PRODUCTS = 2**30
+
+# A search for the number of axes starts with this many, and asks for more if need be.
+FIRST_AXES = 16
 
 
 class Axes(NamedTuple):
@@ -61,30 +83,48 @@ def principal_axes(
     table: Table, p: int, *, center: bool = True, scale: bool = False
 ) -> Axes:
     """The first min(p, N, d) axes. Variances beyond the rank are exactly 0."""
-    p = min(p, table.n, table.d)
-    return axes_of(table, scatter_of(table, p, center, scale), p, scale)
+    return axis_finder(table, center=center, scale=scale)(min(p, table.n, table.d))
 
 
-def axes_explaining(table: Table, share: float, *, center: bool, scale: bool) -> Axes:
-    """The fewest axes that hold this share of the variance."""
-    most = min(table.n, table.d)
-    p = most if most <= 256 else 32
-    scatter = scatter_of(table, p, center, scale)
+def axis_finder(table: Table, *, center: bool, scale: bool) -> Callable[[int], Axes]:
+    """A function from p to the first p axes, which keeps its sums for the next call."""
+    exact = functools.cache(lambda formed: scatter_of(table, formed, center, scale))
+    rough = functools.cache(lambda: scatter_in_float32(table, center))
+    n, d = table.n, table.d
+    suits_float32 = (
+        table.dtype is np.float32
+        and table.in_memory
+        and not table.is_sparse
+        and 64 < d <= n
+        and n * d * d >= MANY_PRODUCTS
+    )
+
+    def find(p: int) -> Axes:
+        formed = is_formed(table, p)
+        if formed and suits_float32 and 2 * p <= d and rough().fits_float32:
+            axes = axes_of(table, rough(), p, scale)
+            of_columns = axes.components**2 @ axes.column_variances
+            if np.all(axes.variances > LEAST_SHARE * of_columns):
+                return axes
+        return axes_of(table, exact(formed), p, scale)
+
+    return find
+
+
+def axes_explaining(find: Callable[[int], Axes], share: float, table: Table) -> Axes:
+    """The fewest axes that hold this share of the variance. `find` gives p axes."""
+    p, most = FIRST_AXES, min(table.n, table.d)
     while True:
-        axes = axes_of(table, scatter, p, scale)
+        axes = find(min(p, most))
         wanted = share * axes.total_variance * (1 - ROUNDING)
         count = int(np.searchsorted(np.cumsum(axes.variances), wanted)) + 1
-        if count <= p or p == most or axes.variances[-1] == 0:
+        if count <= p or p >= most or axes.variances[-1] == 0:
             count = min(count, max(1, int(np.count_nonzero(axes.variances))))
             return axes._replace(
                 components=axes.components[:count].copy(),
                 variances=axes.variances[:count],
             )
-        p = min(4 * p, most)
-        if table.is_sparse or (
-            isinstance(scatter, ByColumns) and scatter.matrix is None
-        ):
-            scatter = scatter_of(table, p, center, scale)
+        p *= 4
 
 
 def axes_of(table: Table, scatter: Scatter, p: int, scale: bool) -> Axes:
@@ -98,24 +138,27 @@ def axes_of(table: Table, scatter: Scatter, p: int, scale: bool) -> Axes:
     coarseness = table.n * (np.finfo(table.dtype).eps * scatter.mean / units) ** 2
     noise = ROUNDING * squares + np.minimum(coarseness, CLEAR * squares)
 
-    next_round = _rounds(scatter, table.n)
+    rounds = _Rounds(scatter, table)
     found, left = np.empty((0, table.d)), squares
     while len(found) < p and np.any(left > noise):
         live = (squares > 0) & (squares <= squares[left > noise].max())
         total = squares[live].sum()
         tol = min(1e-9 * total / left[left > noise].sum(), 1e-2)
         size = np.sqrt(total)
-        new = size * next_round(live / (units * size), p - len(found), tol)
+        new = rounds.next(
+            live / (units * size), found * live / size, p - len(found), tol
+        )
         if not len(new):
             break
-        found, left = np.vstack([found, new]), left - np.einsum("kj,kj->j", new, new)
+        new *= size
+        found = np.vstack([found, new]) if len(found) else new
+        left = left - np.einsum("kj,kj->j", new, new)
 
-    sums = np.einsum("kj,kj->k", found, found)
-    components = _completed(found / np.sqrt(sums)[:, None], p)
+    components, sums = _completed(found, p)
     if isinstance(scatter, ByColumns) and scatter.mirror is not None:
-        assert scatter.matrix is not None
         components = reflected(components, scatter.mirror)
-        matrix = reflected(reflected(scatter.matrix, scatter.mirror).T, scatter.mirror)
+        matrix = np.asarray(scatter.gram(np.ones(table.d)))
+        matrix = reflected(reflected(matrix, scatter.mirror).T, scatter.mirror)
         squares = np.maximum(matrix.diagonal(), 0)
     variances = np.zeros(p)
     variances[: len(sums)] = np.minimum.accumulate(sums) / divisor
@@ -123,79 +166,96 @@ def axes_of(table: Table, scatter: Scatter, p: int, scale: bool) -> Axes:
     return Axes(components, variances, squares / divisor, scatter.mean, units)
 
 
-def _rounds(scatter: Scatter, n: int) -> Round:
-    if isinstance(scatter, ByRows):
-        return _rounds_by_rows(scatter, n)
-    assert isinstance(scatter, ByColumns)
-    return _rounds_by_columns(scatter)
+class _Rounds:
+    """Finds the leading axes of what earlier rounds left."""
 
+    def __init__(self, scatter: Scatter, table: Table) -> None:
+        self._scatter = scatter
+        self._scores = np.empty((0, table.n))  # Those found so far, if by rows.
+        self._tries_float32 = (
+            table.dtype is np.float32 and table.in_memory and scatter.fits_float32
+        )
 
-def _rounds_by_columns(scatter: ByColumns) -> Round:
-    taken = np.empty((0, len(scatter.mean)))
+    def next(self, factors: Floats, known: Floats, count: int, tol: float) -> Floats:
+        """Up to `count` axes, each times the root of its sum of squares.
 
-    def next_round(weights: Floats, count: int, tol: float) -> Floats:
-        nonlocal taken
-        known = taken * weights
+        With the columns times their `factors`, the table's squares add up to 1.
+        `known` has the earlier answers on that scale.
+        """
+        gram = self._scatter.gram(factors)
+        if isinstance(self._scatter, ByRows):
+            gram = self._without_scores(gram) if len(known) else gram
+            scores = self._rest(
+                self._solved(gram, self._scores.shape[1], count, tol)[0]
+            )
+            self._scores = np.vstack([self._scores, scores])
+            new = self._scatter.loadings(scores)
+            new *= factors
+            return new
+        gram = _without_axes(gram, known) if len(known) else gram
+        vectors, images = self._solved(gram, len(factors), count, tol)
+        # That last product makes each entry accurate in its own column's units.
+        return mixed(_inverse_root(inner(images, vectors)), images, out=images)
 
-        def times(v: Floats) -> Floats:
-            return scatter.times(v * weights) * weights - (v @ known.T) @ known
-
-        if scatter.matrix is None:
-            vectors = _clear(*leading_eigenpairs(times, len(weights), count, tol))
+    def _solved(
+        self, gram: Floats | Operator, n: int, count: int, tol: float
+    ) -> tuple[Floats, Floats]:
+        """The eigenvectors that stand clear of the error, and their images."""
+        times, width = (
+            gram if callable(gram) else times_matrix(gram),
+            self._scatter.width,
+        )
+        if self._tries_float32 and (callable(gram) or not is_small(n, count)):
+            self._tries_float32 = False
+            values, vectors = leading_eigenpairs(
+                times, n, count, FLOAT32_TOL, width=width, dtype=np.float32
+            )
+            images = times(vectors := vectors.astype(np.float64))
+            misses = map(
+                lambda x, y, v: np.linalg.norm(y - v * x), vectors, images, values
+            )
+            if values[-1] > CLEAR and np.all(list(misses) <= 2 * FLOAT32_TOL * values):
+                return vectors, images
+        if callable(gram):
+            values, vectors = leading_eigenpairs(gram, n, count, tol, width=width)
         else:
-            matrix = scatter.matrix * weights
-            matrix *= weights[:, None]
-            if len(known):
-                matrix -= known.T @ known
-            vectors = _clear(*of_matrix(matrix, count, tol))
-        # One more product makes each entry accurate in its own column's units.
-        images = times(vectors)
-        new = _divided(images, images @ vectors.T)
-        taken = np.vstack([taken, new / np.where(weights > 0, weights, 1)])
-        return new
+            values, vectors = of_matrix(gram, count, tol)
+        # At least one is kept, unless all is noise.
+        least = max(min(CLEAR, values[0] / 100), ROUNDING / 10)
+        vectors = vectors[: np.count_nonzero(values > least)]
+        return vectors, times(vectors)
 
-    return next_round
+    def _rest(self, u: Floats) -> Floats:
+        return u - (u @ self._scores.T) @ self._scores
 
-
-def _rounds_by_rows(scatter: ByRows, n: int) -> Round:
-    taken = np.empty((0, n))
-
-    def rest(u: Floats) -> Floats:
-        return u - (u @ taken.T) @ taken if len(taken) else u
-
-    def deflated(times: Operator) -> Operator:
-        return lambda u: rest(times(rest(u)))
-
-    def next_round(weights: Floats, count: int, tol: float) -> Floats:
-        nonlocal taken
-        gram = scatter.gram(weights)
-        if isinstance(gram, np.ndarray):
-            pairs = of_matrix(rest(rest(gram).T), count, tol)
-        else:
-            pairs = leading_eigenpairs(deflated(gram), n, count, tol)
-        scores = rest(_clear(*pairs))
-        taken = np.vstack([taken, scores])
-        return scatter.loadings(scores) * weights
-
-    return next_round
+    def _without_scores(self, gram: Floats | Operator) -> Floats | Operator:
+        if callable(gram):
+            return lambda u: self._rest(gram(self._rest(u)))
+        return self._rest(self._rest(gram).T)
 
 
-def _clear(values: Floats, vectors: Floats) -> Floats:
-    """The eigenvectors that a round resolves: at least one, unless all is noise."""
-    return vectors[values > max(min(CLEAR, values[0] / 100), ROUNDING / 10)]
+def _without_axes(gram: Floats | Operator, known: Floats) -> Floats | Operator:
+    if callable(gram):
+        return lambda v: gram(v) - (v @ known.T) @ known
+    return gram - known.T @ known
 
 
-def _divided(rows: Floats, products: Floats) -> Floats:
-    """L⁻¹·rows, where LLᵀ = products: Gram-Schmidt under that inner product."""
-    return np.linalg.inv(np.linalg.cholesky(products)) @ rows
+def _inverse_root(products: Floats) -> Floats:
+    """L⁻¹, where LLᵀ = products. It is Gram-Schmidt under that inner product."""
+    return np.linalg.inv(np.linalg.cholesky(products))
 
 
-def _completed(axes: Floats, p: int) -> Floats:
-    """p orthonormal rows: these nearly orthonormal ones, and then arbitrary others."""
-    axes = _divided(axes, axes @ axes.T)
-    if len(axes) == p:
-        return axes
-    others = np.random.default_rng(0).standard_normal((p - len(axes), axes.shape[1]))
-    for _ in range(2):
-        others = np.linalg.qr((others - (others @ axes.T) @ axes).T)[0].T
-    return np.vstack([axes, others])
+def _completed(axes: Floats, p: int) -> tuple[Floats, Floats]:
+    """p orthonormal rows: these nearly orthogonal ones, and then arbitrary others.
+
+    Also the squared lengths that they had. They are overwritten.
+    """
+    products = inner(axes, axes)
+    lengths = np.sqrt(sums := products.diagonal())
+    mixed(
+        _inverse_root(products / np.outer(lengths, lengths)) / lengths, axes, out=axes
+    )
+    if len(axes) < p:
+        others = np.random.default_rng(0).normal(size=(p - len(axes), axes.shape[1]))
+        axes = np.vstack([axes, orthonormal(others, axes)[0]])
+    return axes, sums

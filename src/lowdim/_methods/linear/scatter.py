@@ -7,67 +7,123 @@ has the same eigenvalues. If both are large, the table is only multiplied by vec
 import dataclasses
 import operator
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from lowdim._core.machine import require_memory
-from lowdim._core.numerics.eigen import Operator
+from lowdim._core.numerics.eigen import WIDTH, Operator
 from lowdim._core.threads import each, fold, spans
 from lowdim._core.types import Floats
 from lowdim._data.table import Table
+from lowdim._methods.base.calibration import probes
+from lowdim._methods.linear.centred_sparse import CentredSparse
 from lowdim._methods.linear.moments import NUMBERS_A_GROUP, Moments, centred, moments
 
 # Up to these sizes, forming the matrix costs less than Lanczos's passes would.
 DENSE_SIDE = 4000
 SPARSE_SIDE = 300
 
+# Sums of squares within these bounds leave float32 room for their products.
+FLOAT32_RANGE = 1e-20, 1e20
+
 
 @dataclasses.dataclass(frozen=True)
 class Scatter:
-    """`mean` was subtracted from the rows, and `squares` is the diagonal of AᵀA."""
+    """`mean` was subtracted from the rows, and `squares` is the diagonal of AᵀA.
+
+    `gram` takes a factor for each column of A, and gives the scatter with those
+    applied: a new matrix, or an operator that works in the precision of its vectors,
+    and is best given `width` of them.
+    """
 
     mean: Floats
     squares: Floats
+    gram: Callable[[Floats], Floats | Operator]
+    width: int | None = dataclasses.field(default=None, kw_only=True)
+
+    @property
+    def fits_float32(self) -> bool:
+        (low, high), squares = FLOAT32_RANGE, self.squares
+        return bool(np.all((squares == 0) | ((low < squares) & (squares < high))))
 
 
 @dataclasses.dataclass(frozen=True)
 class ByColumns(Scatter):
-    """`times` takes V to V·AᵀA. `matrix` is AᵀA, if it was formed.
+    """Its `gram` is AᵀA. With a `mirror`, A was reflected along that unit vector."""
 
-    With a `mirror`, the rows of A were reflected along that unit vector.
-    """
-
-    times: Operator
-    matrix: Floats | None = None
     mirror: Floats | None = None
+
+    @classmethod
+    def of_matrix(
+        cls, mean: Floats, matrix: Floats, mirror: Floats | None = None
+    ) -> "ByColumns":
+        def gram(factors: Floats) -> Floats:
+            weighted = matrix * factors
+            weighted *= factors[:, None]
+            return weighted
+
+        return cls(mean, np.maximum(matrix.diagonal(), 0), gram, mirror)
 
 
 @dataclasses.dataclass(frozen=True)
 class ByRows(Scatter):
-    """`loadings` takes U to U·A, and `gram` takes column weights w to A·diag(w)²·Aᵀ."""
+    """Its `gram` is AAᵀ, and `loadings` takes U to U·A."""
 
     loadings: Operator
-    gram: Callable[[Floats], Floats | Operator]
 
 
-def scatter_of(table: Table, p: int, center: bool, scale: bool) -> Scatter:
-    """The form that suits finding p axes. `scale` says if columns will be weighted."""
+def is_formed(table: Table, p: int) -> bool:
+    """Whether p axes are found sooner from the matrix than from products."""
     side = min(table.n, table.d) if table.in_memory else table.d
-    formed = side <= max(SPARSE_SIDE if table.is_sparse else DENSE_SIDE, 12 * (p + 4))
-    if formed:
-        require_memory(
-            40 * side**2, f"Finding {p:,} axes among {side:,}", "Ask for a lower p."
-        )
     if table.is_sparse:
         table.require_columns(numbers_a_column(p))
+    if side > max(SPARSE_SIDE if table.is_sparse else DENSE_SIDE, 6 * (p + 4)):
+        return False
+    job = f"Finding {p:,} axes among {side:,}"
+    require_memory(40 * side**2, job, "Ask for a lower p.")
+    return True
+
+
+def scatter_of(table: Table, formed: bool, center: bool, scale: bool) -> Scatter:
+    """`scale` says whether the columns will be standardised."""
+    if table.is_sparse:
         return _of_sparse(table, center, formed)
     if not formed:
         return _by_passes(table, center)
     may_mirror = not (center or scale) and table.d <= DENSE_SIDE
-    if side == table.d or (may_mirror and _is_far_out(moments(table))):
+    is_tall = table.d <= table.n or not table.in_memory
+    if is_tall or (may_mirror and _is_far_out(moments(table))):
         return _of_tall(table, center, may_mirror)
     return of_wide(table, center)
+
+
+def scatter_in_float32(table: Table, center: bool) -> ByColumns:
+    """AᵀA of a tall, dense float32 table, with each block's products in float32."""
+    n, d = table.n, table.d
+    # An origin near the mean keeps the digits that an offset would take.
+    origin = center * table.take(probes(n, 128)).mean(axis=0, dtype=np.float64)
+    origin = origin.astype(np.float32)
+
+    def of_block(block: Floats, _: slice) -> Floats:
+        # A last column of ones gives the sums along with the products.
+        rows = np.empty((len(block), d + 1), np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            np.subtract(block, origin, out=rows[:, :d])
+            rows[:, d] = 1
+            return rows.T @ rows
+
+    def merge(total: Floats, part: Floats) -> Floats:
+        total = total.astype(np.float64, copy=False)
+        with np.errstate(invalid="ignore"):
+            return np.add(total, part, out=total)
+
+    least = -(-n // (2 * -(-n // (6 * max(d, 600)))))  # An even number of blocks.
+    sums = table.reduce(of_block, merge, cost=d * d, least=least, stage="sums")
+    with np.errstate(invalid="ignore"):
+        offset = center * sums[d, :d] / n
+        return ByColumns.of_matrix(
+            origin + offset, sums[:d, :d] - np.outer(n * offset, offset)
+        )
 
 
 def numbers_a_column(p: int) -> int:
@@ -106,9 +162,7 @@ def _of_tall(table: Table, center: bool, may_mirror: bool) -> ByColumns:
         matrix[column, column] += table.n * length**2
     elif not center:
         matrix += np.outer(table.n * mean, mean)
-    squares = np.maximum(matrix.diagonal(), 0)
-    mean = mean if center else np.zeros(table.d)
-    return ByColumns(mean, squares, lambda v: v @ matrix, matrix, mirror)
+    return ByColumns.of_matrix(mean if center else np.zeros(table.d), matrix, mirror)
 
 
 def of_wide(table: Table, center: bool) -> ByRows:
@@ -131,57 +185,35 @@ def of_wide(table: Table, center: bool) -> ByRows:
     def loadings(scores: Floats) -> Floats:
         return np.hstack(each(lambda c: scores @ strip(c), strips, "axes"))
 
-    return ByRows(mean, squares, loadings, gram)
+    return ByRows(mean, squares, gram, loadings)
 
 
 def _by_passes(table: Table, center: bool) -> ByColumns:
     mean, squares = _mean_and_squares(table, center)
 
-    def times(vectors: Floats) -> Floats:
-        def part(block: Floats, _: slice) -> Floats:
-            block = block - mean
-            return (vectors @ block.T) @ block
+    def gram(factors: Floats) -> Operator:
+        def times(vectors: Floats) -> Floats:
+            origin, own = (x.astype(vectors.dtype) for x in (mean, factors))
+            vectors = vectors * own
 
-        return table.reduce(part, operator.add, cost=4 * table.d, least=64)
+            def part(block: Floats, _: slice) -> Floats:
+                block = block - origin
+                return (vectors @ block.T) @ block
 
-    return ByColumns(mean, squares, times)
+            return table.reduce(part, operator.add, cost=4 * table.d, least=64) * own
+
+        return times
+
+    # A pass over rows that are not in memory takes as long for many vectors as for few.
+    return ByColumns(mean, squares, gram, width=None if table.in_memory else 2 * WIDTH)
 
 
 def _of_sparse(table: Table, center: bool, formed: bool) -> Scatter:
-    """A is X − 1·restᵀ, and the second term is applied to the products."""
-    mean, squares = _mean_and_squares(table, center)
-    X = table.whole().astype(np.float64, copy=False)
-    # Only a column without zeros can have a mean that dwarfs its spread, and such
-    # a column can be centred as it stands.
-    full = np.bincount(X.indices, minlength=table.d) == table.n
-    rest = np.where(full, 0, mean)
-    if mean[full].any():
-        X = _with_data(X, X.data - (mean - rest)[X.indices])
-
-    def scores(vectors: Floats) -> Floats:
-        return (X @ vectors.T - vectors @ rest).T
-
-    def loadings(scores: Floats) -> Floats:
-        return (X.T @ scores.T).T - np.outer(scores.sum(axis=1), rest)
-
-    def gram(weights: Floats) -> Floats | Operator:
-        if not formed:
-            return lambda u: scores(loadings(u) * weights * weights)
-        weighted = _with_data(X, X.data * weights[X.indices])
-        matrix = (weighted @ weighted.T).toarray()
-        if center:
-            matrix -= matrix.mean(axis=0)
-            matrix -= matrix.mean(axis=1, keepdims=True)
-        return matrix
-
+    rows = CentredSparse(table.whole(), np.ones(table.n), center)
     if table.n < table.d:
-        return ByRows(mean, squares, loadings, gram)
-    if not formed:
-        return ByColumns(mean, squares, lambda v: loadings(scores(v)))
-    sums = X.sum(axis=0) * center
-    matrix = (X.T @ X).toarray() - np.outer(sums / table.n, sums)
-    return ByColumns(mean, squares, lambda v: v @ matrix, matrix)
-
-
-def _with_data(X: Any, data: Floats) -> Any:
-    return type(X)((data, X.indices, X.indptr), shape=X.shape)
+        gram = rows.row_products if formed else rows.by_rows
+        return ByRows(rows.mean, rows.squares, gram, rows.loadings, width=WIDTH)
+    if formed:
+        scatter = ByColumns.of_matrix(rows.mean, rows.column_products())
+        return dataclasses.replace(scatter, squares=rows.squares)
+    return ByColumns(rows.mean, rows.squares, rows.by_columns, width=WIDTH)
