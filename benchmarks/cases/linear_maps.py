@@ -1,5 +1,7 @@
 """PCA, truncated SVD, LDA, NMF and the autoencoder."""
 
+import os
+
 import numpy as np
 import workloads
 from case import Case, same
@@ -129,6 +131,72 @@ def pca_case(n, d, p, target):
     )
 
 
+def arpack_svd(X):
+    from sklearn.decomposition import TruncatedSVD
+
+    return TruncatedSVD(100, algorithm="arpack", random_state=0).fit_transform(X)
+
+
+def randomized_svd(X):
+    from sklearn.decomposition import TruncatedSVD
+
+    return TruncatedSVD(100, random_state=0).fit_transform(X)
+
+
+def brisc_pca(X):
+    """It always standardises the genes."""
+    import polars as pl
+    from brisc import SingleCell
+
+    cells, genes = (pl.DataFrame({"name": np.arange(n).astype(str)}) for n in X.shape)
+    flags = {"QCed": True, "normalized": True}
+    data = SingleCell(X=X, obs=cells, var=genes, uns=flags)
+    return data.pca(QC_column=None, hvg_column=None, num_PCs=50).obsm["pca"]
+
+
+def scranpy_pca(X):
+    from scranpy import run_pca
+
+    return run_pca(X.T, 50, num_threads=os.cpu_count())["components"].T
+
+
+def axes_case(name, data, ours, peer, peer_name, target):
+    """The peer may be approximate, so we must keep at least as much."""
+    return Case(
+        name,
+        data,
+        ours,
+        peer,
+        peer_name,
+        lambda X, Y: np.square(Y, dtype=float).sum() / X.shape[0],
+        "mean square kept",
+        target,
+        good_enough=lambda ours, theirs: ours >= theirs * (1 - 1e-5),
+    )
+
+
+def pca_50_case(name, data, target, peer=None, peer_name="scikit-learn", **options):
+    return axes_case(
+        f"pca, 50 axes, {name}",
+        data,
+        lambda X: lowdim.pca(X, 50, **options),
+        peer or (lambda X: sklearn_pca(X, 50)),
+        peer_name,
+        target,
+    )
+
+
+def words_case(name, peer, target):
+    return axes_case(
+        f"truncated_svd, 100 axes, gloss words, beside {name}",
+        workloads.gloss_words,
+        lambda X: lowdim.truncated_svd(X, 100),
+        peer,
+        f"scikit-learn, {name}",
+        target,
+    )
+
+
 def nmf_case(name, data, p, target):
     return Case(
         f"nmf, {name}",
@@ -145,6 +213,16 @@ def nmf_case(name, data, p, target):
 CASES = [
     pca_case(100_000, 200, 10, 1),
     pca_case(120_000, 160, 8, 1.3),
+    pca_50_case("counts", workloads.counts, 3),
+    pca_50_case("counts, beside scranpy", workloads.counts, 3, scranpy_pca, "scranpy"),
+    pca_50_case("scaled counts", workloads.counts, 3, brisc_pca, "brisc", scale=True),
+    pca_50_case(
+        "20,000 counts, dense", lambda: workloads.counts()[:20_000].toarray(), 1.2
+    ),
+    pca_50_case("glosses", workloads.glosses, 1.2),
+    pca_50_case("Fashion", workloads.fashion, 1.2),
+    words_case("ARPACK", arpack_svd, 3),
+    words_case("randomised", randomized_svd, 1),
     Case(
         "truncated_svd, MNIST",
         workloads.mnist,

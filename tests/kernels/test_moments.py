@@ -52,5 +52,6 @@ def test_projection_equals_numpy(dtype, n, d, p):
     X = rng.normal(size=(n, d)).astype(dtype)
     mean, axes = rng.normal(size=d), rng.normal(size=(p, d))
     linear = Linear(mean=mean, encoder=axes, decoder=axes)
-    for rows in (X, csr_array(X)):
-        assert_allclose(linear.place(rows), (X - mean) @ axes.T, atol=1e-12)
+    dense_rounding = 100 * np.finfo(dtype).eps
+    for rows, rounding in ((X, dense_rounding), (csr_array(X), 1e-12)):
+        assert_allclose(linear.place(rows), (X - mean) @ axes.T, atol=rounding)

@@ -11,7 +11,8 @@ from sklearn.decomposition import PCA
 from support import assert_same_up_to_sign, cloud
 
 import lowdim
-from lowdim._methods.linear import scatter
+from lowdim._core.numerics import eigen
+from lowdim._methods.linear import principal_axes, scatter
 
 FORMS = {
     "dense": np.asarray,
@@ -118,6 +119,55 @@ def test_a_float_p_keeps_the_fewest_axes_with_that_share(form, share):
 def test_extreme_units_change_nothing(route, unit):
     X = cloud(200, 100)
     assert_allclose(lowdim.pca(X * unit).embedding / unit, lowdim.pca(X), atol=1e-6)
+
+
+def awkward_float32(kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 12)) @ rng.normal(size=(12, 500)) / 3
+    X = np.maximum(X + rng.normal(size=X.shape) - 1, 0)
+    if kind == "offset":
+        X[:, ::2] += 3e4
+    if kind == "units":
+        X[:, :3] *= [1e3, 1e6, 1e-6]
+    if kind == "steep":
+        X += 300 * rng.normal(size=(1500, 2)) @ rng.normal(size=(2, 500))
+    if kind == "repeated":  # 25 levels are equally common, and the rest rarer.
+        X = np.eye(500)[np.r_[np.arange(1000) % 25, rng.integers(25, 500, 500)]]
+    return (X * {"huge": 1e30, "tiny": 1e-30}.get(kind, 1)).astype(np.float32)
+
+
+@pytest.mark.parametrize("form", ["dense", "by passes", "sparse", "sparse and wide"])
+@pytest.mark.parametrize(
+    "kind", ["plain", "offset", "units", "steep", "repeated", "huge", "tiny"]
+)
+def test_float32_rows_get_the_variances_of_float64(form, kind, monkeypatch):
+    monkeypatch.setattr(principal_axes, "MANY_PRODUCTS", 0)
+    monkeypatch.setattr(scatter, "DENSE_SIDE", 0 if form == "by passes" else 500)
+    X = awkward_float32(kind)
+    X = np.hstack([X, 0 * X, 0 * X])[::2] if "wide" in form else X
+    A = X - X.mean(axis=0, dtype=float)
+    expected = np.linalg.svd(A, compute_uv=False)[:30] ** 2 / (len(X) - 1)
+    fit = lowdim.pca(sparse.csr_array(X) if "sparse" in form else X, 30)
+    assert_allclose(fit.explained_variance, expected, 1e-5)
+    whitened = fit.embedding / np.sqrt(expected)
+    assert_allclose(np.cov(whitened.T), np.eye(30), atol=1e-3)
+    cos2 = (A @ fit.components.T) ** 2 / np.sum(A**2, axis=1, keepdims=True)
+    assert_allclose(fit.row_cos2, cos2, atol=1e-5)
+
+
+@pytest.mark.parametrize("form", ["dense", "sparse"])
+def test_ordinary_float32_rows_need_no_second_solve(form, monkeypatch):
+    solve, dtypes = eigen._lanczos, []
+
+    def noted(operator, basis, *others):
+        dtypes.append(basis.dtype)
+        return solve(operator, basis, *others)
+
+    monkeypatch.setattr(eigen, "_lanczos", noted)
+    X = FORMS[form](np.tile(awkward_float32("plain"), (6, 1)))
+    fits = [lowdim.pca(X, 20, scale=True, workers=count) for count in (1, 3)]
+    assert dtypes == [np.float32] * 2
+    assert_array_equal(*fits)
 
 
 def test_wide_and_sparse_tables_take_little_memory():

@@ -40,3 +40,35 @@ def test_running_out_of_steps_warns(monkeypatch):
 
 def test_signs_follow_the_largest_entry():
     assert_array_equal(eigen.signs(np.array([[1, -2], [3, -2], [0, 0]])), [-1, 1, 1])
+
+
+def test_signs_do_not_follow_rounding():
+    assert_array_equal(
+        eigen.signs(np.array([[1, -1 - 1e-14], [-1, 1 + 1e-14]])), [1, -1]
+    )
+
+
+@pytest.mark.parametrize("spread", [0, 1e-12, 1e-7, 1e-4])
+@pytest.mark.parametrize(("dtype", "tol"), [(np.float32, 1e-4), (np.float64, 1e-9)])
+def test_a_narrow_block_finds_more_copies_than_it_is_wide(spread, dtype, tol):
+    top = np.r_[5 * (1 + np.linspace(spread, 0, 37)), np.linspace(4, 3, 20)]
+    spectrum = np.r_[top, np.linspace(0.1, 0, 2000)]
+    values, vectors = eigen.leading_eigenpairs(
+        lambda v: v * spectrum.astype(dtype), len(spectrum), 45, tol, dtype=dtype
+    )
+    assert vectors.dtype == dtype
+    assert_allclose(values, spectrum[:45], tol)
+    assert_allclose(vectors @ vectors.T, np.eye(45), atol=tol / 10)
+
+
+def test_restarts_reach_the_edge_of_a_dense_spectrum():
+    spectrum, widths = np.linspace(1, -1, 1000), set()
+
+    def times(vectors):
+        widths.add(len(vectors))
+        return vectors * spectrum
+
+    values, vectors = eigen.leading_eigenpairs(times, 1000, 40)
+    assert widths == {16}
+    assert_allclose(values, spectrum[:40], 1e-12)
+    assert_allclose(np.abs(vectors), np.eye(40, 1000), atol=1e-6)

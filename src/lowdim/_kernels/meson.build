@@ -5,7 +5,7 @@ kernels = {
   'algebra/gram': ['f32', 'f64'],
   'algebra/lbfgs': ['f64'],
   'algebra/matrices': ['f32', 'f64'],
-  'algebra/moments': ['f64'],
+  'algebra/moments': ['f32', 'f64'],
   'algebra/sparse': ['f32', 'f64'],
   'distances/columnwise': ['f32', 'f64'],
   'distances/inverted': ['f64'],

@@ -38,8 +38,11 @@ def mixed(mixes: Floats, rows: Floats, out: Floats | None = None) -> Floats:
 
 def subtract_mixed(target: Floats, mixes: Floats, rows: Floats) -> None:
     """target −= mixes @ rows."""
-    strips = _strips(rows.shape[1], *mixes.shape)
-    each(lambda at: operator.isub(target[:, at], mixes @ rows[:, at]), strips)
+
+    def subtract(at: slice) -> None:
+        target[:, at] -= mixes @ rows[:, at]
+
+    each(subtract, _strips(rows.shape[1], *mixes.shape))
 
 
 def _strips(length: int, a: int, b: int) -> list[slice]:

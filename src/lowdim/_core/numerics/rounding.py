@@ -22,6 +22,11 @@ def is_rounding(spread: Floats, size: Floats, dtype: Any) -> Bools:
     return spread <= ULPS * float(np.finfo(dtype).eps) * np.abs(size)
 
 
+def fits_float32(sizes: Any) -> bool:
+    """Whether positive numbers leave float32 room for the sums that they enter."""
+    return bool(np.all((sizes > 1e-20) & (sizes < 1e20)))
+
+
 def without_rounding(squares: Floats, mean: Floats, n: int, dtype: Any) -> Floats:
     """Sums of n squared deviations from `mean`, with 0 for those of mere rounding."""
     return np.where(is_rounding(np.sqrt(squares / n), mean, dtype), 0, squares)

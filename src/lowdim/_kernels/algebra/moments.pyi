@@ -1,6 +1,5 @@
 from lowdim._core.types import Floats, Ints
 
-PAD: int
 DEVIATIONS: int
 SQUARES: int
 PRODUCTS: int
@@ -11,6 +10,7 @@ def group_means(
 def deviations(
     out: Floats, kind: int, rows: Floats, groups: Ints, origins: Floats, offsets: Floats
 ) -> None: ...
+def products_about(out: Floats, rows: Floats, origin: Floats, sums: Floats) -> None: ...
 def project(
     out: Floats,
     rows: Floats,

@@ -90,7 +90,8 @@ def add_column_sums(
         for i in range(n):
             w = weights[i]
             for e in range(starts[i], starts[i + 1]):
-                t, own = values[e] - origins[columns[e]], &sums[columns[e], 0]
+                t, own = values[e], &sums[columns[e], 0]
+                t -= origins[columns[e]]  # In one expression, it would be a `real`.
                 own[0] += 1
                 own[1] += w
                 own[2] += w * t
@@ -111,7 +112,7 @@ def add_row_squares(
         for i in range(n):
             total = 0
             for e in range(starts[i], starts[i + 1]):
-                own = &terms[columns[e], 0]
-                t = (values[e] - own[0]) * own[1]
+                t, own = values[e], &terms[columns[e], 0]
+                t = (t - own[0]) * own[1]
                 total += t * t - own[2]
             out[i] += total

@@ -1,6 +1,7 @@
 """Sparse rows less their mean, which is taken off each product and not off the rows."""
 
 import functools
+import operator
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,7 @@ class CentredSparse:
             return dense(block.T @ block)
 
         matrix = Table(self._matrix).reduce(
-            products, np.add, cost=20 * self._matrix.nnz / n, least=max(64, d)
+            products, operator.iadd, cost=20 * self._matrix.nnz / n, least=max(64, d)
         )
         return matrix - self.weights.sum() * np.outer(self._rest, self._rest)
 

@@ -1,17 +1,20 @@
 """Means and sums of squares in one pass, right under any offset."""
 
 import functools
+import math
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
 
+from lowdim._core.alignment import aligned_zeros
 from lowdim._core.types import Floats, Ints
 from lowdim._data.table import Table
 from lowdim._kernels.algebra import moments as kernel
 
-# Up to this many columns, our kernel is quicker than BLAS.
-NARROW = 400
+# Up to this many columns, our kernel is quicker than BLAS in float64, and in float32.
+NARROW, NARROW_FLOAT32 = 400, 800
 
 # Summing and merging hold about this many numbers for each column of each group.
 NUMBERS_A_GROUP = 16
@@ -60,6 +63,29 @@ def moments(
         cost = table.d * (1 + products * table.d / 50)
         least = max(16 * min(n_groups, 256), products * min(16 * table.d, 3072))
     return table.reduce(summarize, _merge, cost=cost, least=least, stage="sums")
+
+
+def products_about(table: Table, origin: Floats) -> tuple[Floats, Floats]:
+    """Σt and Σt·tᵀ, for float32 rows t less an origin. Blocks add up in float64."""
+    n, d = table.n, table.d
+
+    def of_block(block: Floats, _: slice) -> tuple[Floats, Floats]:
+        if d <= NARROW_FLOAT32:
+            sums, products = np.zeros(d, np.float32), aligned_zeros((d, d), np.float32)
+            kernel.products_about(products, block, origin, sums)
+            return sums, products
+        with np.errstate(over="ignore", invalid="ignore"):
+            block = block - origin
+            return block.sum(axis=0), block.T @ block
+
+    def merge(totals: tuple[Floats, ...], parts: tuple[Floats, ...]) -> Any:
+        totals = tuple(total.astype(np.float64, copy=False) for total in totals)
+        with np.errstate(invalid="ignore"):
+            return tuple(map(operator.iadd, totals, parts))
+
+    # A block must outweigh its products, and an even number share out evenly.
+    least = math.ceil(n / (2 * math.ceil(n / 8192)))
+    return table.reduce(of_block, merge, cost=d * d, least=least, stage="sums")
 
 
 def centred(rows: Floats, groups: Ints | None = None) -> Floats:

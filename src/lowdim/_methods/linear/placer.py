@@ -1,21 +1,29 @@
 """Placing rows by an affine map."""
 
 import functools
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim._core.alignment import aligned_zeros
+from lowdim._core.alignment import CACHE_LINE, aligned_zeros
 from lowdim._core.numerics.csr import Csr
+from lowdim._core.numerics.rounding import fits_float32
 from lowdim._core.records import record
-from lowdim._core.types import Data, Floats
+from lowdim._core.types import Data, Floats, Precision
 from lowdim._data.rows import read_table
 from lowdim._data.sparse import stored, with_entries
 from lowdim._data.table import Table
 from lowdim._kernels.algebra import moments, sparse
 from lowdim._methods.base.novelty import Residual, Scorer
 from lowdim._methods.base.placer import Blocking, Placer
+
+
+class _Affine(NamedTuple):
+    """As the kernel takes them: the mean as a sum of two rows, and padded weights."""
+
+    mean: Floats
+    weights: Floats
 
 
 @record("linear")
@@ -40,20 +48,24 @@ class Linear(Placer):
         )
 
     def place(self, rows: Any) -> Floats:
-        return self._project(self._completed(rows))
+        return self._project(self._completed(rows), True, None)[0]
 
     def place_and_measure(
         self, table: Table, units: Floats | None = None
     ) -> tuple[Floats, Floats]:
         """The places, and the rows' squared distances from the mean, in one pass."""
-        factors = None if units is None else 1 / units
+        factors = np.ones(table.d) if units is None else 1 / units
 
-        def of_block(rows: Any) -> tuple[Floats, Floats]:
-            squares = np.empty(rows.shape[0])
-            return self._project(self._completed(rows), squares, factors), squares
+        def measured(may_round: bool) -> Any:
+            return table.map(
+                lambda rows: self._project(self._completed(rows), may_round, factors),
+                **self.blocking(table)._asdict(),
+                stage="placing rows",
+            )
 
-        blocking = self.blocking(table)._asdict()
-        places, squares = table.map(of_block, **blocking, stage="placing rows")
+        places, squares = measured(True)
+        if squares.dtype == np.float32 and not fits_float32(squares.max()):
+            places, squares = measured(False)
         return places, squares
 
     def _completed(self, rows: Any) -> Any:
@@ -61,21 +73,31 @@ class Linear(Placer):
         return self.as_seen(rows)
 
     def _project(
-        self, rows: Any, squares: Floats | None = None, factors: Floats | None = None
-    ) -> Floats:
-        """Fills any `squares`, with the columns multiplied by any `factors`."""
-        p, mean = self.shape[1], self.mean.astype(np.float64, copy=False)
-        if not issparse(rows):
-            places, rows = np.zeros((len(rows), p)), Table(rows).whole()
-            moments.project(places, rows, mean, self._weights, squares, factors)
-            return places
-        entries = Csr.of(rows)
-        if squares is not None:
-            squares[:] = _sparse_squares(entries, mean, factors)
-        places = np.empty((entries.n, self._weights.shape[1]))
-        places = entries.astype(np.float64).times(self._weights, places, p)[:, :p]
-        places -= self._place_of_mean
-        return places
+        self, rows: Any, may_round: bool, factors: Floats | None
+    ) -> tuple[Floats, Any]:
+        """The places, and with `factors` for the columns, the squared distances.
+
+        If it `may_round`, dense float32 rows are multiplied in float32.
+        """
+        p = self.shape[1]
+        if issparse(rows):
+            entries, weights = Csr.of(rows), self._in_float64.weights
+            out = np.empty((entries.n, weights.shape[1]))
+            places = entries.astype(np.float64).times(weights, out, p)[:, :p]
+            places -= self._place_of_mean
+            if factors is None:
+                return places, None
+            return places, _sparse_squares(entries, self.mean, factors)
+        rows = Table(rows).whole()
+        is_single = may_round and rows.dtype == np.float32
+        mean, weights = (is_single and self._in_float32) or self._in_float64
+        places, squares = np.zeros((len(rows), p), mean.dtype), None
+        if factors is not None:
+            with np.errstate(over="ignore"):
+                factors = factors.astype(mean.dtype, copy=False)
+            squares = np.empty(len(rows), mean.dtype)
+        moments.project(places, rows, mean, weights, squares, factors)
+        return places, squares
 
     def blocking(self, table: Table) -> Blocking:
         if table.is_sparse:
@@ -91,12 +113,24 @@ class Linear(Placer):
         return points @ self.decoder + self.mean
 
     @functools.cached_property
-    def _weights(self) -> Floats:
-        """The encoder's transpose, padded to whole vectors."""
-        d, p = self.shape
-        weights = aligned_zeros((d, p + -p % moments.PAD), np.float64)
-        weights[:, :p] = self.encoder.T
-        return weights
+    def _in_float64(self) -> _Affine:
+        return self._as_affine(np.float64)
+
+    @functools.cached_property
+    def _in_float32(self) -> _Affine | None:
+        sizes = np.maximum(self.encoder.max(axis=1), -self.encoder.min(axis=1))
+        is_safe = fits_float32(sizes[sizes > 0]) and fits_float32(1 + abs(self.mean))
+        return self._as_affine(np.float32) if is_safe else None
+
+    def _as_affine(self, dtype: Precision) -> _Affine:
+        (d, p), line = self.shape, CACHE_LINE // np.dtype(dtype).itemsize
+        mean, weights = (
+            np.empty((2, d), dtype),
+            aligned_zeros((d, p + -p % line), dtype),
+        )
+        mean[0], weights[:, :p] = self.mean, self.encoder.T
+        mean[1] = self.mean - mean[0]
+        return _Affine(mean, weights)
 
     @functools.cached_property
     def _place_of_mean(self) -> Floats:
@@ -113,9 +147,8 @@ def divided(rows: Any, units: Floats) -> Any:
     return with_entries(rows, stored(rows) / by_column(rows, units))
 
 
-def _sparse_squares(rows: Csr, mean: Floats, factors: Floats | None) -> Floats:
+def _sparse_squares(rows: Csr, mean: Floats, factors: Floats) -> Floats:
     """Each stored cell's squared deviation, and the squared means of all the others."""
-    factors = np.ones(len(mean)) if factors is None else factors
 
     def summed(of_zero: Floats) -> Floats:
         squares = np.full(rows.n, of_zero.sum())

@@ -139,7 +139,8 @@ def axes_of(table: Table, scatter: Scatter, p: int, scale: bool) -> Axes:
     noise = ROUNDING * squares + np.minimum(coarseness, CLEAR * squares)
 
     rounds = _Rounds(scatter, table)
-    found, left = np.empty((0, table.d)), squares
+    found: Floats = np.empty((0, table.d))
+    left = squares
     while len(found) < p and np.any(left > noise):
         live = (squares > 0) & (squares <= squares[left > noise].max())
         total = squares[live].sum()

@@ -12,19 +12,23 @@ import numpy as np
 
 from lowdim._core.machine import require_memory
 from lowdim._core.numerics.eigen import WIDTH, Operator
+from lowdim._core.numerics.rounding import fits_float32
 from lowdim._core.threads import each, fold, spans
 from lowdim._core.types import Floats
 from lowdim._data.table import Table
 from lowdim._methods.base.calibration import probes
 from lowdim._methods.linear.centred_sparse import CentredSparse
-from lowdim._methods.linear.moments import NUMBERS_A_GROUP, Moments, centred, moments
+from lowdim._methods.linear.moments import (
+    NUMBERS_A_GROUP,
+    Moments,
+    centred,
+    moments,
+    products_about,
+)
 
 # Up to these sizes, forming the matrix costs less than Lanczos's passes would.
 DENSE_SIDE = 4000
 SPARSE_SIDE = 300
-
-# Sums of squares within these bounds leave float32 room for their products.
-FLOAT32_RANGE = 1e-20, 1e20
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,8 +47,7 @@ class Scatter:
 
     @property
     def fits_float32(self) -> bool:
-        (low, high), squares = FLOAT32_RANGE, self.squares
-        return bool(np.all((squares == 0) | ((low < squares) & (squares < high))))
+        return fits_float32(self.squares[self.squares != 0])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,31 +102,14 @@ def scatter_of(table: Table, formed: bool, center: bool, scale: bool) -> Scatter
 
 def scatter_in_float32(table: Table, center: bool) -> ByColumns:
     """AᵀA of a tall, dense float32 table, with each block's products in float32."""
-    n, d = table.n, table.d
     # An origin near the mean keeps the digits that an offset would take.
-    origin = center * table.take(probes(n, 128)).mean(axis=0, dtype=np.float64)
+    origin = table.take(probes(table.n, 128)).mean(axis=0, dtype=np.float64) * center
     origin = origin.astype(np.float32)
-
-    def of_block(block: Floats, _: slice) -> Floats:
-        # A last column of ones gives the sums along with the products.
-        rows = np.empty((len(block), d + 1), np.float32)
-        with np.errstate(over="ignore", invalid="ignore"):
-            np.subtract(block, origin, out=rows[:, :d])
-            rows[:, d] = 1
-            return rows.T @ rows
-
-    def merge(total: Floats, part: Floats) -> Floats:
-        total = total.astype(np.float64, copy=False)
-        with np.errstate(invalid="ignore"):
-            return np.add(total, part, out=total)
-
-    least = -(-n // (2 * -(-n // (6 * max(d, 600)))))  # An even number of blocks.
-    sums = table.reduce(of_block, merge, cost=d * d, least=least, stage="sums")
-    with np.errstate(invalid="ignore"):
-        offset = center * sums[d, :d] / n
-        return ByColumns.of_matrix(
-            origin + offset, sums[:d, :d] - np.outer(n * offset, offset)
-        )
+    with np.errstate(invalid="ignore"):  # After an overflow, it fails `fits_float32`.
+        sums, matrix = products_about(table, origin)
+        offset = sums / table.n * center
+        matrix -= np.outer(table.n * offset, offset)
+        return ByColumns.of_matrix(origin + offset, matrix)
 
 
 def numbers_a_column(p: int) -> int:
