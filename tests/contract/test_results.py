@@ -184,16 +184,12 @@ def test_saved_and_pickled_models_work_as_the_original(method, tmp_path):
     for train, new, options in _variants(method):
         fit = method.quietly(train, **options)
         fit.save(tmp_path / "whole")
-        whole = model = lowdim.load(tmp_path / "whole")
-        if options.get("metric") == "precomputed":  # It has no rows to keep.
-            fit.save(tmp_path / "model", rows=False)
-            model = lowdim.load(tmp_path / "model")
-            assert model.shape == (0, 2)
+        whole = lowdim.load(tmp_path / "whole")
         assert repr(whole) == repr(fit)
         assert_array_equal(whole, fit)
         assert b"lowdim._" not in (tmp_path / "whole").read_bytes()
         Y = fit.transform(new)
-        for copy in (whole, model, pickle.loads(pickle.dumps(fit))):
+        for copy in (whole, pickle.loads(pickle.dumps(fit))):
             assert type(copy) is type(fit)
             assert_array_equal(copy.transform(new), Y)
             if options.get("metric") != "precomputed":

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lowdim._core.alignment import aligned_zeros
-from lowdim._core.threads import each, fold
+from lowdim._core.threads import each, fold, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels.algebra import sparse
 
@@ -84,24 +84,31 @@ class Csr(NamedTuple):
         weights, mean, factors = (
             array.astype(dtype, copy=False) for array in (weights, mean, factors)
         )
-        out, is_centred = np.empty((b, d), dtype), mean.any()
-        panel = padded(d + 1, PAD, dtype)
+        out, panel = np.empty((b, d), dtype), padded(d + 1, PAD, dtype)
+        strips = spans(d, 30 * PAD)
 
         def of_rows(rows: slice) -> Floats:
             sums, part = padded(d + 1, PAD, dtype), self.part(rows).astype(dtype)
             sparse.add_scatter_product(sums, *part, weights[rows], panel)
             return sums
 
+        def multiply(some: Floats, images: Floats) -> None:
+            def pack(at: slice) -> Floats:
+                panel[at, : len(some)] = (scaled := some[:, at] * factors[at]).T
+                return scaled @ mean[at]
+
+            def unpack(at: slice) -> None:
+                images[:, at] = sums[at].T
+                images[:, at] -= np.outer(sums[d], mean[at])
+                images[:, at] *= factors[at]
+
+            # The kernel appends a column of ones to X, and its row takes off the mean.
+            panel[d, : len(some)] = -fold(pack, operator.iadd, strips)
+            sums = self._summed(of_rows, d)[:, : len(some)]
+            each(unpack, strips)
+
         for first in range(0, b, PAD):
-            images = out[first : first + PAD]
-            count = len(images)
-            np.multiply(vectors[first : first + PAD], factors, out=images)
-            panel[:d, :count], panel[d, :count] = images.T, -(images @ mean)
-            sums = self._summed(of_rows, d)
-            images[:] = sums[:d, :count].T
-            if is_centred:
-                images -= np.outer(sums[d, :count], mean)
-            images *= factors
+            multiply(vectors[first : first + PAD], out[first : first + PAD])
         return out
 
     def column_sums(self, weights: Floats, origins: Floats) -> Floats:

@@ -22,9 +22,9 @@ MOST_GROUPS = 16
 
 
 def inner(a: Floats, b: Floats) -> Floats:
-    """a @ b.T, for a few long rows."""
+    """a @ b.T, for a few long rows. It is quickest if `a` has fewer of them."""
     strips = _strips(a.shape[1], len(a), len(b))
-    return fold(lambda at: a[:, at] @ b[:, at].T, operator.iadd, strips)
+    return fold(lambda at: b[:, at] @ a[:, at].T, operator.iadd, strips).T
 
 
 def mixed(mixes: Floats, rows: Floats, out: Floats | None = None) -> Floats:

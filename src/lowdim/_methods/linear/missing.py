@@ -243,9 +243,11 @@ def _with_likeliest_variances(cells: _Cells, counts: Floats, axes: Axes) -> Axes
         noise = max(misses.sum() / np.sum(counts @ cells.known) * n / (n - 1), floor)
         before, (variances, turn) = variances, np.linalg.eigh(signal)
         variances = np.maximum(variances[::-1], 0) + noise
-        if np.all(np.abs(variances - before) <= VARIANCE_TOL * variances):
+        changes = np.abs(variances - before)
+        if np.all(changes <= VARIANCE_TOL * variances):
             break
-    else:
+    # The variance of an axis beyond the rank falls towards 0, and so never settles.
+    if np.any(changes > np.maximum(VARIANCE_TOL * variances, TOL * variances[0])):
         warn(
             f"The variances were still changing after {MAX_VARIANCE_ITER} iterations, "
             f"because so many cells are missing that {p} axes are in doubt. Lower p.",

@@ -78,13 +78,13 @@ class ByRows(Scatter):
 def is_formed(table: Table, p: int) -> bool:
     """Whether p axes are found sooner from the matrix than from products."""
     side = min(table.n, table.d) if table.in_memory else table.d
+    formed = side <= max(SPARSE_SIDE if table.is_sparse else DENSE_SIDE, 6 * (p + 4))
+    if formed:
+        job = f"Finding {p:,} axes among {side:,}"
+        require_memory(40 * side**2, job, "Ask for a lower p.")
     if table.is_sparse:
         table.require_columns(numbers_a_column(p))
-    if side > max(SPARSE_SIDE if table.is_sparse else DENSE_SIDE, 6 * (p + 4)):
-        return False
-    job = f"Finding {p:,} axes among {side:,}"
-    require_memory(40 * side**2, job, "Ask for a lower p.")
-    return True
+    return formed
 
 
 def scatter_of(table: Table, formed: bool, center: bool, scale: bool) -> Scatter:
