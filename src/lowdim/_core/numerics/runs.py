@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from typing import Generic, NamedTuple, TypeVar
 
+from lowdim._core.numerics.rounding import ROUNDING
 from lowdim._core.threads import tick
 
 State = TypeVar("State")
-
-# Relative errors that are this close differ by rounding alone.
-ROUNDING = 1e-12
 
 
 class Run(NamedTuple, Generic[State]):
@@ -27,7 +25,9 @@ class Run(NamedTuple, Generic[State]):
 
         With a margin, rounding cannot decide between two runs to one minimum.
         """
-        return self.error < other.error * (1 - margin) - (ROUNDING if margin else 0)
+        return self.error < other.error * (1 - margin) - (
+            10 * ROUNDING if margin else 0
+        )
 
 
 def best_of(runs: Iterable[Run[State]], margin: float = 0.0) -> Run[State]:

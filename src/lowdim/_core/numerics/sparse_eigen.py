@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 from lowdim._core.machine import require_memory
 from lowdim._core.numerics.eigen import orthonormal
 from lowdim._core.numerics.preconditioners import Preconditioner
+from lowdim._core.numerics.products import inner, mixed
 from lowdim._core.threads import tick
 from lowdim._core.types import Floats, Ints
 from lowdim._core.warnings import ConvergenceWarning, warn
@@ -76,10 +77,10 @@ def _davidson(
         new = slice(size, size + width)
         basis[new], errors = orthonormal(corrections, known[: 1 + size])
         size += width
-        projected[new, :size] = matrix.times(basis[new]) @ basis[:size].T
+        projected[new, :size] = inner(matrix.times(basis[new]), basis[:size])
         values, columns = np.linalg.eigh(projected[:size, :size])
         best = columns.T[:width]
-        vectors = best @ basis[:size]
+        vectors = mixed(best, basis[:size])
 
         # Eigenvalues near the matrix's rounding leave their vectors that uncertain.
         noise = matrix.rounding / max(values[p], matrix.rounding) / np.sqrt(n)
@@ -91,7 +92,7 @@ def _davidson(
             earlier = np.pad(previous, [(0, 0), (0, width)])
             kept = np.linalg.qr(np.vstack([columns.T[: 2 * width], earlier]).T)[0].T
             size, best = len(kept), best @ kept.T
-            basis[:size] = kept @ basis
+            mixed(kept, basis, out=basis[:size])
             projected[:size, :size] = (kept @ columns * values) @ (kept @ columns).T
         previous = best
     # If more than p are hidden by rounding, any mixture of them would have settled.

@@ -6,6 +6,7 @@ multiple of PAD entries. So each stored entry meets whole vectors.
 
 from csr cimport check_rows, check_sparse, combine, row_times
 from libc.stdint cimport uint32_t
+from pairs cimport prefetch
 from simd cimport LANES, load, real, require, splat, store, vec
 
 cpdef enum:
@@ -13,6 +14,9 @@ cpdef enum:
 
 cdef enum:
     PARTS = PAD // LANES
+    # Vectors that outgrow the cache are fetched this many entries ahead.
+    CACHE_BYTES = 1 << 19
+    AHEAD = 24
 
 
 def multiply(
@@ -41,11 +45,11 @@ def add_scatter_product(
     A row's entries are summed against the vectors, and that sum is scattered back to
     the same columns, so X is read once. The ones let the caller subtract a mean.
     """
-    cdef Py_ssize_t n = weights.shape[0], d = vectors.shape[0] - 1, i, e, v, first, stop
+    cdef Py_ssize_t n = weights.shape[0], d = vectors.shape[0] - 1, i, e, v
+    cdef Py_ssize_t first, count, line
+    cdef bint is_large = d * PAD * sizeof(real) > CACHE_BYTES
     cdef real[PAD] products
     cdef vec[PARTS] scores
-    cdef vec entry
-    cdef real* target
     check_sparse(columns, starts, n, vectors, PAD)
     require(values.shape[0] == columns.shape[0] and d >= 0)
     require(sums.shape[0] == d + 1 and sums.shape[1] == PAD)
@@ -55,21 +59,30 @@ def add_scatter_product(
     cdef real* out = &sums[0, 0]
     with nogil:
         for i in range(n):
-            first, stop = starts[i], starts[i + 1]
+            first, count = starts[i], starts[i + 1] - starts[i]
+            if is_large and first + count + AHEAD <= starts[n]:
+                for e in range(first + AHEAD, first + count + AHEAD):
+                    for v in range(PAD * sizeof(real) // 64):
+                        line = <Py_ssize_t>at[e] * PAD + v * 64 // sizeof(real)
+                        prefetch(source, line)
+                        prefetch(out, line)
             if PARTS <= 2:
-                combine(PARTS, x + first, at + first, stop - first, source, PAD, products)
+                combine(PARTS, x + first, at + first, count, source, PAD, products)
             else:
-                row_times(x + first, at + first, stop - first, source, PAD, PAD, products)
+                row_times(x + first, at + first, count, source, PAD, PAD, products)
             for v in range(PARTS):
                 scores[v] = splat(weights[i]) * (
                     load(products + v * LANES) + load(source + d * PAD + v * LANES)
                 )
-                target = out + d * PAD + v * LANES
-                store(target, load(target) + scores[v])
-            for e in range(first, stop):
-                entry, target = splat(x[e]), out + <Py_ssize_t>at[e] * PAD
-                for v in range(PARTS):
-                    store(target + v * LANES, load(target + v * LANES) + entry * scores[v])
+            _add(out + d * PAD, 1, scores)
+            for e in range(first, first + count):
+                _add(out + <Py_ssize_t>at[e] * PAD, x[e], scores)
+
+
+cdef inline void _add(real* target, real factor, const vec* scores) noexcept nogil:
+    cdef Py_ssize_t v
+    for v in range(PARTS):
+        store(target + v * LANES, load(target + v * LANES) + splat(factor) * scores[v])
 
 
 def add_column_sums(

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim._core.numerics.norms import power_of_two
+from lowdim._core.numerics.products import inner
 from lowdim._core.numerics.rounding import ROUNDING
 from lowdim._core.records import Record, record
 from lowdim._core.types import Floats
@@ -163,11 +164,13 @@ class Residual(Scorer):
             # A step as long as the origin is not lost in the origin's rounding.
             step = power_of_two(np.abs(origin).max())
             axes = (self.placer.restore(step * np.eye(p)) - origin) / step
-        return self.scaled(np.asfortranarray(np.vstack([origin, axes])))
+        flat = np.empty((p + 1, axes.shape[1]), order="F")
+        flat[:1], flat[1:] = origin, axes
+        return self.scaled(flat)
 
     @functools.cached_property
     def flat_gram(self) -> Floats:
-        return self.flat @ self.flat.T
+        return inner(self.flat, self.flat)
 
     def scaled(self, rows: Any) -> Any:
         if self.units is None:

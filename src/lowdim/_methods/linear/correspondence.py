@@ -14,9 +14,6 @@ from lowdim._methods.base.novelty import Scorer
 from lowdim._methods.linear.placer import Linear, by_column
 from lowdim._methods.linear.weighted import Weighted
 
-# An axis has an inertia of at most 1, and below this it is rounding.
-ROUNDING = 1e-13
-
 
 @record("by_profile")
 class ByProfile(Linear):

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from lowdim._core.numerics.rounding import ROUNDING
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Progress
 from lowdim._core.warnings import warn
 from lowdim._data.rows import read_table
 from lowdim._methods.base.projection import common_fields
-from lowdim._methods.linear.correspondence import ROUNDING, Profiles, require_counts
+from lowdim._methods.linear.correspondence import Profiles, require_counts
 from lowdim._methods.linear.principal_axes import check_axis_count
 from lowdim._methods.linear.results import CorrespondenceResult
 from lowdim._methods.linear.scatter import numbers_a_column

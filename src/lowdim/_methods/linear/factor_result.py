@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from lowdim._core.archive import why_levels_are_rows
 from lowdim._core.numerics.eigen import signs
+from lowdim._core.numerics.rounding import ROUNDING
 from lowdim._core.records import record
 from lowdim._core.types import Bools, Data, Floats
 from lowdim._core.warnings import warn
@@ -26,9 +27,6 @@ from lowdim._methods.linear.indicators import (
 from lowdim._methods.linear.placer import Linear
 from lowdim._methods.linear.principal_axes import Axes
 from lowdim._methods.linear.weighted import FEW_COLUMNS, Weighted
-
-# Each column has an inertia of 1 or more, and below this an axis is rounding.
-ROUNDING = 1e-12
 
 # Among fewer rows, a category may have a level for every second row by design.
 LEAST_ROWS = 20

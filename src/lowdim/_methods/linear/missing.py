@@ -11,7 +11,6 @@ are shrunk. The variances are therefore estimated afterwards, by probabilistic P
 
 import bisect
 import functools
-from collections.abc import Iterator
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -21,7 +20,7 @@ from scipy.sparse.csgraph import connected_components
 from lowdim._core.numerics.eigen import signs
 from lowdim._core.numerics.rounding import is_rounding
 from lowdim._core.records import record
-from lowdim._core.threads import spans, tick
+from lowdim._core.threads import each, spans, tick
 from lowdim._core.types import Bools, Data, Floats
 from lowdim._core.warnings import ConvergenceWarning, warn
 from lowdim._data.rows import read_table
@@ -225,22 +224,16 @@ def _improved(cells: _Cells, counts: Floats, axes: Axes, center: bool) -> Axes:
 def _with_likeliest_variances(cells: _Cells, counts: Floats, axes: Axes) -> Axes:
     """EM for a normal `signal` within the span of the axes, plus even noise."""
     components, n = axes.components, counts.sum()
-    (p, d), (noise, floor) = components.shape, _noise(axes)
+    p, (noise, floor) = len(components), _noise(axes)
+    n_known = np.sum(counts @ cells.known)
     signal, variances = np.diag(np.maximum(axes.variances, floor)), axes.variances
     for step in range(MAX_VARIANCE_ITER):
         tick("variances", step)
         prior = noise * np.linalg.inv(signal + floor * np.eye(p))
-        signal, misses = np.zeros((p, p)), np.zeros(d)
-        for rows, unknown in _unknown_parts(cells, components, np.arange(len(counts))):
-            values, known, weights = cells.values[rows], cells.known[rows], counts[rows]
-            inverses = np.linalg.inv(np.eye(p) - unknown + prior)
-            scores = np.einsum("iab,ib->ia", inverses, values @ components.T)
-            doubt = noise * np.tensordot(weights, inverses, 1)
-            signal += (scores.T * weights @ scores + doubt) / (n - 1)
-            misses += weights @ ((values - scores @ components) * known) ** 2
-            # The doubt about the scores adds to the expected misses of known cells.
-            misses += (noise * p * weights.sum() - np.vdot(doubt, prior)) / d
-        noise = max(misses.sum() / np.sum(counts @ cells.known) * n / (n - 1), floor)
+        expect = functools.partial(_expected, cells, counts, components, noise, prior)
+        sums = each(expect, _blocks(len(counts), components))
+        signal = np.sum([part for part, _ in sums], axis=0) / (n - 1)
+        noise = max(sum(misses for _, misses in sums) / n_known * n / (n - 1), floor)
         before, (variances, turn) = variances, np.linalg.eigh(signal)
         variances = np.maximum(variances[::-1], 0) + noise
         changes = np.abs(variances - before)
@@ -262,28 +255,54 @@ def _with_likeliest_variances(cells: _Cells, counts: Floats, axes: Axes) -> Axes
     )
 
 
+def _expected(
+    cells: _Cells,
+    counts: Floats,
+    axes: Floats,
+    noise: float,
+    prior: Floats,
+    rows: slice,
+) -> tuple[Floats, float]:
+    """The E step on some rows: the scatter of their scores, and their residual."""
+    values, known, weights = cells.values[rows], cells.known[rows], counts[rows]
+    inverses = np.linalg.inv(np.eye(len(axes)) - _unknown_products(known, axes) + prior)
+    scores = np.einsum("iab,ib->ia", inverses, values @ axes.T)
+    doubt = noise * np.tensordot(weights, inverses, 1)
+    misses = np.sum(weights @ ((values - scores @ axes) * known) ** 2)
+    # The doubt about the scores adds to the expected misses of known cells.
+    misses += noise * len(axes) * weights.sum() - np.vdot(doubt, prior)
+    return scores.T * weights @ scores + doubt, float(misses)
+
+
 def _scores(cells: _Cells, axes: Floats, ridges: Floats) -> Floats:
     """Each row's least-squares scores on orthonormal axes, over its known cells."""
-    scores, diagonal = cells.values @ axes.T, np.arange(len(axes))
-    incomplete = np.flatnonzero(~cells.known.all(axis=1))
-    for rows, unknown in _unknown_parts(cells, axes, incomplete):
+    diagonal = np.arange(len(axes))
+
+    def of_rows(rows: slice) -> Floats:
+        scores, known = cells.values[rows] @ axes.T, cells.known[rows]
+        some = ~known.all(axis=1)
+        unknown = _unknown_products(known[some], axes)
         normal = np.eye(len(axes)) - unknown
         normal[:, diagonal, diagonal] += ridges * unknown[:, diagonal, diagonal] + 1e-14
-        scores[rows] = np.linalg.solve(normal, scores[rows, :, None])[..., 0]
-    return scores
+        scores[some] = np.linalg.solve(normal, scores[some, :, None])[..., 0]
+        return scores
+
+    return np.vstack(each(of_rows, _blocks(len(cells.values), axes)))
 
 
-def _unknown_parts(
-    cells: _Cells, axes: Floats, rows: Any
-) -> Iterator[tuple[Any, Floats]]:
-    """Blocks of the rows, each row with the axes' products over its missing cells."""
+def _unknown_products(known: Floats, axes: Floats) -> Floats:
+    """(n, p, p): for each row, the axes' inner products over its missing cells."""
     p, d = axes.shape
-    for block in spans(len(rows), p * p, least=256):
-        unknown = np.zeros((len(rows[block]), p * p))
-        for part in spans(d, p * p, least=256):
-            products = (axes[:, None, part] * axes[:, part]).reshape(p * p, -1)
-            unknown += (1 - cells.known[rows[block], part]) @ products.T
-        yield rows[block], unknown.reshape(-1, p, p)
+    unknown = np.zeros((len(known), p * p))
+    for part in spans(d, 10 * p * p, least=256):
+        products = (axes[:, None, part] * axes[:, part]).reshape(p * p, -1)
+        unknown += (1 - known[:, part]) @ products.T
+    return unknown.reshape(-1, p, p)
+
+
+def _blocks(n: int, axes: Floats) -> list[slice]:
+    p, d = axes.shape
+    return spans(n, 5 * d + p * p * (20 + d / 40), least=64)
 
 
 def _refuse_blank_rows(rows: Floats, first_row: int) -> None:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lowdim._core.numerics.rounding import ROUNDING
 from lowdim._core.numerics.runs import Run
 from lowdim._core.threads import tick
 from lowdim._core.types import Floats, Precision
@@ -202,7 +203,7 @@ class Factorization:
 def _whitening(A: Floats) -> tuple[Floats, Floats]:
     """A's right singular vectors, and M that makes A·M orthonormal within its rank."""
     values, vectors = np.linalg.eigh(A.T @ A)
-    roots = np.sqrt(np.where(values > 1e-13 * values[-1], values, np.inf))
+    roots = np.sqrt(np.where(values > ROUNDING * values[-1], values, np.inf))
     return vectors[:, ::-1], vectors / roots
 
 

@@ -85,7 +85,7 @@ class NNLS(Placer):
             targets: Floats = np.empty((len(weights), self._factor.shape[1]))
             stored.times(self._factor, targets)
         else:
-            targets = self._products.place(rows)
+            targets = self._products.place(rows.astype(np.float64, copy=False))
         return nnls.solve(
             weights, targets, self._gram, self._factor, *missing[1:], sweeps, sweeps > 0
         )

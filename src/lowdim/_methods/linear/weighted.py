@@ -14,7 +14,9 @@ import numpy as np
 from lowdim._core.machine import require_memory
 from lowdim._core.numerics.eigen import WIDTH, Operator
 from lowdim._core.numerics.rounding import is_rounding
+from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats
+from lowdim._data.sparse import with_entries
 from lowdim._data.table import Table
 from lowdim._methods.linear.centred_sparse import CentredSparse
 from lowdim._methods.linear.principal_axes import Axes, axes_of
@@ -22,6 +24,10 @@ from lowdim._methods.linear.scatter import ByColumns, numbers_a_column
 
 # Up to this many columns, one pass for their covariance beats a pass for each product.
 FEW_COLUMNS = 500
+
+
+def _unchanged(rows: Any) -> Any:
+    return rows
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Weighted:
 
     table: Table
     weights: Floats
-    recode: Callable[[Any], Any] = lambda rows: rows
+    recode: Callable[[Any], Any] = _unchanged
     center: bool = True
 
     def axes(self, p: int, *, scale: bool = False) -> Axes:
@@ -59,9 +65,7 @@ class Weighted:
     def copy(self) -> "Weighted":
         """The same Z, recoded once and for all in memory of its own."""
         if self.table.is_sparse:
-            return Weighted(
-                Table(self.recode(self.table.whole()).astype(np.float64)), self.weights
-            )
+            return Weighted(Table(self._recoded().astype(np.float64)), self.weights)
         size = 16 * self.table.n * self.table.d
         require_memory(size, "A copy of X", "Sample the rows, or drop columns.")
         rows = self.table.map(
@@ -132,4 +136,18 @@ class Weighted:
 
     @functools.cached_property
     def _sparse(self) -> CentredSparse:
-        return CentredSparse(self.recode(self.table.whole()), self.weights, self.center)
+        return CentredSparse(self._recoded(), self.weights, self.center)
+
+    def _recoded(self) -> Any:
+        """All the sparse rows."""
+        table, rows = self.table, self.table.whole()
+        if self.recode is _unchanged:
+            return rows
+        entries = np.empty(rows.nnz)
+
+        def fill(at: slice) -> None:
+            own = slice(rows.indptr[at.start], rows.indptr[at.stop])
+            entries[own] = self.recode(table.take(at)).data
+
+        each(fill, spans(table.n, 10 * rows.nnz / table.n))
+        return with_entries(rows, entries)
