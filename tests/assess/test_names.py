@@ -127,3 +127,10 @@ def test_a_group_of_gaps_is_named_by_them(gaps):
     found = lowdim.describe(table, TOPICS)
     assert found.names[2] == ", ".join(f"missing {name}" for name in gaps)
     assert all(np.all(TOPICS[rows] == x) for x, rows in found.typical.items())
+
+
+def test_a_serial_number_names_no_group():
+    groups = np.arange(90) // 30
+    table = pd.DataFrame({"id": np.arange(90), "size": 3 * groups + cloud(90, 1)[:, 0]})
+    names = lowdim.describe(table, groups).names
+    assert (names[0], names[2]) == ("low size", "high size")

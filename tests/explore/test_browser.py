@@ -304,3 +304,19 @@ def test_crowded_names_give_way_to_larger_groups_until_there_is_room(visit):
 def test_a_label_that_is_a_word_heads_its_name(visit):
     page = visit(lowdim.explore(Y, FRAME, groups=KINDS))
     assert "oakhigh f0" in [name.split(",")[0] for name in page.names()]
+
+
+def test_zooming_in_names_the_finer_groups_of_a_clustering(visit):
+    # Two far topics, each of six subjects.
+    subject = np.arange(600) % 12
+    places = np.column_stack([subject % 3 + 12 * (subject // 6), subject // 3 % 2])
+    places = places + 0.05 * cloud(600, 2)
+    words = "ant bee cod doe eel fox gnu hen ibis jay kiwi lark".split()  # noqa: SIM905
+    texts = [f"{['north', 'south'][at // 6]} {words[at]}" for at in subject]
+    rows = np.column_stack([places, 0.2 * cloud(600, 6, seed=1)])
+    page = visit(lowdim.explore(places, features=texts, groups=lowdim.cluster(rows, 2)))
+    assert sorted(name.split(",")[0] for name in page.names()) == ["north", "south"]
+    page.hover(1)
+    page.zoom(4)
+    finer = {name.split()[0].strip(",") for name in page.names()}
+    assert len(finer) > 2 and finer <= set(words)

@@ -178,17 +178,22 @@ def describe(
         )
         filled = _filled_rows(source)
         X = X if len(filled) == source.n else frames.take_rows(X, filled)
-        if neighbors is None:
+        if neighbors is not None:
+            near = given_neighbors(neighbors, source.n, COHESION_NEIGHBORS)
+            cohesion = _cohesion(near, members)
+        elif frames.is_clustering(groups):
+            strengths = np.bincount(groups.labels, groups.strength)
+            cohesion = {x: float(strengths[x] / len(own)) for x, own in members.items()}
+        else:
             k = min(COHESION_NEIGHBORS, len(filled) - 1)
             near = np.repeat(np.arange(source.n)[:, None], k, axis=1)
             near[filled] = filled[true_neighbors(X, k, metric, workers, progress)]
-        else:
-            near = given_neighbors(neighbors, source.n, COHESION_NEIGHBORS)
+            cohesion = _cohesion(near, members)
         space = space_of(read_source(X, straight(metric), missing=True))
         return Description(
             names=name_groups(features, members, contrasts),
             sizes={group: len(rows) for group, rows in members.items()},
-            cohesion=_cohesion(near, members),
+            cohesion=cohesion,
             typical=_typical_rows(space, filled, members, top),
             _leads={
                 x: _leads(features, own.leading(top)) for x, own in contrasts.items()

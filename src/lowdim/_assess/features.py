@@ -17,6 +17,7 @@ from lowdim._data.columns import read_column
 from lowdim._data.mixed import CATEGORIES, coding_of, read_mixed
 from lowdim._data.rows import read_table
 from lowdim._data.spaces.metrics import UNSTATED, Metric, straight, takes_any_column
+from lowdim._data.spaces.standard_columns import is_identifier
 from lowdim._data.table import Table
 from lowdim._data.texts import Words, as_prose, as_texts, words_of
 from lowdim._methods.linear.missing import has_missing
@@ -160,6 +161,7 @@ class Features:
         self.source, self.n, table = source, source.n, source.table
         self.dense = None if table is None or table.is_sparse else table
         self.levels: dict[int, tuple[str, ...]] = {}
+        self._serials: dict[int, bool] = {}
         self._n_columns = 0 if table is None else table.d
         self._numbers = self._gappy = np.empty(0, np.intp)
         kinds = [] if self.dense is None else self._read_dense(self.dense)
@@ -202,6 +204,14 @@ class Features:
         if self.kinds[feature] == "level":
             return np.where(np.isnan(cells), np.nan, cells == self._level_of(feature))
         return np.isnan(cells) * 1.0 if self.kinds[feature] == "gap" else cells
+
+    def counts_rows(self, feature: int) -> bool:
+        """Whether it is a serial number, which says nothing about a row."""
+        if feature not in self._serials:
+            self._serials[feature] = self.kinds[feature] == "number" and is_identifier(
+                self.cells(self.column_of[feature]), is_label=False
+            )
+        return self._serials[feature]
 
     def contrast(self, rows: Ints, among: Ints | None = None) -> Contrast:
         """The rows against all others, or against the others of `among`.

@@ -114,7 +114,7 @@ def _phrases(features: Features, rows: Ints, contrast: Contrast) -> Iterator[Phr
             # It holds for the rows that are nearer the inner mean than the outer one.
             offsets = features.values(feature, rows) - (inside + outside) / 2
             holds = np.sign(effect) * offsets > 0
-            if holds.mean() < LEAST_SHARE:
+            if holds.mean() < LEAST_SHARE or features.counts_rows(feature):
                 continue
         best = max(best, score)
         prefix = PREFIXES.get(features.kinds[feature], ("not ", ""))[int(effect > 0)]
@@ -163,7 +163,9 @@ def _told_apart(
 
 def _with_mean(features: Features, phrase: Phrase) -> str:
     mean = phrase.mean
-    text = f"{mean:,.0f}" if 100 <= abs(mean) < 1e9 else f"{mean:.3g}"
+    text = f"{mean:.3g}"
+    if 100 <= abs(mean) < 1e9:  # Four digits may be a year, so they get no comma.
+        text = f"{mean:.0f}" if abs(mean) < 1e4 else f"{mean:,.0f}"
     if features.kinds[phrase.feature] == "date":
         text = str(np.datetime64(int(mean // 1), "D"))
     return f"{features.name(phrase.feature)} ≈ {text}"

@@ -58,6 +58,8 @@ class Column(NamedTuple):
         levels = self.levels
         if all(isinstance(level, bool | np.bool_) for level in levels):
             return Column("boolean" if levels else "number", self.recoded(levels))
+        if isinstance(levels[0], str):  # Spares a look at each of many texts.
+            return self._replace(kind="objects")
         if None not in (days := [_in_days(level) for level in levels]):
             is_span = isinstance(levels[0], datetime.timedelta | np.timedelta64)
             zone = getattr(levels[0], "tzinfo", None)

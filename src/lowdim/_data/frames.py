@@ -20,6 +20,10 @@ def is_pandas(X: object) -> bool:
     return is_instance(X, "pandas", "DataFrame") or is_instance(X, "pandas", "Series")
 
 
+def is_clustering(X: object) -> bool:
+    return is_instance(X, "lowdim", "Clustering")
+
+
 def is_frame(X: object) -> bool:
     return is_instance(X, "pandas", "DataFrame") or _wrapped(X, "DataFrame") is not None
 

@@ -39,6 +39,8 @@ def match_rows(
     order = row_order(values, reference, name)
     if order is None:
         return values
+    if frames.is_clustering(values):
+        return values.to_frame()["labels"].astype("category").iloc[order].rename(None)
     frame = values if frames.is_pandas(values) else values.to_frame()
     both = square and frame.shape == (len(frame), len(frame))
     return frame.iloc[order, order] if both else frame.iloc[order]

@@ -60,7 +60,9 @@ def name_of(entries: Any) -> str | None:
 
 
 def read_variable(entries: Any) -> Variable:
-    """From a list, an array or a series, of one dimension."""
+    """From a list, an array or a series, of one dimension, or from a Clustering."""
+    if frames.is_clustering(entries):
+        return read_variable(entries.labels).as_category()
     kind, values, levels, zone, long = column = read_column(entries, "A variable")
     if kind == "number" or kind == "whole" or kind == "date":
         return Variable(kind, values.copy(), zone=zone, long=long)

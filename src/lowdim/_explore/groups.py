@@ -10,9 +10,17 @@ from lowdim._assess.features import Features
 from lowdim._assess.groups import codes_of, read_members
 from lowdim._assess.naming import NOTHING, name_groups
 from lowdim._core.types import Data, Floats, Ints
+from lowdim._data import frames
+from lowdim._data.matching import row_order
 from lowdim._drawing.anchors import anchor_of
 from lowdim._drawing.palette import MOST_COLORS, arranged, distinct_colors
 from lowdim._explore.packing import narrowed, rgba_bytes
+
+# A finer level is worth a zoom if it has this many times the groups of the one before.
+LEAST_STEP = 2.5
+
+# A level is left out if it has more groups than this, or their mean size is less.
+MOST_NAMES, LEAST_ROWS = 2000, 10
 
 
 class Groups:
@@ -20,6 +28,13 @@ class Groups:
 
     def __init__(self, groups: Any, names: Any, of: Data, n: int) -> None:
         self._n, self.levels = n, [read_members(groups, of, n)]
+        if frames.is_clustering(groups):
+            order = row_order(groups, of, "groups")
+            most = min(MOST_NAMES, n / LEAST_ROWS)
+            for labels in groups.levels:
+                if LEAST_STEP * len(self.levels[-1]) <= labels.max() + 1 <= most:
+                    labels = labels if order is None else labels[order]
+                    self.levels.append(read_members(labels, None, n))
         self._names = None if names is None else read_names(names, [*self.levels[0]])
 
     @property

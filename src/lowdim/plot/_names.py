@@ -4,6 +4,7 @@ Texts have a size in points and clusters one in the data's units, so the names a
 placed anew each time that the figure is drawn. All lengths here are in pixels.
 """
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,9 @@ from lowdim.plot._canvas import PLAIN, can_measure_text, enlarge, whole_figure, 
 # In points: the smallest and the largest name, where the classes are many.
 SIZES = (7, 11.5)
 
+# Where most names have more letters than this, as a table's do, none exceeds this size.
+LONG_LETTERS, LONG_SIZE = 30, 8
+
 # A longer line would reach over the next cluster: among few classes, and among many.
 LINE_LETTERS = (24, 16)
 
@@ -32,6 +36,9 @@ ALWAYS_IN_PLACE = 12
 
 # Any other name is led outside if other classes lie under more than this share of it.
 MOST_HIDDEN = 0.4
+
+# A name steps aside if it would hide more of a class's dots: among few, and among many.
+MOST_COVERED = (0.3, 0.75)
 
 # The places that a name tries around its cluster, in its own widths and heights.
 MOVES = np.array([(x, y) for x in np.arange(-4, 5) / 6 for y in np.arange(-5, 6) / 4])
@@ -50,11 +57,13 @@ def write_names(
     counts = np.bincount(codes)
     order = sorted(texts, key=lambda code: -counts[code])
     names, are_many = [], len(texts) > ALWAYS_IN_PLACE
+    are_long = np.median([len(text) for text in texts.values()]) > LONG_LETTERS
     for code in order:
         weight = np.sqrt(counts[code] / counts[order[0]])
         size = np.interp(weight if are_many else 0.75, (0.2, 1), SIZES)
+        size = min(size, LONG_SIZE) if are_long else size
         color = None if colors is None else colors[code]
-        text = wrapped(texts[code], LINE_LETTERS[are_many], whole_words=True)
+        text = _in_lines(texts[code], LINE_LETTERS[are_many and not are_long])
         anchor = anchor_of(points[codes == code])
         names.append(_Name(code, anchor, _text(ax, anchor, text, size, color)))
     if ax.name == "3d" or not can_measure_text():
@@ -62,6 +71,17 @@ def write_names(
     some = np.random.default_rng(0).permutation(len(points))[:SAMPLE]
     layout = ax.add_artist(_Layout(names, points[some], codes[some]))
     layout.settle()
+
+
+def _in_lines(text: str, letters: int) -> str:
+    """A line ends after a comma if it can, so that a phrase stays whole."""
+    lines = [""]
+    for phrase in re.split(r"(?<=,) ", text):
+        if len(joined := f"{lines[-1]} {phrase}".lstrip()) <= letters:
+            lines[-1] = joined
+        else:
+            lines.append(wrapped(phrase, letters + 4, whole_words=True))
+    return "\n".join(filter(None, lines))
 
 
 class _Name(NamedTuple):
@@ -146,14 +166,16 @@ class _Layout(Artist):
         sizes = np.reshape([box.size for box in boxes], (-1, 2)) + gap * np.array(
             [3, 1.5]
         )
-        dots = _Dots(ax.transData.transform(self._points), self._codes, frame, 3 * gap)
+        dots = _Dots(ax.transData.transform(self._points), self._codes, frame, 2 * gap)
 
         in_view = np.all((anchors >= frame[0]) & (anchors <= frame[1]), axis=1)
+        covered = MOST_COVERED[len(names) > ALWAYS_IN_PLACE]
         centres = np.full(anchors.shape, np.nan)
         for at in np.flatnonzero(in_view).tolist():
             tries = anchors[at] + MOVES * sizes[at]
             hidden = dots.share_of_others(names[at].code, tries, sizes[at])
             costs = np.linalg.norm(MOVES, axis=1) + 2 * hidden
+            costs += 4 * (dots.classes_hidden(tries, sizes[at]) - covered).clip(0)
             costs[~_are_free(tries, sizes[at], centres, sizes, frame)] = np.inf
             best = costs.argmin()
             is_clear = at < ALWAYS_IN_PLACE or hidden[best] <= MOST_HIDDEN
@@ -188,16 +210,27 @@ class _Dots:
         is_in = np.all((pixels >= frame[0]) & (pixels < frame[1]), axis=1)
         self.pixels, self._origin, self._cell = pixels[is_in], frame[0], cell
         self._owner = np.full(self._cells(frame[1]) + 1, -1)
-        self._owner[tuple(self._cells(self.pixels).T)] = codes[is_in]
+        cells = tuple(self._cells(self.pixels).T)
+        self._owner[cells] = codes[is_in]
+        self._shares = np.zeros(self._owner.shape)
+        np.add.at(self._shares, cells, 1 / np.bincount(codes)[codes[is_in]])
 
     def share_of_others(self, code: int, centres: Floats, size: Floats) -> Floats:
         """How much of a box at each centre would hide other classes."""
         is_other = (self._owner >= 0) & (self._owner != code)
-        sums = np.pad(is_other.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
-        x0, y0 = self._cells(centres - size / 2).clip(0, is_other.shape).T
-        x1, y1 = (self._cells(centres + size / 2) + 1).clip(0, is_other.shape).T
-        hidden = sums[x1, y1] - sums[x0, y1] - sums[x1, y0] + sums[x0, y0]
-        return hidden / np.maximum((x1 - x0) * (y1 - y0), 1)
+        area = self._under(np.ones(is_other.shape), centres, size)
+        return self._under(is_other, centres, size) / np.maximum(area, 1)
+
+    def classes_hidden(self, centres: Floats, size: Floats) -> Floats:
+        """The shares of each class's dots under a box at each centre, added up."""
+        return self._under(self._shares, centres, size)
+
+    def _under(self, raster: Any, centres: Floats, size: Floats) -> Any:
+        """The raster's sum under each box, from a summed-area table."""
+        sums = np.pad(raster.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
+        x0, y0 = self._cells(centres - size / 2).clip(0, raster.shape).T
+        x1, y1 = (self._cells(centres + size / 2) + 1).clip(0, raster.shape).T
+        return sums[x1, y1] - sums[x0, y1] - sums[x1, y0] + sums[x0, y0]
 
     def _cells(self, pixels: Floats) -> Any:
         return ((pixels - self._origin) // self._cell).astype(np.intp)

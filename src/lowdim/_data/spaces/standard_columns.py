@@ -99,7 +99,7 @@ class Mixed(Averaging):
         names = [
             at if table.columns is None else table.columns[at]
             for at in range(table.d)
-            if _is_identifier(_known(values[:, at]), is_label[at])
+            if is_identifier(_known(values[:, at]), is_label[at])
         ]
         if names:
             warn(
@@ -123,7 +123,7 @@ def features_of(table: Table) -> Features:
     sources, features, usual = [], [], np.zeros(table.d)
     for at in range(table.d):
         known = _known(values[:, at])
-        if not len(known) or _is_identifier(known, is_label[at]):
+        if not len(known) or is_identifier(known, is_label[at]):
             continue
         own = _indicators(known) if is_label[at] else _standardized(known, table.dtype)
         usual[at] = 0 if own else known[0]
@@ -154,7 +154,7 @@ def _known(column: Any) -> Floats:
     return values[~np.isnan(values)]
 
 
-def _is_identifier(values: Floats, is_label: bool) -> bool:
+def is_identifier(values: Floats, is_label: bool) -> bool:
     """Labels that are mostly distinct, or whole numbers that count the rows."""
     n = len(values)
     if is_label:

@@ -13,7 +13,10 @@ const NAME_MOVES = [0, -0.25, 0.25, -0.5, 0.5]
 const NAME_COVER = 0.16;
 
 // A finer level takes over no sooner than at this many times the zoom of the one before.
-const LEAST_ZOOM_STEP = 1.8;
+const LEAST_ZOOM_STEP = 1.5;
+
+// Otherwise it takes over once about this many of its groups are in view.
+const NAMES_IN_VIEW = 40;
 
 /** Give each level its `titles` and `sizes`, and make a field of the coarsest. */
 function prepareGroups(groups) {
@@ -29,11 +32,11 @@ function prepareGroups(groups) {
   groups.field = { name: "group", kind: "classes", codes, levels: titles, colors, rest: "no group" };
 }
 
-/** The zoom from which each level is shown. Its groups then look as large as the first's. */
+/** The zoom from which each level is shown. */
 function levelZooms(levels) {
   const zooms = [0];
   for (const level of levels.slice(1)) {
-    const natural = 0.8 * Math.sqrt(level.levels.length / levels[0].levels.length);
+    const natural = Math.sqrt(level.levels.length / NAMES_IN_VIEW);
     zooms.push(Math.max(natural, LEAST_ZOOM_STEP * Math.max(1, zooms.at(-1))));
   }
   return zooms;
