@@ -25,22 +25,18 @@ from lowdim._methods.base.projection import Projection
 from lowdim._methods.clustering.cluster import cluster
 from lowdim._methods.clustering.result import Clustering
 from lowdim._methods.linear.autoencoder import AutoencoderResult, autoencoder
-from lowdim._methods.linear.correspondence_analysis import correspondence_analysis
+from lowdim._methods.linear.correspondence_analysis import (
+    CorrespondenceResult,
+    correspondence_analysis,
+)
 from lowdim._methods.linear.factor_result import FactorResult
 from lowdim._methods.linear.famd import famd
-from lowdim._methods.linear.lda import lda
+from lowdim._methods.linear.lda import LDAResult, lda
 from lowdim._methods.linear.mca import mca
 from lowdim._methods.linear.nmf import NMFResult, nmf
-from lowdim._methods.linear.pca import pca
-from lowdim._methods.linear.results import (
-    CorrespondenceResult,
-    LDAResult,
-    PCAResult,
-    SelectionResult,
-    SVDResult,
-)
-from lowdim._methods.linear.select_features import select_features
-from lowdim._methods.linear.truncated_svd import truncated_svd
+from lowdim._methods.linear.pca import PCAResult, pca
+from lowdim._methods.linear.select_features import SelectionResult, select_features
+from lowdim._methods.linear.truncated_svd import SVDResult, truncated_svd
 from lowdim._methods.load import load
 from lowdim._methods.mds.fitting import StressResult
 from lowdim._methods.mds.metric_mds import metric_mds

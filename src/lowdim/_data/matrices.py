@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim._core.machine import require_memory
+from lowdim._core.numerics.rounding import FLOAT32_ROUNDING
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Data, Floats
 from lowdim._data import frames
@@ -16,9 +17,6 @@ from lowdim._data.rows import as_array, entries, first_cell, read_table
 from lowdim._data.sparse import dense
 from lowdim._data.table import Table
 from lowdim._kernels.algebra import matrices
-
-# The share of the largest entry up to which a flaw is put down to rounding.
-ROUNDING = 1e-6
 
 FOR_MISSING_PAIRS = (
     "Give that pair a finite value. Among distances, sammon, metric_mds and "
@@ -104,7 +102,9 @@ def tolerance(largest: float) -> float:
 
     1 − similarity has the rounding of numbers near 1, however small it comes out.
     """
-    return max(20 * ROUNDING * largest, min(4 * ROUNDING, 1e-3 * largest))
+    return max(
+        20 * FLOAT32_ROUNDING * largest, min(4 * FLOAT32_ROUNDING, 1e-3 * largest)
+    )
 
 
 def _asymmetry(matrix: Floats, allowed: float) -> tuple[int, int] | None:

@@ -25,7 +25,7 @@ USES = 12
 FACTOR_RATE = 15
 # A factor that costs no more than this many passes is always worth making.
 CHEAP_PASSES = 300
-# The multiply-adds of one task of a factor, and those that a supernode's upkeep equals.
+# In multiply-adds: the size of one task of a factor, and the overhead of a supernode.
 TASK_WORK, UPKEEP = 2e7, 3e4
 
 

@@ -1,4 +1,4 @@
-"""Telling a spread from the rounding of a constant."""
+"""What counts as rounding."""
 
 from typing import Any
 
@@ -9,6 +9,9 @@ from lowdim._core.types import Bools, Floats
 # A sum of squares, or an eigenvalue, below this share of the total is float64's
 # rounding. It is some hundreds of ε, since errors build up over long sums.
 ROUNDING = 1e-13
+
+# A flaw up to this share of the largest entry may be float32's rounding.
+FLOAT32_ROUNDING = 1e-6
 
 # A total that should be constant, such as that of a row's shares, wavers this much.
 ULPS = 3

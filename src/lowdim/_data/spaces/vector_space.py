@@ -9,10 +9,10 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim._core.numerics import norms
+from lowdim._core.numerics.rounding import FLOAT32_ROUNDING
 from lowdim._core.records import record
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Data, Floats, Ints, Precision
-from lowdim._data.matrices import ROUNDING
 from lowdim._data.rows import read_table
 from lowdim._data.spaces.direct import Direct, require_finite
 from lowdim._data.spaces.formulas import Formula, Norm, all_zero, refuse
@@ -222,7 +222,7 @@ class DirectSpace(VectorSpace):
             )
         corner = self.over(few).distances(few, np.float64)
         differences = np.abs(corner - corner.T)
-        if differences.max() > ROUNDING * corner.max():
+        if differences.max() > FLOAT32_ROUNDING * corner.max():
             i, j = np.unravel_index(differences.argmax(), differences.shape)
             raise ValueError(
                 f"The metric is not symmetric: it gave {corner[i, j]:g} for two rows, "

@@ -183,7 +183,7 @@ def autoencoder(
                 twin = train(Table(seen), own, np.random.default_rng(0))
                 return HeldOut.of(twin.scorer(None), seen, unseen)
 
-            # Training takes one thread, so a twin can be validated on another.
+            # Training takes one thread, so validation can run beside it.
             tasks: list[Callable[[], Any]] = [lambda: train(table, axes, generator)]
             if table.n < ROWS_A_PARAMETER * hidden:
                 tasks.append(validate)

@@ -22,10 +22,10 @@ from lowdim._methods.linear.validation import NO_SPREAD, validated_share
 
 Shrinkage = Literal["auto"] | float
 
-# A column with less than this share of its spread unexplained by others is theirs.
+# A column is collinear if the others leave less than this share of its variance.
 SINGULAR = 1e-10
 
-# A general solver wastes little on a triangle of this side, and the rest is a product.
+# NumPy has no triangular solver, so substitution takes this many rows at a time.
 STRIP_ROWS = 48
 
 
@@ -219,7 +219,7 @@ def _regular_factor(within: _Within, shrinkage: Shrinkage) -> tuple[Floats, floa
     share = _estimated_share(within) if shrinkage == "auto" else shrinkage
     level = np.trace(matrix) / d
     shrunk = (1 - share) * matrix
-    # If each class is a single point, the spread of the columns stands in.
+    # If no class has any spread, shrink towards the columns' total variance.
     shrunk.flat[:: len(matrix) + 1] += share * (level if level > NO_SPREAD else 1)
     lower = _cholesky(shrunk) if share else None
     if lower is None:

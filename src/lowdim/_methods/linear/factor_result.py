@@ -28,7 +28,7 @@ from lowdim._methods.linear.placer import Linear
 from lowdim._methods.linear.principal_axes import Axes
 from lowdim._methods.linear.weighted import FEW_COLUMNS, Weighted
 
-# Among fewer rows, a category may have a level for every second row by design.
+# A table of fewer rows gets no warning about a column with very many levels.
 LEAST_ROWS = 20
 
 

@@ -1,19 +1,47 @@
 """Linear discriminant analysis."""
 
+from typing import Annotated, ClassVar
+
 import numpy as np
 
+from lowdim._core.archive import why_levels_are_rows
+from lowdim._core.records import record
 from lowdim._core.threads import running
-from lowdim._core.types import Data, Floats, Progress
+from lowdim._core.types import Data, Floats, Ints, Progress
 from lowdim._data.classes import read_labels
 from lowdim._data.options import check_choice, check_count, check_positive
 from lowdim._data.rows import read_table
 from lowdim._data.table import Table
 from lowdim._methods.base.calibration import FEWEST_PROBES, HeldOut, probes
 from lowdim._methods.base.novelty import Reach
-from lowdim._methods.base.projection import common_fields
+from lowdim._methods.base.projection import Projection, common_fields
 from lowdim._methods.linear.discriminants import Shrinkage, discriminants
 from lowdim._methods.linear.placer import Linear
-from lowdim._methods.linear.results import LDAResult
+
+
+@record("lda_result")
+class LDAResult(Projection):
+    """The map of `lda`: a `Projection` with these fields.
+
+    Attributes
+    ----------
+    components : ndarray of shape (p, d)
+        The discriminants. The embedding is ``(X - X.mean(axis=0)) @ components.T``.
+    classes : ndarray
+        The distinct labels, sorted.
+    explained_variance_ratio : ndarray of shape (p,)
+        Each axis's share of the separation between the classes.
+    """
+
+    components: Annotated[Floats, "p d"]
+    classes: Annotated[np.ndarray, "c"]
+    explained_variance_ratio: Annotated[Floats, "p"]
+    _counts: Annotated[Ints | None, "c"]
+
+    _figures: ClassVar[tuple[str, ...]] = ("explained_variance_ratio",)
+
+    def _why_rows_are_needed(self) -> str | None:
+        return why_levels_are_rows(self.classes, self._counts)
 
 
 def lda(

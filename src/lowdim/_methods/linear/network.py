@@ -18,7 +18,7 @@ WARM_UP = 0.05
 PENALTY = 0.5
 # The start is fitted to at most this many rows.
 START_ROWS = 2000
-# An input this faint passes through tanh unchanged, to rounding.
+# tanh is linear, to rounding, for inputs of this size.
 FAINT = 2.0**-60
 
 
@@ -59,7 +59,7 @@ def _descend(
     state = weights, np.zeros_like(weights), np.zeros_like(weights), sizes
 
     n = len(rows)
-    # Short epochs are shuffled many at a time, and batches run on across them.
+    # A small table is shuffled for many epochs at once, and a batch may span two.
     together = max(1, 20_000 // n)
     for epoch in range(0, epochs, together):
         orders = np.tile(np.arange(n), (min(together, epochs - epoch), 1))

@@ -136,7 +136,7 @@ def nmf(
         warn_unless_converged(found.converged, max_iter)
         placer, weights, error = _place(table, _parts(found.state), loss)
         order = np.argsort(-np.einsum("ik,ik->k", weights, weights), kind="stable")
-        if np.any(np.diff(order) < 0):  # A near tie fell the other way on all rows.
+        if np.any(np.diff(order) < 0):  # The sample ranked the parts otherwise.
             placer, weights, error = _place(table, placer.parts[order], loss)
         history = np.array(found.history)
         return NMFResult(

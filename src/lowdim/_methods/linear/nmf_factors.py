@@ -23,7 +23,7 @@ from lowdim._methods.linear.nmf_updates import FLOOR, HALS, Factor, Loss, Multip
 WINDOW = 5
 # A loss below this is an exact fit, to rounding.
 PERFECT = {np.float32: 1e-5, np.float64: 1e-14}
-# A smaller loss is not chased any harder than this one.
+# Below this loss, the stopping tolerance is absolute and no longer relative.
 NEARLY_EXACT = 1e-6
 # Under this share of non-zero entries, the sparse kernel is quicker than BLAS.
 THIN = 0.35
@@ -54,7 +54,8 @@ class Factorization:
         filled = np.count_nonzero(values != 0) / (n * d)
         is_dense = isinstance(matrix, np.ndarray)
         self.sparse = loss == "kl" or not is_dense or (filled < THIN and n * d > 20_000)
-        # Small tables gain nothing from float32, and NaN is subtracted from sums.
+        # float32 gains nothing on a small table. With missing cells it loses digits,
+        # since their terms are subtracted from sums over all cells.
         single = len(values) > 20_000 and not len(self.missing.values)
         self.dtype: Precision = np.float32 if single else np.float64
 
@@ -75,7 +76,7 @@ class Factorization:
         halves = [(np.maximum(s * left, 0), np.maximum(s * right, 0)) for s in (1, -1)]
         plus, minus = (_lengths(u) * _lengths(v) for u, v in halves)
         W, H = (np.where(plus >= minus, *pair) for pair in zip(*halves, strict=True))
-        # Zeros would stall a multiplicative update, and twin parts any update.
+        # Add noise: zeros stall multiplicative updates, and equal parts never separate.
         level = 0.1 * np.sqrt(self.mean / self.p)
         W, H = (F + level * rng.random(F.shape) for F in _balanced(W, H))
         return W, H
@@ -160,13 +161,13 @@ class Factorization:
             history.append(accepted[-1])
         W, H = (F[:, : self.p].astype(np.float64) for F in (w.plain, h.extrapolated))
         if isinstance(columns, Multiplicative):
-            # At the floor, a column without counts would favour some parts in new rows.
+            # An empty column must not sway the weights of new rows, so drop its floor.
             H[np.diff(columns.matrix.starts) == 0] = 0
         return Run(Factors(W, H), history, converged)
 
     def _has_settled(self, losses: list[float], tol: float) -> bool:
         last = losses[-1]
-        # On noisy data, what the factors explain is the smaller yardstick.
+        # Measure the gain against the loss or the explained share, whichever is less.
         size = min(last, 1 - last) if self.loss == "frobenius" else last
         allowed = WINDOW * tol * max(size, NEARLY_EXACT)
         return last <= PERFECT[self.dtype] or (

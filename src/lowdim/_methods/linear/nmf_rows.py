@@ -40,7 +40,7 @@ def as_factor(values: Floats, dtype: Any) -> Floats:
 
 
 class Sparse(Csr):
-    """With what missing cells call for."""
+    """A CSR matrix that may also be the pattern of a table's missing cells."""
 
     @classmethod
     def where(cls, matrix: Any, chosen: Any) -> Self:

@@ -2,12 +2,12 @@
 
 import functools
 from numbers import Integral, Real
-from typing import Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
 from lowdim._core.numerics.rounding import is_rounding
-from lowdim._core.records import fields_of
+from lowdim._core.records import fields_of, record
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Progress, Seed
 from lowdim._data.covariates import read_sample_weight
@@ -15,6 +15,7 @@ from lowdim._data.options import check_choice, check_flag, check_rng
 from lowdim._data.rows import read_table
 from lowdim._data.table import Table
 from lowdim._methods.base.projection import common_fields
+from lowdim._methods.linear.factorial import Factorial
 from lowdim._methods.linear.missing import (
     LinearWithMissing,
     axes_with_missing,
@@ -30,9 +31,65 @@ from lowdim._methods.linear.principal_axes import (
     axis_finder,
     check_axis_count,
 )
-from lowdim._methods.linear.results import PCAResult
 from lowdim._methods.linear.rotation import varimax
 from lowdim._methods.linear.weighted import Weighted
+
+
+@record("pca_result")
+class PCAResult(Factorial):
+    """The map of `pca`: a `Projection` with these fields.
+
+    Attributes
+    ----------
+    components : ndarray of shape (p, d)
+        The axes, as rows of length 1. They are orthogonal unless they were rotated.
+        Those beyond the rank of X are arbitrary.
+    mean : ndarray of shape (d,)
+        What is subtracted from each row: zeros with ``center=False``.
+    scale : ndarray of shape (d,)
+        What each column is then divided by: ones with ``scale=False``.
+    explained_variance : ndarray of shape (p,)
+        The variance along each axis, with the divisor N − 1.
+    explained_variance_ratio : ndarray of shape (p,)
+        Its share of the variance of all columns.
+    """
+
+    components: Annotated[Floats, "p d"]
+    mean: Annotated[Floats, "d"]
+    scale: Annotated[Floats, "d"]
+    explained_variance: Annotated[Floats, "p"]
+    _placer: Annotated[Linear, "d p"]
+    _column_squares: Annotated[Floats | None, "d"]
+
+    _figures: ClassVar[tuple[str, ...]] = ("explained_variance_ratio",)
+
+    @property
+    def loadings(self) -> Floats:
+        """(p, d): the components times their axes' standard deviations.
+
+        With ``scale=True`` these are the correlations of the columns with the axes.
+        """
+        return self.components * np.sqrt(self.explained_variance)[:, None]
+
+    def _other_tables(self) -> dict[str, Any]:
+        return super()._other_tables() | {"loadings": self._columns}
+
+    @property
+    def _eigenvalues(self) -> Floats:
+        return self.explained_variance
+
+    @property
+    def _unit_axes(self) -> Floats:
+        return self.components
+
+    @property
+    def _row_projections(self) -> Floats:
+        """These differ from the embedding after whitening or a rotation."""
+        return self.embedding @ (self._placer.decoder / self.scale @ self.components.T)
+
+    @property
+    def _column_projections(self) -> Floats:
+        return self.loadings.T
 
 
 def pca(
@@ -52,7 +109,8 @@ def pca(
     """Project rows onto the orthogonal axes along which they vary most.
 
     The result is exact for a table of any shape, under any offset, and for columns
-    in any units. Sparse input stays sparse.
+    in any units. For float32 rows that means five digits of each variance. Sparse
+    input stays sparse.
 
     Parameters
     ----------
@@ -170,12 +228,11 @@ def pca(
 def _count_or_share(
     p: object, table: Table, counts: Floats | None, center: bool, scale: bool, rng: Seed
 ) -> int | float:
-    if type(rng) is not int or rng < 0:  # A generator would slow the smallest fits.
-        check_rng(rng)
+    generator = check_rng(rng)
     if isinstance(p, str):
         check_choice("p, if not a number,", p, ("auto",))
         return axes_above_chance(
-            table, counts, center=center, scale=scale, rng=check_rng(rng)
+            table, counts, center=center, scale=scale, rng=generator
         )
     if isinstance(p, Integral) or not isinstance(p, Real):
         return check_axis_count(p, table)

@@ -186,9 +186,8 @@ class _Rounds:
         gram = self._scatter.gram(factors)
         if isinstance(self._scatter, ByRows):
             gram = self._without_scores(gram) if len(known) else gram
-            scores = self._rest(
-                self._solved(gram, self._scores.shape[1], count, tol)[0]
-            )
+            n = self._scores.shape[1]
+            scores = self._rest(self._solved(gram, n, count, tol)[0])
             self._scores = np.vstack([self._scores, scores])
             new = self._scatter.loadings(scores)
             new *= factors
@@ -202,20 +201,15 @@ class _Rounds:
         self, gram: Floats | Operator, n: int, count: int, tol: float
     ) -> tuple[Floats, Floats]:
         """The eigenvectors that stand clear of the error, and their images."""
-        times, width = (
-            gram if callable(gram) else times_matrix(gram),
-            self._scatter.width,
-        )
+        times = gram if callable(gram) else times_matrix(gram)
+        width = self._scatter.width
         if self._tries_float32 and (callable(gram) or not is_small(n, count)):
             self._tries_float32 = False
             values, vectors = leading_eigenpairs(
                 times, n, count, FLOAT32_TOL, width=width, dtype=np.float32
             )
             images = times(vectors := vectors.astype(np.float64))
-            misses = map(
-                lambda x, y, v: np.linalg.norm(y - v * x), vectors, images, values
-            )
-            if values[-1] > CLEAR and np.all(list(misses) <= 2 * FLOAT32_TOL * values):
+            if values[-1] > CLEAR and all(map(_is_eigenpair, values, vectors, images)):
                 return vectors, images
         if callable(gram):
             values, vectors = leading_eigenpairs(gram, n, count, tol, width=width)
@@ -227,12 +221,16 @@ class _Rounds:
         return vectors, times(vectors)
 
     def _rest(self, u: Floats) -> Floats:
-        return u - (u @ self._scores.T) @ self._scores
+        return u - (u @ self._scores.T) @ self._scores if len(self._scores) else u
 
     def _without_scores(self, gram: Floats | Operator) -> Floats | Operator:
         if callable(gram):
             return lambda u: self._rest(gram(self._rest(u)))
         return self._rest(self._rest(gram).T)
+
+
+def _is_eigenpair(value: float, vector: Floats, image: Floats) -> bool:
+    return bool(np.linalg.norm(image - value * vector) <= 2 * FLOAT32_TOL * value)
 
 
 def _without_axes(gram: Floats | Operator, known: Floats) -> Floats | Operator:

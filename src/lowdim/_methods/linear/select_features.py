@@ -1,22 +1,77 @@
 """Feature selection, by a score for each column on its own."""
 
-from typing import Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
+from scipy.sparse import issparse
 
 from lowdim._core.numerics.rounding import without_rounding
+from lowdim._core.records import record
 from lowdim._core.threads import running
-from lowdim._core.types import Data, Progress
+from lowdim._core.types import Data, Floats, Ints, Progress
 from lowdim._data.classes import label_vector, read_labels
 from lowdim._data.options import check_choice, check_count
 from lowdim._data.rows import read_table
-from lowdim._methods.base.projection import common_fields
+from lowdim._data.table import Table
+from lowdim._methods.base.novelty import Residual, Scorer
+from lowdim._methods.base.placer import Placer
+from lowdim._methods.base.projection import Projection, common_fields
 from lowdim._methods.linear.moments import moments
-from lowdim._methods.linear.results import SelectionResult
-from lowdim._methods.linear.selection import Selection
 
 # Stands for infinity, which float32 arithmetic and saved files would not survive.
 BEST_SCORE = 1e30
+
+
+@record("selection")
+class Selection(Placer):
+    """y = x[indices]. On the way back, the other columns take their `mean`."""
+
+    indices: Annotated[Ints, "p < d"]
+    mean: Annotated[Floats, "d"]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.mean), len(self.indices)
+
+    @property
+    def cost(self) -> float:
+        return 2 * len(self.indices) + len(self.mean) / 10
+
+    def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
+        return read_table(
+            X, min_rows=0, sparse=True, columns=columns, width=self.shape[0]
+        )
+
+    def scorer(self, units: Floats | None) -> Scorer:
+        return Residual(self, units, rank=1)  # The other columns get only their means.
+
+    def place(self, rows: Any) -> Floats:
+        if issparse(rows):
+            return rows[:, self.indices].toarray()
+        return rows.take(self.indices, axis=1)
+
+    def restore(self, points: Floats) -> Floats:
+        rows = np.tile(self.mean.astype(points.dtype), (len(points), 1))
+        rows[:, self.indices] = points
+        return rows
+
+
+@record("selection_result")
+class SelectionResult(Projection):
+    """The map of `select_features`: a `Projection` with these fields.
+
+    Attributes
+    ----------
+    indices : ndarray of shape (p,)
+        The columns that were kept, best first. The embedding is ``X[:, indices]``.
+    scores : ndarray of shape (d,)
+        The score of every column.
+    """
+
+    indices: Annotated[Ints, "p < d"]
+    scores: Annotated[Floats, "d"]
+
+    _figures: ClassVar[tuple[str, ...]] = ("indices",)
 
 
 def select_features(
@@ -72,7 +127,7 @@ def select_features(
         table = read_table(X, sparse=True)
         p = check_count("p", p, most=table.d, why=f"X has {table.d} columns")
         if y is not None:
-            y = label_vector(y, table)  # Even if unused: it may be a misplaced p.
+            y = label_vector(y, table)  # Always checked, to catch a p given as y.
         codes = read_labels(y, table).codes if criterion == "fisher" else None
 
         summary = moments(table, codes)

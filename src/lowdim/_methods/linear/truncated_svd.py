@@ -1,17 +1,42 @@
 """The best approximation of a table by one of low rank."""
 
 import operator
+from typing import Annotated, ClassVar
 
 import numpy as np
 
+from lowdim._core.records import record
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Progress
 from lowdim._data.rows import read_table
 from lowdim._data.table import Table
-from lowdim._methods.base.projection import common_fields
+from lowdim._methods.base.projection import Projection, common_fields
 from lowdim._methods.linear.placer import Linear
 from lowdim._methods.linear.principal_axes import Axes, check_axis_count, principal_axes
-from lowdim._methods.linear.results import SVDResult
+
+
+@record("svd_result")
+class SVDResult(Projection):
+    """The map of `truncated_svd`: a `Projection` with these fields.
+
+    Attributes
+    ----------
+    components : ndarray of shape (p, d)
+        The right singular vectors, as orthonormal rows.
+    singular_values : ndarray of shape (p,)
+        From the largest down.
+    relative_error : float
+        ‖X − embedding @ components‖ / ‖X‖, in the Frobenius norm.
+    compression_ratio : float
+        N·d / (p·(N + d + 1)): the table's entries for each number in U, Σ and V.
+    """
+
+    components: Annotated[Floats, "p d"]
+    singular_values: Annotated[Floats, "p"]
+    relative_error: float
+    compression_ratio: float
+
+    _figures: ClassVar[tuple[str, ...]] = ("relative_error", "compression_ratio")
 
 
 def truncated_svd(

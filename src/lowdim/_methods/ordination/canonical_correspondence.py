@@ -9,7 +9,7 @@ from lowdim._core.types import Data, Progress, Seed
 from lowdim._data.options import check_rng
 from lowdim._data.rows import read_table
 from lowdim._graph.landmarks.sampling import check_dimension
-from lowdim._methods.linear.correspondence import Profiles, require_counts
+from lowdim._methods.linear.correspondence_analysis import Profiles, require_counts
 from lowdim._methods.linear.scatter import numbers_a_column
 from lowdim._methods.ordination.model import Model
 from lowdim._methods.ordination.response import OfRows

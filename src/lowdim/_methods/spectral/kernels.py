@@ -9,10 +9,10 @@ from scipy.sparse import csr_array
 
 from lowdim._core.machine import require_memory
 from lowdim._core.numerics import norms
+from lowdim._core.numerics.rounding import FLOAT32_ROUNDING
 from lowdim._core.records import Record, record
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Data, Floats, Ints, Precision
-from lowdim._data.matrices import ROUNDING
 from lowdim._data.rows import LARGEST, read_table
 from lowdim._data.spaces.space import LEAST_BLOCK
 from lowdim._data.spaces.sparse_space import SparseSpace, sparse_space
@@ -246,7 +246,7 @@ class Function(OfVectors):
         corner = np.empty((len(few), len(few)))
         self._fill(few, corner)
         differences = np.abs(corner - corner.T)
-        if differences.max() > ROUNDING * np.abs(corner).max():
+        if differences.max() > FLOAT32_ROUNDING * np.abs(corner).max():
             i, j = np.unravel_index(differences.argmax(), differences.shape)
             raise ValueError(
                 f"The kernel is not symmetric: it gave {corner[i, j]:g} for two rows, "
