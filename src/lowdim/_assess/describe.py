@@ -29,8 +29,8 @@ from lowdim._graph.linking import space_of
 
 COHESION_NEIGHBORS = 15
 
-# To find a group's typical rows, all are measured against a few of them. The most
-# central candidates are then measured against many. So the cost is linear in its size.
+# An approximate medoid in linear time: measure all of a group's rows against FEW of
+# them, and then only the most central CANDIDATES against MANY.
 FEW, CANDIDATES, MANY = 32, 96, 1000
 
 

@@ -23,7 +23,7 @@ from lowdim._methods.linear.scatter import numbers_a_column
 
 ScoreKind = Literal["correlation", "weighted"]
 
-# A difference of two sums of squares is rounding below this share of them.
+# A variance below this share of the sum of squares is cancellation error, and so 0.
 CANCELLED = 1e-12
 
 
@@ -114,7 +114,7 @@ class Features:
         self._weights = (
             np.ones(table.n) if weights is None else weights / weights.mean()
         )
-        # Under chi-square the weights are sums of amounts, and must not count twice.
+        # Under chi-square a row's weight is its sum, which its amounts already hold.
         self._weigh_amounts = own_metric(Y) != "chisquare"
         places, centre = centred_places(Table(real_axes(points.whole(), Y)))
         shift = self._weights @ places / table.n
@@ -215,7 +215,7 @@ def _correlations_where_known(table: Table, places: Floats, weights: Floats) -> 
 
 def _correlations(table: Table, places: Floats, weights: Floats) -> Floats:
     """The places are centred, and the weights have a mean of 1."""
-    # Measured from a row of their own, the sums survive any offset.
+    # Shift by the first row, so that a large offset cancels no digits.
     origin = np.zeros(table.d) if table.is_sparse else table.take(slice(0, 1))[0]
     totals, squares, *products = _sums(table, places, weights, origin)
     scatter = squares - totals**2 / table.n

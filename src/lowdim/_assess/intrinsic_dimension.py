@@ -21,7 +21,7 @@ from lowdim._graph.landmarks.sampling import EXACT_ROWS, sample_size
 from lowdim._graph.linking import space_of
 from lowdim._graph.search.index import Index
 
-# Fewer make the estimate noisy, and more make it see the sheet's curves and edges.
+# Fewer neighbours give a noisy estimate, and more add bias from curvature and edges.
 USUAL_NEIGHBORS = 20
 
 
@@ -96,8 +96,8 @@ def intrinsic_dimension(
             f"Every row has {ranks[0]} or more others at distance 0. Drop them, or "
             "raise k."
         )
-    # For evenly strewn rows, the j-th radius has a mean logarithm of ψ(j)/D + c. Unlike
-    # the likelihood, a line through all of those is not misled by a grid's ties.
+    # For a Poisson process in D dimensions, the log distance to the j-th neighbour has
+    # the mean ψ(j)/D + c. Regression on ψ(j), unlike maximum likelihood, allows ties.
     slope = np.polyfit(digamma(ranks), np.log(radii).mean(axis=0), 1)[0]
     if (base := straight(source.metric)) != PRECOMPUTED:
         slope /= formula_of(base).degree

@@ -7,9 +7,9 @@ import numpy as np
 from lowdim._core.threads import each, tick
 from lowdim._core.types import Floats, Ints
 
-# All pairs of 2,000 rows. Beyond, this many random ones leave an error near 0.001.
+# The layout score uses at most this many random pairs, for an error near 0.001.
 MOST_PAIRS = 2_000_000
-# A row's surroundings reach to this neighbour.
+# The density score compares each row's distance to the neighbour of this rank.
 RADIUS_RANK = 15
 
 # From some rows to all, with a negative number for a missing distance.

@@ -9,7 +9,7 @@ from lowdim._data.spaces.vector_space import NormSpace
 from lowdim._data.table import Table
 from lowdim._kernels.distances import pairwise
 
-# A wave measures its own rows twice, so the waste is one part in this many.
+# A wave is a band of the matrix. Only its square on the diagonal is computed twice.
 N_WAVES = 12
 
 
@@ -28,7 +28,7 @@ class Mirrored:
         self.waves = [blocks[at : at + count] for at in range(0, len(blocks), count)]
         rows = Table(space.rows).map(self._coordinates, cost=8 * space.shape[1])
         self._panels = norms.pack(rows)
-        # By the first row of the block that needs it, and of the one that made it.
+        # Transposed tiles, keyed by the first rows of their reader and their writer.
         self._tiles: dict[tuple[int, int], Floats] = {}
 
     def __call__(self, block: Ints) -> Floats:

@@ -25,7 +25,7 @@ Keys = NDArray[np.uint64]
 
 # How many distances are held at once when all rows stream past a few queries.
 STREAMED_ENTRIES = 2**24
-# Those are ranked in so many parts. Each needs sums of its own, 64 bytes for a row.
+# Threads share such a block of queries in this many parts. Each takes 64 bytes a row.
 STREAMED_PARTS = 4
 # Beyond this many columns, measuring the distances takes longer than sorting them.
 WIDE = 100
@@ -118,7 +118,8 @@ class _Rankings:
         blocks = [
             self.queries[at : at + size] for at in range(0, len(self.queries), size)
         ]
-        # A streamed block has all the workers to itself, and so does the first block.
+        # A wave's blocks run at once. The first runs alone, to fill the spaces' caches,
+        # and so does a streamed block, which is shared out within itself.
         return [blocks[:1]] + [
             blocks[at : at + (1 if streams else 32)]
             for at in range(1, len(blocks), 1 if streams else 32)
@@ -307,7 +308,7 @@ def _counts(sums: Floats) -> Floats:
 def _assess(rankings: _Rankings, n: int) -> Quality:
     K, size = np.arange(1.0, n), len(rankings.queries)
     k = K[:-1]
-    # The area is linear in the counts, so each pair adds a known amount to it.
+    # The AUC is linear in the counts of kept pairs, so each pair has a known `worth`.
     per_kept_pair = (n - 1) / (k * k * (n - 1 - k)) / np.sum(1 / k)
     worth = np.pad(np.cumsum(per_kept_pair[::-1])[::-1], 1)
     sums, areas = np.zeros((2, n + 1, 4)), []
@@ -322,7 +323,8 @@ def _assess(rankings: _Rankings, n: int) -> Quality:
     q_nx = kept / (K * size)
     r_nx = ((n - 1) * q_nx[:-1] - k) / (n - 1 - k)
 
-    # Of the pairs within K on one side, those not kept each exceed K by M − K.
+    # Trustworthiness and continuity penalise a pair that is within K on one side only
+    # by M − K, where M is its larger rank. `no_excess` is the sum of M without those.
     whole = np.arange(1, n)
     no_excess = np.cumsum(whole * counts[1:, 0]) + whole * (whole * size - kept)
     worst = (

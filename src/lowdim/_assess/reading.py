@@ -28,7 +28,7 @@ from lowdim._methods.spectral.kernels import Given
 
 Sample: TypeAlias = Literal["auto"] | int | None
 
-# The methods that take NaN under a metric that does not.
+# These methods take NaN even under a metric that has no rule for missing values.
 TAKE_NAN = ("nmf", "pca", "som")
 
 
@@ -115,7 +115,7 @@ def centred_places(points: Table) -> tuple[Floats, Floats]:
     """A map less its mean, and that mean. A constant axis becomes exactly 0."""
     places = points.whole().astype(np.float64)
     origin = places[0].copy()
-    places -= origin  # Measured from a row of their own, they survive any offset.
+    places -= origin  # Shift by one row first, so that a large offset loses no digits.
     shift = places.mean(axis=0)
     places -= shift
     places[:, is_rounding(places.std(axis=0), origin, points.dtype)] = 0

@@ -1,22 +1,21 @@
 """One search for neighbours, in place of the several that `compare` would make."""
 
 import functools
-import math
 from collections.abc import Callable
-from numbers import Integral, Real
 from typing import Any
 
 from lowdim._core.types import Data
+from lowdim._data.options import check_count
 from lowdim._data.source import Source
 from lowdim._graph.graph import DEFAULT_K
 from lowdim._graph.neighbors import neighbors
 from lowdim._graph.weights import NEAR_LINKS
 from lowdim._methods.sne.multiscale_sne import multiscale_sne
-from lowdim._methods.sne.tsne import DEFAULT_PERPLEXITY, tsne
+from lowdim._methods.sne.tsne import neighbor_count, tsne
 from lowdim._methods.spectral.diffusion_map import diffusion_map
 from lowdim._methods.spectral.isomap import isomap
 from lowdim._methods.spectral.laplacian_eigenmaps import laplacian_eigenmaps
-from lowdim._methods.spectral.lle import lle
+from lowdim._methods.spectral.lle import default_k, lle
 from lowdim._methods.unfolding.cda import cda
 from lowdim._methods.unfolding.isotop import isotop
 
@@ -54,17 +53,13 @@ def _need(call: Call, source: Source) -> int:
         return 0
     if (options.get("metric") or "euclidean") != source.metric:
         return 0
-    k, perplexity = options.get("k") or DEFAULT_K, options.get("perplexity")
     if method is tsne:
-        wanted = DEFAULT_PERPLEXITY if perplexity is None else perplexity
-        is_valid = isinstance(wanted, Real) and 0 < float(wanted) < math.inf
-        return math.ceil(3 * wanted) if is_valid else 0
+        return neighbor_count(options.get("perplexity"))
     if method is multiscale_sne:
         return NEAR_LINKS
-    if not (isinstance(k, Integral) and int(k) > 0):
-        return 0  # The method will say what is wrong.
-    if method in (isomap, cda, isotop):
-        return int(k) + 1  # One more shows whether the k-th is tied.
-    if method is lle:
-        return max(int(k), 2 * options["p"])
-    return int(k) if method in (laplacian_eigenmaps, diffusion_map) else 0
+    if method not in (isomap, cda, isotop, lle, laplacian_eigenmaps, diffusion_map):
+        return 0
+    if (k := options.get("k")) is None:
+        k = default_k(options["p"]) if method is lle else DEFAULT_K
+    # A graph for paths reads one more, to see whether the k-th is tied.
+    return check_count("k", k) + (method in (isomap, cda, isotop))

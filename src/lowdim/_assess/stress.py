@@ -31,7 +31,8 @@ from lowdim._methods.mds.pairs import Misfit, Pairs, Sums
 from lowdim._methods.mds.problem import weighted_pairs
 from lowdim._methods.mds.ranking import Ranking
 
-# A sample takes in up to this many far rows of the data, and as many of the map.
+# Outliers can be most of a stress, so a sample includes up to this many of the data's,
+# and as many of the map's.
 MOST_FAR = 250
 
 # The weights of the pairs from some rows of a space to all, or None if all are 1.
@@ -210,7 +211,7 @@ def _estimate(
 ) -> Estimate:
     """(Σabove / Σbelow)^power, from a sample's sums by row."""
     ratio, drawn = above.sum() / below.sum(), stands_for == stands_for.max()
-    # Every pair has two rows, so a row's influence counts twice.
+    # The delta method for a U-statistic of pairs, hence the factor of 2.
     influence = 2 * (above - ratio * below)[drawn] / below.sum()
     error = influence.std(ddof=1) * np.sqrt((1 - 1 / stands_for.max()) * len(influence))
     estimate = Estimate(ratio**power)

@@ -23,7 +23,7 @@ from lowdim._core.types import Progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Long enough to hide a block's Python overhead, short enough to share out evenly.
+# A block's target time: long beside Python's overhead, and short enough to balance.
 BLOCK_NANOSECONDS = 2_000_000
 
 
@@ -149,7 +149,7 @@ def each(
 
     call.share(work, len(items))
     if errors:
-        raise errors[min(errors)]  # The one that a single thread would have met.
+        raise errors[min(errors)]  # The first task's, as on one thread.
     tick(stage, len(items), len(items))
     return results
 

@@ -123,7 +123,7 @@ def _from_series(series: Any) -> Column:
     if declared := _declared(series):
         return declared
     if dtype.is_numeric() or dtype == nw.Boolean:
-        # Arrow refuses to round a long integer, and NumPy has no longer one.
+        # Arrow refuses a lossy cast of int64, and NumPy has no type for wider integers.
         as_given = dtype in (nw.Int64, nw.UInt64, nw.Float32)
         values = (series if as_given else series.cast(nw.Float64)).to_numpy()
         if dtype.is_integer():

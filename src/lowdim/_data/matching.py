@@ -20,8 +20,8 @@ from lowdim._data.table import Table
 
 Labels: TypeAlias = Sequence[Hashable]
 
-# Which rows an argument must have an entry for. Under "first" too, some are enough, and
-# by position they are then the first rows.
+# Which rows an argument must have an entry for. "first" is like "some", but a shorter
+# argument may also pair by position, with the first rows.
 Cover: TypeAlias = Literal["all", "some", "first"]
 
 _AXES = {"rows": "index", "columns": "columns"}

@@ -23,7 +23,7 @@ FOR_MISSING_PAIRS = (
     "nonmetric_mds also take NaN for a missing pair."
 )
 
-# The same for a row's distance to itself, which may be the root of a rounding error.
+# A diagonal entry may be this share of the largest: the square root of rounding error.
 DIAGONAL = 2e-3
 
 
@@ -53,7 +53,7 @@ def read_square(D: Data, *, name: str = "X", missing: bool = False) -> Table:
     if lopsided := _asymmetry(matrix, tolerance(max(high, -low))):
         matrix = _mirrored(matrix, *lopsided, name)
     if not (complete or missing):
-        # It names the first NaN that is left.
+        # This raises an error that names the first remaining NaN.
         read_table(matrix, name=name, remedy=FOR_MISSING_PAIRS)
     return dataclasses.replace(table, values=matrix)
 
@@ -132,7 +132,7 @@ def _mirrored(matrix: Floats, i: int, j: int, name: str) -> Floats:
             f"{matrix[i, j]:g} and {matrix[j, i]:g}. {remedy}"
         )
     whole = np.where(filled, matrix, matrix.T)
-    # Of a NaN and a 0, the one that does not fill the blank triangle is the value.
+    # Where NaN faces 0, the one that fills the blank triangle is no measurement.
     merge = np.fmax if np.isnan(matrix.T[filled]).all() else np.maximum
     whole = np.ascontiguousarray(merge(whole, whole.T))
     np.fill_diagonal(whole, np.nan_to_num(whole.diagonal()))

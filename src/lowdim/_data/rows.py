@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 
 from lowdim._core.types import Bools, Data, Floats
 from lowdim._core.warnings import argument, warn
-from lowdim._data import frames, sparse_frames
+from lowdim._data import frames
 from lowdim._data.columns import EXACT_INTEGERS, NUMERIC, as_cells, read_column
 from lowdim._data.labels import row_labels
 from lowdim._data.sparse import canonical_csr
@@ -129,7 +129,7 @@ def _frame_values(frame: Any, name: str, sparse: bool, missing: bool) -> Any:
         return plain
     if not frames.is_mostly_sparse(frame):
         return _numbers_by_column(frame, name)
-    if blanks := sparse_frames.cells_filled_with_nan(frame):
+    if blanks := frames.cells_filled_with_nan(frame):
         cause = (
             f"{name} has sparse columns whose fill value is NaN, so {blanks:,} cells"
         )
@@ -138,7 +138,7 @@ def _frame_values(frame: Any, name: str, sparse: bool, missing: bool) -> Any:
             raise ValueError(f"{cause} have no value. {remedy}")
         warn(f"{cause} are taken as missing. {remedy}")
     elif sparse:
-        return sparse_frames.sparse_values(frame).tocsr()
+        return frames.sparse_values(frame).tocsr()
     return _numbers_by_column(frame, name)
 
 

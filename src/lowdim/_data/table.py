@@ -114,7 +114,7 @@ class Table:
         blocks = spans(self.n, cost + self._cost_to_read, least)
         if len(blocks) < 2:
             return task(self.whole())
-        # One row shows what to allocate, and warms the task's caches on all threads.
+        # Run one row first, to learn the outputs' shapes and fill the task's caches.
         probe = task(self.take(slice(0, 1)))
         outputs = [
             np.empty((self.n, *part.shape[1:]), part.dtype) for part in _parts(probe)

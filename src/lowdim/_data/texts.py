@@ -12,8 +12,8 @@ from lowdim._core.types import Data
 from lowdim._data import frames
 from lowdim._data.columns import as_cells, is_missing
 
-# A column is prose if its cells average this many words. From the lower figure on, it
-# is prose too unless they repeat as the levels of a category do.
+# A column is prose if its cells average the higher count of words, or average the lower
+# count and seldom repeat.
 PROSE_WORDS = (3, 6)
 
 # Persian and Indic scripts write these two inside words.

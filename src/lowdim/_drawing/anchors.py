@@ -10,7 +10,7 @@ SAMPLE = 200
 
 
 def anchor_of(points: Floats) -> Floats:
-    """The middle of the tightest third. The mean may lie between two clusters."""
+    """The middle of a group's densest third. Its mean might lie between two parts."""
     some = points[:: -(-len(points) // SAMPLE)]
     distances, third = cdist(some, some), len(some) // 3
     reach = np.partition(distances, third, axis=1)[:, third]

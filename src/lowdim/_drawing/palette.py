@@ -110,7 +110,7 @@ def _contacts(points: Floats, codes: Ints, count: int) -> Floats:
     for group in range(count):
         sample.append(rng.permutation(np.flatnonzero(codes == group))[:CONTACT_ROWS])
     rows = np.concatenate(sample)
-    # More than a group's own sample, so that even an island has neighbours.
+    # k exceeds a group's own sample, so that even an isolated group touches others.
     k = min(2 * CONTACT_ROWS, len(rows))
     near = rows[KDTree(points[rows]).query(points[rows], range(1, k + 1))[1]]
     contact = np.zeros((count, count))

@@ -15,7 +15,7 @@ from lowdim._graph.landmarks.sampling import random_rows
 # 3% in a value, which mostly cancel in a mean.
 BITS = (23, 15, 7, 5, 4)
 
-# A column whose median is over this many deviations from 0 is rounded about that.
+# If a column's median is over this many deviations from 0, subtract it before rounding.
 FAR_FROM_ZERO = 3
 
 # About this many cells are packed on trial, to tell the size of the whole.

@@ -22,7 +22,7 @@ IMAGE_SIDES = (32, 96)
 # Within those limits, all the pictures together have this many values.
 IMAGE_VALUES = 24_000_000
 
-# However well pictures compress, the browser must hold them whole.
+# Count on at most this compression ratio, since the browser holds pictures unpacked.
 MOST_COMPRESSION = 10
 
 HEX_COLOR = re.compile(r"#[0-9a-fA-F]{6}")
@@ -145,7 +145,7 @@ class Images:
     def __init__(self, images: Any, X: Data, of: Data, n: int) -> None:
         if not hasattr(images, "shape"):
             images = np.asarray(images)
-        # An array has no labels, and is most often X in another shape.
+        # An array of images has no labels, so take it to be in the order of X.
         self._order = None if X is None else row_order(X, of, "X")
         shape, count = images.shape, n if self._order is None else len(X)
         is_picture = len(shape) == 3 or (len(shape) == 4 and shape[3] in (1, 3, 4))
@@ -176,7 +176,7 @@ class Images:
         known = pixels[np.isfinite(pixels)]
         low, high = (known.min(), known.max()) if known.size else (0, 0)
         is_photo = pixels.shape[3] > 1 or self._images.dtype == np.uint8
-        if is_photo and 0 <= low <= high <= 255:  # Its exposure is part of it.
+        if is_photo and 0 <= low <= high <= 255:  # Keep a photo's own brightness.
             low, high = 0, 1 if high <= 1 else 255
         pixels = np.nan_to_num((pixels - low) * (255 / ((high - low) or 1)))
         _, height, width, channels = pixels.shape

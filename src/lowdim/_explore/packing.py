@@ -54,13 +54,13 @@ def rgba_bytes(colors: Any) -> Any:
 
 
 def _deflated(numbers: bytes) -> bytes:
-    """Numbers have runs but no phrases, so a search for those costs bytes."""
+    """By run lengths alone, since a search for repeated strings does worse here."""
     compressor = zlib.compressobj(strategy=zlib.Z_RLE)
     return compressor.compress(numbers) + compressor.flush()
 
 
 def _planes(array: Any) -> dict[int, bytes]:
-    """All first bytes, all second bytes, and so on, but for those that are all 0."""
+    """A byte shuffle, as in Blosc, which leaves out the planes that are all 0."""
     flat = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1)
     planes = flat.view(np.uint8).reshape(-1, array.itemsize).T
     return {at: plane.tobytes() for at, plane in enumerate(planes) if plane.any()}

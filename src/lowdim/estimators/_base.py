@@ -18,8 +18,9 @@ from lowdim._core.warnings import renaming
 from lowdim._data.matching import match_features
 from lowdim._data.spaces.metrics import AFFINITY, PRECOMPUTED, straight
 from lowdim._graph.of_source import metric_of
-from lowdim.estimators._attributes import Derive, fitted_attributes
 from lowdim.estimators._conventions import (
+    Derive,
+    fitted_attributes,
     metric_tags,
     restored_on_failure,
     seed_of,

@@ -321,7 +321,7 @@ class CCA(_OfDistances):
     init: Init = "auto"
     epochs: int = 30
 
-    # scikit-learn's checks pass y to any class named as its canonical correlation is.
+    # scikit-learn's checks pass y to any class named CCA, taking it for their own.
     def transform(self, X: Data, y: Data = None) -> Floats:
         """Place new rows on the map."""
         return super().transform(X)

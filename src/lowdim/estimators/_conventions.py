@@ -1,7 +1,8 @@
-"""scikit-learn's conventions for input, seeds, threads, tags and failed fits."""
+"""scikit-learn's conventions for input, seeds, threads, tags and fitted attributes."""
 
 import contextlib
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 from numbers import Integral
 from typing import Any
 
@@ -11,6 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from lowdim._core.machine import available_cpus
+from lowdim._core.records import schema
 from lowdim._core.types import Data
 from lowdim._data import frames
 from lowdim._data.spaces.metrics import (
@@ -21,6 +23,23 @@ from lowdim._data.spaces.metrics import (
     straight,
     takes_any_column,
 )
+
+Derive = Callable[[Any], Any]
+
+# Where scikit-learn's counterpart of a method has another name, or another scale.
+COUNTERPARTS: dict[str, dict[str, Derive]] = {
+    "pca": {
+        "singular_values_": lambda fit: np.sqrt(
+            fit.explained_variance * (len(fit) - 1)
+        ),
+    },
+    "truncated_svd": {"explained_variance_": lambda fit: fit.embedding.var(axis=0)},
+    "lda": {
+        "scalings_": lambda fit: fit.components.T,
+        "xbar_": lambda fit: fit._placer.mean,
+    },
+    "kernel_pca": {"eigenvalues_": lambda fit: fit.eigenvalues * len(fit)},
+}
 
 
 def validated(estimator: Any, X: Data, metric: Any, *, reset: bool) -> Data:
@@ -80,3 +99,14 @@ def workers_of(n_jobs: int | None) -> int:
             f"n_jobs must be a count of threads, or -1 for all CPUs, not {n_jobs!r}."
         )
     return n_jobs if n_jobs > 0 else max(1, available_cpus() + 1 + n_jobs)
+
+
+def fitted_attributes(result: Any) -> dict[str, Derive]:
+    """Each public field under its name and an underscore, and the counterparts."""
+    fields = (each.name for each in schema(type(result)) if each.name[0] != "_")
+    return {
+        **{f"{name}_": operator.attrgetter(name) for name in fields},
+        "n_components_": lambda fit: fit.shape[1],
+        "n_samples_": len,
+        **COUNTERPARTS.get(result._method, {}),
+    }

@@ -23,7 +23,7 @@ class Layer(NamedTuple):
     marker: Any
 
 
-# Kept by artist, so that clearing the axes forgets them.
+# Keyed weakly by artist, so that clearing the axes drops the entry.
 _LAYERS: WeakKeyDictionary[Any, Layer] = WeakKeyDictionary()
 
 

@@ -12,7 +12,7 @@ from lowdim._core.types import Floats
 from lowdim._core.warnings import LowdimWarning, warn
 from lowdim.plot._canvas import PLAIN, can_measure_text, whole_figure
 
-# No arrangement of more is readable.
+# More labels than this are not moved apart, since no arrangement would be readable.
 MOST_MOVED = 300
 
 # Labels keep clear of this many dots. Among more, there is no clear place.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from lowdim._assess.groups import Classes, classes_of, read_entries
 
-# No more than these can be told apart at the size of a dot.
+# The markers that can be told apart at the size of a dot.
 MARKERS = ("o", "^", "s", "D", "v", "P", "X", "*", "<", ">", "p")
 MARKER_OF_THE_REST = "."
 

@@ -18,7 +18,7 @@ Outline: TypeAlias = Literal["ellipse", "hull"] | None
 RADIUS = np.sqrt(-2 * np.log(0.05))
 
 
-# A wash has this many pixels a side, is blurred over so many, and is at most so opaque.
+# The tint under named groups: its side and its blur in pixels, and its highest opacity.
 WASH_PIXELS, WASH_BLUR, WASH_ALPHA = 256, 2.5, 0.25
 
 

@@ -25,10 +25,10 @@ MOST_DOTS = 50_000
 # A map is cut into this many cells, each about as large as a dot.
 CELLS = 100_000
 
-# Beyond this many dots, a class that is drawn last would hide the others.
+# More dots than this are shuffled, or the class that is drawn last would hide others.
 CROWDED = 5000
 
-# Beyond this many shapes, a PDF is smaller with a picture of them.
+# More shapes than this are rasterized, to keep a PDF small.
 MOST_VECTORS = 10_000
 
 # In square points, the area of a dot among up to so many. More dots are smaller, but
@@ -169,7 +169,7 @@ def _scatter(
     ax: Any, points: Floats, rows: Ints, coloring: Coloring, options: dict[str, Any]
 ) -> Any:
     colors, options = coloring.style(rows), dict(options)
-    if options.get("colorizer") is not None:  # It holds the same two.
+    if options.get("colorizer") is not None:  # It holds its own cmap and norm.
         colors = {key: colors[key] for key in colors.keys() - {"norm", "cmap"}}
     for key in options.keys() & PER_DOT:
         is_listed = np.ndim(options[key]) and not isinstance(options[key], tuple)

@@ -124,8 +124,7 @@ def tsne(
 
         # The neighbours. Another library's graph cannot be searched again, so the
         # default perplexity makes do with as many as that graph has.
-        wanted = DEFAULT_PERPLEXITY if perplexity is None else perplexity
-        k = math.ceil(3 * min(check_positive("perplexity", wanted), 2**31))
+        k = neighbor_count(perplexity)
         least = 1 if perplexity is None and issparse(neighbors) else k
         graph = graph_of(source, k, neighbors, rng, least=least, single=True)
 
@@ -168,6 +167,12 @@ def by_perplexity(distances: Floats, perplexity: float) -> Floats:
     kernel.calibrate(weights, perplexity)
     weights[alone] = 0
     return weights
+
+
+def neighbor_count(perplexity: float | None) -> int:
+    """Three times the perplexity, as in van der Maaten (2014)."""
+    wanted = DEFAULT_PERPLEXITY if perplexity is None else perplexity
+    return math.ceil(3 * min(check_positive("perplexity", wanted), 2**31))
 
 
 def _reachable(perplexity: float | None, k: int) -> float:

@@ -117,7 +117,7 @@ def lle(
         check_choice("method", method, COSTS)
         ridge = check_positive("regularization", regularization, or_zero=True)
         metric = _require_vectors(metric_of(neighbors, metric))
-        default = max(DEFAULT_K, 2 * check_count("p", p))
+        default = default_k(p)
         source, graph = link_rows(X, k, p, metric, neighbors, rng, default=default)
         _check_neighborhoods(graph, method, p, ridge)
 
@@ -156,6 +156,10 @@ class ByWeights(ByNeighbors):
     def _is_consistent(self) -> bool:
         has_rows = self.index.space.vectors is not None
         return super()._is_consistent() and has_rows and self.regularization >= 0
+
+
+def default_k(p: int) -> int:
+    return max(DEFAULT_K, 2 * check_count("p", p))
 
 
 def _require_vectors(metric: Metric) -> Metric:
