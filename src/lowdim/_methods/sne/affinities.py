@@ -14,7 +14,8 @@ from lowdim._graph.search.cells import cut_into_cells
 from lowdim._graph.ties import TIED_IN_SINGLE
 from lowdim._kernels.embedding import links as kernel
 
-# So many coordinates stand for the data in the far links, the layout and among pins.
+# Far links, the layout and new clusters beside pins use this many principal coordinates
+# in place of the rows themselves.
 DATA_AXES = 32
 
 
@@ -46,17 +47,13 @@ def near_links(
     def fill(rows: slice) -> None:
         lists = distances[rows]
         if len(graph) <= 2 * lists.shape[1]:
-            # A row that is equally far from most others has no neighbours to speak of.
-            # Linking it to them all would collapse the map.
+            # These lists hold half of all rows. One that is all ties prefers no row,
+            # and equal links to all of them would collapse the map.
             lists[lists[:, 0] >= lists[:, -1] * (1 - TIED_IN_SINGLE)] = np.inf
         weights[rows] = weigh(lists) * factors[rows, None]
 
     each(fill, spans(len(graph), 20 * distances.shape[1]), "affinities")
     return as_matrix(graph.indices, weights, len(graph))
-
-
-def scale_rows(links: csr_array, factors: Floats) -> None:
-    links.data *= factors.astype(np.float32).repeat(np.diff(links.indptr))
 
 
 # A row's radius is its distance to this neighbour, as in `quality`.
@@ -109,8 +106,8 @@ FIRST_SPLIT, NEXT_SPLIT, SMALLEST_GROUP = 4, 6, 16
 # The kernel deals a group into four parts, and links a row to its nearest in each.
 LINKS_A_SCALE = 4
 
-# To bound the search, many rows are first cut into regions that give groups of about
-# this size. A link need only be of the right length, so the borders do no harm.
+# To bound the search, a large table is first cut into regions, whose groups then have
+# about this size. A link need only have the right length, so borders do no harm.
 USUAL_GROUP = 300
 
 
@@ -180,12 +177,12 @@ def _random_groups(
     return order[order_by_label(regions)], np.concatenate([[0], *ends])
 
 
-# Each row's first few links are enough to order the rows by.
+# The rows are ordered by only this many links each, which is quicker and as good.
 ORDERING_LINKS = 4
 
 
 def local_order(links: csr_array) -> Ints:
-    """An order that keeps linked rows close, so that their places share the cache."""
+    """Reverse Cuthill–McKee, so that the places of linked rows share the cache."""
     n = links.shape[0]
     if not links.nnz:
         return np.arange(n, dtype=np.int32)
@@ -197,7 +194,7 @@ def local_order(links: csr_array) -> Ints:
     return order
 
 
-# The rows of P that make one task.
+# One task of the attraction takes this many rows of P.
 BLOCK_ROWS = 4096
 
 # The kernels read whole vectors, and so up to this far past the last link.

@@ -29,19 +29,19 @@ from lowdim._methods.sne.forces import (
     zero_field,
 )
 
-# Noise parts the rows that a start puts on one spot. A new map, whose spread is 1, gets
-# the first amount, and a map that is only refined gets the second.
+# Noise separates rows that start on one spot. A new map, whose spread is 1, gets the
+# first amount, and a map that is only refined gets the second.
 NOISE, FAINT_NOISE = 0.01, 1e-4
 
-# A start is clipped at this many deviations, since an outlier would take many steps to
-# come in from farther out.
+# A start is clipped at this many standard deviations, since a row would take many steps
+# to come in from farther out.
 FARTHEST = 30
 
 # A given start is a finished map if a row's nearest neighbour usually lies within this
 # many times the spacing of evenly spread points.
 SETTLED = 5.0
 
-# The deviation of a finished map is about √N, within this factor.
+# The standard deviation of a finished map is about √N, within this factor.
 SIZE_RANGE = 30
 
 
@@ -91,10 +91,10 @@ def _standardized(places: Floats) -> Floats:
 
 MOMENTUM = 0.9
 
-# The learning rate is this many times N / exaggeration, which is the customary one.
+# The learning rate is this many times the customary N / exaggeration.
 RATE = 2.0
 
-# In the kernel's widths. A longer step could throw a point out of its cluster.
+# The longest step, in the kernel's widths. More could throw a point out of its cluster.
 LONGEST_STEP = 20.0
 
 # One step enlarges the map by at most this share. With much less, curves buckle.
@@ -109,16 +109,16 @@ STEPS_A_REBUILD = 8
 
 # Forces between far points change slowly, so one sum of them serves this many steps.
 # On a map of less than this radius no points are far, and stale forces would oscillate.
-STEPS_A_FAR_FORCE, COMPACT_RADIUS = 4, 6.0
+STEPS_A_FAR_FORCE, COMPACT_RADIUS = 4, 3.0
 
 # Each phase starts with noise of this share of the radius. Without it, points that the
-# exaggeration has pressed onto one spot would never part.
+# exaggeration has pressed onto one spot would never separate.
 JITTER = 1e-5
 
 # On fewer points than this, a second thread costs more than it saves.
 FEW_POINTS = 500
 
-# The coordinates that one task moves.
+# One task of a step moves this many coordinates.
 MOVED_A_TASK = 2**16
 
 
@@ -132,7 +132,8 @@ class Phase(NamedTuple):
 def add_forces(forces: Sequence[Force], step: Step, slopes: Floats) -> float:
     """Add the gradient to `slopes`, and return how far it would make the map grow.
 
-    That is from −1, if all the forces pull inward, to 1, if all push outward.
+    The growth is the forces' net virial over their gross: from −1, if all pull inward,
+    to 1, if all push outward.
     """
     share = each if len(slopes) > FEW_POINTS else one_by_one
     rounds = (force.update(step) for force in forces)
@@ -220,7 +221,7 @@ class Descent:
         return float(np.linalg.norm(self._padded)) / math.sqrt(len(self.places))
 
 
-# Among pins, rows start near where they will end, and need this share of the steps.
+# Around pins, rows start near where they will end, and need this share of the steps.
 PINNED_SHARE = 0.5
 
 
@@ -283,7 +284,7 @@ class Optimiser:
         return self._in_row_order(places)
 
     def descend_pinned(self, start: Floats, springs: Springs, layout: bool) -> Floats:
-        """Only the last phase, since early exaggeration would fight the pins."""
+        """Run only the last phase, since early exaggeration would fight the pins."""
         phases, steps = self._settings.phases, self._settings.steps
         springs = springs._replace(pins=springs.pins[self._order])
         pinning = Pinning(springs, self._weights)
@@ -301,6 +302,7 @@ class Optimiser:
         return add_forces(forces, step, zero_field(*places.shape))
 
     def divergence(self, places: Floats) -> float:
+        """KL(P ‖ Q), with Z from a finer repulsion than the descent's."""
         step, (n, p) = Step(as_field(places[self._order]), 1.0), places.shape
         fine = repulsion(n, p, self._settings.tail, self._rng, fine=True)
         add_forces([fine], step, zero_field(n, p))

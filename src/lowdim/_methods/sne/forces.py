@@ -98,10 +98,11 @@ def divergence(kinds: Sequence[Attraction], places: Floats, normaliser: float) -
 
 
 # A cell acts as one body where it is seen under less than this angle. The forces are
-# then good to 3%. Under the fine angle, the divergence is good to 0.003.
+# then good to 4%. Under the fine angle, the divergence is good to 0.003.
 ANGLE, FINE_ANGLE = 1.0, 0.3
 
-# This is added to a cell's squared distance, since the kernel is flat at that scale.
+# The opening test adds this to a cell's squared distance, since the kernel is flat
+# near 0.
 SOFTENING = 0.25
 
 # In more dimensions than this, Barnes and Hut's rule would open most of the cells.
@@ -110,7 +111,7 @@ MOST_TREE_AXES = 3
 # How many sampled bodies act on a group. Twice as many add under 0.01 to the AUC.
 SAMPLES, FINE_SAMPLES = 160, 2000
 
-# The groups of one task, if there are enough for two tasks.
+# One task repels at most this many groups of points.
 GROUPS_A_TASK = 256
 
 
@@ -219,14 +220,14 @@ class SampledRepulsion(TreeRepulsion):
         tree.sample(places, self._order, self._nodes, draws, self._bodies)
 
 
-# Enough to tell apart the groups that one picture can show.
+# The layout cuts the rows into this many cells: more groups than one picture can show.
 CELLS = 100
 
 # Pairs of cells beyond this quantile all get the map's distance at this quantile.
 # Otherwise a few outlying cells would chase the largest distance ever farther out.
 LONGEST_QUANTILE = 0.92
 
-# The force at layout=1. At twice this, clusters begin to touch.
+# The layout's strength at layout=1. At twice this, clusters begin to touch.
 STRENGTH = 1.3
 
 
@@ -297,7 +298,7 @@ class Layout:
 # neighbours then win wherever they agree on another place.
 PIN_SHARE = 0.25
 
-# A stiffer spring than this is rigid in float32.
+# In float32, a spring that is stiffer than this is as good as rigid.
 STIFFEST = 1e12
 
 

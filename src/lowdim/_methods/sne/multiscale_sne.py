@@ -36,8 +36,8 @@ TAILS, DIMENSIONS = (1.25, 1.0, 0.875), (2.6, 4.2)
 # A map of more axes than this has room for any data, and needs no heavy tail.
 MOST_CROWDED_AXES = 3
 
-# The dimension is measured out to this neighbour, to see past noise, on this many rows.
-DIMENSION_RANK, DIMENSION_ROWS = 80, 128
+# The dimension is measured on this many rows, and out to this rank, to see past noise.
+DIMENSION_ROWS, DIMENSION_RANK = 128, 80
 
 # The exaggeration at the start. It falls from there over most of the steps.
 EARLY_EXAGGERATION = 4.0

@@ -1,8 +1,8 @@
 """A map around pinned rows.
 
-Where pins are dense they are a map already, which the free rows join. Where they are
-few, the free map is made first, and then brought to them. The forces depend on the
-map's size, so either way the work is done in the kernel's own unit.
+Dense pins are a map already, and the free rows start among them. With sparse pins, the
+free map is made first, and then rotated and warped to meet them. The forces depend on
+the map's size, so in both cases the pins are first rescaled to the kernel's unit.
 """
 
 import math
@@ -29,28 +29,30 @@ from lowdim._methods.sne.descent import (
 from lowdim._methods.sne.forces import PIN_SHARE, STIFFEST
 from lowdim._methods.sne.placing import settled, widest_spacing
 
-# A row is of a new kind if pins are this much rarer around it than around each other.
+# A free row is in a new cluster if the share of pinned rows around it is below this
+# many times the usual share around a pinned row.
 RARER = 0.3
 
-# Fewer such rows together are outliers of an old kind.
-SMALLEST_KIND = 8
+# A new cluster has at least this many rows. Fewer are outliers of an old one.
+SMALLEST_CLUSTER = 8
 
 # A cluster is this much narrower than a whole map of as many rows, which has voids.
 COMPACTNESS = 0.85
 
-# So many places around the map are tried, against so many of its rows.
+# A new cluster is tried in this many directions from the old map, and each place is
+# judged by its distances to this many pinned rows.
 DIRECTIONS, COMPARED_ROWS = 64, 500
 
-# The map's rim leaves out this share of its rows.
+# In each direction, this share of the pinned rows may lie beyond the map's rim.
 BEYOND_RIM = 0.005
 
 
 def pinned_share(pinned: Bools, nearest: Ints) -> Floats:
-    """The share of pins among each row's neighbours' neighbours."""
+    """The share of pinned rows among each row's neighbours' neighbours."""
     return pinned[nearest].mean(axis=1)[nearest].mean(axis=1)
 
 
-def joined(
+def _start_among_pins(
     affinities: Affinities,
     nearest: Ints,
     pins: Floats,
@@ -58,14 +60,18 @@ def joined(
     settings: Settings,
     rng: np.random.Generator,
 ) -> Floats:
-    """`pins`, with a place for each free row too."""
+    """`pins`, with a place for each free row too.
+
+    New clusters are mapped by themselves, and set at the rim. Other free rows go among
+    their neighbours, and those with no path to a placed row go anywhere on the rim.
+    """
     places, pinned = pins.copy(), ~np.isnan(pins[:, 0])
     rim = _Rim(affinities.points, pins, rng)
-    if kinds := _new_kinds(pinned, nearest):
-        new = np.concatenate(kinds)
+    if clusters := _new_clusters(pinned, nearest):
+        new = np.concatenate(clusters)
         optimiser = Optimiser(affinities.among(new), settings, rng)
         places[new] = optimiser.descend(start._replace(places=start.places[new]))
-    for rows in kinds:
+    for rows in clusters:
         places[rows] = rim.beside(affinities.points[rows], places[rows])
     _among_neighbours(places, nearest)
     lost = np.isnan(places[:, 0])
@@ -73,32 +79,23 @@ def joined(
     return places
 
 
-def turned_towards(
-    places: Floats, goals: Floats, among: Ints | slice = slice(None)
-) -> Floats:
-    """Turned or mirrored about 0, so that some of them best meet their goals."""
-    return places @ best_rotation(places[among], goals)
-
-
-def _new_kinds(pinned: Bools, nearest: Ints) -> list[Ints]:
-    """The rows of each, largest first."""
+def _new_clusters(pinned: Bools, nearest: Ints) -> list[Ints]:
+    """The connected groups of free rows with few pinned neighbours, largest first."""
     from scipy.sparse.csgraph import connected_components
 
     share = pinned_share(pinned, nearest)
     usual = np.median(share[pinned])
     new = np.flatnonzero(~pinned & (share < RARER * usual))
-    if len(new) < SMALLEST_KIND:
+    if len(new) < SMALLEST_CLUSTER:
         return []
     links = as_matrix(nearest, np.ones(nearest.shape, np.int8), len(nearest))
     parts = connected_components(links[new][:, new], directed=False)[1]
-    kinds = np.split(new[np.argsort(parts)], np.cumsum(np.bincount(parts))[:-1])
-    # Where pins are thinly spread, a small group can lack them by chance.
-    sizes = [len(rows) * (usual if share[rows].any() else 1) for rows in kinds]
-    return [
-        kinds[at]
-        for at in np.argsort(np.array(sizes))[::-1]
-        if sizes[at] >= SMALLEST_KIND
-    ]
+    groups = np.split(new[np.argsort(parts)], np.cumsum(np.bincount(parts))[:-1])
+    # Where pins are thinly spread, a small group can lack them by chance. So a group
+    # that pins are near counts only as the pinned rows that it should have had.
+    sizes = [len(rows) * (usual if share[rows].any() else 1) for rows in groups]
+    by_size = np.argsort(np.array(sizes))[::-1]
+    return [groups[at] for at in by_size if sizes[at] >= SMALLEST_CLUSTER]
 
 
 def _among_neighbours(places: Floats, nearest: Ints) -> None:
@@ -129,15 +126,16 @@ class _Rim:
         self._edges = self._extent(self._places)
 
     def beside(self, points: Floats, places: Floats) -> Floats:
-        """A cluster's own map, given the size, the turn and the place that suit it."""
+        """A new cluster's own map, scaled, rotated and moved to just beyond the rim."""
         share, p = len(places) / self._count, places.shape[1]
         size = COMPACTNESS * spread(self._places) * share ** (1 / max(p, 2))
         places = (places - np.median(places, axis=0)) * (size / (spread(places) or 1))
-        # It is turned to continue the trend of the old map.
+        # Rotate it to agree with a linear fit of the old places on the data.
         old = self._points - self._points.mean(axis=0)
         trend = (points - points.mean(axis=0)) @ np.linalg.lstsq(old, self._places)[0]
-        places = turned_towards(places, trend)
+        places = places @ best_rotation(places, trend)
 
+        # Choose the direction where map distances best match the data's, up to scale.
         centres = self._directions * (self._edges + self._extent(-places))[:, None]
         wanted = np.linalg.norm(self._points - points.mean(axis=0), axis=1)
         found = np.linalg.norm(centres[:, None] - self._places, axis=2)
@@ -153,18 +151,18 @@ class _Rim:
         return np.quantile(places @ self._directions.T, 1 - BEYOND_RIM, axis=0)
 
 
-# Pins are dense if they are this share of each other's neighbours.
+# Pins are dense if a pinned row usually has this share of pinned rows around it.
 DENSE = 0.08
 
-# So many halvings find the size at which dense pins are at rest to a tenth. The map
-# depends little on it.
+# This many bisections find the size at which dense pins are at rest, to within a tenth.
+# The map depends little on it.
 HALVINGS = 5
 
-# One row cannot hold its cluster in place, so a few pins are helped by their
-# neighbours, as long as no more than this share of all rows is held.
+# One pinned row cannot hold its cluster in place. So sparse pins have their neighbours
+# pinned with them, up to this share of all rows.
 MOST_HELD = 0.1
 
-# The shifts that bring rows to their pins are averaged over neighbours so many times.
+# The shifts that bring rows to their pins are averaged over neighbours this many times.
 SMOOTHINGS = 20
 
 
@@ -190,7 +188,10 @@ def around_pins(
     dense = bool(size and np.median(pinned_share(pinned, nearest)[pinned]) >= DENSE)
     if dense:
         usual = math.sqrt(n)
-        places = joined(affinities, nearest, usual * pins, start, settings, rng) / usual
+        places = _start_among_pins(
+            affinities, nearest, usual * pins, start, settings, rng
+        )
+        places /= usual
         optimiser = Optimiser(affinities, settings, rng)
         scale = _resting_scale(optimiser, places, usual)
         places, pins = scale * places, scale * pins
@@ -220,9 +221,9 @@ def _resting_scale(optimiser: Optimiser, places: Floats, usual: float) -> float:
 def _with_changed_rows_moved(
     places: Floats, pinned: Bools, nearest: Ints, stiffness: float
 ) -> Floats:
-    """A row starts among its neighbours, if that strains its links less than its pin.
+    """Move a pinned row among its neighbours, where that lowers its total energy.
 
-    The descent would not find that place, since a spring pulls hardest near its pin.
+    The descent would not get there, since a spring pulls hardest near its pin.
     """
     ranks = 1 / np.arange(1, nearest.shape[1] + 1)
     ranks /= ranks.sum()
@@ -245,15 +246,16 @@ def _with_changed_rows_moved(
 def _brought_to_pins(
     places: Floats, pins: Floats, nearest: Ints
 ) -> tuple[Floats, Floats]:
-    """The map, turned and bent to meet the pins, and the pins with their helpers."""
+    """The map, rotated and warped to meet the pins, and pins for the neighbours too."""
     from scipy.sparse.csgraph import dijkstra
 
     n, own = len(places), np.flatnonzero(~np.isnan(pins[:, 0]))
     middle = pins[own].mean(axis=0)
     places = places - places[own].mean(axis=0)
-    places = middle + turned_towards(places, pins[own] - middle, own)
+    places = middle + places @ best_rotation(places[own], pins[own] - middle)
 
-    # Each row moves as the pin that is nearest by short links, so clusters stay whole.
+    # Each row shifts as the nearest pinned row does. Nearness is along links, with the
+    # long ones made costly, so that clusters stay whole.
     costs = 1 + np.square(places[nearest] - places[:, None]).sum(axis=2)
     paths = as_matrix(nearest.copy(), costs, n)
     sources = dijkstra(paths, False, own, True, min_only=True)[2]

@@ -10,7 +10,7 @@ from lowdim._graph.search.index import Index
 from lowdim._graph.weights import by_rank
 from lowdim._methods.base.by_neighbors import ByNeighbors
 
-# More neighbours than these, or more steps, move a row very little.
+# A new row takes this many steps among this many neighbours. More change little.
 NEIGHBOURS, STEPS = 15, 8
 
 # The spacing around a place is the distance to the third nearest of the neighbours.
@@ -20,10 +20,10 @@ SPACING_RANK = 3
 # are scattered would otherwise land in the void between them.
 WIDEST_SPACING = 2.0
 
-# How far a row steps aside, as a share of the spacing: into the middle of a gap.
+# A row steps away from its closest neighbours by this share of the spacing.
 SIDESTEP = 0.5
 
-# So many rows show the usual spacing.
+# The usual spacing is the median over a sample of this many rows.
 MEASURED_ROWS = 2000
 
 
@@ -62,6 +62,7 @@ def attracted(index: Index, places: Floats, nearest: Ints) -> Attracted:
 
 
 def widest_spacing(places: Floats, nearest: Ints) -> float:
+    """`WIDEST_SPACING` times the usual spacing among neighbours on the map."""
     some = slice(None, None, 1 + len(places) // MEASURED_ROWS)
     offsets = places[nearest[some]] - places[some, None]
     return WIDEST_SPACING * float(np.median(_spacing(np.square(offsets).sum(axis=2))))

@@ -1,6 +1,6 @@
 """Known classes: the links between two of them are weakened, and none is added.
 
-Added links are what would let a map draw clusters from labels that mean nothing.
+With added links, a map could draw clusters from labels that mean nothing.
 """
 
 import math
@@ -10,28 +10,27 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.types import Ints
-from lowdim._methods.sne.affinities import scale_rows
+from lowdim._core.types import Floats, Ints
 
 UNKNOWN = -1
 
 Supervision: TypeAlias = Literal["auto"] | float
 
-# Full trust leaves this share of a link, so that a row whose neighbours are all of
+# Even full trust leaves this share of a link, so that a row whose neighbours are all of
 # other classes still has a place.
 WEAKEST = 1e-3
 
-# So many labelled rows, or half of them, are held out to test the labels.
+# This many labelled rows, but at most half, are held out to test the labels.
 HELD_OUT = 2000
 
 # Agreement counts only beyond this many standard errors, so that luck is not trusted.
 STANDARD_ERRORS = 2.5
 
-# Labels spread along at most so many links.
+# Labels spread along at most this many links.
 LONGEST_WALK = 12
 
 # A row takes a label if its walks meet labels at least this often, as a share of what
-# evenly spread labels would give. A group that nobody labelled so stays unknown.
+# evenly spread labels would give. So a group without labels stays unknown.
 LEAST_REACH = 0.3
 
 # Smaller shares of a row's votes are dropped, so that many classes cost no more.
@@ -83,15 +82,14 @@ def spread_classes(near: csr_array, classes: Ints) -> Ints:
         return classes
     known = np.flatnonzero(classes != UNKNOWN)
     walks, share = near[unknown], len(known) / n
-    scale_rows(walks, 1 / np.maximum(walks.sum(axis=1), 1e-30))
+    _scale_rows(walks, 1 / np.maximum(walks.sum(axis=1), 1e-30))
     labels = np.ones(len(known), np.float32), (np.arange(len(known)), classes[known])
     votes = direct = walks[:, known] @ csr_array(labels)
     onward, length = walks[:, unknown], min(math.ceil(2 / share), LONGEST_WALK)
     for _ in range(length - 1):
         votes = direct + onward @ votes
-        votes.data *= votes.data >= LEAST_VOTE * _for_each_link(
-            votes.sum(axis=1), votes
-        )
+        totals = _for_each_link(votes.sum(axis=1), votes)
+        votes.data *= votes.data >= LEAST_VOTE * totals
         votes.eliminate_zeros()
     reached = votes.sum(axis=1) >= LEAST_REACH * (1 - (1 - share) ** length)
     spread = classes.copy()
@@ -102,7 +100,7 @@ def spread_classes(near: csr_array, classes: Ints) -> Ints:
 def weaken_between_classes(
     kinds: Sequence[csr_array], classes: Ints, trust: float
 ) -> None:
-    """By the factor 1 − trust. Each row's links then get back the sum that they had."""
+    """Multiply those links by 1 − trust, and rescale each row to its former sum."""
     before = sum(links.sum(axis=1) for links in kinds)
     for links in kinds:
         own, theirs = _for_each_link(classes, links), classes[links.indices]
@@ -110,7 +108,11 @@ def weaken_between_classes(
         links.data[between] *= max(1 - trust, WEAKEST)
     after = sum(links.sum(axis=1) for links in kinds)
     for links in kinds:
-        scale_rows(links, before / np.maximum(after, 1e-30))
+        _scale_rows(links, before / np.maximum(after, 1e-30))
+
+
+def _scale_rows(links: csr_array, factors: Floats) -> None:
+    links.data *= _for_each_link(factors.astype(np.float32), links)
 
 
 def _for_each_link(of_rows: np.ndarray, links: csr_array) -> np.ndarray:
