@@ -3,6 +3,7 @@
 import doctest
 import inspect
 import re
+import shutil
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -32,6 +33,8 @@ EXAMPLES = {
 @pytest.fixture(autouse=True)
 def scratch_directory_and_figures(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    Path("docs/examples").mkdir(parents=True)
+    shutil.copy(ROOT / "docs/examples/penguins.csv", "docs/examples")
     plt.switch_backend("agg")
     yield
     plt.close("all")
@@ -44,6 +47,7 @@ def test_docstring(name):
     assert not runner.run(EXAMPLES[name], out=report.append).failed, "".join(report)
 
 
+@pytest.mark.filterwarnings("ignore:These columns of X only identify")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page):
     text, namespace = page.read_text("utf-8"), {}
