@@ -16,7 +16,7 @@ import numpy as np
 import workloads
 from contest import enter, print_header, print_row, timing, verdict
 from measure import once
-from scipy.sparse import triu
+from scipy.sparse import csr_array, csr_matrix, triu
 from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
 import lowdim
@@ -50,6 +50,7 @@ def umap_plscan(X):
 def scanpy_leiden(X):
     import scanpy as sc
 
+    csr_array.getnnz = csr_matrix.getnnz  # scanpy asks this of pynndescent's output.
     cells = sc.AnnData(X)
     sc.pp.neighbors(cells, use_rep="X")
     sc.tl.leiden(cells, flavor="igraph", n_iterations=2)

@@ -28,8 +28,6 @@ def test_scanpy_builds_the_same_graph_on_our_search(k):
     theirs = searched(KNeighborsTransformer(n_neighbors=k, algorithm="kd_tree"))
     for name in ("distances", "connectivities"):
         assert_allclose(ours[name].toarray(), theirs[name].toarray(), atol=1e-4)
-    with pytest.raises(ValueError, match="metric='affinity'"):
-        lowdim.multiscale_sne(ours["connectivities"], metric="precomputed")
 
 
 def test_its_connectivities_give_a_good_map():

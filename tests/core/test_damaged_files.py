@@ -68,7 +68,8 @@ def damage_array(array, rng):
     spiked, numbers = array.copy(), array.dtype.kind in "if"
     if numbers and array.size:
         spikes = [-1, 0, 10**6] + [np.nan, 1e30, 1e-30] * (array.dtype.kind == "f")
-        spiked.flat[rng.integers(array.size)] = pick(rng, spikes)
+        with np.errstate(over="ignore"):  # In float16.
+            spiked.flat[rng.integers(array.size)] = pick(rng, spikes)
     reshaped = [array[:0], array[:-1], array[..., :-1], array[..., :0], array.T]
     reshaped += [array[::-1], array[None], np.concatenate([array, array])]
     changed = [spiked] * 4 + [np.zeros_like(array)]

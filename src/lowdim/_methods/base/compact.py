@@ -172,7 +172,8 @@ class AmongMeans(Placer):
         return inverse_between(self.places, self._index.space.anchors)
 
     def _is_consistent(self) -> bool:
-        return len(self.places) > 0 and issparse(self.means) == self.metric.is_sparse
+        alike = issparse(self.means) == self.metric.is_sparse
+        return alike and self.places.size > 0 and self._index.space._is_consistent()
 
 
 def _cut(places: Floats, m: int, rng: np.random.Generator) -> Ints:

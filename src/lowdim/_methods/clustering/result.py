@@ -152,3 +152,11 @@ class Clustering(Saveable):
 
     def _why_rows_are_needed(self) -> str:
         return "the training rows vote on new ones. Share its labels alone"
+
+    def _is_consistent(self) -> bool:
+        labellings = self.labels, self.islands, *self._levels.T
+        counts_up = all(
+            np.array_equal(found := np.unique(each), range(len(found)))
+            for each in labellings
+        )
+        return counts_up and len(self) > 0 and self._placer.shape[1] == 3
