@@ -1,4 +1,4 @@
-"""The interactive page at 200,000 rows, in headless Chromium, and `describe` of words.
+"""The page at 200,000 rows, in headless Chromium, and reading the map of the glosses.
 
 python benchmarks/page.py
 """
@@ -7,11 +7,10 @@ import shutil
 import tempfile
 import time
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
+import workloads
 from playwright.sync_api import sync_playwright
-from scipy.sparse import csr_array
 
 import lowdim
 
@@ -21,7 +20,12 @@ TARGETS = {
     "Drawn, s": 5,
     "A click, s": 0.2,
     "A lasso of 20,000 rows, s": 1,
-    "`describe` of words, besides the search, s": 1,
+    "Glosses: `quality`, as a share of the map's time": 1,
+    "Glosses: `describe` of the texts, s": 1,
+    "Glosses: `describe` of their words, s": 1,
+    "Glosses: page with texts and groups, s": 7,
+    "Glosses: its file, MB": 20,
+    "Glosses: names follow a zoom, s": 0.2,
 }
 
 # From the release of the button until the answer is on the screen.
@@ -31,6 +35,18 @@ STOPWATCH = """() => {
       await explorer.drawn();
       resolve((performance.now() - event.timeStamp) / 1000);
     });
+  }, { once: true, capture: true }));
+}"""
+
+# From a turn of the wheel until the frame after the names have moved.
+NAMES_STOPWATCH = """() => {
+  window.answered = new Promise((resolve) => addEventListener("wheel", (event) => {
+    const observer = new MutationObserver(() => {
+      observer.disconnect();
+      requestAnimationFrame(() => resolve((performance.now() - event.timeStamp) / 1e3));
+    });
+    const changes = { subtree: true, childList: true, attributes: true };
+    observer.observe(document.querySelector(".names"), changes);
   }, { once: true, capture: true }));
 }"""
 
@@ -94,18 +110,38 @@ def use(browser, path):
     return drawn, max(clicks), lasso
 
 
-def describe_words(n=20_000, d=50_000, length=100, groups=20):
-    """Documents of Zipf-distributed words, a third of them from their group's own."""
-    rng = np.random.default_rng(0)
-    group = rng.integers(groups, size=n)
-    words = np.exp(rng.uniform(0, np.log(d), (n, length))).astype(int) - 1
-    words[:, ::3] = (words[:, ::3] + group[:, None] * (d // groups)) % d
-    starts = np.arange(n + 1) * length
-    X = csr_array((np.ones(words.size), words.ravel(), starts), (n, d))
-    X.sum_duplicates()
-    found = lowdim.neighbors(X, 15, metric="cosine")
-    with mock.patch("lowdim._assess.describe.neighbors", return_value=found):
-        return seconds(lambda: lowdim.describe(X, group, metric="cosine"))
+def read_glosses(browser, path):
+    """What is done with the map of the glosses, once it and its groups are made."""
+    X, texts, words = (
+        workloads.glosses(),
+        workloads.gloss_texts(),
+        workloads.gloss_words(),
+    )
+    start = time.perf_counter()
+    near = lowdim.neighbors(X, 24, metric="cosine")
+    fit = lowdim.multiscale_sne(X, neighbors=near)
+    mapping = time.perf_counter() - start
+    groups = lowdim.cluster(X, neighbors=near)
+    figures = [
+        seconds(lambda: lowdim.quality(X, fit)) / mapping,
+        seconds(lambda: lowdim.describe(texts, groups)),
+        seconds(lambda: lowdim.describe(words, groups, metric="cosine")),
+        seconds(
+            lambda: lowdim.explore(fit, X, features=texts, groups=groups).save(path)
+        ),
+        path.stat().st_size / 1e6,
+    ]
+    tab = browser.new_page(viewport={"width": 1366, "height": 768})
+    tab.goto(path.as_uri())
+    tab.wait_for_selector("body[aria-busy=false]")
+    tab.mouse.move(500, 400)
+    delays = []
+    for _ in range(6):
+        tab.evaluate(NAMES_STOPWATCH)
+        tab.mouse.wheel(0, -200)
+        delays.append(tab.evaluate("answered"))
+        tab.evaluate("explorer.drawn()")
+    return *figures, max(delays)
 
 
 def main():
@@ -114,7 +150,7 @@ def main():
         figures = [write(path), path.stat().st_size / 1e6]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         figures += use(browser, path)
-    figures.append(describe_words())
+        figures += read_glosses(browser, path)
     print("| What | Measured | Target | Verdict |\n|---|---|---|---|")
     for (name, target), figure in zip(TARGETS.items(), figures, strict=True):
         verdict = "met" if figure <= target else "**missed**"

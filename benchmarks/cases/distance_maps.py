@@ -60,8 +60,8 @@ def isomap_case(name, data, target):
 
 
 QUALITY = Case(
-    name="quality, 4,500 of MNIST",
-    data=lambda: mapped(workloads.some("MNIST", 4500)),
+    name="quality, 4,000 of MNIST",
+    data=lambda: mapped(workloads.some("MNIST", 4000)),
     ours=lambda data: lowdim.quality(*data).trustworthiness(10),
     peer=sklearn_trustworthiness,
     peer_name="scikit-learn",

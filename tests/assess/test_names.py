@@ -134,3 +134,8 @@ def test_a_serial_number_names_no_group():
     table = pd.DataFrame({"id": np.arange(90), "size": 3 * groups + cloud(90, 1)[:, 0]})
     names = lowdim.describe(table, groups).names
     assert (names[0], names[2]) == ("low size", "high size")
+
+
+def test_a_metric_of_columns_is_refused_for_texts():
+    with pytest.raises(ValueError, match="only prose"):
+        lowdim.describe(["red wine", "green tea"] * 2, [0, 1] * 2, metric="mixed")

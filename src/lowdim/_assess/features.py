@@ -63,6 +63,11 @@ class FeatureTable:
     def measurable(self, X: Data, metric: Metric | None) -> tuple[Data, Metric]:
         """The rows between which to measure distances, and a metric that suits them."""
         takes_labels = metric is not None and takes_any_column(straight(metric))
+        if self.table is None and takes_labels:
+            raise ValueError(
+                f"X holds only prose, and metric={metric!r} compares columns. Leave "
+                "metric out, to compare the texts by their words."
+            )
         if self.table is None or (self.texts and not takes_labels):
             return self.words.weighted(), metric or "cosine"
         if metric is not None:
