@@ -196,7 +196,7 @@ def test_impossible_requests_are_refused(options, message):
 def test_neighbours_neighbours_reach_the_recall_on_any_workers(
     early, monkeypatch, metric
 ):
-    monkeypatch.setattr(tuning, "PASS_PAIRS", -1)
+    monkeypatch.setattr(tuning, "PASS_NANOSECONDS", -1)
     X = sheets(6000, 64, dimension=12)
     X = X > 0 if metric == "jaccard" else X
     nn, again = (lowdim.neighbors(X, 10, metric=metric, workers=n) for n in (1, 3))

@@ -15,8 +15,9 @@ from lowdim._data.spaces.precomputed import MatrixSpace
 from lowdim._data.spaces.space import Space
 from lowdim._kernels.distances import pairwise
 
-# Distances within this share of each other are tied, so that rounding picks no link:
-# those that were measured in float64, and those that may have been in float32.
+# Distances within this share of each other are tied, so that rounding decides nothing:
+# those that were measured in float64, and those that may have been in float32. Only the
+# order within a list is finer (ranking.pxd), since it must keep true distances sorted.
 TIED_IN_DOUBLE = 1e-9
 TIED_IN_SINGLE = 2e-6
 

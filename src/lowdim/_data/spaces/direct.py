@@ -22,7 +22,7 @@ from lowdim._data.table import Table
 from lowdim._kernels.algebra import matrices
 from lowdim._kernels.distances import columnwise, pairwise
 
-# Codes repeat among so many rows, and measurements do not.
+# So many rows show whether a column's values repeat, as codes do.
 REVIEWED_ROWS = 200
 
 
@@ -32,7 +32,7 @@ class Direct(Formula):
     hollow: ClassVar[bool] = True
 
     def cost(self, d: int) -> float:
-        """Of one pair."""
+        """The nanoseconds for one pair of rows."""
         return 5 + d / 10
 
     def as_compared(self, rows: Floats) -> Floats:

@@ -26,7 +26,7 @@ ORDERS = {
     pairwise.ROOTS: 0.5,
 }
 
-# Fewer rows than this show too little of a table to doubt its metric.
+# A table of fewer rows gets no warning that its metric may not suit it.
 TELLING_ROWS = 10
 
 
@@ -34,7 +34,7 @@ TELLING_ROWS = 10
 class Formula:
     # Whether NaN is a missing cell, and not a fault.
     skips_missing: ClassVar[bool] = False
-    # Whether `review` doubts single rows, and so applies to new ones too.
+    # Whether `review` judges each row alone, and so applies to new rows too.
     reviews_each_row: ClassVar[bool] = False
     # Whether a row's own mean is subtracted, which a sparse `lift` must leave undone.
     centres_rows: ClassVar[bool] = False
@@ -61,7 +61,7 @@ class Formula:
         """Raise ValueError for rows on which the metric is undefined."""
 
     def review(self, table: Table) -> None:
-        """Warn of rows in memory on which the metric is defined, but says nothing."""
+        """Warn of rows in memory on which the metric is defined, but uninformative."""
 
     def lift(self, rows: Any) -> Any:
         """The rows, reduced to what the metric sees of them."""

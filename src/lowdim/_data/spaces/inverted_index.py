@@ -14,7 +14,8 @@ from lowdim._kernels.distances import inverted
 # A column that this share of the rows have is quicker as a dense one.
 COMMON = 1 / 8
 
-# An index of this many columns takes a millisecond to make, even if none is used.
+# Up to this many columns, an array with an entry for each is cheap, even if most are
+# empty. Beyond it, the index renumbers the columns that are used.
 ALWAYS_LISTED = 2**17
 
 # Under these, a distance follows from the columns that two rows share.

@@ -130,7 +130,7 @@ class MissingSpace(VectorSpace):
             self._settle_empty_pairs(rows, out[:, :m])
 
     def _settle_empty_pairs(self, rows: Floats, distances: Floats) -> None:
-        """Rows that share only absences are equal. Those that share nothing are not."""
+        """A pair with only absences in common gets 0, and one with no column −1."""
         empty = np.isnan(distances)
         own, others = (
             known_cells(x, self._counted).astype(np.float32, "C")

@@ -17,7 +17,7 @@ from lowdim._data.spaces.keys import Keys, first_equal, first_of_each, number_ke
 from lowdim._data.spaces.space import Space
 from lowdim._data.table import Table
 
-# Among more distances than this, a sparse row that lacks just one has left out a 0.
+# In a wider sparse row, a single absent distance is taken for a 0 that was not stored.
 MANY_COLUMNS = 20
 
 # A row's fingerprint is the mean of about so many of its distances.

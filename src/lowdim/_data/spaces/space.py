@@ -11,7 +11,6 @@ from lowdim._core.records import Record, record
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Data, Floats, Ints, Precision
 from lowdim._data.spaces.keys import Keys
-from lowdim._data.spaces.keys import first_equal as first_equal
 from lowdim._data.table import Table
 
 if TYPE_CHECKING:

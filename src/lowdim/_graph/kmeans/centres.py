@@ -1,8 +1,8 @@
 """What the centre of a cell is, under each kind of metric.
 
 Seeding and the online rules need coordinates in which rows can be averaged. Each
-kind of metric supplies those, and then its own `step` has the last word, so that
-the prototypes lower that metric's own error.
+kind of metric supplies those. Its own `step` then finishes the fit, so that the
+prototypes lower that metric's own error.
 """
 
 import functools
@@ -36,13 +36,14 @@ from lowdim._graph.linking import space_of
 from lowdim._graph.search.exact import exact_search
 from lowdim._kernels.distances import pairwise
 
-# How many rows seed a fit, give medians or a whitening, form a graph, and can be
-# medoids.
+# The sample on which k-means is seeded.
 SEED_ROWS = 4096
+# The sample from which medians or a whitening are estimated.
 STATISTIC_ROWS = 65_536
+# The sample that forms the graph of a curvilinear metric.
 GRAPH_ROWS = 10_000
-MEDOID_ROWS = 4096
-CALLABLE_MEDOID_ROWS = 1024
+# The candidates for medoids. They are fewer under a callable metric, which is slow.
+MEDOID_ROWS, CALLABLE_MEDOID_ROWS = 4096, 1024
 
 # Medoids are only seeded in coordinates, so a rough classical scaling is enough.
 N_LANDMARKS, N_AXES = 100, 16
@@ -96,7 +97,7 @@ class Centres:
     """
 
     points: Floats
-    # A point amid them, with no missing value.
+    # A central point, with no missing value.
     origin: Floats
     means: Means
     # Whether `step` is that of `means`, which lowers the squared distances.
@@ -304,9 +305,9 @@ class Medoids(Centres):
         return self._space.twins() == np.arange(len(self._space))
 
     def _distinct(self, totals: Floats) -> Ints:
-        """The cheapest rows, with none taken twice while there are others.
+        """Assign distinct rows to the prototypes, at the least total distance.
 
-        Prototypes on one row would share all later steps, and one would stay empty.
+        Two prototypes on one row would never part, and one's cell would stay empty.
         """
         from scipy.optimize import linear_sum_assignment
 

@@ -124,7 +124,7 @@ class Means:
             squares = float(np.einsum("ij,ij", distances, distances))
             return Sums(squares, offset_sums(block, labels, prototypes), counts)
 
-        # Each block makes m sums, so it needs several rows for each to be worth them.
+        # Each block allocates and merges m sums, so it should hold several rows a cell.
         return table.reduce(
             summarize,
             Sums.merged,

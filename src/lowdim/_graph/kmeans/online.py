@@ -16,7 +16,7 @@ ROWS_A_PROTOTYPE = 100
 
 
 class Schedule(NamedTuple):
-    """A geometric fall. With `linger` above 1, more of the time is near the last."""
+    """A geometric decay. With `linger` above 1, it spends longer near the end."""
 
     first: float
     last: float

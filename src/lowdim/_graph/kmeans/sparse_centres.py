@@ -19,7 +19,7 @@ from lowdim._kernels.distances import pairwise
 
 
 class SparsePoints:
-    """Stands in for an array of points, of which only those asked for are dense."""
+    """Sparse rows that act as an array of points. Indexing gives dense rows."""
 
     dtype = np.dtype(np.float64)
 
@@ -91,7 +91,7 @@ def _set_median(rows: csr_array, members: csr_array, out: Floats, unit: int) -> 
     own, weights = rows[members.indices[entries]], members.data[entries]
     if not len(weights):
         return
-    # A median is 0 unless half the weight is on other values, as in few columns it is.
+    # A column's median is 0 unless half the weight is on its stored entries.
     half = weights.sum() / 2
     filled = np.bincount(own.indices, weights.repeat(np.diff(own.indptr)), own.shape[1])
     live = np.flatnonzero(filled >= half * (1 - 1e-9))

@@ -17,7 +17,7 @@ from lowdim._graph.search.shortlists import Centres
 from lowdim._kernels.distances import pairwise
 from lowdim._kernels.search import cells, competition, shortlists
 
-# A guess that needs more of its neighbours measured is no better than a full search.
+# A hint is checked against at most so many prototypes, or else a full search is made.
 MOST_HINTED = 64
 
 # Prototypes with this many entries in all are first searched on bytes, and the nearest
@@ -41,7 +41,7 @@ class Winners:
         self._centre, self._panels, _ = lay_out(prototypes, no_axes, scale)
 
     def expect_hints(self) -> None:
-        """List each prototype's neighbours, as far as they beat a full search."""
+        """List each prototype's nearest others, against which a hint is checked."""
         m, d = self.prototypes.shape
         k = min(m, MOST_HINTED, int(self.cost / (4 + d / 8)))
         with np.errstate(over="ignore"):  # Then no hint is taken.

@@ -37,15 +37,14 @@ LLOYD_STEPS, SAMPLED_A_CELL = 3, 24
 # A cell with under this share of the mean size is not worth a visit, and is dropped.
 SMALLEST_CELL = 0.15
 
-# One cell alone gives a row at its border too wide a radius.
+# A row always visits two cells, since one gives a row at its border too wide a radius.
 FIRST_VISITS = 2
-# In radii, what an exact search allows: a little over 2, for rounding.
+# The reach of an exact search: 2 radii by the triangle inequality, plus rounding.
 FULL_REACH = 2.001
 # A metric may break the triangle inequality. This reach takes in every cell anyway.
 ANY_REACH = 1e6
 
-# A cell holds about twice a list and this many more, or else it is seldom filled by
-# the first visits.
+# The mean cell holds at least 2k plus this many rows, so the first visits fill a list.
 SPARE_MEMBERS = 32
 
 # Enough rows to share their visits, and few enough for their lists to stay in cache.
@@ -88,7 +87,7 @@ class CellIndex(Index):
         return self._cache.get("sample")
 
     def tuned(self, sample: Sample | None = None, **changes: Any) -> Self:
-        """With another effort, and the same caches."""
+        """A copy with other settings, which shares this index's caches."""
         index = dataclasses.replace(self, **changes)
         index._cache.update(self._cache, sample=sample or self.sample)
         return index

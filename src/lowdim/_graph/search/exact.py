@@ -24,7 +24,7 @@ TREE_ORDERS = {
     pairwise.MANHATTAN: 1,
     pairwise.CHEBYSHEV: np.inf,
 }
-# Within these limits it beats the kernel.
+# Within these limits the tree beats measuring all pairs.
 TREE_MAX_COLUMNS = 5
 TREE_MIN_ROWS = 1500
 # The tree lists up to this many rows that tie with the k-th. A grid has fewer.
@@ -34,10 +34,10 @@ TREE_MOST_TIES = 512
 SCREEN_MAX_COLUMNS = 10_000
 # With fewer rows than this for each neighbour, ranking costs what screening saves.
 SCREEN_MIN_ROWS = 20
-# So many more are shortlisted, so that the last is seldom within rounding of the k-th.
+# Spare places in a shortlist, so that its last is seldom within rounding of the k-th.
 SCREEN_SPARE = 3
 
-# The postings take rows in tiles of about this many, so fewer would gain nothing.
+# Among fewer rows, the postings save less time than they take to build.
 POSTINGS_MIN_ROWS = 2000
 # Sparse rows often tie, so their shortlists are tried at these multiples of k + 1.
 POSTINGS_SURPLUSES = (1.25, 8)

@@ -31,7 +31,7 @@ from lowdim._kernels.distances import pairwise
 
 # A shortlist has so many places to spare, for rows that tie with the k-th.
 SPARE = 3
-# One that fails its check is made again, this many times longer.
+# A shortlist that fails its check is made again, this many times longer.
 GROWTH = 4
 # Keeping a longer list sorted costs more than measuring all pairs.
 LONGEST_LIST = 512
@@ -52,7 +52,7 @@ MOST_PASSES = 3
 
 
 class Queries(NamedTuple):
-    """Rows whose neighbours are sought. Their points are not copied, but `at` these."""
+    """Rows whose neighbours are sought. Row i is points[at[i]], to avoid a copy."""
 
     points: Floats
     at: Ints
@@ -201,7 +201,7 @@ class NormCells(CellIndex):
         return distances, indices
 
     def _attempts(self, k: int) -> list[tuple[bool, int]]:
-        """For each in turn, whether it is on the points, and how long its lists are."""
+        """For each attempt, whether it is without bytes, and its lists' length."""
         first, on_points = self._length(k), self.origin is None
         attempts = [(on_points, first), (on_points, GROWTH * first)]
         if self._is_blurred and not self.space.is_sparse:
@@ -323,5 +323,5 @@ class NormCells(CellIndex):
 
 
 def n_links(k: int) -> int:
-    """Through how many of its nearest a row seeks k. It meets about 4 · n_links²."""
-    return round(3 * math.sqrt(k + 1))
+    """How many of a row's nearest a pass follows. It meets up to 4 · n_links² rows."""
+    return round(2.5 * math.sqrt(k + 1))

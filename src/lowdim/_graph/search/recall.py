@@ -9,7 +9,7 @@ from lowdim._core.types import Floats, Ints
 from lowdim._graph.search.index import Index
 from lowdim._graph.ties import TIED_IN_SINGLE
 
-# Half of these rows give the recall with a standard error of about 0.005.
+# Each half of this sample gives the recall with a standard error of about 0.005.
 SAMPLE_ROWS = 768
 
 

@@ -34,28 +34,31 @@ EXACT_SEARCH_ROWS = 10_000
 WORTH_CELLS = 4e7
 # With fewer cells, the first visits alone measure most of the rows.
 FEWEST_CELLS = 5
-# What a row's visits add in Python, under a metric that the kernel cannot score.
+# Python's overhead for one row's visits, under a metric that the kernel cannot score.
 VISIT_NANOSECONDS = 30_000
 
-# Shortlists on bytes are tried at these multiples of k, on so many rows. One is long
-# enough if no more than this share of the rows need a longer.
-SURPLUSES, CHECKED_ROWS, MOST_FAILED = (1.0, 1.5, 2.5, 4.0), 128, 0.1
+# Shortlists on bytes are tried at these multiples of k.
+SURPLUSES = (1.0, 1.5, 2.5, 4.0)
+# A length is enough if at most 10% of 128 sampled rows need a longer list.
+CHECKED_ROWS, MOST_FAILED = 128, 0.1
 
-# The misses that are allowed start at this share of those that the recall permits, and
-# shrink by it, down to the fewest that a sample can show.
+# Tuning first aims at 0.8 of the misses that the recall permits, and tightens by that
+# factor after each failure. It gives up once the sample would show under 3 misses.
 TIGHTENING, FEWEST_MISSES = 0.8, 3
 
+# A row then visits little more than its first cells.
 LEAST_REACH = 0.01
 
-# Where most rows need only a short reach, a rare group of another shape may need more.
-# So the first of these is taken that costs at most this many times as much.
+# A rare group of another shape may need a longer reach than the sample shows. So the
+# longest of these is taken that adds at most 10% to the cost.
 SAFER_REACHES, SAFETY_COST = (1.0, 0.8, 0.6, 0.4, 0.3, 0.2), 1.1
-# For the same reason, a row may make this many times the visits of nine rows in ten.
+# A row's visits are capped at this multiple of the sample's 90th percentile.
 SPARE_VISITS = 2
 
-# A pass over neighbours' neighbours divides the misses by about this. For each
-# neighbour that is wanted, it takes as long as so many members of the visited cells.
-PASS_GAIN, PASS_PAIRS = 5, 200
+# A pass over neighbours' neighbours divides the misses by about this.
+PASS_GAIN = 3.3
+# The passes cost a row about this much for each neighbour that is wanted.
+PASS_NANOSECONDS = 150
 
 Cells = TypeVar("Cells", bound=CellIndex)
 
@@ -103,8 +106,7 @@ def _tuned_on_points(
     if (tuned := tuner.sufficient()) is None:
         return exact
     start = tuner.missing(PASS_GAIN * TIGHTENING * (1 - recall))
-    saved_pairs = (tuned.visited - start.visited) * len(points.space)
-    if saved_pairs > PASS_PAIRS * (k + 1):
+    if tuned.cost - start.cost > PASS_NANOSECONDS * (k + 1):
         return tuned.tuned(first_reach=start.reach)
     return tuned
 

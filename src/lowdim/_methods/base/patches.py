@@ -6,8 +6,6 @@ to k neighbours. Its slope is then kept as a mix of those offsets, so that nothi
 number for each anchor and column.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,9 +16,10 @@ from lowdim._core.numerics.lists import as_matrix
 from lowdim._core.numerics.norms import smallest
 from lowdim._core.threads import each, one_by_one, spans
 from lowdim._core.types import Floats, Ints
+from lowdim._data.spaces.inverted_index import InvertedIndex
 from lowdim._data.spaces.space import Space
-from lowdim._data.spaces.sparse_space import SparseSpace, sparse_space
-from lowdim._data.sparse import dense
+from lowdim._data.spaces.sparse_space import SparseSpace
+from lowdim._data.sparse import dense, without_zeros
 from lowdim._data.table import Table
 from lowdim._graph.search.index import Index, without_self
 from lowdim._kernels.distances import pairwise
@@ -64,7 +63,7 @@ def fit_patches(space: Space, targets: Floats) -> Patches:
     weights, stretches = _weigh_neighbours(distances, spreads)
 
     def fit(own: slice) -> None:
-        U, V = (_offsets(x, own, neighbours, weights) for x in (sources, targets))
+        U, V = (x[neighbours[own]] - x[own, None] for x in (sources, targets))
         slopes[own] = _fit_slopes(U, V, weights[own], d, width)
 
     each(fit, spans(m, 3000 + 10 * distances.shape[1] * (d + width)), "interpolation")
@@ -95,14 +94,11 @@ def _weigh_neighbours(distances: Floats, spreads: Floats) -> tuple[Floats, Float
 
 
 def _fit_slopes(U: Floats, V: Floats, weights: Floats, d: int, width: int) -> Floats:
-    """From the weighted offsets of sources of d columns, and targets of `width`."""
+    """From the offsets U of sources of d columns, to those V of targets of `width`."""
+    U, V = U * weights[..., None], V * weights[..., None]
     S = _regress(U, V) if d <= width else _regress_in_tangent(U, V)
     spare = np.count_nonzero(weights, axis=1) / min(d, width) - 1
     return S * _credence(U @ S.mT, V, spare)[:, None, None]
-
-
-def _offsets(points: Floats, own: slice, neighbours: Ints, weights: Floats) -> Floats:
-    return (points[neighbours[own]] - points[own, None]) * weights[own, :, None]
 
 
 def _regress(U: Floats, V: Floats) -> Floats:
@@ -175,18 +171,12 @@ class ToWide(NamedTuple):
 
 
 def patches_from_wide(space: Space, places: Floats) -> FromWide:
-    sizes, chart = (space.shape[1], places.shape[1]), space.own_chart()
+    sizes = space.shape[1], places.shape[1]
     distances, neighbours = _neighbours_of(space, min(sizes))
-    if space.is_sparse:
-        products = _products(partial(_among_sparse, space), neighbours)
-    else:
-        products = _products(partial(_among_dense, chart), neighbours)
-    U, basis, squares = _spans(products)
+    U, basis, squares = _spans(_products(space.own_chart(), neighbours))
     V = places[neighbours] - places[:, None]
     weights, stretches = _weigh_neighbours(distances, np.linalg.norm(V, axis=2))
-    slopes = _fit_slopes(
-        U * weights[..., None], V * weights[..., None], weights, *sizes
-    )
+    slopes = _fit_slopes(U, V, weights, *sizes)
     return FromWide(space, places, neighbours, squares, slopes @ basis, stretches)
 
 
@@ -194,26 +184,16 @@ def patches_to_wide(space: Space, rows: Floats | csr_array) -> ToWide:
     points = space.own_chart()
     sizes = points.shape[1], rows.shape[1]
     distances, neighbours = _neighbours_of(space, min(sizes))
-    if issparse(rows):
-        targets = sparse_space(rows, "euclidean", Table(rows))
-        products = _products(partial(_among_sparse, targets), neighbours)
-        products *= targets.scale**2
-    else:
-        products = _products(partial(_among_dense, rows), neighbours)
-    V, basis, squares = _spans(products)
+    V, basis, squares = _spans(_products(rows, neighbours))
     U = points[neighbours] - points[:, None]
     weights, stretches = _weigh_neighbours(distances, np.sqrt(squares))
-    slopes = _fit_slopes(
-        U * weights[..., None], V * weights[..., None], weights, *sizes
-    )
+    slopes = _fit_slopes(U, V, weights, *sizes)
     return ToWide(space, rows, points, neighbours, basis.mT @ slopes, stretches)
 
 
-def _products(measure: Callable[[Ints], Floats], neighbours: Ints) -> Floats:
-    """(m, k, k): the products of the offsets from each anchor to its neighbours.
-
-    `measure` gives the squared distances among some of the anchors.
-    """
+def _products(rows: Floats | csr_array, neighbours: Ints) -> Floats:
+    """(m, k, k): the products of the offsets from each row to its neighbours."""
+    measure = _among_sparse if issparse(rows) else _among_dense
     m, k = neighbours.shape
     groups = np.column_stack([np.arange(m), neighbours])
     among = np.empty((m, k + 1, k + 1))
@@ -221,7 +201,7 @@ def _products(measure: Callable[[Ints], Floats], neighbours: Ints) -> Floats:
     def fill(own: slice) -> None:
         members, at = np.unique(groups[own], return_inverse=True)
         at = at.reshape(-1, k + 1)
-        among[own] = measure(members)[at[:, :, None], at[:, None]]
+        among[own] = measure(rows, members)[at[:, :, None], at[:, None]]
 
     one_by_one(
         fill, spans(m, np.inf, m if m <= FEW_ANCHORS else GROUP), "interpolation"
@@ -239,11 +219,11 @@ def _chart_squares(space: Space, rows: Any, chosen: Ints) -> Floats:
     return out
 
 
-def _among_sparse(space: Space, members: Ints) -> Floats:
-    few, everyone = space.subset(members), np.arange(len(members))[None]
-    return Table(few.vectors).map(
-        lambda rows: _chart_squares(few, rows, everyone), cost=few.cost, least=96
-    )
+def _among_sparse(rows: Any, members: Ints) -> Floats:
+    """The squared distances among these rows."""
+    few = without_zeros(rows[members].astype(np.float64))
+    index, m = InvertedIndex(few, 2), len(members)
+    return Table(few).map(lambda some: index.between(some, m), cost=5 * m, least=96)
 
 
 def _among_dense(rows: Floats, members: Ints) -> Floats:

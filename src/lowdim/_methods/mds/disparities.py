@@ -5,18 +5,16 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from lowdim._core.types import Floats, Ints
+from lowdim._graph.ties import TIED_IN_DOUBLE
 from lowdim._kernels.mds import monotone
 
 Ties: TypeAlias = Literal["primary", "secondary"]
 TIES = ("primary", "secondary")
 
-# Dissimilarities within this share of each other differ by rounding alone.
-TIED = 1e-12
-
 
 def tie_ends(ascending: Floats) -> Ints:
     """The position after each run of tied values."""
-    apart = ascending[:-1] < ascending[1:] * (1 - TIED)
+    apart = ascending[:-1] < ascending[1:] * (1 - TIED_IN_DOUBLE)
     return np.flatnonzero(np.append(apart, True)) + 1
 
 

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from lowdim._core.machine import require_memory
 from lowdim._core.threads import each
 from lowdim._core.types import Floats, Ints
+from lowdim._graph.ties import TIED_IN_DOUBLE
 from lowdim._kernels.mds import monotone
-from lowdim._methods.mds.disparities import TIED, Ties, pools_of, tie_ends
+from lowdim._methods.mds.disparities import Ties, pools_of, tie_ends
 from lowdim._methods.mds.pairs import Misfit, Pairs, equal_bands
 
 # The pairs are sorted in blocks that stay in cache.
@@ -176,4 +177,4 @@ def _quantiles(ascending: Floats, n_parts: int) -> Floats:
 
 def _just_above(values: Floats) -> Floats:
     """Cuts that leave whatever is tied with one of the values on the same side."""
-    return np.unique(np.nextafter(values * (1 + 8 * TIED), np.inf))
+    return np.unique(np.nextafter(values * (1 + 8 * TIED_IN_DOUBLE), np.inf))

@@ -68,7 +68,7 @@ class Planes:
         return lay_out(self.means, self.axes, self.scale)
 
 
-# How many times random planes are turned, before the rows may change cells.
+# Steps of subspace iteration from random planes, before the rows may change cells.
 FIRST_TURNS = 2
 
 

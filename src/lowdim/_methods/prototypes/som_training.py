@@ -18,11 +18,12 @@ from lowdim._methods.prototypes.som_grid import Grid, Neighbourhood
 
 # A squared distance from products must be this many times their rounding error.
 CLEARANCE = 1e4
+# The Gram matrix of more rows would take too much memory.
 MOST_ROWS = 4096
 
 
 def dual_form(centres: Centres, start: Floats, epochs: int) -> "DualUnits | None":
-    """None unless they are quicker than `Means.step`, and can stand in for it."""
+    """`DualUnits`, if they are quicker than `Means.step` and give the same map."""
     means, (n, d) = centres.means, centres.points.shape
     pays = n <= min(d / 2, 2 * len(start) * epochs, MOST_ROWS)
     plain = means.norm == pairwise.EUCLIDEAN and means.radius is None
@@ -36,7 +37,10 @@ def dual_form(centres: Centres, start: Floats, epochs: int) -> "DualUnits | None
 
 
 class DualUnits:
-    """A unit stays at its start, with no weights, until some row pulls on it."""
+    """The batch rule on the rows' Gram matrix, for far fewer rows than columns.
+
+    Each unit is a weighted mean of rows, or stays at its start until a row pulls on it.
+    """
 
     def __init__(self, centres: Centres, start: Floats) -> None:
         self._centres, self._start = centres, start
