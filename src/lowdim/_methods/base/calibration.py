@@ -158,8 +158,8 @@ def _bias_of_axes(
     rows, which have these `shares` of the weight.
     """
     n, d = 1 / float(shares @ shares), scorer.flat.shape[1]
-    # Beyond this many rows, the covariance of a sample is accurate enough.
-    some = slice(None, None, len(places) // 20_000 + 1)
+    # The bias fades as rows outnumber columns, so a sample's covariance will do.
+    some = slice(None, None, len(places) // min(max(10 * d, 2000), 20_000) + 1)
     shares = shares[some] / shares[some].sum()
     centre = shares @ places[some]
     offsets = (places[some] - centre) * np.sqrt(shares)[:, None]
