@@ -5,6 +5,7 @@ import os
 import numpy as np
 import workloads
 from case import Case, same
+from embeddings import brisc_cells
 
 import lowdim
 
@@ -145,13 +146,7 @@ def randomized_svd(X):
 
 def brisc_pca(X):
     """It always standardises the genes."""
-    import polars as pl
-    from brisc import SingleCell
-
-    cells, genes = (pl.DataFrame({"name": np.arange(n).astype(str)}) for n in X.shape)
-    flags = {"QCed": True, "normalized": True}
-    data = SingleCell(X=X, obs=cells, var=genes, uns=flags)
-    return data.pca(QC_column=None, hvg_column=None, num_PCs=50).obsm["pca"]
+    return brisc_cells(X).pca(hvg_column=None, num_PCs=50).obsm["pca"]
 
 
 def scranpy_pca(X):
