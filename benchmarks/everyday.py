@@ -145,7 +145,7 @@ METRICS = {
     "glosses": "cosine",
     "words": "cosine",
     "counts": "euclidean",
-    "mixed": "gower",
+    "mixed": "mixed",
 }
 
 
@@ -161,9 +161,12 @@ def nonlinear_calls():
     yield Call("glosses", "multiscale_sne", {"p": 5, "metric": "cosine"})
     for p in (2, 50):
         yield Call("glosses", "kernel_pca", {"p": p})
+    for name in ("sammon", "multiscale_sne", "neighbors"):
+        yield Call("mixed", name, {"metric": "gower"})
     for table, metric in METRICS.items():
+        yield Call(table, "cluster", {"metric": metric})
         search = Peer("pynndescent", functools.partial(_searched, metric=metric))
-        is_known = metric != "gower"
+        is_known = metric != "mixed"
         yield Call(table, "neighbors", {"metric": metric}, search if is_known else None)
 
 
@@ -181,7 +184,7 @@ def prototype_calls():
     kmeans = peer("sklearn.cluster.KMeans", n_clusters=50)
     for table in ("words", "counts"):
         yield Call(table, "quantize", {"m": 50}, kmeans)
-    yield Call("mixed", "quantize", {"m": 50, "metric": "gower"})
+    yield Call("mixed", "quantize", {"m": 50, "metric": "mixed"})
     for table, metric in METRICS.items():
         yield Call(table, "som", {"grid_shape": (20, 20), "metric": metric})
     yield Call("glosses", "local_pca", {"m": 50})
@@ -191,7 +194,7 @@ def judging_calls():
     for table, metric in METRICS.items():
         by = {"metric": metric}
         all_pairs = peer("sklearn.metrics.pairwise_distances", **by)
-        all_pairs = None if metric == "gower" else all_pairs
+        all_pairs = None if metric == "mixed" else all_pairs
         yield Call(table, "distances", by, all_pairs, "few")
         yield Call(table, "intrinsic_dimension", by)
         yield Call(table, "quality", by, None, "X Y")
@@ -218,7 +221,7 @@ def fit_and_place(fit, data):
     """The seconds for the fit, with those for the new rows, if any, as the output."""
     arguments, new = data
     model = timed(fit, *arguments)
-    for name in ("transform", "query", "encode"):
+    for name in ("transform", "query", "encode", "predict"):
         if hasattr(model.output, name):
             return Timed(timed(getattr(model.output, name), new).seconds, model.seconds)
     return Timed(np.nan, model.seconds)
@@ -227,7 +230,7 @@ def fit_and_place(fit, data):
 def data_for(call, rows):
     new = rows.new
     if call.arguments == "amounts":
-        new = new[new.sum(axis=1) > 0]
+        new = new[new @ rows.X.sum(axis=0) > 0]
     if call.arguments == "levels":
         new = new.select_dtypes("category")
     return call.given(rows), new
@@ -238,7 +241,7 @@ def estimator_seconds(call, arguments):
         return np.nan
     options = {AS_PARAMETER.get(key, key): call.options[key] for key in call.options}
     model = getattr(lowdim.estimators, name)(**options)
-    return timed(model.fit_transform, *arguments).seconds
+    return timed(getattr(model, "fit_transform", model.fit), *arguments).seconds
 
 
 def measure(call, rows, few, options):

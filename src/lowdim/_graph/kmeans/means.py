@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
+from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.keys import first_equal
 from lowdim._data.spaces.space import LEAST_BLOCK
@@ -73,15 +74,8 @@ class Means:
         With `around`, each prototype also takes in the cells of its neighbourhood.
         """
         squares, offsets, counts = self._sums(prototypes)
-        error, d = squares / self.table.n, prototypes.shape[1]
-        if around is not None:
-            # Offsets from one common origin can be added across cells.
-            positions = prototypes - prototypes[0].astype(np.float64)
-            sums = around.smooth(np.hstack([offsets + counts * positions, counts]))
-            offsets, counts = sums[:, :d], sums[:, d:]
-            offsets -= counts * positions
-        moved = prototypes + offsets / np.maximum(counts, 1e-300)
-        improved = self.confined(moved.astype(prototypes.dtype, copy=False))
+        error = squares / self.table.n
+        improved = self.confined(_moved(prototypes, offsets, counts, around))
         if around is not None or error == 0 or counts.all():
             return Step(error, improved)
         distances, labels = self._find_all(prototypes)
@@ -95,7 +89,7 @@ class Means:
     def confined(self, points: Floats) -> Floats:
         if self.radius is None:
             return points
-        lengths = np.linalg.norm(points, axis=1, keepdims=True)
+        lengths = np.sqrt(np.einsum("ij,ij->i", points, points))[:, None]
         if not lengths.all():  # Rows that cancel out: any direction serves as well.
             points = np.where(lengths > 0, points, np.eye(1, points.shape[1]))
         return points * (self.radius / np.where(lengths > 0, lengths, 1))
@@ -136,6 +130,27 @@ class Means:
         winners, lift = Winners(prototypes, self.scale, self.norm), self.lift
         found = self.table.map(lambda rows: winners.find(lift(rows)), cost=winners.cost)
         return found[0].ravel(), found[1].ravel()
+
+
+def _moved(
+    prototypes: Floats, offsets: Floats, counts: Floats, around: Neighbourhood | None
+) -> Floats:
+    """The means that `Sums` give. Wide prototypes are moved in strips of columns."""
+    (m, d), moved = prototypes.shape, np.empty_like(prototypes)
+    weights = counts if around is None else around.smooth(counts.astype(np.float64))
+    counts, weights = (np.broadcast_to(x, (m, d)) for x in (counts, weights))
+
+    def move(strip: slice) -> None:
+        own, sums = prototypes[:, strip], offsets[:, strip]
+        if around is not None:
+            # Offsets from one common origin can be added across cells.
+            positions = own - own[0].astype(np.float64)
+            sums = around.smooth(sums + counts[:, strip] * positions)
+            sums -= weights[:, strip] * positions
+        moved[:, strip] = own + sums / np.maximum(weights[:, strip], 1e-300)
+
+    each(move, spans(d, 40 * m, least=16))
+    return moved
 
 
 def refills(

@@ -53,9 +53,10 @@ class SparseMeans(Means):
     def _sums(self, prototypes: Floats) -> Sums:
         distances, labels = self._find_all(prototypes)
         counts: Any = np.bincount(labels, minlength=len(prototypes))[:, None]
-        sums = dense(_members(labels, len(prototypes)) @ self.table.values)
-        squares = float(np.einsum("i,i", distances, distances))
-        return Sums(squares, sums - counts * prototypes, counts)
+        sums = (_members(labels, len(prototypes)) @ self.table.values).tocoo()
+        offsets = -counts * prototypes
+        offsets[sums.row, sums.col] += sums.data
+        return Sums(float(np.einsum("i,i", distances, distances)), offsets, counts)
 
     def _find_all(self, prototypes: Floats) -> tuple[Floats, Ints]:
         return nearest_prototypes(self.table.values, prototypes, self.norm)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.threads import each, spans
 from lowdim._core.types import Bools, Floats, Ints
 from lowdim._kernels.search import cells
 
@@ -85,17 +84,10 @@ class Neighbourhood:
     width: float
 
     def smooth(self, values: Floats) -> Floats:
-        """Each unit's weighted sum of the (m, k) values of all units."""
-        out = np.empty_like(values)
+        """Each unit's weighted sum of the (m, k) values of all units.
 
-        def fill(columns: slice) -> None:
-            out[:, columns] = self._smoothed(values[:, columns])
-
-        each(fill, spans(values.shape[1], 40 * len(values), least=16))
-        return out
-
-    def _smoothed(self, values: Floats) -> Floats:
-        """A Gaussian is a product over the axes, so they are smoothed one at a time."""
+        A Gaussian is a product over the axes, so they are smoothed one at a time.
+        """
         grid, shape = self.grid, self.grid.lattice
         lattice = np.zeros((*shape, values.shape[1]), values.dtype)
         lattice[*grid.sites] = values
