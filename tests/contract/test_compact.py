@@ -85,6 +85,14 @@ def test_each_mean_is_of_five_distinct_rows():
         assert np.all((shares > 1e-6).sum(axis=0) == 1)
 
 
+def test_novelty_flags_one_new_document_in_twenty():
+    rng = np.random.default_rng(0)
+    words = rng.integers(300, size=(3000, 12)) + 300 * rng.integers(8, size=(3000, 1))
+    X = csr_array((np.ones(words.size), words.ravel(), np.arange(3001) * 12))
+    small = lowdim.multiscale_sne(X[:2000], metric="cosine").compact()
+    assert 0.02 < np.mean(small.novelty(X[2000:]) > 1) < 0.09
+
+
 def test_a_small_group_keeps_a_cell():
     X = np.vstack([cloud(5000, 4), 0.1 * cloud(6, 4, seed=1) + 12])
     fit = lowdim.multiscale_sne(X)

@@ -30,11 +30,14 @@ from lowdim._graph.search.index import Index
 from lowdim._methods.base.framed import inverse_between
 from lowdim._methods.base.interpolation import interpolation
 from lowdim._methods.base.nearness import Nearness
-from lowdim._methods.base.novelty import Scorer
+from lowdim._methods.base.novelty import Novelty, Scorer
 from lowdim._methods.base.placer import Placer
 
 # So many rows for each cell are enough to seed k-means, and to average a smooth map.
 SAMPLE = 10
+
+# The fewest and the most rows that are held out to calibrate novelty.
+HELD_OUT = (50, 1000)
 
 # On a torn map, so many of the nearest means decide a row's place.
 NEAREST = 5
@@ -50,8 +53,8 @@ def has_means(space: Space) -> bool:
 
 def compacted(
     placer: Placer, space: Space, places: Floats | None, m: int
-) -> tuple["AmongMeans", Table]:
-    """A placer with at most m means, and the rows that it averaged.
+) -> tuple["AmongMeans", Novelty]:
+    """A placer with at most m means, and its scale for novelty.
 
     `space` and `places` are the old placer's `kept_rows`.
     """
@@ -68,8 +71,9 @@ def compacted(
         )
     places = np.ascontiguousarray(places, np.float64)
     cells = _cut(places, min(m, len(space) // FEWEST_ROWS), rng)
-    averaging = _averaging(cells)
-    centres, means = averaging @ places, space.over(_mean_rows(space, averaging))
+    held, averaging = _held_out(cells, rng), _averaging(cells)
+    centres = averaging @ places
+    means = space.over(_mean_rows(space, _averaging(cells, without=held)))
     if isinstance(means, MixedSpace):
         means = means.naming(least=FEWEST_ROWS)
     squares = np.square(places - centres[cells]).sum(axis=1)
@@ -79,7 +83,13 @@ def compacted(
         places=centres,
         radii=np.sqrt(averaging @ squares) if placer.tears else None,
     )
-    return among_means, Table(space.vectors)
+    scorer, d = Nearness(Index(space=means)), space.shape[1]
+    if len(held):
+        usual: float | None = scorer.usual_of_unseen(space.own_rows(held))
+    else:
+        usual = scorer.usual_at_fit(Table(space.vectors), places, averaged=True)
+    novelty = Novelty(usual=usual, units=None, width=d, centre=None, stretch=None)
+    return among_means, novelty
 
 
 @record("halves")
@@ -201,10 +211,26 @@ def _cut(places: Floats, m: int, rng: np.random.Generator) -> Ints:
         labels = connected_components(links, directed=False)[1][cells]
 
 
-def _averaging(cells: Ints) -> csr_array:
+def _held_out(cells: Ints, rng: np.random.Generator) -> Ints:
+    """Rows to leave out of the means, so that they can calibrate novelty.
+
+    A row lies nearer to its own mean than a new row would, and much so among words.
+    """
+    shuffled = rng.permutation(len(cells))
+    order = shuffled[order_by_label(cells[shuffled])]
+    ranks = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
+    spare = rng.permutation(order[ranks >= FEWEST_ROWS])
+    held: Ints = np.sort(spare[: min(len(cells) // 10, HELD_OUT[1])])
+    return held if len(held) >= HELD_OUT[0] else held[:0]
+
+
+def _averaging(cells: Ints, without: Ints | None = None) -> csr_array:
     """The (m, N) matrix whose product with N rows is each cell's mean."""
-    counts, order = np.bincount(cells), order_by_label(cells)
-    return csr_array((1 / counts[cells[order]], order, np.append(0, counts.cumsum())))
+    order = order_by_label(cells)
+    order = order if without is None else order[~np.isin(order, without)]
+    counts = np.bincount(cells[order])
+    entries = 1 / counts[cells[order]], order, np.append(0, counts.cumsum())
+    return csr_array(entries, (len(counts), len(cells)))
 
 
 def _mean_rows(space: VectorSpace, averaging: csr_array) -> Any:

@@ -60,6 +60,10 @@ class Nearness(Scorer):
             return None
         return self._usual(table.take(probes(table.n)), share if averaged else 0)
 
+    def usual_of_unseen(self, rows: Any) -> float:
+        """From rows that the model was not made of."""
+        return self._usual(rows, 0)
+
     def usual_among_own(self) -> float:
         return self._own
 

@@ -239,10 +239,15 @@ class Projection(Saveable):
                     "metric rows have no mean. Fit it to the rows under a metric such "
                     "as 'euclidean', 'cosine', 'hellinger' or 'mixed'."
                 )
-            placer, rows = compacted(self._placer, *kept, m)
-            fields = common_fields("", rows, placer, placer.places, averaged=True)
-            fields |= {"_method": self._method, "_columns": self._columns}
-            return CompactResult(**fields)
+            placer, novelty = compacted(self._placer, *kept, m)
+            return CompactResult(
+                embedding=placer.places.astype(self.embedding.dtype),
+                _method=self._method,
+                _placer=placer,
+                _columns=self._columns,
+                _index=None,
+                _novelty=novelty,
+            )
 
     def to_frame(self, field: str = "embedding") -> Frame:
         """A field as a pandas DataFrame, labelled as the input was.
