@@ -83,6 +83,13 @@ def test_a_column_that_identifies_rows_is_named_and_left_out(column):
         assert_allclose(distances(X.assign(id=column)), D, atol=1e-9)
 
 
+def test_new_rows_need_no_id():
+    with pytest.warns(lowdim.DataWarning, match="left out"):
+        fit = lowdim.tsne(X.assign(id=range(300)), metric="mixed")
+    assert_allclose(fit.transform(X), fit, atol=1e-6)
+    assert_allclose(fit.transform(X.assign(id="new").iloc[1].to_dict()), fit[1:2])
+
+
 def test_distinct_whole_amounts_are_kept_even_if_sorted():
     people = np.sort(np.random.default_rng(0).lognormal(14, 1, 300).astype(int))
     assert len(set(people)) == 300

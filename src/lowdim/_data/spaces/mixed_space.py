@@ -9,6 +9,7 @@ import numpy as np
 from lowdim._core.numerics.norms import power_of_two
 from lowdim._core.records import HOLDS_NAN, record
 from lowdim._core.types import Data, Floats, Ints
+from lowdim._data import frames
 from lowdim._data.mixed import UNKNOWN_LEVEL, Coding, coding_of
 from lowdim._data.spaces.standard_columns import CLIP, Features, Mixed, features_of
 from lowdim._data.spaces.vector_space import NormSpace
@@ -54,8 +55,25 @@ class MixedSpace(NormSpace):
         return np.where(np.isnan(self.rows), means.astype(self.rows.dtype), self.rows)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
-        table, is_ordered = self.coding.read(X, columns), self.coding.is_any("ordered")
-        if not is_ordered.any():
+        """A frame need not have the columns that were left out, such as an ID."""
+        coding, X = self.coding, frames.native_table(X, "X")
+        if (
+            columns is None
+            or not frames.is_frame(X)
+            or len(set(columns)) < len(columns)
+        ):
+            table = coding.read(X, columns)
+        else:
+            kept = np.unique(self.features.sources).tolist()
+            kinds, levels, names = (
+                tuple(each[at] for at in kept)
+                for each in (coding.kinds, coding.levels, columns)
+            )
+            part = Coding(kinds=kinds, levels=levels).read(X, names)
+            values = np.tile(self.features.usual.astype(part.dtype), (part.n, 1))
+            values[:, kept] = part.values
+            table = Table(values, columns, part.index)
+        if not (is_ordered := coding.is_any("ordered")).any():
             return table
         # A new level has no place in the order, so it counts as missing.
         is_new = (table.values == UNKNOWN_LEVEL) & is_ordered

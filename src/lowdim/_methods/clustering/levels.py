@@ -7,8 +7,9 @@ from lowdim._data.edges import as_graph, components, edges_of
 from lowdim._methods.clustering.islands import islands_of
 from lowdim._methods.clustering.leiden import Level, Network, leiden
 
-# Twice as many groups must raise the modularity by this times log 2.
-PRICE_OF_GROUPS = 0.1
+# A label among K groups takes log K / log N of the bits that name one of N rows. That
+# share has this price in modularity, so more rows can afford more groups.
+PRICE_OF_GROUPS = 0.8
 
 # The resolutions of the levels. The finest suits the count of rows.
 RESOLUTIONS = 2.0 ** np.arange(5, -7, -1)
@@ -26,14 +27,15 @@ def default_level(network: Network, points: Floats) -> Level:
     2007).
     """
     fine = at_resolution(network, 1.0)
-    broad = max(_ladder(fine.groups, RESOLUTIONS[RESOLUTIONS <= 1]), key=_worth)
+    price = PRICE_OF_GROUPS / np.log(len(network))
+
+    def worth(level: Level) -> float:
+        count = np.count_nonzero(level.groups.degrees) or 1
+        return float(level.groups.modularity() - price * np.log(count))
+
+    broad = max(_ladder(fine.groups, RESOLUTIONS[RESOLUTIONS <= 1]), key=worth)
     inside_broad = Level(fine.labels, fine.groups.within(broad.labels))
     return fine.joined(islands_of(inside_broad, points))
-
-
-def _worth(level: Level) -> float:
-    count = np.count_nonzero(level.groups.degrees) or 1
-    return level.groups.modularity() - PRICE_OF_GROUPS * float(np.log(count))
 
 
 def with_count(network: Network, m: int) -> Level:
