@@ -78,9 +78,9 @@ CLOUDS = {
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
 @pytest.mark.parametrize("name", CLOUDS)
-def test_one_cloud_is_one_island_of_several_groups(name, metric):
+def test_one_cloud_is_one_island(name, metric):
     groups = lowdim.cluster(CLOUDS[name](np.random.default_rng(0)), metric=metric)
-    assert groups.islands.max() == 0 < groups.labels.max()
+    assert groups.islands.max() == 0 < groups.levels[-1].max()
 
 
 def test_a_small_group_apart_and_curved_groups_are_islands():

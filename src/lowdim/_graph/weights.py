@@ -9,8 +9,9 @@ from lowdim._graph.ties import TIED_IN_SINGLE
 # Each row has this many links.
 NEAR_LINKS = 24
 
-# A smaller offset favours the nearest two or three, and a larger one the later ranks.
-RANK_OFFSET = 0.85
+# With this offset of the ranks, a map keeps the 10 and the 100 nearest about as well as
+# t-SNE does, and the nearest two or three better.
+RANK_OFFSET = 0.6
 
 
 def by_rank(distances: Floats, offset: float = RANK_OFFSET) -> Floats:

@@ -55,13 +55,10 @@ class MixedSpace(NormSpace):
         return np.where(np.isnan(self.rows), means.astype(self.rows.dtype), self.rows)
 
     def read(self, X: Data, columns: tuple[str, ...] | None) -> Table:
-        """A frame need not have the columns that were left out, such as an ID."""
+        """Named columns need not include those that were left out, such as an ID."""
         coding, X = self.coding, frames.native_table(X, "X")
-        if (
-            columns is None
-            or not frames.is_frame(X)
-            or len(set(columns)) < len(columns)
-        ):
+        has_names = frames.is_frame(X) or frames.is_record(X)
+        if not (has_names and columns and len(set(columns)) == len(columns)):
             table = coding.read(X, columns)
         else:
             kept = np.unique(self.features.sources).tolist()

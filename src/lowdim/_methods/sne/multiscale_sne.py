@@ -2,7 +2,6 @@
 
 import bisect
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,10 +19,6 @@ from lowdim._methods.sne.affinities import DATA_AXES, Affinities, far_links, nea
 from lowdim._methods.sne.descent import Phase, Settings
 from lowdim._methods.sne.fitting import SNEResult, Steering, check_options, embed
 from lowdim._methods.sne.supervision import Supervision
-
-# With this offset of the ranks, the near links keep the 10 and the 100 nearest about as
-# well as t-SNE does, and the nearest two or three better.
-RANK_OFFSET = 0.6
 
 # The far links carry this share of P.
 FAR_SHARE = 0.2
@@ -136,7 +131,7 @@ def multiscale_sne(
         points = landmark_coordinates(graph, max(p, DATA_AXES), rng)
         if graph.strengths is None:
             tail = _tail(_growth_dimension(graph, rng), p)
-            near = near_links(graph, partial(by_rank, offset=RANK_OFFSET), density)
+            near = near_links(graph, by_rank, density)
             links = [near, *far_links(points, near, FAR_SHARE, rng)]
         else:
             tail, links = 1.0, [given_links(graph.strengths)]
