@@ -13,7 +13,7 @@ from lowdim._core.warnings import ConvergenceWarning, warn
 # Takes vectors as the rows of a (b, n) array, and returns their images likewise.
 Operator = Callable[[Floats], Floats]
 
-# For each block of eigenvectors. Only eigenvalues that are all but tied take this long.
+# The limit on steps, which only eigenvalues that are nearly tied come close to.
 MAX_STEPS = 500
 
 # A block of this many vectors is multiplied efficiently. A wider one needs more
@@ -123,12 +123,12 @@ def _lanczos(
             continue
         ascending, columns = np.linalg.eigh(projected[:size, :size])
         values, mixes = ascending[::-1], columns.T[::-1]
-        # A Ritz vector's residual is its share of the last block, times the rest.
+        # A Ritz vector's residual is its weight on the last block, times the remainder.
         residuals = np.linalg.norm(mixes[:p, new] @ inner(rest, block), axis=1)
         excess = np.max(residuals / _allowed(values, tol)[:p])
         if excess <= 1 or is_last:
             break
-        # A test can cost more than a step, so wait while the end is far.
+        # Testing for convergence can cost more than a step, so test rarely at first.
         next_test = step + 1 + min(int(2 * np.log10(excess)), step // 4)
         if is_full:
             kept = p + (size - p) // 3

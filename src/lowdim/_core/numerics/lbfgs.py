@@ -12,7 +12,7 @@ from lowdim._kernels.algebra import lbfgs
 # From a flat float64 point to its value, which is 0 at best, and its gradient.
 Objective = Callable[[Floats], tuple[float, Floats]]
 
-# Each leaves 0.3 of the step, so this many reach float32's rounding.
+# Each backtrack shortens the step to 0.3, so this many reach float32's rounding.
 MAX_BACKTRACKS = 12
 # The textbook share of the promised decrease that a step must achieve.
 ARMIJO = 1e-4

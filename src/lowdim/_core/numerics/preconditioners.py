@@ -17,13 +17,14 @@ from lowdim._core.threads import each, spans, tick
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels.algebra import definite
 
-# Each degree costs a pass over the matrix.
+# The degree of the polynomial. Each costs one pass over the matrix.
 LEAST_DEGREE, MOST_DEGREE = 8, 3000
 # About how many times a solver applies its preconditioner.
 USES = 12
-# A factor does this many multiply-adds in the time that a pass takes for an entry.
+# A Cholesky factorisation does this many multiply-adds in the time that a sparse
+# product takes for one entry.
 FACTOR_RATE = 15
-# A factor that costs no more than this many passes is always worth making.
+# A factorisation is always made if it costs no more than this many products.
 CHEAP_PASSES = 300
 # In multiply-adds: the size of one task of a factor, and the overhead of a supernode.
 TASK_WORK, UPKEEP = 2e7, 3e4

@@ -17,7 +17,7 @@ Strips = Sequence[Floats]
 
 # A whole number of the kernel's tiles.
 STRIP_ROWS = 48
-# A task for each of this many groups of strips: each has a whole output of its own.
+# The strips are shared among at most this many tasks, since each needs its own output.
 MOST_GROUPS = 16
 
 

@@ -13,7 +13,8 @@ from lowdim._core.warnings import ConvergenceWarning, warn
 
 # With a preconditioner, a solve that has not settled by then will not.
 MAX_STEPS = 200
-# Only a polynomial that stands in for a factor too large for memory comes near this.
+# The limit on products with the matrix. It matters only where a Cholesky factor would
+# not fit in memory, and a polynomial is the preconditioner.
 MAX_PASSES = 50_000
 # The largest correction to a unit eigenvector that counts as settled.
 TOLERANCE = 1e-6
@@ -71,7 +72,8 @@ def _davidson(
     values = np.full(width, np.inf)
     for step in range(MAX_STEPS):
         tick("eigenvectors", step)
-        # An inverse would blow up what rounding leaves of the null vector.
+        # Remove the null vector first, or the preconditioner would magnify what
+        # rounding left of it.
         residuals -= (residuals @ null)[:, None] * null
         corrections = matrix.solve(residuals, values[width - 1])
         new = slice(size, size + width)

@@ -26,7 +26,8 @@ class CentredSparse:
         self.mean = np.zeros(d)
         counts, filled, sums, self.squares = rows.column_sums(self.weights, self.mean)
         if center:
-            # Measured from a first estimate of the mean, the sums survive any offset.
+            # Sum the offsets from a first estimate of the mean, so that a large mean
+            # costs no digits.
             origin = sums / total
             *_, sums, squares = rows.column_sums(self.weights, origin)
             is_filled = (counts == n) | (total - filled <= ROUNDING * total)
@@ -36,8 +37,8 @@ class CentredSparse:
             self.mean, self.squares = origin + offset, squares - total * offset**2
             self.squares[self.squares <= ROUNDING * squares] = 0
 
-        # Only a column without zeros can have a mean that dwarfs its spread, and such
-        # a column can be centred as it stands.
+        # Subtracting the mean afterwards cancels if it dwarfs the spread. That needs a
+        # column without zeros, and such a column can be centred in place.
         shifts = self.mean * ((counts == n) & (total * self.mean**2 > self.squares))
         if shifts.any():
             X = with_entries(X, X.data - shifts[X.indices])

@@ -59,7 +59,8 @@ def famd(
         _warn_of_missing_numbers(table, is_category)
         found = Factors.of(table, is_category, p, sample_weight, 1)
         is_level, factors = found.indicators.is_level, found.indicators.factors
-        # A level's centroid is its covariance with each axis, over its share's root.
+        # A level's centroid is its covariance with each axis, divided by the square
+        # root of the level's share of the rows.
         centroids = found.loadings * np.sqrt(found.axes.variances) * factors[:, None]
         return found.result(
             "famd",

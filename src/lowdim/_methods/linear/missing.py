@@ -31,8 +31,8 @@ from lowdim._methods.linear.placer import Linear
 from lowdim._methods.linear.principal_axes import Axes, axes_explaining
 from lowdim._methods.linear.weighted import Weighted
 
-# The share of the ridge that probabilistic PCA would use. All of it would shrink the
-# scores so far that the error on the known cells is no longer near the least.
+# The ridge on the scores, as a share of that in probabilistic PCA. The full ridge would
+# shrink them so far that the known cells are fitted badly.
 RIDGE = 0.5
 # Keeps the equations regular for a row that knows fewer cells than there are axes.
 LEAST_RIDGE = 1e-10
@@ -124,7 +124,7 @@ def axes_with_missing(
         return fit(p).variances.sum() / (fit(p).total_variance or 1)
 
     if isinstance(p, float):
-        # Means in the missing cells are noise, so they call for at least as many axes.
+        # Filling the gaps with means adds noise, so that table bounds p from above.
         most = len(axes_explaining(start.axes, p, start.table).variances)
         p = 1 + bisect.bisect_left(range(1, most), p, key=kept)
     return fit(p)._replace(mean=origin + fit(p).mean * units, scale=units)
@@ -203,7 +203,8 @@ def _improved(cells: _Cells, counts: Floats, axes: Axes, center: bool) -> Axes:
     (p, d), n, ridges = axes.components.shape, counts.sum(), ridges_of(axes)
     scores = _scores(cells.less(axes.mean), axes.components, ridges)
 
-    # With orthonormal scores, the columns are the same problem as the rows.
+    # Once the scores are orthonormal, the axes follow from the same least squares as
+    # the scores did, with rows and columns swapped.
     roots = np.sqrt(counts)[:, None]
     terms = np.column_stack([np.ones(len(scores)), scores]) if center else scores
     (basis, triangle), values = np.linalg.qr(terms * roots), cells.values * roots
@@ -269,7 +270,7 @@ def _expected(
     scores = np.einsum("iab,ib->ia", inverses, values @ axes.T)
     doubt = noise * np.tensordot(weights, inverses, 1)
     misses = np.sum(weights @ ((values - scores @ axes) * known) ** 2)
-    # The doubt about the scores adds to the expected misses of known cells.
+    # The uncertainty of the scores adds to the expected error of the known cells.
     misses += noise * len(axes) * weights.sum() - np.vdot(doubt, prior)
     return scores.T * weights @ scores + doubt, float(misses)
 

@@ -59,7 +59,7 @@ def moments(
         stored = table.values.nnz / table.n + 1
         cost, least = 20 * stored, int(4 * n_groups * table.d / stored) + 1
     else:
-        # A block must outweigh its summary, and should stay in cache if it can.
+        # A block should be larger than the sums that it yields, yet fit in the cache.
         cost = table.d * (1 + products * table.d / 50)
         least = max(16 * min(n_groups, 256), products * min(16 * table.d, 3072))
     return table.reduce(summarize, _merge, cost=cost, least=least, stage="sums")
@@ -83,7 +83,8 @@ def products_about(table: Table, origin: Floats) -> tuple[Floats, Floats]:
         with np.errstate(invalid="ignore"):
             return tuple(map(operator.iadd, totals, parts))
 
-    # A block must outweigh its products, and an even number share out evenly.
+    # A block should be larger than its matrix of products. An even count of blocks
+    # keeps two workers equally busy.
     least = math.ceil(n / (2 * math.ceil(n / 8192)))
     return table.reduce(of_block, merge, cost=d * d, least=least, stage="sums")
 

@@ -28,8 +28,8 @@ NEARLY_EXACT = 1e-6
 # Under this share of non-zero entries, the sparse kernel is quicker than BLAS.
 THIN = 0.35
 
-# All starts together may pass over this many entries. The calls that an iteration
-# makes count as OVERHEAD of them.
+# Further starts are tried until they have read this many entries in all. Python's
+# overhead in one iteration counts as OVERHEAD entries.
 ALLOWANCE = 9_000_000
 OVERHEAD = 50_000
 MOST_STARTS = 3

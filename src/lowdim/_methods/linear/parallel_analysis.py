@@ -12,7 +12,8 @@ from lowdim._data.table import Table
 from lowdim._methods.linear.principal_axes import FIRST_AXES, principal_axes
 from lowdim._methods.linear.weighted import Weighted
 
-# The 95th percentile is the highest eigenvalue in each 20, with the real one counted.
+# An axis is kept if its eigenvalue ranks in the top twentieth among the shuffled tables
+# and the real one.
 ONE_IN = 20
 
 # Eigenvalues vary less in a larger table, so it gets fewer rounds of 20 shuffles.

@@ -158,7 +158,8 @@ def _sparse_squares(rows: Csr, mean: Floats, factors: Floats) -> Floats:
 
     squares = summed(of_zero := np.square(mean * factors))
     if rows.n and of_zero.sum() > 100 * squares.mean():
-        # Large means cancelled. A column without zeros needs no such term.
+        # Large means made that sum cancel. A column without zeros needs no term for
+        # them, so leave its mean out of that term.
         squares = summed(
             of_zero * (np.bincount(rows.columns, None, len(mean)) < rows.n)
         )

@@ -40,7 +40,8 @@ from lowdim._methods.linear.scatter import (
     scatter_of,
 )
 
-# The share of a sum of squares that a round resolves well.
+# One round of the solver resolves the eigenvalues down to this share of the total.
+# Smaller ones are found in a later round, after deflation.
 CLEAR = 1e-7
 
 # An eigenvalue's error is about the square of this residual, over its gap.

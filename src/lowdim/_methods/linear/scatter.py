@@ -138,8 +138,9 @@ def _of_tall(table: Table, center: bool, may_mirror: bool) -> ByColumns:
     mean, matrix, mirror = summary.means[0], summary.products, None
     assert matrix is not None
     if may_mirror and _is_far_out(summary):
-        # Adding N·mean·meanᵀ would round the spread away. Reflected onto one column,
-        # the mean touches a single entry.
+        # Adding N·mean·meanᵀ to every entry would round the spread away. A Householder
+        # reflection turns the mean onto one axis, so that it is added to one entry
+        # alone.
         column, length = np.abs(mean).argmax(), np.linalg.norm(mean)
         mirror = mean.copy()
         mirror[column] += np.copysign(length, mean[column])

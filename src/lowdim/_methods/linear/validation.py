@@ -10,10 +10,10 @@ import numpy as np
 
 from lowdim._core.types import Bools, Floats, Ints
 
-# The shares to try. They crowd towards 1, where a small step changes the map most.
+# The shrinkages to try. They crowd towards 1, where a small step matters most.
 SHARES = (0.1, 0.3, 0.6, 0.8, 0.9, 0.95, 0.98, 0.99, 1.0)
 
-# Another share must lead Ledoit and Wolf's by this many standard errors.
+# Ledoit and Wolf's shrinkage stays unless another wins by this many standard errors.
 CLEAR_LEAD = 1.5
 
 # Columns have unit length, so classes with less spread than this are single points.

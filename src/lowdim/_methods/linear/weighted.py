@@ -80,7 +80,7 @@ class Weighted:
         if self.table.is_sparse:
             return self._sparse.mean
         shares = self.weights / self.weights.sum()
-        # Measured from a row of their own, the sums survive any offset.
+        # Sum the offsets from one of the rows, so that a large mean costs no digits.
         origin = self.recode(self.table.take(shares.argmax()[None]))[0].astype(float)
         return origin + self._sum(lambda block, at: shares[at] @ block, origin)
 

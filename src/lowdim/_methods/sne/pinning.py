@@ -91,8 +91,8 @@ def _new_clusters(pinned: Bools, nearest: Ints) -> list[Ints]:
     links = as_matrix(nearest, np.ones(nearest.shape, np.int8), len(nearest))
     parts = connected_components(links[new][:, new], directed=False)[1]
     groups = np.split(new[np.argsort(parts)], np.cumsum(np.bincount(parts))[:-1])
-    # Where pins are thinly spread, a small group can lack them by chance. So a group
-    # that pins are near counts only as the pinned rows that it should have had.
+    # With few pins, a small old group may have none by chance. So a group with pins
+    # near it is counted by how many it should have had, and not by its rows.
     sizes = [len(rows) * (usual if share[rows].any() else 1) for rows in groups]
     by_size = np.argsort(np.array(sizes))[::-1]
     return [groups[at] for at in by_size if sizes[at] >= SMALLEST_CLUSTER]
@@ -236,7 +236,8 @@ def _with_changed_rows_moved(
         here, theirs = places[rows], places[nearest[rows]]
         there = settled(theirs, np.tile(ranks, (len(here), 1)), widest)
         relief = strain(theirs - here[:, None]) - strain(theirs - there[:, None])
-        # No row is quite where its neighbours would put it, so a gain of 1 is noise.
+        # No row lies exactly where its neighbours would put it, so ignore gains up to
+        # 1.
         moves = relief @ ranks > 1 + PIN_SHARE * stiffness * strain(there - here)
         return np.where((moves & pinned[rows])[:, None], there, here)
 
