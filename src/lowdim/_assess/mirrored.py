@@ -22,7 +22,8 @@ class Mirrored:
 
     def __init__(self, space: NormSpace) -> None:
         self._space, n = space, len(space)
-        self._height = LEAST_BLOCK * max(2, round(n / N_WAVES / LEAST_BLOCK))
+        # An even count of blocks in a wave, so that a second core does not wait.
+        self._height = 2 * LEAST_BLOCK * max(1, round(n / N_WAVES / LEAST_BLOCK / 2))
         blocks = np.split(np.arange(n), range(LEAST_BLOCK, n, LEAST_BLOCK))
         count = self._height // LEAST_BLOCK
         self.waves = [blocks[at : at + count] for at in range(0, len(blocks), count)]
