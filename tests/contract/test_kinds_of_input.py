@@ -172,6 +172,7 @@ def test_rows_without_links_are_set_beside_the_map(method, metric):
     assert lowdim.quality(X, fit[:200]).auc > lowdim.quality(X, alone[:]).auc - 0.02
     spacing = np.median(np.sort(cdist(fit[:200], fit[:200]))[:, 1])
     assert cdist(fit[200:], fit[:200]).min() > 3 * spacing
+    assert np.ptp(fit, axis=0).max() < 1.7 * np.ptp(fit[:200], axis=0).max()
 
 
 def test_a_new_row_without_affinities_goes_to_the_middle():

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lowdim._core.threads import each, one_by_one, tick
-from lowdim._core.types import Floats, Ints
+from lowdim._core.types import Bools, Floats, Ints
 from lowdim._graph.search.cells import cell_means, cut_into_cells
 from lowdim._kernels.embedding import steps as kernel
 from lowdim._methods.base.springs import Springs
@@ -224,6 +224,9 @@ class Descent:
 # Around pins, rows start near where they will end, and need this share of the steps.
 PINNED_SHARE = 0.5
 
+# A row without links ends at most this many times as far out as any other.
+BESIDE = 1.2
+
 
 class Settings(NamedTuple):
     """A map of p axes under the kernel (tail + d²)^−tail, and how it is reached."""
@@ -239,6 +242,16 @@ def _link_sums(links: csr_array) -> tuple[Floats, Floats]:
     """The weight of each row's outgoing links, and that of its incoming ones."""
     ones = np.ones(links.shape[0], np.float32)
     return links @ ones, ones @ links
+
+
+def _draw_in(places: Floats, unlinked: Bools) -> None:
+    """Rows without links are only repelled. Far out, they would squeeze the picture."""
+    if unlinked.any() and not unlinked.all():
+        centre = places[~unlinked].mean(axis=0)
+        radii = np.linalg.norm(places - centre, axis=1, keepdims=True)
+        rim = BESIDE * radii[~unlinked].max()
+        shares = rim / np.maximum(radii[unlinked], rim)
+        places[unlinked] = centre + shares * (places[unlinked] - centre)
 
 
 class Optimiser:
@@ -262,6 +275,7 @@ class Optimiser:
         # preconditioner, damped so that a row without links only doubles its rate.
         degrees = (self._weights + incoming) / 2
         self._rates = RATE * tail * n * 2 / (1 + degrees)
+        self._unlinked = degrees == 0
 
         self._repulsion: Force = repulsion(n, p, tail, rng)
         matrices = each(partial(symmetrized, total=total, order=order), kinds)
@@ -281,6 +295,7 @@ class Optimiser:
         forces = [self._repulsion, *self._layout, *self._pulls]
         descent = Descent(start.places[self._order], forces, self._rates, framed=False)
         places = descent.run(phases[-1:] if start.settled else phases, steps, self._rng)
+        _draw_in(places, self._unlinked)
         return self._in_row_order(places)
 
     def descend_pinned(self, start: Floats, springs: Springs, layout: bool) -> Floats:
