@@ -34,8 +34,9 @@ def ours(X):
 
 def scanpy(X):
     import scanpy as sc
-    from scipy.sparse import csr_matrix
+    from scipy.sparse import csr_array, csr_matrix
 
+    csr_array.getnnz = csr_matrix.getnnz  # scanpy asks this of pynndescent's output.
     cells = sc.AnnData(csr_matrix(X))
     sc.pp.pca(cells, 50)
     yield cells.obsm["X_pca"]
