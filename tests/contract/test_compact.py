@@ -55,11 +55,14 @@ def test_every_model_can_be_shared_once_compact(method):
 )
 def test_new_rows_land_among_their_kind(form, metric):
     old, new = form(DIGITS[::2]), form(DIGITS[1::2])
-    fit = lowdim.multiscale_sne(old, metric=metric)
-    small, _ = shared(fit.compact())
-    vote = KNeighborsClassifier(10).fit(fit.embedding, DIGIT[::2])
-    whole, compact = (vote.score(x.transform(new), DIGIT[1::2]) for x in (fit, small))
-    assert compact > whole - 0.02
+    losses = []
+    for seed in range(5):  # One map's loss varies by half of the mean loss.
+        fit = lowdim.multiscale_sne(old, metric=metric, rng=seed)
+        small, _ = shared(fit.compact())
+        vote = KNeighborsClassifier(10).fit(fit.embedding, DIGIT[::2])
+        whole, ours = (vote.score(x.transform(new), DIGIT[1::2]) for x in (fit, small))
+        losses.append(whole - ours)
+    assert np.mean(losses) < 0.02
     assert len(small) <= 899 // 5 and small.to_frame().shape == (len(small), 2)
     assert np.mean(cdist(small.transform(new), small).min(axis=1) < 1e-3) < 0.02
     assert 0.01 < np.mean(small.novelty(new) > 1) < 0.15
