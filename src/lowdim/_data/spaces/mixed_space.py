@@ -62,10 +62,9 @@ class MixedSpace(NormSpace):
             table = coding.read(X, columns)
         else:
             kept = np.unique(self.features.sources).tolist()
-            kinds, levels, names = (
-                tuple(each[at] for at in kept)
-                for each in (coding.kinds, coding.levels, columns)
-            )
+            kinds = tuple(coding.kinds[at] for at in kept)
+            levels = tuple(coding.levels[at] for at in kept)
+            names = tuple(columns[at] for at in kept)
             part = Coding(kinds=kinds, levels=levels).read(X, names)
             values = np.tile(self.features.usual.astype(part.dtype), (part.n, 1))
             values[:, kept] = part.values
