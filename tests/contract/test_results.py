@@ -95,7 +95,8 @@ def test_a_rows_place_does_not_depend_on_its_batch(method):
         fit = method.quietly(X, **options)
         together = fit.transform(np.vstack([NEW, 3 * rows(200, seed=2)]))[:30]
         alone = np.vstack([fit.transform(row[None]) for row in NEW])
-        assert_close(alone, together, 1e-7)
+        # BLAS rounds a lone row differently, and a descent keeps half of the digits.
+        assert_close(alone, together, 1e-6)
         assert fit.transform(NEW[:0]).shape == (0, 2)
 
 

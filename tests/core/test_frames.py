@@ -181,7 +181,8 @@ def test_which_classes_are_unknown(y, codes):
     ],
 )
 def test_an_index_that_parquet_stored_is_no_column(read, name, tmp_path):
-    frame = pd.DataFrame(rows(), columns=list("abcde")).query("a > 0").rename_axis(name)
+    frame = pd.DataFrame(rows(), columns=list("abcde")).rename_axis(name)
+    frame = frame[frame.a > frame.a.median()]  # Only an uneven index is stored.
     frame.to_parquet(tmp_path / "rows.parquet")
     table = read(tmp_path / "rows.parquet")
     assert table.shape[1] == 6
