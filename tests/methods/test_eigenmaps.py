@@ -253,3 +253,14 @@ def test_only_a_k_that_looks_like_a_dimension_warns():
 def test_workers_that_share_a_factor_give_the_same_bits():
     X = cloud(3000, 6)
     assert_array_equal(lowdim.lle(X, workers=1), lowdim.lle(X, workers=5))
+
+
+def test_lle_warns_if_closed_groups_leave_more_free_axes_than_p():
+    """Four tight groups lie on a line of rows that list them, and that they ignore."""
+    line = np.column_stack([np.arange(60.0), 0.1 * cloud(60, 1)])
+    groups = [line[at] + [0.5, 0.4] + 0.1 * cloud(6, 2) for at in (5, 20, 35, 50)]
+    X = np.vstack([line, *groups])
+    with pytest.warns(lowdim.DataWarning, match="4 groups of rows .* arbitrary"):
+        lowdim.lle(X, 5, 2)
+    assert lowdim.lle(X, 5, 3).reconstruction_error < 1e-12
+    assert lowdim.lle(X, 5, 4).reconstruction_error > 1e-10

@@ -67,3 +67,12 @@ def test_eigenvalues_that_rounding_hides_warn():
     line = path(3000)[0]
     with pytest.warns(ConvergenceWarning, match="did not converge"):
         lowest_eigenpairs(line @ line @ line @ line, np.ones(3000), 2)
+
+
+def test_a_hub_does_not_slow_the_polynomial(no_factor, monkeypatch):
+    matrix = grid(9, 9, 9)[0]
+    spokes = sparse.eye_array(729, format="lil")[1:400]
+    spokes[:, 0] = -1
+    matrix = sparse.csr_array(matrix + spokes.T @ spokes)
+    monkeypatch.setattr(sparse_eigen, "MAX_PASSES", 300)
+    check(matrix, np.linalg.eigvalsh(matrix.toarray()), 2)

@@ -35,3 +35,11 @@ def smallest(distances: Floats, k: int) -> tuple[Floats, Ints]:
 def power_of_two(size: float) -> float:
     """A unit near `size`, by which numbers can be divided without rounding."""
     return float(2.0 ** np.frexp(size)[1]) if size > 0 else 1.0
+
+
+def products_of_offsets(own: Floats, among: Floats) -> Floats:
+    """By the law of cosines, the products of the offsets from each row to k others.
+
+    `own` (n, k) has its squared distances to them, and `among` (n, k, k) theirs.
+    """
+    return (own[:, :, None] + own[:, None] - among) / 2

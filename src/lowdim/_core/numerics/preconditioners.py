@@ -35,24 +35,24 @@ class Preconditioner:
 
     def __init__(self, matrix: csr_array) -> None:
         self._matrix = matrix
-        self._kernel = definite.Matrix(
-            matrix.data,
+        self._pattern = (
             matrix.indices.astype(np.int32, copy=False),
             matrix.indptr.astype(np.intp, copy=False),
         )
+        self._kernel = definite.Matrix(matrix.data, *self._pattern)
         self._blocks = spans(matrix.shape[0], 6 * matrix.nnz / matrix.shape[0])
         # Eigenvalues below this are lost in the rounding of the entries.
-        self.rounding = 4 * float(np.finfo(float).eps * matrix.diagonal().max())
+        diagonal = matrix.diagonal()
+        self.rounding = 4 * float(np.finfo(float).eps * diagonal.max())
+        # A few rows with a large diagonal would set the polynomial's degree for all.
+        self._damping = np.maximum(diagonal / diagonal.mean(), 1) ** -0.5
         self._factor: definite.Factor | None = None
         self._refused = 0.0
         self.passes = 0
 
     def times(self, vectors: Floats) -> Floats:
         """The matrix itself, applied."""
-        columns = vectors.T.copy()
-        out = np.zeros_like(columns)
-        self._recur(columns, columns, out, (1, 0, 0, 0))
-        return out.T.copy()
+        return self._product(self._kernel, vectors.T.copy()).T.copy()
 
     def solve(self, vectors: Floats, scale: float) -> Floats:
         """Roughly the inverse, applied. It may blur eigenvalues below `scale`."""
@@ -64,7 +64,10 @@ class Preconditioner:
         if self._factor is not None:
             return self._factor.solve(columns).T.copy()
         degree = np.clip(degree, LEAST_DEGREE, MOST_DEGREE)
-        return self._chebyshev(columns, int(degree)).T.copy()
+        columns *= self._damping[:, None]
+        return np.multiply(
+            self._chebyshev(columns, int(degree)).T, self._damping, order="C"
+        )
 
     def _consider_factor(self, passes: float) -> None:
         """Make the factor, if that takes less than so many passes and memory allows."""
@@ -80,7 +83,7 @@ class Preconditioner:
         self._factor = factor
 
     def _chebyshev(self, target: Floats, degree: int) -> Floats:
-        """Chebyshev iteration (Golub and Varga, 1961) on M + σI.
+        """Chebyshev iteration (Golub and Varga, 1961) on the damped M, plus σI.
 
         The shift σ is the least for which this degree cuts every error to a quarter.
         """
@@ -92,25 +95,44 @@ class Preconditioner:
             weight = 1 / (1 - weight * (radius / centre) ** 2 / 4)
             step = weight / centre
             weights = -step, weight - step * shift, step, 1 - weight
-            self._recur(current, target, previous, weights)
+            self._recur(self._damped, current, target, previous, weights)
             previous, current = current, previous
         return current
 
+    def _product(self, kernel: "definite.Matrix", columns: Floats) -> Floats:
+        out = np.zeros_like(columns)
+        self._recur(kernel, columns, columns, out, (1, 0, 0, 0))
+        return out
+
     def _recur(
-        self, x: Floats, y: Floats, out: Floats, by: tuple[float, float, float, float]
+        self,
+        kernel: "definite.Matrix",
+        x: Floats,
+        y: Floats,
+        out: Floats,
+        by: tuple[float, float, float, float],
     ) -> None:
         self.passes += 1
-        recur = self._kernel.recur
-        each(lambda rows: recur(x, y, out, by, rows.start, rows.stop), self._blocks)
+        each(lambda at: kernel.recur(x, y, out, by, at.start, at.stop), self._blocks)
+
+    @functools.cached_property
+    def _damped(self) -> "definite.Matrix":
+        """Each row and each column times its damping, as in Jacobi's scaling."""
+        columns, starts = self._pattern
+        factors = self._damping.repeat(np.diff(starts))
+        factors *= self._damping[columns]
+        factors *= self._matrix.data
+        return definite.Matrix(factors, columns, starts)
 
     @functools.cached_property
     def _largest(self) -> float:
-        """A little over the largest eigenvalue, by a few steps of Lanczos."""
+        """A little over the damped matrix's largest eigenvalue, by Lanczos."""
         current = np.random.default_rng(0).standard_normal(self._matrix.shape[0])
         current /= math.sqrt(np.square(current).sum())
         previous, projected = np.zeros_like(current), np.zeros((21, 21))
         for at in range(len(projected) - 1):
-            image = self.times(current[None])[0] - projected[at, at - 1] * previous
+            image = self._product(self._damped, current[:, None])[:, 0]
+            image -= projected[at, at - 1] * previous
             projected[at, at] = (image * current).sum()
             image -= projected[at, at] * current
             projected[at + 1, at] = length = math.sqrt(np.square(image).sum())

@@ -22,7 +22,9 @@ TOLERANCE = 1e-6
 BLOCKS = 6
 
 
-def lowest_eigenpairs(matrix: csr_array, null: Floats, p: int) -> tuple[Floats, Floats]:
+def lowest_eigenpairs(
+    matrix: csr_array, null: Floats, p: int, tol: float = TOLERANCE
+) -> tuple[Floats, Floats]:
     """The p lowest eigenvalues, ascending, with unit eigenvectors as rows.
 
     `null` is a known eigenvector of eigenvalue 0, which is left out. So p < n.
@@ -42,7 +44,7 @@ def lowest_eigenpairs(matrix: csr_array, null: Floats, p: int) -> tuple[Floats, 
     rank[order] = np.arange(n)
     matrix = matrix[order]
     matrix = csr_array((matrix.data, rank[matrix.indices], matrix.indptr), (n, n))
-    values, vectors = _davidson(Preconditioner(matrix), null[order], p, width)
+    values, vectors = _davidson(Preconditioner(matrix), null[order], p, width, tol)
     return np.maximum(values, 0), vectors[:, rank]
 
 
@@ -57,7 +59,7 @@ def _nearby_order(matrix: csr_array) -> Ints:
 
 
 def _davidson(
-    matrix: Preconditioner, null: Floats, p: int, width: int
+    matrix: Preconditioner, null: Floats, p: int, width: int, tol: float
 ) -> tuple[Floats, Floats]:
     """Block Davidson: grow a basis by the preconditioned residuals of its best vectors.
 
@@ -75,7 +77,8 @@ def _davidson(
         # Remove the null vector first, or the preconditioner would magnify what
         # rounding left of it.
         residuals -= (residuals @ null)[:, None] * null
-        corrections = matrix.solve(residuals, values[width - 1])
+        # The block has only to be told from the first eigenvalue beyond it.
+        corrections = matrix.solve(residuals, values[: width + 1][-1])
         new = slice(size, size + width)
         basis[new], errors = orthonormal(corrections, known[: 1 + size])
         size += width
@@ -86,7 +89,7 @@ def _davidson(
 
         # Eigenvalues near the matrix's rounding leave their vectors that uncertain.
         noise = matrix.rounding / max(values[p], matrix.rounding) / np.sqrt(n)
-        settled = errors[:p].max() <= max(TOLERANCE, noise / 10)
+        settled = errors[:p].max() <= max(tol, noise / 10)
         if settled or matrix.passes > MAX_PASSES:
             break
         residuals = matrix.times(vectors) - values[:width, None] * vectors

@@ -87,15 +87,12 @@ class SparseSpace(VectorSpace):
 
     def squares_to(self, rows: Any, m: int) -> Floats:
         """Squared Euclidean distances in the chart, to the first m reference rows."""
-        return self._raw(self._euclidean, self.chart(rows), m)
+        lifted = self.chart(rows)
+        return self._mended(self._euclidean.between(lifted, m), lifted, slice(m))
 
     def squares_to_chosen(self, lifted: csr_array, chosen: Ints) -> Floats:
-        """If `is_euclidean`: from rows of the chart to `chosen` reference rows."""
-        squares = self.inverted.squares(lifted, chosen)
-        if self.formula.admits_empty:
-            one_is_empty = all_zero(lifted)[:, None] != self._own_empty[chosen]
-            squares += one_is_empty / self.scale**2
-        return squares
+        """The same, from rows of the chart, each to its own `chosen` ones."""
+        return self._mended(self._euclidean.squares(lifted, chosen), lifted, chosen)
 
     @property
     def is_euclidean(self) -> bool:
@@ -118,20 +115,20 @@ class SparseSpace(VectorSpace):
         out[:, : block.stop] = self.lower_distances(block)
 
     def _between(self, lifted: csr_array, m: int) -> Floats:
-        sums = self._raw(self.inverted, lifted, m)
+        sums = self._mended(self.inverted.between(lifted, m), lifted, slice(m))
         return self.formula.of_sparse(self.inverted, lifted, sums)
 
-    def _raw(self, index: InvertedIndex, lifted: csr_array, m: int) -> Floats:
-        raw = index.between(lifted, m)
+    def _mended(self, raw: Floats, lifted: csr_array, others: slice | Ints) -> Floats:
+        """An index's sums to some reference rows, with what a sparse chart lacks."""
         if self.formula.centres_rows:
             # Centring takes out the part of a difference that is equal in all columns.
-            raw -= np.subtract.outer(_levels(lifted), self._own_levels[:m]) ** 2
+            raw -= (_levels(lifted)[:, None] - self._own_levels[others]) ** 2
             np.maximum(raw, 0, out=raw)
         if self.formula.admits_empty:
             # An empty row lacks the length that would put it at a right angle.
-            own, others = all_zero(lifted), self._own_empty[:m]
-            if own.any() or others.any():
-                raw[own[:, None] != others] += 1 / self.scale**2
+            own, theirs = all_zero(lifted), self._own_empty[others]
+            if own.any() or theirs.any():
+                raw[own[:, None] != theirs] += 1 / self.scale**2
         return raw
 
     @functools.cached_property

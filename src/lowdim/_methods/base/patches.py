@@ -13,7 +13,7 @@ from scipy.sparse import csr_array, issparse
 
 from lowdim._core.machine import require_memory
 from lowdim._core.numerics.lists import as_matrix
-from lowdim._core.numerics.norms import smallest
+from lowdim._core.numerics.norms import products_of_offsets, smallest
 from lowdim._core.threads import each, one_by_one, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.inverted_index import InvertedIndex
@@ -206,15 +206,14 @@ def _products(rows: Floats | csr_array, neighbours: Ints) -> Floats:
     one_by_one(
         fill, spans(m, np.inf, m if m <= FEW_ANCHORS else GROUP), "interpolation"
     )
-    squares = among[:, 0, 1:]
-    return (squares[:, :, None] + squares[:, None] - among[:, 1:, 1:]) / 2
+    return products_of_offsets(among[:, 0, 1:], among[:, 1:, 1:])
 
 
 def _chart_squares(space: Space, rows: Any, chosen: Ints) -> Floats:
     """Squared Euclidean distances in the chart, from each row to its `chosen`."""
-    if isinstance(space, SparseSpace):
-        return np.take_along_axis(space.squares_to(rows, len(space)), chosen, axis=1)
     out, points = np.empty(chosen.shape), space.chart(rows)
+    if isinstance(space, SparseSpace):
+        return space.squares_to_chosen(points, chosen.astype(np.int32))
     pairwise.fill_chosen(points, space.own_chart(), pairwise.SQUARES, chosen, out)
     return out
 

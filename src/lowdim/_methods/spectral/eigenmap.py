@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim._core.numerics.sparse_eigen import lowest_eigenpairs
+from lowdim._core.numerics.sparse_eigen import TOLERANCE, lowest_eigenpairs
 from lowdim._core.records import PER_ROW, record
 from lowdim._core.types import Data, Floats, Ints, Seed
 from lowdim._core.warnings import argument, warn
@@ -96,14 +96,16 @@ class Eigenmap:
         return arranged(points, self.parts, self.graph.outliers, self.graph.lengths)
 
 
-def eigenmap(graph: Graph, matrix: csr_array, null: Floats, p: int) -> Eigenmap:
+def eigenmap(
+    graph: Graph, matrix: csr_array, null: Floats, p: int, tol: float = TOLERANCE
+) -> Eigenmap:
     """The lowest eigenvectors of a matrix that links no outlier to another vertex.
 
     Moving a few loosely tied rows costs almost nothing, so with those links one of the
     lowest eigenvectors would only tell them from the rest.
     """
     parts = _parts(graph.split(graph.outliers))
-    eigenvalues, vectors = _solve(matrix, null, parts, p)
+    eigenvalues, vectors = _solve(matrix, null, parts, p, tol)
     _review(graph, parts, vectors)
     return Eigenmap(graph, parts, eigenvalues, vectors)
 
@@ -152,7 +154,7 @@ def _parts(graph: Graph) -> Ints:
 
 
 def _solve(
-    matrix: csr_array, null: Floats, parts: Ints, p: int
+    matrix: csr_array, null: Floats, parts: Ints, p: int, tol: float
 ) -> tuple[Floats, Floats]:
     """The lowest eigenvectors after `null`, each divided by it entry by entry.
 
@@ -165,12 +167,10 @@ def _solve(
         matrix = matrix[order][:, order]
     eigenvalues, vectors = np.zeros((len(sizes), p)), np.zeros((len(parts), p))
     for part in np.flatnonzero(sizes > 1):
-        span, axes = (
-            slice(stops[part] - sizes[part], stops[part]),
-            min(p, sizes[part] - 1),
-        )
+        span = slice(stops[part] - sizes[part], stops[part])
         block, own = matrix if len(sizes) == 1 else matrix[span, span], order[span]
-        eigenvalues[part, :axes], found = lowest_eigenpairs(block, null[own], int(axes))
+        axes = min(p, len(own) - 1)
+        eigenvalues[part, :axes], found = lowest_eigenpairs(block, null[own], axes, tol)
         vectors[own, :axes] = (found / null[own]).T
     return eigenvalues, vectors
 

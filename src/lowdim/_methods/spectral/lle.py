@@ -5,9 +5,11 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from scipy.sparse import csr_array
 
+from lowdim._core.numerics.sparse_eigen import TOLERANCE
 from lowdim._core.records import PER_ROW, record
 from lowdim._core.threads import running
 from lowdim._core.types import Data, Floats, Ints, Progress, Seed
+from lowdim._core.warnings import argument, warn
 from lowdim._data.options import check_choice, check_count, check_positive
 from lowdim._data.spaces.metrics import AFFINITY, PRECOMPUTED, Curvilinear, Metric
 from lowdim._graph.graph import DEFAULT_K, Graph
@@ -18,6 +20,7 @@ from lowdim._methods.spectral.eigenmap import eigenmap, eigenmap_fields, link_ro
 from lowdim._methods.spectral.local_costs import (
     COSTS,
     barycentric,
+    closed_groups,
     cost_matrix,
     gram_cost,
     local_grams,
@@ -26,6 +29,9 @@ from lowdim._methods.spectral.local_costs import (
 
 # How many more neighbours than p each kind needs.
 SPARE_NEIGHBORS = {"modified": 1, "ltsa": 2}
+
+# The eigensolver's tolerance for axes that are arbitrary, however well they are solved.
+ROUGH = 0.02
 
 
 @record("lle_result")
@@ -121,8 +127,11 @@ def lle(
         source, graph = link_rows(X, k, p, metric, neighbors, rng, default=default)
         _check_neighborhoods(graph, method, p, ridge)
 
-        cost = cost_matrix(graph.split(graph.outliers), method, p, ridge)
-        axes = eigenmap(graph, cost, np.ones(len(graph)), p)
+        inner = graph.split(graph.outliers)
+        is_arbitrary = method == "standard" and _warn_of_closed_groups(inner, p)
+        cost = cost_matrix(inner, method, p, ridge)
+        tol = ROUGH if is_arbitrary else TOLERANCE
+        axes = eigenmap(graph, cost, np.ones(len(graph)), p, tol)
 
         factors, offsets = axes.frames(axes.vectors)
         placer = ByWeights(
@@ -170,6 +179,18 @@ def _require_vectors(metric: Metric) -> Metric:
             "use laplacian_eigenmaps."
         )
     return metric
+
+
+def _warn_of_closed_groups(graph: Graph, p: int) -> bool:
+    """Whether there are more axes of no cost than the map has room for."""
+    if (count := closed_groups(graph)) <= p + 1:
+        return False
+    warn(
+        f"{count} groups of rows have no neighbours but their own members. Each can "
+        "shrink to a point and go anywhere at no cost, so the axes are arbitrary. "
+        f"Raise {argument('k')}, or use multiscale_sne, which suits groups."
+    )
+    return True
 
 
 def _check_neighborhoods(

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from lowdim._core.machine import require_memory
 from lowdim._core.numerics.lists import as_matrix
+from lowdim._core.numerics.norms import products_of_offsets
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.space import Space
@@ -41,23 +42,15 @@ def gram_cost(space: Space, k: int) -> float:
 
 
 def _of_sparse_rows(space: SparseSpace, rows: Any, nearest: Ints) -> Floats:
-    """Each neighbourhood gets columns of its own, so one product gives all."""
-    (n, k), d = nearest.shape, space.shape[1]
-    owners = np.repeat(np.arange(n), k)
-    offsets = space.chart(space.own_rows(nearest.ravel())) - space.chart(rows)[owners]
-    keys = np.repeat(owners, np.diff(offsets.indptr)) * d + offsets.indices
-    used, columns = np.unique(keys, return_inverse=True)
-    apart = csr_array((offsets.data, columns, offsets.indptr), (n * k, len(used) + 1))
-    products, grams = (apart @ apart.T).tocoo(), np.zeros((n, k, k))
-    grams.reshape(n * k, k)[products.row, products.col % k] = products.data
-    if space.formula.centres_rows:  # Its sparse chart is not centred.
-        sums = offsets.sum(axis=1).reshape(n, k)
-        grams -= sums[:, :, None] * sums[:, None] / d
-    return grams
+    (n, k), nearest = nearest.shape, nearest.astype(np.int32)
+    members = space.own_chart()[nearest.ravel()]
+    among = space.squares_to_chosen(members, nearest.repeat(k, axis=0))
+    own = space.squares_to_chosen(space.chart(rows), nearest)
+    return products_of_offsets(own, among.reshape(n, k, k))
 
 
 def _of_distances(space: Space, rows: Any, nearest: Ints) -> Floats:
-    """By the law of cosines, less the part that no Euclidean rows could have."""
+    """Less the part that no Euclidean rows could have."""
     n, k = nearest.shape
     grams = np.empty((n, k, k))
     # One call measures all pairs, so it takes only a few neighbourhoods at once.
@@ -65,8 +58,8 @@ def _of_distances(space: Space, rows: Any, nearest: Ints) -> Floats:
         members, at = space.subset(nearest[some].ravel()), np.arange(len(rows[some]))
         own = members.distances(rows[some], np.float64).reshape(len(at), 1, -1, k)
         among = members.distances(members.vectors, np.float64)
-        own, among = own[at, :, at], among.reshape(len(at), k, -1, k)[at, :, at]
-        grams[some] = (own**2 + own.mT**2 - among**2) / 2
+        own, among = own[at, 0, at], among.reshape(len(at), k, -1, k)[at, :, at]
+        grams[some] = products_of_offsets(own**2, among**2)
     variances, axes = np.linalg.eigh(grams)
     return axes * np.maximum(variances, 0)[:, None] @ axes.mT
 
@@ -76,6 +69,22 @@ def standard_cost(graph: Graph, p: int, regularization: float) -> csr_array:
     weights = _for_each(graph, lambda grams, _: barycentric(grams, regularization))
     residuals = _spread(graph, np.insert(-weights, 0, 1, axis=1)[:, None])
     return residuals.T.tocsr() @ residuals
+
+
+def closed_groups(graph: Graph) -> int:
+    """The most groups, in any one part of the graph, whose lists never lead out.
+
+    Each gives `standard_cost` an eigenvalue of 0.
+    """
+    from scipy.sparse.csgraph import connected_components
+
+    lists = as_matrix(graph.indices, np.ones(graph.indices.shape), len(graph)).copy()
+    lists.sum_duplicates()  # SciPy's search would not end with a repeated link.
+    parts = connected_components(lists, connection="weak")[1]
+    groups = connected_components(lists, connection="strong")[1]
+    leaky = groups[(groups[graph.indices] != groups[:, None]).any(axis=1)]
+    firsts = np.unique(groups, return_index=True)[1]
+    return int(np.bincount(parts[np.delete(firsts, leaky)]).max())
 
 
 def modified_cost(graph: Graph, p: int, regularization: float) -> csr_array:
