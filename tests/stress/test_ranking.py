@@ -43,3 +43,18 @@ def test_kruskal_stress_and_gradient(
     )
     errors, _ = plain_errors("kruskal", delta, Y, weights, ties)
     assert_allclose(ranking.misfit(Y).error, squareform(errors).sum(axis=1), atol=1e-11)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_long_runs_of_primary_ties_give_nearly_the_exact_stress(build, weighted):
+    rng = np.random.default_rng(0)
+    Y = rng.random((300, 2))
+    delta = np.ceil(2 * pdist(Y) * rng.uniform(0.6, 1.4, 44_850))
+    weights = squareform(rng.uniform(0.5, 2, len(delta))) if weighted else None
+    assert np.bincount(delta.astype(int)).max() > 20_000
+    ranking = Ranking(Pairs(squareform(delta), weights=weights), "primary")
+    value, gradient = ranking.evaluate(Y)
+    assert value == pytest.approx(ranking.misfit(Y).relative_error(), abs=1e-8)
+    step = 1e-5 * gradient / np.abs(gradient).max()
+    up, down = (ranking.misfit(Y + s).relative_error() for s in (step, -step))
+    assert np.sum(gradient * step) == pytest.approx((up - down) / 2, rel=1e-3)

@@ -8,6 +8,7 @@ def pool(
     weights: Floats | None,
     ends: Ints,
     primary: bool,
+    exact: bool,
     offset: int,
     out: Floats,
 ) -> int: ...

@@ -10,6 +10,7 @@ itself, clipped between the means of the pools at its two ends.
 """
 
 from libc.stdlib cimport calloc, free, qsort
+from libc.string cimport memset
 from simd cimport (
     LANES, if_less, load_some, n_steps, real, require, splat, store_some, vec, vmax,
     vmin, vsqrt, vsum,
@@ -17,6 +18,8 @@ from simd cimport (
 
 cdef enum:
     FEW = 24  # Up to this many, insertion is the quickest sort.
+    # With so many buckets for a run, the square of the stress errs by about 1e-8.
+    BUCKETS = 4096
 
 
 cdef struct Pool:
@@ -70,6 +73,30 @@ cdef void _sort_run(
         out[at] = held
 
 
+cdef Py_ssize_t _count_run(
+    const real* d, const real* weights, Py_ssize_t n, Py_ssize_t offset, Pool* out
+) noexcept nogil:
+    """In place of sorting a run, pool it in ascending buckets. Give their count."""
+    cdef double low = d[0], high = d[0], density, w, end = offset
+    cdef Py_ssize_t k, count = 0
+    cdef Pool* at
+    for k in range(n):
+        low, high = min(low, d[k]), max(high, d[k])
+    density = BUCKETS / (high - low)
+    memset(out, 0, BUCKETS * sizeof(Pool))
+    for k in range(n):
+        at, w = out + _bucket((d[k] - low) * density, BUCKETS), 1
+        if weights:
+            w = weights[k]
+        at[0] = Pool(at.total + w * d[k], at.weight + w, at.end + 1)
+    for k in range(BUCKETS):
+        if out[k].end:
+            end += out[k].end
+            out[count] = Pool(out[k].total, out[k].weight, end)
+            count += 1
+    return count
+
+
 cdef inline bint _out_of_order(Pool left, Pool right) noexcept nogil:
     return left.total * right.weight >= right.total * left.weight
 
@@ -106,12 +133,16 @@ cdef Py_ssize_t _longest_run(const Py_ssize_t[::1] ends, Py_ssize_t n) except -1
 
 def pool(
     const real[::1] d, const real[::1] weights, const Py_ssize_t[::1] ends,
-    bint primary, Py_ssize_t offset, double[:, ::1] out,
+    bint primary, bint exact, Py_ssize_t offset, double[:, ::1] out,
 ):
-    """Pool a part of the list that begins at `offset`, and give the count of pools."""
+    """Pool a part of the list that begins at `offset`, and give the count of pools.
+
+    Unless it must be `exact`, a long run of primary ties is not sorted.
+    """
     cdef Py_ssize_t n = d.shape[0], longest = _longest_run(ends, n)
-    cdef Py_ssize_t run, k, start = 0, count = 0
+    cdef Py_ssize_t run, k, size, start = 0, count = 0
     cdef double total, weight
+    cdef const real* own
     require(weights is None or weights.shape[0] == n)
     require(out.shape[0] >= (n if primary else ends.shape[0]) and out.shape[1] == 3)
     cdef const real* w = NULL
@@ -125,13 +156,15 @@ def pool(
         raise MemoryError
     with nogil:
         for run in range(ends.shape[0]):
-            if primary and ends[run] > start + 1:
-                _sort_run(&d[start], w + start if w else NULL, ends[run] - start,
-                          pools + start, scratch)
-                for k in range(start, ends[run]):
-                    pools[k].total *= pools[k].weight
-                    pools[k].end = offset + k + 1
-                count = ends[run]
+            size, own = ends[run] - start, w + start if w else NULL
+            if primary and not exact and size > BUCKETS:
+                count += _count_run(&d[start], own, size, offset + start, pools + count)
+            elif primary and size > 1:
+                _sort_run(&d[start], own, size, pools + count, scratch)
+                for k in range(size):
+                    pools[count].total *= pools[count].weight
+                    pools[count].end = offset + start + k + 1
+                    count += 1
             else:
                 total = weight = 0
                 for k in range(start, ends[run]):

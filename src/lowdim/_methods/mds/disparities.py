@@ -19,11 +19,18 @@ def tie_ends(ascending: Floats) -> Ints:
 
 
 def pools_of(
-    d: Floats, weights: Floats | None, ends: Ints, primary: bool, offset: int = 0
+    d: Floats,
+    weights: Floats | None,
+    ends: Ints,
+    primary: bool,
+    exact: bool = True,
+    offset: int = 0,
 ) -> Floats:
     """A row (Σwd, Σw, end) for each stretch on which the monotone fit is constant."""
     pools = np.empty((len(d) if primary else len(ends), 3))
-    return pools[: monotone.pool(d, weights, ends, primary, offset, pools)].copy()
+    return pools[
+        : monotone.pool(d, weights, ends, primary, exact, offset, pools)
+    ].copy()
 
 
 def disparities(delta: Floats, d: Floats, weights: Floats | None, ties: Ties) -> Floats:

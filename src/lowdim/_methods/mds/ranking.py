@@ -54,8 +54,8 @@ class Ranking:
         self._d = np.empty(self.n_pairs)
 
     def evaluate(self, Y: Floats, *, binned: bool = False) -> tuple[float, Floats]:
-        """S² and its gradient."""
-        pools, total = self._fit(Y, binned)
+        """S² and its gradient, closely enough for a descent."""
+        pools, total = self._fit(Y, binned, exact=False)
         keep = monotone.explained(pools) / total
 
         def of_block(block: Block) -> tuple[float, Floats]:
@@ -88,14 +88,14 @@ class Ranking:
         left = max(1 - monotone.explained(pools) / total, 0)
         return means, pools[:, 0] / pools[:, 1], left
 
-    def _fit(self, Y: Floats, binned: bool) -> tuple[Floats, float]:
+    def _fit(self, Y: Floats, binned: bool, exact: bool = True) -> tuple[Floats, float]:
         """Measure the map, and give the pools of its monotone fit, and Σwd²."""
 
         def of_block(block: Block) -> tuple[Floats, float]:
             d, ends = self._lengths(block), block.bin_ends if binned else block.run_ends
             total = monotone.lengths(Y, block.rows, block.weights, d)
             primary = self.primary and not binned
-            return pools_of(d, block.weights, ends, primary, block.offset), total
+            return pools_of(d, block.weights, ends, primary, exact, block.offset), total
 
         parts, totals = zip(*each(of_block, self.blocks), strict=True)
         if len(parts) == 1:
