@@ -228,3 +228,26 @@ def test_running_out_of_iterations_warns():
 def test_bad_arguments_are_named(options, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         lowdim.quantize(**{"X": X, "m": 3} | options)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation", "mahalanobis"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rows_are_lifted_in_each_pass_if_memory_is_short(metric, dtype, monkeypatch):
+    rows = X.astype(dtype)
+    ample = lowdim.quantize(rows, 8, metric=metric)
+    monkeypatch.setattr("lowdim._graph.kmeans.means.available_memory", lambda: 0)
+    short = lowdim.quantize(rows, 8, metric=metric)
+    assert_array_equal(short.prototypes, ample.prototypes)
+    assert short.prototypes.dtype == dtype
+
+
+def test_float32_rows_that_are_nearly_parallel_get_the_cells_of_float64():
+    rows = (1000 + cloud(8, 6, seed=1).repeat(50, axis=0) + 0.1 * cloud(400, 6)).astype(
+        "f"
+    )
+    single, double = (
+        lowdim.quantize(own, 8, metric="cosine", init=rows[::50])
+        for own in (rows, rows.astype(float))
+    )
+    assert_array_equal(single.labels, double.labels)
+    assert single.error == pytest.approx(double.error, rel=1e-2)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lowdim._core.numerics import norms
-from lowdim._core.types import Floats, Ints
+from lowdim._core.types import Floats, Ints, Precision
 from lowdim._data.source import Source
 from lowdim._data.spaces.formulas import Norm
 from lowdim._data.spaces.metrics import formula_of, straight
@@ -145,23 +145,23 @@ class Centroids(Centres):
         space = fit_space(whole, straight(source.metric), table).normed
         assert space is not None
         self._space, norm = space, search_norm(space.norm)
+        self._dtype = table.dtype
         if space.norm.is_plain:
+            self._lift = functools.partial(np.asarray, dtype=table.dtype)
             self.means = Means(table, space.scale, norm, missing=missing)
         else:
-            on_sphere = space.norm.on_sphere
+            # A direction keeps the precision of its row, which a whitening would lose.
+            dtype = table.dtype if space.norm.on_sphere else np.float64
             metric = space.subset(np.arange(1))  # Small enough to send to Dask.
-            lift = functools.partial(metric.coordinates, dtype=np.float64)
-            self.means = Means(
-                table, 1.0, norm, lift, 1 / space.scale if on_sphere else None
-            )
+            self._lift = functools.partial(_lifted, metric, dtype)
+            radius = 1 / space.scale if space.norm.on_sphere else None
+            self.means = Means(table, 1.0, norm, self._lift, radius).lifted_once()
         self.points = self.enter(rows)
         unit = 1 if space.norm.is_plain else space.scale
         self.origin = (space.centre / unit).astype(self.points.dtype)
 
     def enter(self, prototypes: Floats) -> Floats:
-        if self._space.norm.is_plain:
-            return prototypes.astype(self.means.table.dtype, copy=False)
-        return self.means.lift(prototypes)
+        return self._lift(prototypes)
 
     def step(self, state: Floats, around: Neighbourhood | None = None) -> Step:
         error, improved, revived = self.means.step(state, around)
@@ -171,7 +171,7 @@ class Centroids(Centres):
         return Step(error * unit * (1 if is_square else unit), improved, revived)
 
     def space(self, state: Floats) -> Space:
-        return self._space.over(self._leave(state).astype(self.means.table.dtype))
+        return self._space.over(self._leave(state).astype(self._dtype))
 
     def _leave(self, points: Floats) -> Floats:
         space = self._space
@@ -184,6 +184,10 @@ class Centroids(Centres):
         spread = space.rows - space.rows[0].astype(np.float64)
         whitened = (self.points - self.points[0]) * space.scale
         return space.rows[0] + offsets @ np.linalg.lstsq(whitened, spread, 1e-9)[0]
+
+
+def _lifted(space: NormSpace, dtype: Precision, rows: Floats) -> Floats:
+    return space.chart(rows).astype(dtype, copy=False)
 
 
 class MedianCentres(Centroids):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
+from lowdim._core.machine import available_memory
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._data.spaces.keys import first_equal
@@ -67,6 +68,15 @@ class Means:
     radius: float | None = None
     missing: bool = False
     _labels: Ints | None = None
+
+    def lifted_once(self) -> "Means":
+        """On a lifted copy if memory is ample, since lifting can outlast the search."""
+        table = self.table
+        size = table.n * self.lift(table.take(slice(0, 1))).nbytes
+        if not table.in_memory or 4 * size > available_memory():
+            return self
+        rows = Table(table.map(self.lift, cost=8 * table.d))
+        return dataclasses.replace(self, table=rows, lift=np.asarray)
 
     def step(self, prototypes: Floats, around: Neighbourhood | None = None) -> Step:
         """Lloyd's step, whose error is the mean squared distance in units of `scale`.
