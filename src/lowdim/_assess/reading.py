@@ -113,7 +113,8 @@ def read_map(Y: Data, n: int, of: str = "X") -> Table:
 
 def centred_places(points: Table) -> tuple[Floats, Floats]:
     """A map less its mean, and that mean. A constant axis becomes exactly 0."""
-    places = points.whole().astype(np.float64)
+    # NumPy sums a few long columns far sooner if each is contiguous.
+    places = points.whole().astype(np.float64, order="F")
     origin = places[0].copy()
     places -= origin  # Shift by one row first, so that a large offset loses no digits.
     shift = places.mean(axis=0)

@@ -146,7 +146,7 @@ def _far_rows(source: Source, places: Table, sample: Ints) -> Ints:
         few = space.subset(np.arange(0, len(space), -(-len(space) // N_CANDIDATES)))
         middle = few.subset(np.array([middle_row(few.matrix(np.float64))]))
         measure = functools.partial(middle.detached().distances, dtype=np.float64)
-        distances = side.table.map(measure, cost=8 * side.table.d)[:, 0]
+        distances = side.table.map(measure, cost=8 * side.table.row_entries)[:, 0]
         far = np.flatnonzero(distances > far_limit(distances))
         found.append(far[np.argsort(-distances[far], stable=True)[:MOST_FAR]])
     return np.union1d(*found)

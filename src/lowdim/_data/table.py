@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from scipy.sparse import issparse, sparray
+from scipy.sparse import csr_array, issparse, sparray
 
 from lowdim._core.machine import require_memory
 from lowdim._core.threads import each, fold, spans
@@ -46,6 +46,11 @@ class Table:
         return int(self.values.shape[1])
 
     @property
+    def row_entries(self) -> float:
+        """How many entries a row stores on average, which is the cost of reading it."""
+        return self.values.nnz / max(self.n, 1) if self.is_sparse else self.d
+
+    @property
     def dtype(self) -> Precision:
         return np.float32 if self.values.dtype.type is np.float32 else np.float64
 
@@ -80,14 +85,14 @@ class Table:
         if self.n == 1:  # Sharing out would take longer than checking one row.
             rule(self.whole(), 0)
             return self
-        blocks = spans(self.n, self._cost_to_read)
+        blocks = spans(self.n, self.row_entries)
         each(lambda rows: rule(self.take(rows), rows.start), blocks)
         return self
 
     def take(self, rows: slice | Ints) -> Any:
         if issparse(self.values):
-            everything = isinstance(rows, slice) and rows == slice(0, self.n)
-            return self.values if everything else self.values[rows]
+            is_run = isinstance(rows, slice) and rows.step is None
+            return _run_of_rows(self.values, rows) if is_run else self.values[rows]
         if isinstance(rows, slice) or len(rows) * self.d < MANY_ENTRIES:
             block = np.asarray(self.values[rows], self.dtype, "C")
             return block if block.flags.aligned else block.copy()
@@ -111,7 +116,7 @@ class Table:
         stage: str = "",
     ) -> Any:
         """Stack `task(block)`: an array with an entry a row, or a tuple of such."""
-        blocks = spans(self.n, cost + self._cost_to_read, least)
+        blocks = spans(self.n, cost + self.row_entries, least)
         if len(blocks) < 2:
             return task(self.whole())
         # Run one row first, to learn the outputs' shapes and fill the task's caches.
@@ -143,14 +148,21 @@ class Table:
         stage: str = "",
     ) -> Summary:
         """Merge `summarize(block, rows)` over all blocks, in order."""
-        blocks = spans(self.n, cost + self._cost_to_read, least)
+        blocks = spans(self.n, cost + self.row_entries, least)
         if len(blocks) == 1:
             return summarize(self.take(blocks[0]), blocks[0])
         return fold(lambda rows: summarize(self.take(rows), rows), merge, blocks, stage)
 
-    @property
-    def _cost_to_read(self) -> float:
-        return self.values.nnz / max(self.n, 1) if self.is_sparse else self.d
+
+def _run_of_rows(matrix: csr_array, rows: Any) -> csr_array:
+    """As matrix[rows], which would test the column of every entry, twice."""
+    first, stop, _ = rows.indices(matrix.shape[0])
+    if stop - first == matrix.shape[0]:
+        return matrix
+    starts = matrix.indptr[first : max(first, stop) + 1]
+    own = slice(starts[0], starts[-1])
+    arrays = matrix.data[own], matrix.indices[own], starts - starts[0]
+    return csr_array(arrays, (len(starts) - 1, matrix.shape[1]))
 
 
 def _parts(output: Any) -> tuple[Any, ...]:

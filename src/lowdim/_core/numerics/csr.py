@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lowdim._core.alignment import aligned_zeros
+from lowdim._core.numerics.rounding import ROUNDING
 from lowdim._core.threads import each, fold, spans
 from lowdim._core.types import Floats, Ints
 from lowdim._kernels.algebra import sparse
@@ -120,6 +121,23 @@ class Csr(NamedTuple):
             return sums
 
         return self._summed(of_rows, len(origins)).T
+
+    def column_moments(self, weights: Floats, d: int) -> tuple[Floats, ...]:
+        """Each column's mean, as an origin and an offset from it, and Σw·(x − mean)².
+
+        Also whether the column is full. The second pass sums the offsets from the mean
+        of the first, so that a large mean costs no digits.
+        """
+        total = weights.sum()
+        counts, filled, sums, _ = self.column_sums(weights, np.zeros(d))
+        origin, is_full = sums / total, counts == self.n
+        *_, sums, squares = self.column_sums(weights, origin)
+        has_zeros = ~is_full & (total - filled > ROUNDING * total)
+        of_zeros = (total - filled) * has_zeros * origin
+        offset = (sums - of_zeros) / total
+        squares = squares + of_zeros * origin
+        about_mean = squares - total * offset**2
+        return origin, offset, about_mean * (about_mean > ROUNDING * squares), is_full
 
     def _summed(self, of_rows: Callable[[slice], Floats], d: int) -> Floats:
         tasks = self._tasks(max(TASK_ENTRIES, ENTRIES_A_COLUMN * d))

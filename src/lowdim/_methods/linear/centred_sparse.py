@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from lowdim._core.numerics.csr import Csr
-from lowdim._core.numerics.eigen import Operator
-from lowdim._core.numerics.rounding import ROUNDING
+from lowdim._core.numerics.eigen import WIDTH, Operator
 from lowdim._core.types import Floats
 from lowdim._data.sparse import by_entry, dense, with_entries
 from lowdim._data.table import Table
 
 # With more than this share of its cells filled, BLAS is quicker on dense blocks.
 FULL_ENOUGH = 0.05
+# With more entries than this in a column, the products take most of a solver's time.
+LONG_COLUMNS = 120
 
 
 class CentredSparse:
@@ -22,28 +23,31 @@ class CentredSparse:
 
     def __init__(self, X: Any, weights: Floats, center: bool) -> None:
         self.weights, self._center = np.ascontiguousarray(weights, np.float64), center
-        (n, d), total, rows = X.shape, self.weights.sum(), Csr.of(X)
-        self.mean = np.zeros(d)
-        counts, filled, sums, self.squares = rows.column_sums(self.weights, self.mean)
+        d, total, rows = X.shape[1], self.weights.sum(), Csr.of(X)
         if center:
-            # Sum the offsets from a first estimate of the mean, so that a large mean
-            # costs no digits.
-            origin = sums / total
-            *_, sums, squares = rows.column_sums(self.weights, origin)
-            is_filled = (counts == n) | (total - filled <= ROUNDING * total)
-            of_zeros = np.where(is_filled, 0, total - filled)
-            offset = (sums - of_zeros * origin) / total
-            squares = squares + of_zeros * origin**2
-            self.mean, self.squares = origin + offset, squares - total * offset**2
-            self.squares[self.squares <= ROUNDING * squares] = 0
+            origin, offset, self.squares, is_full = rows.column_moments(self.weights, d)
+            self.mean = origin + offset
+        else:
+            self.mean, is_full = np.zeros(d), np.zeros(d, bool)
+            self.squares = rows.column_sums(self.weights, self.mean)[3]
 
         # Subtracting the mean afterwards cancels if it dwarfs the spread. That needs a
         # column without zeros, and such a column can be centred in place.
-        shifts = self.mean * ((counts == n) & (total * self.mean**2 > self.squares))
+        shifts = self.mean * (is_full & (total * self.mean**2 > self.squares))
         if shifts.any():
             X = with_entries(X, X.data - shifts[X.indices])
         self._matrix, self._rest = X, self.mean - shifts
         self._rows = rows._replace(values=X.data)
+
+    @property
+    def width(self) -> int | None:
+        """How many vectors an eigensolver should take at once, or None for its choice.
+
+        A product takes as long for few as for `WIDTH`, but the solver's own work on
+        them takes less.
+        """
+        side = min(self._matrix.shape)
+        return WIDTH if self._matrix.nnz > LONG_COLUMNS * side else None
 
     def scores(self, vectors: Floats) -> Floats:
         """vectors·Aᵀ."""

@@ -6,9 +6,12 @@ import operator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array
 
 from lowdim._core.alignment import aligned_zeros
+from lowdim._core.numerics.csr import Csr
+from lowdim._core.numerics.lists import order_by_label
+from lowdim._core.threads import fold
 from lowdim._core.types import Floats, Ints
 from lowdim._data.table import Table
 from lowdim._kernels.algebra import moments as kernel
@@ -40,9 +43,11 @@ class Moments(NamedTuple):
 
     def between(self) -> tuple[Floats, Floats]:
         """The mean of all rows, and B such that BᵀB is the between-group scatter."""
-        shifts = (self.origins - self.origins[0]) + (self.offsets - self.offsets[0])
-        centre = self.counts @ shifts / self.counts.sum()
-        return self.means[0] + centre, np.sqrt(self.counts)[:, None] * (shifts - centre)
+        shifts = self.origins - self.origins[0]
+        shifts += self.offsets
+        shifts -= (centre := self.counts @ shifts / self.counts.sum())
+        shifts *= np.sqrt(self.counts)[:, None]
+        return self.origins[0] + centre, shifts
 
 
 def moments(
@@ -54,14 +59,12 @@ def moments(
     """
     n_groups = 1 if groups is None else int(groups.max()) + 1
     table.require_columns(NUMBERS_A_GROUP * n_groups)
-    summarize = functools.partial(_of_block, groups, n_groups, products)
     if table.is_sparse:
-        stored = table.values.nnz / table.n + 1
-        cost, least = 20 * stored, int(4 * n_groups * table.d / stored) + 1
-    else:
-        # A block should be larger than the sums that it yields, yet fit in the cache.
-        cost = table.d * (1 + products * table.d / 50)
-        least = max(16 * min(n_groups, 256), products * min(16 * table.d, 3072))
+        return _of_sparse(table.whole(), groups, n_groups)
+    summarize = functools.partial(_of_block, groups, n_groups, products)
+    # A block should be larger than the sums that it yields, yet fit in the cache.
+    cost = table.d * (1 + products * table.d / 50)
+    least = max(16 * min(n_groups, 256), products * min(16 * table.d, 3072))
     return table.reduce(summarize, _merge, cost=cost, least=least, stage="sums")
 
 
@@ -97,12 +100,10 @@ def centred(rows: Floats, groups: Ints | None = None) -> Floats:
 
 
 def _of_block(
-    groups: Ints | None, n_groups: int, products: bool, block: Any, rows: slice
+    groups: Ints | None, n_groups: int, products: bool, block: Floats, rows: slice
 ) -> Moments:
     n, d = block.shape
     codes = np.zeros(n, np.intp) if groups is None else groups[rows]
-    if issparse(block):
-        return _of_sparse(block, codes, n_groups)
     counts, origins, offsets = _means(block, codes, n_groups)
     if not products:
         squares = _deviations(kernel.SQUARES, 1, block, codes, origins, offsets)[0]
@@ -129,21 +130,20 @@ def _deviations(kind: int, height: int, block: Floats, *grouping: Any) -> Floats
     return out
 
 
-def _of_sparse(block: Any, codes: Ints, n_groups: int) -> Moments:
-    d = block.shape[1]
-    cells = np.repeat(codes * d, np.diff(block.indptr)) + block.indices
+def _of_sparse(rows: csr_array, groups: Ints | None, n_groups: int) -> Moments:
+    """A group at a time, so that its sums stay in the cache."""
+    n, d = rows.shape
+    codes = np.zeros(n, np.intp) if groups is None else groups
+    counts, (origins, offsets) = np.bincount(codes), np.zeros((2, n_groups, d))
+    members = np.split(order_by_label(codes), np.cumsum(counts)[:-1])
 
-    def sums(values: Floats | None) -> Any:
-        return np.bincount(cells, values, n_groups * d).reshape(n_groups, d)
+    def of_group(at: int) -> Floats:
+        own = Csr.of(rows if n_groups == 1 else rows[members[at]])
+        origins[at], offsets[at], squares, _ = own.column_moments(np.ones(own.n), d)
+        return squares
 
-    counts = np.bincount(codes, minlength=n_groups).astype(np.float64)
-    sizes, zeros = np.maximum(counts, 1)[:, None], counts[:, None] - sums(None)
-    origins = sums(block.data) / sizes
-    shifts = block.data - origins.ravel()[cells]
-    offsets = (sums(shifts) - zeros * origins) / sizes
-    shifts -= offsets.ravel()[cells]
-    squares = sums(shifts**2) + zeros * (origins + offsets) ** 2
-    return Moments(counts, origins, offsets, squares.sum(axis=0), None)
+    squares = fold(of_group, operator.iadd, np.flatnonzero(counts).tolist(), "sums")
+    return Moments(counts.astype(np.float64), origins, offsets, squares, None)
 
 
 def _merge(a: Moments, b: Moments) -> Moments:

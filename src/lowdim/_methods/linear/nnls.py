@@ -41,8 +41,7 @@ class NNLS(Placer):
         return 2 * self.shape[0] + self.parts.size / 50
 
     def blocking(self, table: Table) -> Blocking:
-        d, p = self.shape
-        stored = table.values.nnz / max(table.n, 1) if table.is_sparse else d
+        p, stored = self.shape[1], table.row_entries
         per_entry = 1 + p / 8 if self.loss == "frobenius" else 100 + p * p
         return Blocking(50 + 8 * p * p + per_entry * stored, least=8)
 

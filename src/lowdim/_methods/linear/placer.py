@@ -101,7 +101,7 @@ class Linear(Placer):
 
     def blocking(self, table: Table) -> Blocking:
         if table.is_sparse:
-            entries = table.values.nnz / max(table.n, 1)
+            entries = table.row_entries
             return Blocking((entries / 8 + 2) * (self.shape[1] + 8), least=8)
         return Blocking(self.encoder.size / 20, least=8)
 

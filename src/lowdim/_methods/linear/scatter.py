@@ -199,8 +199,8 @@ def _of_sparse(table: Table, center: bool, formed: bool) -> Scatter:
     rows = CentredSparse(table.whole(), np.ones(table.n), center)
     if table.n < table.d:
         gram = rows.row_products if formed else rows.by_rows
-        return ByRows(rows.mean, rows.squares, gram, rows.loadings, width=WIDTH)
+        return ByRows(rows.mean, rows.squares, gram, rows.loadings, width=rows.width)
     if formed:
         scatter = ByColumns.of_matrix(rows.mean, rows.column_products())
         return dataclasses.replace(scatter, squares=rows.squares)
-    return ByColumns(rows.mean, rows.squares, rows.by_columns, width=WIDTH)
+    return ByColumns(rows.mean, rows.squares, rows.by_columns, width=rows.width)

@@ -14,7 +14,7 @@ from lowdim._data.options import check_choice, check_count
 from lowdim._data.rows import read_table
 from lowdim._data.table import Table
 from lowdim._methods.base.novelty import Residual, Scorer
-from lowdim._methods.base.placer import Placer
+from lowdim._methods.base.placer import Blocking, Placer
 from lowdim._methods.base.projection import Projection, common_fields
 from lowdim._methods.linear.moments import moments
 
@@ -41,6 +41,9 @@ class Selection(Placer):
         return read_table(
             X, min_rows=0, sparse=True, columns=columns, width=self.shape[0]
         )
+
+    def blocking(self, table: Table) -> Blocking:
+        return Blocking(2 * len(self.indices) + table.row_entries, least=8)
 
     def scorer(self, units: Floats | None) -> Scorer:
         return Residual(self, units, rank=1)  # The other columns get only their means.
@@ -132,7 +135,7 @@ def select_features(
 
         summary = moments(table, codes)
         mean, offsets = summary.between()
-        between, within = np.sum(offsets**2, axis=0), summary.squares
+        between, within = np.einsum("gj,gj->j", offsets, offsets), summary.squares
         varied = without_rounding(between + within, mean, table.n, table.dtype) > 0
         if criterion == "fisher":
             floor = np.maximum(within, between / BEST_SCORE)

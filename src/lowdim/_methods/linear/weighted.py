@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from lowdim._core.machine import require_memory
-from lowdim._core.numerics.eigen import WIDTH, Operator
+from lowdim._core.numerics.eigen import Operator
 from lowdim._core.numerics.rounding import is_rounding
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats
@@ -45,7 +45,8 @@ class Weighted:
     def axes(self, p: int, *, scale: bool = False) -> Axes:
         """The first p eigenvectors of the covariance, and the variances along them."""
         self.table.require_columns(numbers_a_column(p))
-        root, width = np.sqrt(self.table.n - 1), WIDTH if self.table.is_sparse else None
+        root = np.sqrt(self.table.n - 1)
+        width = self._sparse.width if self.table.is_sparse else None
 
         def gram(factors: Floats) -> Floats | Operator:
             factors = factors * root
