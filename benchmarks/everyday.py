@@ -1,6 +1,6 @@
 """Every public function and its estimator, as users call them, on four large tables.
 
-    python benchmarks/everyday.py                     # all, in well over half an hour
+    python benchmarks/everyday.py                     # all, in over half an hour
     python benchmarks/everyday.py nmf counts          # the calls named with a word
     python benchmarks/everyday.py --rows 20000 --alone
 
