@@ -242,9 +242,8 @@ def test_rows_are_lifted_in_each_pass_if_memory_is_short(metric, dtype, monkeypa
 
 
 def test_float32_rows_that_are_nearly_parallel_get_the_cells_of_float64():
-    rows = (1000 + cloud(8, 6, seed=1).repeat(50, axis=0) + 0.1 * cloud(400, 6)).astype(
-        "f"
-    )
+    rows = 1000 + cloud(8, 6, seed=1).repeat(50, axis=0) + 0.1 * cloud(400, 6)
+    rows = rows.astype(np.float32)
     single, double = (
         lowdim.quantize(own, 8, metric="cosine", init=rows[::50])
         for own in (rows, rows.astype(float))

@@ -72,8 +72,10 @@ class Means:
     def lifted_once(self) -> "Means":
         """On a lifted copy if memory is ample, since lifting can outlast the search."""
         table = self.table
+        if not table.in_memory:
+            return self
         size = table.n * self.lift(table.take(slice(0, 1))).nbytes
-        if not table.in_memory or 4 * size > available_memory():
+        if 4 * size > available_memory():
             return self
         rows = Table(table.map(self.lift, cost=8 * table.d))
         return dataclasses.replace(self, table=rows, lift=np.asarray)

@@ -211,9 +211,10 @@ def _products(rows: Floats | csr_array, neighbours: Ints) -> Floats:
 
 def _chart_squares(space: Space, rows: Any, chosen: Ints) -> Floats:
     """Squared Euclidean distances in the chart, from each row to its `chosen`."""
-    out, points = np.empty(chosen.shape), space.chart(rows)
+    points = space.chart(rows)
     if isinstance(space, SparseSpace):
         return space.squares_to_chosen(points, chosen.astype(np.int32))
+    out = np.empty(chosen.shape)
     pairwise.fill_chosen(points, space.own_chart(), pairwise.SQUARES, chosen, out)
     return out
 

@@ -150,5 +150,5 @@ class Weighted:
             own = slice(rows.indptr[at.start], rows.indptr[at.stop])
             entries[own] = self.recode(table.take(at)).data
 
-        each(fill, spans(table.n, 10 * rows.nnz / table.n))
+        each(fill, spans(table.n, 10 * table.row_entries))
         return with_entries(rows, entries)

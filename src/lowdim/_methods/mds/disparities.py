@@ -28,9 +28,8 @@ def pools_of(
 ) -> Floats:
     """A row (Σwd, Σw, end) for each stretch on which the monotone fit is constant."""
     pools = np.empty((len(d) if primary else len(ends), 3))
-    return pools[
-        : monotone.pool(d, weights, ends, primary, exact, offset, pools)
-    ].copy()
+    count = monotone.pool(d, weights, ends, primary, exact, offset, pools)
+    return pools[:count].copy()
 
 
 def disparities(delta: Floats, d: Floats, weights: Floats | None, ties: Ties) -> Floats:

@@ -12,6 +12,7 @@ from lowdim._core.numerics.lists import as_matrix
 from lowdim._core.numerics.norms import products_of_offsets
 from lowdim._core.threads import each, spans
 from lowdim._core.types import Floats, Ints
+from lowdim._data.edges import components
 from lowdim._data.spaces.space import Space
 from lowdim._data.spaces.sparse_space import SparseSpace
 from lowdim._graph.graph import Graph
@@ -80,7 +81,7 @@ def closed_groups(graph: Graph) -> int:
 
     lists = as_matrix(graph.indices, np.ones(graph.indices.shape), len(graph)).copy()
     lists.sum_duplicates()  # SciPy's search would not end with a repeated link.
-    parts = connected_components(lists, connection="weak")[1]
+    parts = components(lists)[1]
     groups = connected_components(lists, connection="strong")[1]
     leaky = groups[(groups[graph.indices] != groups[:, None]).any(axis=1)]
     firsts = np.unique(groups, return_index=True)[1]
